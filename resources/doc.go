@@ -1,0 +1,16 @@
+// Package resources holds immutable values for what agents have and frameworks
+// use, with their arithmetic, text and JSON forms.
+//
+// [Resources] is a collection in which each [Resource] keeps its identity:
+// reservations, disk source, volume and so on. [Quantities] are scalars by name
+// alone, and [Limits] are upper bounds on them. The zero value of each is ready
+// to use, and all are safe to share between goroutines.
+package resources
+
+import "errors"
+
+// ErrInvalid matches every error that this package returns for a malformed value.
+var ErrInvalid = errors.New("invalid")
+
+// MaxNameLength is the most bytes that a role, resource name or id may have.
+const MaxNameLength = 1024
