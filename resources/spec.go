@@ -57,6 +57,10 @@ const (
 	RawDisk   DiskType = "RAW"
 )
 
+func (t DiskType) valid() bool {
+	return t == PathDisk || t == MountDisk || t == BlockDisk || t == RawDisk
+}
+
 // DiskSource says where a disk comes from.
 type DiskSource struct {
 	Type DiskType
@@ -113,7 +117,7 @@ func checkName(name string) error {
 		return errors.New("the name is empty")
 	}
 	if i := strings.IndexFunc(name, func(r rune) bool {
-		return unicode.IsSpace(r) || unicode.IsControl(r) || r == '\ufeff' || strings.ContainsRune(`:;,=|()[]{}<>"'`, r)
+		return unicode.IsSpace(r) || unicode.IsControl(r) || r == '\ufeff' || strings.ContainsRune(`:;,=|()[]{}<>"'“”‘’`, r)
 	}); i >= 0 {
 		bad, _ := utf8.DecodeRuneInString(name[i:])
 		return fmt.Errorf("%q cannot be in a name", string(bad))
@@ -217,7 +221,7 @@ func (s Spec) checkDisk() error {
 	switch {
 	case (isVolume || hasSource) && s.Name != "disk":
 		return errors.New(`only "disk" can have a source or a volume`)
-	case hasSource && !slices.Contains([]DiskType{PathDisk, MountDisk, BlockDisk, RawDisk}, s.Source.Type):
+	case hasSource && !s.Source.Type.valid():
 		return fmt.Errorf("disk type %.80q is not PATH, MOUNT, BLOCK or RAW", s.Source.Type)
 	case s.Source.Root != "" && s.Source.Type != PathDisk && s.Source.Type != MountDisk:
 		return fmt.Errorf("a %s disk has no root", s.Source.Type)

@@ -1,0 +1,128 @@
+package domain
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/allot/allot/internal/input"
+)
+
+// Attributes are an agent's named texts, such as its rack. A name may repeat.
+// The zero value has none.
+type Attributes struct {
+	list []attribute // nil if there are none
+}
+
+type attribute struct{ name, value string }
+
+// ParseAttributes reads text such as "rack:r1;os:Red Hat". A value is all that
+// follows the first colon, and keeps its spelling.
+func ParseAttributes(text string) (Attributes, error) {
+	text, err := input.Clean(text)
+	if err != nil {
+		return Attributes{}, fmt.Errorf("%w attributes: %w", ErrInvalid, err)
+	}
+	var list []attribute
+	for entry := range input.Entries(text, ";") {
+		name, value, hasColon := strings.Cut(entry, ":")
+		next := attribute{input.Trim(name), input.Trim(value)}
+		err := next.check()
+		if !hasColon {
+			err = errors.New("no colon between name and value")
+		}
+		if err != nil {
+			return Attributes{}, fmt.Errorf("%w attribute %s: %w", ErrInvalid, input.Quote(entry), err)
+		}
+		list = append(list, next)
+	}
+	return Attributes{list}, nil
+}
+
+// MustParseAttributes is like [ParseAttributes], but panics on an error.
+func MustParseAttributes(text string) Attributes { return input.Must(ParseAttributes(text)) }
+
+func (a attribute) check() error {
+	if err := checkAttributeName(a.name); err != nil {
+		return err
+	}
+	switch {
+	case a.value == "":
+		return errors.New("the value is empty")
+	case strings.ContainsFunc(a.value, func(r rune) bool { return r == ';' || r != '\t' && unicode.IsControl(r) }):
+		return errors.New("the value holds a semicolon or a control character")
+	}
+	return nil
+}
+
+func checkAttributeName(name string) error {
+	if name == "" {
+		return errors.New("the name is empty")
+	}
+	if name != input.Trim(name) {
+		return errors.New("the name starts or ends with white space")
+	}
+	for _, r := range name {
+		if strings.ContainsRune(`:;=[]{}"'“”‘’`, r) {
+			return fmt.Errorf("%q cannot be in a name", string(r))
+		}
+	}
+	return checkName(name)
+}
+
+// Get returns the first value of a name, and false if there is none.
+func (a Attributes) Get(name string) (string, bool) {
+	for _, entry := range a.list {
+		if entry.name == name {
+			return entry.value, true
+		}
+	}
+	return "", false
+}
+
+// All yields the names and values in the order in which they were given.
+func (a Attributes) All() iter.Seq2[string, string] {
+	return func(yield func(string, string) bool) {
+		for _, entry := range a.list {
+			if !yield(entry.name, entry.value) {
+				return
+			}
+		}
+	}
+}
+
+// IsEmpty reports whether there are no attributes.
+func (a Attributes) IsEmpty() bool { return len(a.list) == 0 }
+
+// Equal reports whether every name has the same values in the same order.
+// The order of different names does not matter, as no constraint can see it.
+func (a Attributes) Equal(other Attributes) bool {
+	return slices.Equal(a.list, other.list) || len(a.list) == len(other.list) && slices.Equal(a.byName(), other.byName())
+}
+
+func (a Attributes) byName() []attribute {
+	return slices.SortedStableFunc(slices.Values(a.list), func(x, y attribute) int { return strings.Compare(x.name, y.name) })
+}
+
+// String returns text that [ParseAttributes] reads back.
+func (a Attributes) String() string {
+	entries := make([]string, len(a.list))
+	for i, entry := range a.list {
+		entries[i] = entry.name + ":" + entry.value
+	}
+	return strings.Join(entries, ";")
+}
+
+// MarshalText returns the same as String.
+func (a Attributes) MarshalText() ([]byte, error) { return []byte(a.String()), nil }
+
+// UnmarshalText reads what [ParseAttributes] does.
+func (a *Attributes) UnmarshalText(text []byte) error { return input.Store(a, ParseAttributes, text) }
+
+// UnmarshalJSON reads what [ParseAttributes] does, as JSON or in a JSON string.
+func (a *Attributes) UnmarshalJSON(data []byte) error {
+	return input.StoreJSON(a, ParseAttributes, data)
+}

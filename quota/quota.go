@@ -1,0 +1,58 @@
+// Package quota holds the guarantees and limits of roles, reads them and role
+// weights as Mesos spells them, and keeps the ledger of consumption and headroom.
+//
+// Quota is about plain scalars: those that are neither reserved nor revocable.
+// It holds at every level of the role tree, so a role draws on the guarantees of
+// its ancestors and obeys their limits.
+package quota
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/allot/allot/resources"
+)
+
+// ErrInvalid matches every error for a malformed or contradictory quota or weight.
+var ErrInvalid = errors.New("invalid quota")
+
+// Quota is what a role, with its descendants, is promised and allowed.
+// With neither guarantees nor limits, it is the same as no quota.
+type Quota struct {
+	Role string `json:"role"`
+	// Guarantees are kept free for the role, however much others want them.
+	Guarantees resources.Quantities `json:"guarantees,omitzero"`
+	// Limits bound what the role is offered.
+	Limits resources.Limits `json:"limits,omitzero"`
+}
+
+// Validate checks q by itself, without regard to the quota of other roles.
+func (q Quota) Validate() error {
+	if err := resources.ValidateRole(q.Role); err != nil {
+		return fmt.Errorf("%w: %w", ErrInvalid, err)
+	}
+	if err := q.checkAmounts(); err != nil {
+		return fmt.Errorf("%w for role %q: %w", ErrInvalid, q.Role, err)
+	}
+	return nil
+}
+
+func (q Quota) checkAmounts() error {
+	for name := range q.Limits.All() {
+		if err := resources.ValidateName(name); err != nil {
+			return err
+		}
+	}
+	for name, guarantee := range q.Guarantees.All() {
+		if err := resources.ValidateName(name); err != nil {
+			return err
+		}
+		if guarantee == resources.MaxScalar {
+			return fmt.Errorf("the guarantee of %s is too large", name)
+		}
+		if limit, bounded := q.Limits.Get(name); bounded && guarantee > limit {
+			return fmt.Errorf("the guarantee of %s, %v, is above the limit, %v", name, guarantee, limit)
+		}
+	}
+	return nil
+}
