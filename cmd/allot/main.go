@@ -21,7 +21,9 @@ type subcommand struct {
 	run     func(args []string, stdout, stderr io.Writer) error
 }
 
-var subcommands = []subcommand{}
+var subcommands = []subcommand{
+	{"estimate", "score estimators of revocable cpus on recorded usage", estimate},
+}
 
 const (
 	exitOK = iota

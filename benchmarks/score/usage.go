@@ -1,0 +1,123 @@
+package score
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/allot/allot/internal/table"
+	"github.com/allot/allot/resources"
+)
+
+// Series is the history of one agent, in order of time.
+type Series struct {
+	Agent  string
+	Points []Point
+}
+
+// Point is one measurement of an agent's cpus.
+type Point struct {
+	Time      time.Duration
+	Allocated resources.Scalar
+	// Used is NaN if it is unknown.
+	Used float64
+}
+
+// A table is held in memory, as its rows may come in any order. These bound it.
+const (
+	maxRows   = 1 << 24
+	maxAgents = 100_000
+	maxName   = 1024
+)
+
+// Read reads a table of time, agent, allocated_cpus and used_cpus, as CSV that
+// may be gzipped, and returns its agents by name. Errors call the input name.
+//
+// Times are Unix seconds or dates. Rows for the same agent and time become one,
+// with the highest use and the lowest allocation. An empty use is unknown.
+func Read(input io.Reader, name string) ([]Series, error) {
+	rows, err := table.NewReader(input, name, "time", "agent", "allocated_cpus", "used_cpus")
+	if err != nil {
+		return nil, err
+	}
+	byAgent := map[string]*Series{}
+	for count := 1; rows.Next(); count++ {
+		agent, point := rows.Text("agent"), readPoint(rows)
+		switch {
+		case agent == "":
+			rows.Failf("%w: agent is empty", table.ErrValue)
+		case len(agent) > maxName:
+			rows.Failf("%w: agent is longer than %d bytes", table.ErrTooLarge, maxName)
+		case count > maxRows:
+			rows.Failf("%w: more than %d rows; split the table by agent", table.ErrTooLarge, maxRows)
+		case byAgent[agent] != nil:
+			byAgent[agent].Points = append(byAgent[agent].Points, point)
+		case len(byAgent) == maxAgents:
+			rows.Failf("%w: more than %d agents", table.ErrTooLarge, maxAgents)
+		default:
+			agent = strings.Clone(agent) // or it would keep its whole line alive
+			byAgent[agent] = &Series{agent, []Point{point}}
+		}
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	if len(byAgent) == 0 {
+		return nil, &table.Error{File: name, Err: errors.New("no rows below the header")}
+	}
+	var all []Series
+	for _, agent := range slices.Sorted(maps.Keys(byAgent)) {
+		all = append(all, Series{agent, inOrder(byAgent[agent].Points)})
+	}
+	return all, nil
+}
+
+func readPoint(rows *table.Reader) Point {
+	const maxSeconds = 9e9 // about what a time.Duration holds
+	seconds := rows.Seconds("time")
+	if math.Abs(seconds) > maxSeconds {
+		rows.Failf("%w: time %s is out of range; it must be in seconds, not milliseconds", table.ErrValue, rows.Text("time"))
+	}
+	whole, fraction := math.Modf(seconds)
+	point := Point{Time: time.Duration(whole)*time.Second + time.Duration(fraction*1e9), Used: math.NaN()}
+	point.Allocated = resources.Scalar(math.Round(readCPUs(rows, "allocated_cpus") * float64(resources.Unit)))
+	if !rows.Missing("used_cpus") {
+		point.Used = readCPUs(rows, "used_cpus")
+	}
+	return point
+}
+
+func readCPUs(rows *table.Reader, column string) float64 {
+	const maxCPUs = 1e12
+	cpus := rows.Float(column)
+	if cpus < 0 || cpus > maxCPUs {
+		rows.Failf("%w: %s is %s, want 0 to %g", table.ErrValue, column, rows.Text(column), maxCPUs)
+	}
+	return cpus
+}
+
+func inOrder(points []Point) []Point {
+	slices.SortFunc(points, func(a, b Point) int { return cmp.Compare(a.Time, b.Time) })
+	merged := points[:1]
+	for _, p := range points[1:] {
+		if last := &merged[len(merged)-1]; last.Time == p.Time {
+			last.Allocated, last.Used = min(last.Allocated, p.Allocated), higher(last.Used, p.Used)
+		} else {
+			merged = append(merged, p)
+		}
+	}
+	return merged
+}
+
+// higher is NaN only if both are.
+func higher(a, b float64) float64 {
+	if math.IsNaN(a) || b > a {
+		return b
+	}
+	return a
+}
