@@ -20,26 +20,36 @@ type Attributes struct {
 type attribute struct{ name, value string }
 
 // ParseAttributes reads text such as "rack:r1;os:Red Hat". A value is all that
-// follows the first colon, and keeps its spelling.
+// follows the first colon, and keeps its spelling. It also reads Mesos's JSON: an
+// array of Attribute objects, or the flat {"rack":"r1"}.
 func ParseAttributes(text string) (Attributes, error) {
-	text, err := input.Clean(text)
+	list, err := splitAttributes(text)
 	if err != nil {
 		return Attributes{}, fmt.Errorf("%w attributes: %w", ErrInvalid, err)
 	}
-	var list []attribute
-	for entry := range input.Entries(text, ";") {
-		name, value, hasColon := strings.Cut(entry, ":")
-		next := attribute{input.Trim(name), input.Trim(value)}
-		err := next.check()
-		if !hasColon {
-			err = errors.New("no colon between name and value")
+	for _, entry := range list {
+		if err := entry.check(); err != nil {
+			return Attributes{}, fmt.Errorf("%w attribute %s: %w", ErrInvalid, input.Quote(entry.name+":"+entry.value), err)
 		}
-		if err != nil {
-			return Attributes{}, fmt.Errorf("%w attribute %s: %w", ErrInvalid, input.Quote(entry), err)
-		}
-		list = append(list, next)
 	}
 	return Attributes{list}, nil
+}
+
+func splitAttributes(text string) (list []attribute, err error) {
+	if text, err = input.Clean(text); err != nil {
+		return nil, err
+	}
+	if input.IsJSON(text) {
+		return decodeAttributes(text)
+	}
+	for entry := range input.Entries(text, ";") {
+		name, value, hasColon := strings.Cut(entry, ":")
+		if !hasColon {
+			return nil, fmt.Errorf("%s has no colon between name and value", input.Quote(entry))
+		}
+		list = append(list, attribute{input.Trim(name), input.Trim(value)})
+	}
+	return list, nil
 }
 
 // MustParseAttributes is like [ParseAttributes], but panics on an error.

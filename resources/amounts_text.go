@@ -25,23 +25,31 @@ func ParseQuantities(text string) (Quantities, error) {
 	for _, entry := range amounts {
 		t.add(slotOf(entry.name), entry.name, entry.amount)
 	}
-	return t.sum(), nil
+	sum := t.sum()
+	if err := sum.checkOverflow(); err != nil {
+		return Quantities{}, err
+	}
+	return sum, nil
 }
 
 // ParseLimits reads what [ParseQuantities] does, but keeps a zero, which means none.
+// Two limits on one name are an error.
 func ParseLimits(text string) (Limits, error) {
 	amounts, err := parseAmounts(text)
 	if err != nil {
 		return Limits{}, err
 	}
 	var gap tally
-	for _, entry := range amounts {
+	for i, entry := range amounts {
+		if i > 0 && amounts[i-1].name == entry.name {
+			return Limits{}, fmt.Errorf("%w limit %s: it is given twice", ErrInvalid, input.Quote(entry.name))
+		}
 		gap.add(slotOf(entry.name), entry.name, MaxScalar-entry.amount)
 	}
 	return Limits{gap.sum()}, nil
 }
 
-// parseAmounts returns one amount for each name, in order of name, with zeros.
+// parseAmounts returns the entries in order of name, with zeros and repeats.
 func parseAmounts(text string) ([]namedAmount, error) {
 	specs, err := parseSpecs(text)
 	if err != nil {
@@ -55,15 +63,7 @@ func parseAmounts(text string) ([]namedAmount, error) {
 		amounts[i] = namedAmount{strings.Clone(spec.Name), spec.Scalar}
 	}
 	slices.SortFunc(amounts, func(a, b namedAmount) int { return strings.Compare(a.name, b.name) })
-	sums := amounts[:0]
-	for _, entry := range amounts {
-		if last := len(sums) - 1; last < 0 || sums[last].name != entry.name {
-			sums = append(sums, entry)
-		} else if sums[last].amount = sums[last].amount.plus(entry.amount); sums[last].amount == MaxScalar {
-			return nil, fmt.Errorf("%w quantity %s: the sum is too large", ErrInvalid, input.Quote(entry.name))
-		}
-	}
-	return sums, nil
+	return amounts, nil
 }
 
 func (s Spec) checkQuantity() error {

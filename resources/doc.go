@@ -7,10 +7,14 @@
 // to use, and all are safe to share between goroutines.
 package resources
 
-import "errors"
+import (
+	"errors"
+
+	"github.com/allot/allot/internal/input"
+)
 
 // ErrInvalid matches every error that this package returns for a malformed value.
 var ErrInvalid = errors.New("invalid")
 
 // MaxNameLength is the most bytes that a role, resource name or id may have.
-const MaxNameLength = 1024
+const MaxNameLength = input.MaxName

@@ -109,10 +109,19 @@ func firstMembers(ranges []Range, count uint64) []Range {
 	return out
 }
 
-// normalizeSet sorts and drops repeats in place.
-func normalizeSet(set []string) []string {
-	slices.Sort(set)
-	return slices.Compact(set)
+func unionSet(a, b []string) []string {
+	out := make([]string, 0, len(a)+len(b))
+	for len(a) > 0 && len(b) > 0 {
+		switch {
+		case a[0] == b[0]:
+			b = b[1:]
+		case a[0] < b[0]:
+			out, a = append(out, a[0]), a[1:]
+		default:
+			out, b = append(out, b[0]), b[1:]
+		}
+	}
+	return append(append(out, a...), b...)
 }
 
 func subtractSet(a, b []string) []string {

@@ -116,7 +116,9 @@ func (q Quantities) Contains(other Quantities) bool {
 // Add returns the sum for each name, stopping at [MaxScalar].
 func (q Quantities) Add(other Quantities) Quantities {
 	custom := q.custom
-	if other.custom != nil {
+	if custom == nil {
+		custom = other.custom
+	} else if other.custom != nil {
 		custom = combine(custom, other.custom, Scalar.plus)
 	}
 	return Quantities{q.cpus.plus(other.cpus), q.disk.plus(other.disk), q.gpus.plus(other.gpus), q.mem.plus(other.mem), custom}

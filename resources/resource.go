@@ -134,7 +134,7 @@ func (r Resource) plus(other Resource) Resource {
 		}
 		return r.withRanges(unionRanges(r.detail.ranges, other.detail.ranges))
 	case SetKind:
-		return r.withSet(normalizeSet(slices.Concat(r.detail.set, other.detail.set)))
+		return r.withSet(unionSet(r.detail.set, other.detail.set))
 	}
 	r.amount = r.amount.plus(other.amount)
 	return r
@@ -180,9 +180,9 @@ func (r Resource) firstPart(amount Scalar) Resource {
 }
 
 func (r Resource) withRanges(ranges []Range) Resource {
-	return Resource{r.id, countRanges(ranges), &detail{ranges: ranges}}
+	return Resource{r.id, countRanges(ranges), &detail{ranges: snug(ranges)}}
 }
 
 func (r Resource) withSet(set []string) Resource {
-	return Resource{r.id, Unit.times(int64(len(set))), &detail{set: set}}
+	return Resource{r.id, Unit.times(int64(len(set))), &detail{set: snug(set)}}
 }

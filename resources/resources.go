@@ -58,8 +58,18 @@ func wrap(items []Resource) Resources {
 	if len(items) == 0 {
 		return Resources{}
 	}
-	return Resources{items}
+	return Resources{snug(items)}
 }
+
+// snug copies a list that fills little of its buffer, so that the buffer can be collected.
+func snug[T any](list []T) []T {
+	if farSmaller(len(list), cap(list)) {
+		return slices.Clone(list)
+	}
+	return list
+}
+
+func farSmaller(part, whole int) bool { return whole > 16 && part < whole/4 }
 
 // IsEmpty reports whether r holds nothing.
 func (r Resources) IsEmpty() bool { return len(r.items) == 0 }
@@ -150,7 +160,7 @@ func (r Resources) Sub(other Resources) Resources {
 			out = append(out, item)
 		}
 	}
-	return Resources{out}
+	return wrap(out)
 }
 
 // Intersect returns what both r and other hold.
@@ -168,6 +178,9 @@ func (r Resources) Filter(keep func(Resource) bool) Resources {
 			continue
 		}
 		out := r.items[:i:i]
+		if farSmaller(i, cap(r.items)) {
+			out = slices.Clone(out)
+		}
 		for _, item := range r.items[i+1:] {
 			if keep(item) {
 				out = append(out, item)

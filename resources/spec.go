@@ -96,12 +96,19 @@ func New(specs ...Spec) (Resources, error) {
 			return Resources{}, fmt.Errorf("%w resource %q: given both as %v and as %v", ErrInvalid, a.name, a.kind, b.kind)
 		}
 	}
-	for name, amount := range sum.Quantities().All() {
-		if amount == MaxScalar {
-			return Resources{}, fmt.Errorf("%w resource %q: the sum is too large", ErrInvalid, name)
-		}
+	if err := sum.Quantities().checkOverflow(); err != nil {
+		return Resources{}, err
 	}
 	return sum, nil
+}
+
+func (q Quantities) checkOverflow() error {
+	for name, amount := range q.All() {
+		if amount == MaxScalar {
+			return fmt.Errorf("%w resource %q: the sum is too large", ErrInvalid, name)
+		}
+	}
+	return nil
 }
 
 // ValidateName returns an error unless name can be the name of a resource.
@@ -238,15 +245,21 @@ func (s Spec) checkDisk() error {
 }
 
 // build returns the resource of a valid spec. Its amount is zero if it is empty.
+// It copies strings for the reason that newIdentity does.
 func (s Spec) build() Resource {
 	item := Resource{id: intern(s), amount: s.Scalar}
 	switch {
 	case len(s.Ranges) > 0:
 		return item.withRanges(normalizeRanges(slices.Clone(s.Ranges)))
 	case len(s.Set) > 0:
-		return item.withSet(slices.Sorted(slices.Values(s.Set)))
+		set := make([]string, len(s.Set))
+		for i, member := range s.Set {
+			set[i] = strings.Clone(member)
+		}
+		slices.Sort(set)
+		return item.withSet(set)
 	case s.Volume.ID != "":
-		volume := s.Volume
+		volume := Volume{item.id.volumeID, strings.Clone(s.Volume.ContainerPath), s.Volume.ReadOnly, strings.Clone(s.Volume.Creator)}
 		item.detail = &detail{volume: &volume}
 	}
 	return item

@@ -84,6 +84,38 @@ func Fields(text string) ([]Field, error) {
 	return fields, nil
 }
 
+// Lookup returns the value of the first field of a name.
+func Lookup(fields []Field, name string) (string, bool) {
+	for _, field := range fields {
+		if field.Name == name {
+			return field.Value, true
+		}
+	}
+	return "", false
+}
+
+// Objects returns the fields of one JSON object, or of each in an array. A field that comes twice is an error.
+func Objects(text string) ([][]Field, error) {
+	list, err := DecodeList[json.RawMessage](text)
+	if err != nil {
+		return nil, err
+	}
+	objects := make([][]Field, len(list))
+	for i, object := range list {
+		if objects[i], err = Fields(string(object)); err != nil {
+			return nil, err
+		}
+		seen := map[string]bool{}
+		for _, field := range objects[i] {
+			if seen[field.Name] {
+				return nil, fmt.Errorf("JSON field %s is given twice", Quote(field.Name))
+			}
+			seen[field.Name] = true
+		}
+	}
+	return objects, nil
+}
+
 // Literal is a JSON number or string, as it was spelled. Null leaves it empty.
 type Literal string
 
