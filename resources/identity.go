@@ -43,7 +43,26 @@ const (
 // Package unique does the same, but its handles give access only to a copy of the value.
 var identities sync.Map
 
+// common holds the identities that nearly every agent and task has, which are found without building a key.
+var common = map[string]*identity{
+	"cpus":  internByKey(Spec{Name: "cpus"}),
+	"disk":  internByKey(Spec{Name: "disk"}),
+	"gpus":  internByKey(Spec{Name: "gpus"}),
+	"mem":   internByKey(Spec{Name: "mem"}),
+	"ports": internByKey(Spec{Name: "ports", Ranges: []Range{{}}}),
+}
+
+// intern returns the identity of a valid spec.
 func intern(s Spec) *identity {
+	if len(s.Reservations) == 0 && s.Source.Type == "" && !s.Revocable && s.Provider == "" {
+		if id := common[s.Name]; id != nil && id.kind == s.kind() {
+			return id
+		}
+	}
+	return internByKey(s)
+}
+
+func internByKey(s Spec) *identity {
 	s.Reservations = cloneReservations(s.Reservations)
 	for _, r := range s.Reservations {
 		slices.SortFunc(r.Labels, func(a, b Label) int { return cmp.Or(cmp.Compare(a.Key, b.Key), cmp.Compare(a.Value, b.Value)) })

@@ -29,51 +29,84 @@ func appendRange(out []Range, r Range) []Range {
 	return append(out, r)
 }
 
-func unionRanges(a, b []Range) []Range {
-	out := make([]Range, 0, len(a)+len(b))
-	for len(a) > 0 && len(b) > 0 {
-		if a[0].Begin <= b[0].Begin {
-			out, a = appendRange(out, a[0]), a[1:]
-		} else {
-			out, b = appendRange(out, b[0]), b[1:]
+// endingBefore returns how many of the ranges end before n. It doubles its step
+// and then halves it, so its time is the logarithm of the answer.
+func endingBefore(ranges []Range, n uint64) int {
+	count, step := 0, 1
+	for ; count+step <= len(ranges) && ranges[count+step-1].End < n; step *= 2 {
+		count += step
+	}
+	for step /= 2; step > 0; step /= 2 {
+		if count+step <= len(ranges) && ranges[count+step-1].End < n {
+			count += step
 		}
 	}
-	for _, rest := range [...][]Range{a, b} {
-		for _, r := range rest {
-			out = appendRange(out, r)
-		}
-	}
-	return out
+	return count
 }
 
-func subtractRanges(a, b []Range) []Range {
-	out := make([]Range, 0, max(len(a), len(b))+1)
-	j := 0
+// appendRun is append, which is slower than a plain store for one range.
+func appendRun(out, run []Range) []Range {
+	if len(run) == 1 {
+		return append(out, run[0])
+	}
+	return append(out, run...)
+}
+
+// unionRanges appends to the empty out. It walks the shorter list, and copies whole runs of the longer.
+func unionRanges(out, a, b []Range) []Range {
+	if len(a) < len(b) {
+		a, b = b, a
+	}
+	for _, r := range b {
+		// No range left in a touches the last one in out, so a run that ends short of r is copied as it is.
+		if n := endingBefore(a, max(r.Begin, 1)-1); n > 0 {
+			out, a = appendRun(out, a[:n]), a[n:]
+		}
+		for ; len(a) > 0 && (a[0].Begin <= r.End || a[0].Begin-r.End == 1); a = a[1:] {
+			r = Range{min(r.Begin, a[0].Begin), max(r.End, a[0].End)}
+		}
+		out = appendRange(out, r)
+	}
+	return append(out, a...)
+}
+
+// subtractRanges appends to the empty out.
+func subtractRanges(out, a, holes []Range) []Range {
 next:
-	for _, r := range a {
-		for ; j < len(b) && b[j].Begin <= r.End; j++ {
-			hole := b[j]
-			if hole.End < r.Begin {
-				continue
+	for len(a) > 0 && len(holes) > 0 {
+		r := a[0]
+		if r.End < holes[0].Begin {
+			n := endingBefore(a, holes[0].Begin)
+			out, a = appendRun(out, a[:n]), a[n:]
+			continue
+		}
+		a = a[1:]
+		for holes = holes[endingBefore(holes, r.Begin):]; len(holes) > 0 && holes[0].Begin <= r.End; holes = holes[1:] {
+			if holes[0].Begin > r.Begin {
+				out = append(out, Range{r.Begin, holes[0].Begin - 1})
 			}
-			if hole.Begin > r.Begin {
-				out = append(out, Range{r.Begin, hole.Begin - 1})
-			}
-			if hole.End >= r.End {
+			if holes[0].End >= r.End {
 				continue next
 			}
-			r.Begin = hole.End + 1
+			r.Begin = holes[0].End + 1
 		}
 		out = append(out, r)
 	}
-	return out
+	return append(out, a...)
 }
 
 func containsRanges(a, b []Range) bool {
+	// Lists often start alike, and comparing arrays takes a few wide instructions.
+	type block = [32]Range
+	for n := len(block{}); len(a) >= n && len(b) >= n && *(*block)(a) == *(*block)(b); {
+		a, b = a[n:], b[n:]
+	}
 	i := 0
 	for _, r := range b {
-		for i < len(a) && a[i].End < r.End {
-			i++
+		if i < len(a) && a[i].End < r.End {
+			if i++; i < len(a) && a[i].End < r.End {
+				i += endingBefore(a[i:], r.End)
+			}
 		}
 		if i == len(a) || a[i].Begin > r.Begin {
 			return false

@@ -33,7 +33,7 @@ func parseSpecs(text string) ([]Spec, error) {
 	if input.IsJSON(text) {
 		return decodeSpecs(text)
 	}
-	specs := make([]Spec, 0, min(strings.Count(text, ";")+1, 16))
+	specs := make([]Spec, 0, min(strings.Count(text, ";")+1, 1024))
 	for p := (parser{scanner: scanner{rest: text}}); p.nextEntry(); {
 		start := p.rest
 		spec, copies := p.entry()

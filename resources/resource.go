@@ -132,7 +132,8 @@ func (r Resource) plus(other Resource) Resource {
 		if r.contains(other) {
 			return r
 		}
-		return r.withRanges(unionRanges(r.detail.ranges, other.detail.ranges))
+		d := rangesDetail(len(r.detail.ranges) + len(other.detail.ranges))
+		return r.withDetail(d, unionRanges(d.ranges, r.detail.ranges, other.detail.ranges))
 	case SetKind:
 		return r.withSet(unionSet(r.detail.set, other.detail.set))
 	}
@@ -148,7 +149,8 @@ func (r Resource) minus(other Resource) Resource {
 	case other.contains(r):
 		return Resource{}
 	case r.id.kind == RangesKind:
-		return r.withRanges(subtractRanges(r.detail.ranges, other.detail.ranges))
+		d := rangesDetail(max(len(r.detail.ranges), len(other.detail.ranges)) + 1)
+		return r.withDetail(d, subtractRanges(d.ranges, r.detail.ranges, other.detail.ranges))
 	}
 	return r.withSet(subtractSet(r.detail.set, other.detail.set))
 }
@@ -179,8 +181,26 @@ func (r Resource) firstPart(amount Scalar) Resource {
 	return r
 }
 
-func (r Resource) withRanges(ranges []Range) Resource {
-	return Resource{r.id, countRanges(ranges), &detail{ranges: snug(ranges)}}
+// rangesDetail returns a detail with room for n ranges: in one allocation, if they are few.
+func rangesDetail(n int) *detail {
+	const few = 2
+	if n > few {
+		return &detail{ranges: make([]Range, 0, n)}
+	}
+	both := new(struct {
+		detail
+		room [few]Range
+	})
+	both.ranges = both.room[:0]
+	return &both.detail
+}
+
+func (r Resource) withRanges(ranges []Range) Resource { return r.withDetail(new(detail), ranges) }
+
+// withDetail stores ranges in d, which nothing else may use yet.
+func (r Resource) withDetail(d *detail, ranges []Range) Resource {
+	d.ranges = snug(ranges)
+	return Resource{r.id, countRanges(ranges), d}
 }
 
 func (r Resource) withSet(set []string) Resource {

@@ -100,7 +100,7 @@ func (r Resources) Contains(other Resources) bool {
 		for i < len(r.items) && !pairs(r.items[i], want) {
 			i++
 		}
-		if i == len(r.items) || !r.items[i].contains(want) {
+		if i == len(r.items) || r.items[i].amount < want.amount || want.detail != nil && !r.items[i].contains(want) {
 			return false
 		}
 		i++
@@ -125,6 +125,8 @@ func (r Resources) Add(other Resources) Resources {
 	out := make([]Resource, 0, max(len(a), len(b)))
 	for len(a) > 0 && len(b) > 0 {
 		switch {
+		case a[0].id == b[0].id && a[0].id.traits&(indivisibleTrait|membersTrait) == 0:
+			out, a, b = append(out, Resource{id: a[0].id, amount: a[0].amount.plus(b[0].amount)}), a[1:], b[1:]
 		case a[0].id == b[0].id && a[0].id.traits&indivisibleTrait == 0:
 			out, a, b = append(out, a[0].plus(b[0])), a[1:], b[1:]
 		case order(a[0], b[0]) <= 0:
@@ -151,7 +153,12 @@ func (r Resources) Sub(other Resources) Resources {
 			b = b[1:]
 		}
 		if len(b) > 0 && pairs(b[0], item) {
-			item, b = item.minus(b[0]), b[1:]
+			if item.detail == nil {
+				item.amount = item.amount.minus(b[0].amount)
+			} else {
+				item = item.minus(b[0])
+			}
+			b = b[1:]
 		}
 		if item.amount != 0 {
 			if out == nil {

@@ -123,8 +123,12 @@ func checkName(name string) error {
 	if name == "" {
 		return errors.New("the name is empty")
 	}
+	if slotOf(name) != customSlot {
+		return nil
+	}
 	if i := strings.IndexFunc(name, func(r rune) bool {
-		return unicode.IsSpace(r) || unicode.IsControl(r) || r == '\ufeff' || strings.ContainsRune(`:;,=|()[]{}<>"'“”‘’`, r)
+		// Format characters, such as a zero-width space, would make a name that only looks like another.
+		return (r < 'a' || r > 'z') && (unicode.In(r, unicode.White_Space, unicode.Cc, unicode.Cf) || strings.ContainsRune(`:;,=|()[]{}<>"'“”‘’`, r))
 	}); i >= 0 {
 		bad, _ := utf8.DecodeRuneInString(name[i:])
 		return fmt.Errorf("%q cannot be in a name", string(bad))
