@@ -10,7 +10,7 @@ import (
 // resourceJSON is Mesos's v1 Resource message.
 type resourceJSON struct {
 	Provider *providerJSON `json:"provider_id,omitempty"`
-	Name     string        `json:"name"`
+	Name     onlyName      `json:"name"`
 	Type     string        `json:"type"`
 	Scalar   *scalarJSON   `json:"scalar,omitempty"`
 	Ranges   *rangesJSON   `json:"ranges,omitempty"`
@@ -107,7 +107,7 @@ func (r Resource) MarshalJSON() ([]byte, error) { return json.Marshal(encodeSpec
 func (r *Resources) UnmarshalJSON(data []byte) error { return input.StoreJSON(r, Parse, data) }
 
 func encodeSpec(s Spec) resourceJSON {
-	out := resourceJSON{Name: s.Name, Type: typeNames[s.kind()], Disk: encodeDisk(s.Source, s.Volume)}
+	out := resourceJSON{Name: onlyName(s.Name), Type: typeNames[s.kind()], Disk: encodeDisk(s.Source, s.Volume)}
 	switch s.kind() {
 	case ScalarKind:
 		out.Scalar = &scalarJSON{input.Literal(s.Scalar.String())}

@@ -1,6 +1,7 @@
 package resources
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -27,10 +28,25 @@ func decodeSpecs(text string) ([]Spec, error) {
 	specs := make([]Spec, len(list))
 	for i := range list {
 		if err := list[i].decode(&specs[i]); err != nil {
-			return nil, fmt.Errorf("%w resource %s, JSON object %d: %w", ErrInvalid, input.Quote(list[i].Name), i+1, err)
+			return nil, fmt.Errorf("%w resource %s, JSON object %d: %w", ErrInvalid, input.Quote(specs[i].Name), i+1, err)
 		}
 	}
 	return specs, nil
+}
+
+// onlyName refuses to be set twice. That happens when the braces between two
+// objects are lost, and encoding/json would silently keep the second.
+type onlyName string
+
+func (n *onlyName) UnmarshalJSON(data []byte) error {
+	switch {
+	case *n != "":
+		return fmt.Errorf(`the object of %s has a second "name"`, input.Quote(string(*n)))
+	case data[0] == '"' && !slices.Contains(data, '\\'):
+		*n = onlyName(data[1 : len(data)-1])
+		return nil
+	}
+	return json.Unmarshal(data, (*string)(n))
 }
 
 // marksResource tells a Resource object from the flat form, which may have a resource called "name".
@@ -74,7 +90,7 @@ func decodeFlatValue(value string, spec *Spec) error {
 }
 
 func (r *resourceJSON) decode(spec *Spec) error {
-	spec.Name, spec.Revocable, spec.Shared = r.Name, r.Revocable != nil, r.Shared != nil
+	spec.Name, spec.Revocable, spec.Shared = string(r.Name), r.Revocable != nil, r.Shared != nil
 	if r.Provider != nil {
 		if spec.Provider = r.Provider.Value; spec.Provider == "" {
 			return errors.New(`"provider_id" has no value`)
@@ -108,7 +124,7 @@ func (r *resourceJSON) decodeValue(spec *Spec) (err error) {
 	case r.Scalar != nil && r.Scalar.Value == "":
 		return errors.New(`"scalar" has no value`)
 	case r.Scalar != nil:
-		spec.Scalar, err = parseAmount(r.Name, string(r.Scalar.Value))
+		spec.Scalar, err = parseAmount(spec.Name, string(r.Scalar.Value))
 	case r.Set != nil:
 		spec.Set = append([]string{}, r.Set.Item...)
 	default:

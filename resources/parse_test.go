@@ -148,6 +148,7 @@ var mistakes = [][2]string{
 	{`{"cpus":4`, "broken JSON at line 1"},
 	{`{"cpus":4} x`, "broken JSON at line 1, column 12"},
 	{`[{"name":7}]`, `"name" holds number in place of a string`},
+	{`[{"name":"cpus","scalar":{"value":1},"name":"mem","scalar":{"value":2}}]`, `a second "name"`},
 	{`[null]`, `must have one of "scalar"`},
 	{`{"name":"cpus","type":"SCALAR"}`, `must have one of "scalar"`},
 	{`{"name":"cpus","type":"SET","scalar":{"value":1}}`, `its type is "SET"`},
@@ -280,7 +281,7 @@ func TestNearMiss(t *testing.T) {
 		{"gpu", "cpus", "gpus"}, {"nvidia.com/gpu", "", "gpus"},
 		{"memory", "", "mem"}, {"MEM", "", "mem"}, {"memm", "", "mem"}, {"dsik", "", "disk"}, {"port", "", "ports"},
 		{"cpus", "CPU mem", "CPU"}, {"CPU", "CPU mem", "cpus"},
-		{"bandwith", "bandwidth", "bandwidth"}, {"net-io", "net_io", "net_io"},
+		{"bandwdth", "bandwidth", "bandwidth"}, {"net-io", "net_io", "net_io"},
 		{"cpus", "", ""}, {"cpus", "cpus CPU", ""}, {"gpus", "cpus", ""}, {"tpus", "cpus gpus", ""},
 		{"network1", "network2", ""}, {"fpgas", "fpgas fpga", ""}, {"", "", ""}, {"-", "_", ""},
 	} {
