@@ -12,10 +12,10 @@ const (
 	accountSlots = int64(horizon / accountSlot)
 
 	// spending is the part of the budget that the account aims at. The rest is for debt not yet paid off.
-	spending = 0.9
+	spending = 0.7
 	// Debt is in hours of violated predictions. Little credit is kept, so that a
 	// quiet month does not pay for a reckless week. At maxDebt nothing is lent.
-	minDebt, maxDebt = -0.5, 100
+	minDebt, maxDebt = -0.5, 12
 )
 
 // account holds an agent to its violation budget. A prediction that fails adds
@@ -38,9 +38,11 @@ type promise struct {
 }
 
 // price is what a sure violation costs, in units of all that is allocated.
-// Without debt it is 2.8 at a budget of 1%; each hour of debt adds about half.
+// Without debt it is 2 at a budget of 1%. It rises by a third for each hour of
+// debt, and beyond two hours so steeply that the agent soon stops taking risks.
 func (a *account) price() float64 {
-	return 0.028 / a.budget * math.Exp(0.4*a.debt)
+	overdraft := max(a.debt-2, 0)
+	return 0.02 / a.budget * math.Exp(0.3*a.debt+overdraft*overdraft)
 }
 
 // settle closes the promises that have held for the horizon, and charges those that r breaks.

@@ -57,9 +57,10 @@ type PressureController struct {
 	config PressureConfig
 	clock  clock
 	pace   pace
-	// Both hold only allocations of the latest sample.
+	// These hold only allocations of the latest sample.
 	limits  map[string]resources.Scalar
-	leaving map[string]time.Duration // when each was told to
+	bursts  map[string]resources.Scalar // use beyond its cpus, when it was throttled
+	leaving map[string]time.Duration    // when each was told to
 }
 
 // pace is what keeps the controller from acting too soon.
@@ -103,16 +104,16 @@ func (p *PressureController) Correct(s Sample) []Correction {
 
 // forgetAllBut drops allocations that have ended, and evictions that were not heeded in time.
 func (p *PressureController) forgetAllBut(s Sample) {
-	limits, leaving := map[string]resources.Scalar{}, map[string]time.Duration{}
+	limits, bursts, leaving := map[string]resources.Scalar{}, map[string]resources.Scalar{}, map[string]time.Duration{}
 	for _, a := range s.Allocations {
 		if limit, found := p.limits[a.ID]; found && a.Revocable {
-			limits[a.ID] = limit
+			limits[a.ID], bursts[a.ID] = limit, p.bursts[a.ID]
 		}
 		if told, found := p.leaving[a.ID]; found && a.Revocable && elapsed(told, s.Time) < p.config.Patience {
 			leaving[a.ID] = told
 		}
 	}
-	p.limits, p.leaving = limits, leaving
+	p.limits, p.bursts, p.leaving = limits, bursts, leaving
 }
 
 // staying returns s without the work that is on its way out, so that no shortage claims victims twice.
@@ -214,6 +215,7 @@ func (p *PressureController) code(c *coder) {
 	codeValue(c, &p.clock)
 	codeValue(c, &p.pace)
 	codeByID(c, &p.limits)
+	codeByID(c, &p.bursts)
 	codeByID(c, &p.leaving)
 	c.require(p.config.validate() == nil, "the settings are invalid")
 	c.require(p.pace.Doublings <= maxDoublings && p.pace.FirmPeak >= 0, "a timer is invalid")

@@ -90,6 +90,7 @@ func (p *PressureController) tighten(borrowers []Allocation, room float64) []Cor
 			limit = scalarBelow(max(cpus.of(a.Resources), cpus.measured(a)))
 		}
 		if share < limit {
+			p.bursts[a.ID] = max(p.bursts[a.ID], scalarBelow(cpus.measured(a)-cpus.of(a.Resources)))
 			corrections = append(corrections, p.setLimit(a, share, CPUPressure))
 		}
 	}
@@ -109,6 +110,9 @@ func (p *PressureController) ease(borrowers []Allocation, room float64) []Correc
 	var wanted float64
 	for _, a := range borrowers {
 		wanted += p.wanted(a)
+		if p.heldBack(a) {
+			wanted += p.bursts[a.ID].Float64()
+		}
 	}
 	var corrections []Correction
 	if wanted > room+negligible {

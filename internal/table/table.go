@@ -3,7 +3,8 @@
 // A table may be gzipped, in UTF-8 or UTF-16, with any line ending, and
 // separated by commas, semicolons, tabs or bars. Its header is the first row
 // that has all the columns asked for, in any order, case and spacing. Titles
-// above it, blank rows, # comments and repeats of the header are skipped.
+// above it, blank rows, rows of units or dashes, # comments and repeats of the
+// header are skipped.
 //
 // Rows are streamed, so memory is bounded whatever the input expands to.
 package table
@@ -168,7 +169,7 @@ func (r *Reader) readRow() (row, bool) {
 			next.cells, err = split(line, r.separator, r.lines.next)
 		}
 		if err == nil {
-			if isBlank(next.cells) || r.isHeader(next.cells) {
+			if isFiller(next.cells) || r.isHeader(next.cells) {
 				continue
 			}
 			if err = r.checkWidth(next.cells); err == nil {
@@ -180,9 +181,9 @@ func (r *Reader) readRow() (row, bool) {
 	return row{}, false
 }
 
-// isComment tells a comment from a row whose first cell is a name such as "#7".
+// isComment tells a comment, or the fence of pasted Markdown, from a row whose first cell is a name such as "#7".
 func (r *Reader) isComment(line string) bool {
-	return strings.HasPrefix(line, "# ") ||
+	return strings.HasPrefix(line, "# ") || strings.TrimSpace(line) == "```" ||
 		strings.HasPrefix(line, "#") && strings.Count(line, string(r.separator)) < len(r.header)-1
 }
 
@@ -200,4 +201,12 @@ func (r *Reader) checkWidth(cells []string) error {
 
 func isBlank(cells []string) bool {
 	return !slices.ContainsFunc(cells, func(cell string) bool { return cell != "" })
+}
+
+// isFiller recognises a row without data: one of empty cells, dashes, and units in round brackets.
+func isFiller(cells []string) bool {
+	return !slices.ContainsFunc(cells, func(cell string) bool {
+		isUnit := strings.HasPrefix(cell, "(") && strings.HasSuffix(cell, ")") && !strings.ContainsAny(cell, "0123456789")
+		return !isUnit && strings.Trim(cell, "-") != ""
+	})
 }

@@ -1,0 +1,226 @@
+package table_test
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/binary"
+	"encoding/csv"
+	"io"
+	"math"
+	"strings"
+	"testing"
+	"testing/iotest"
+	"unicode/utf16"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/allot/allot/internal/table"
+)
+
+type record struct {
+	name string
+	cpus float64
+}
+
+func readAll(input io.Reader) ([]record, error) {
+	rows, err := table.NewReader(input, "t.csv", "name", "used_cpus")
+	if err != nil {
+		return nil, err
+	}
+	var all []record
+	for rows.Next() {
+		all = append(all, record{rows.Text("name"), rows.Float("used_cpus")})
+	}
+	return all, rows.Err()
+}
+
+func zipped(text string) string {
+	var b bytes.Buffer
+	w := gzip.NewWriter(&b)
+	_, _ = io.WriteString(w, text)
+	_ = w.Close()
+	return b.String()
+}
+
+func inUTF16(order binary.ByteOrder, text string) string {
+	data, _ := binary.Append(nil, order, utf16.Encode([]rune(text)))
+	return string(data)
+}
+
+const plain = "name,used_cpus\né🙂,1.5\nb,1234\n"
+
+var savedForms = map[string]string{
+	"plain":              plain,
+	"no final newline":   strings.TrimSpace(plain),
+	"CRLF":               strings.ReplaceAll(plain, "\n", "\r\n"),
+	"CR":                 strings.ReplaceAll(plain, "\n", "\r"),
+	"BOM":                "\ufeff" + plain,
+	"DOS end":            plain + "\x1a",
+	"gzip":               zipped(plain),
+	"joined gzips":       zipped("name,used_cpus\né🙂,1.5\n") + zipped("\ufeffname,used_cpus\nb,1234\n"),
+	"UTF-16LE":           inUTF16(binary.LittleEndian, "\ufeff"+plain),
+	"UTF-16BE, gzipped":  zipped(inUTF16(binary.BigEndian, "\ufeff"+plain)),
+	"UTF-16 without BOM": inUTF16(binary.LittleEndian, plain),
+	"tabs":               strings.ReplaceAll(plain, ",", "\t"),
+	"Markdown table":     "| name | used_cpus |\n|---|---|\n| é🙂 | 1.5 |\n| b | 1234 |\n",
+	"fenced":             "```csv\n" + plain + "```\n",
+	"German":             "sep=;\nname;used_cpus\né🙂;1,5\nb;1.234\n",
+	"French":             "name;used_cpus\né🙂;1,5\nb;1\u202f234\n",
+	"grouped":            "name,used_cpus\né🙂,1.5\nb,\"1,234\"\n",
+	"titles":             "Usage, \"July\n\nname,me\n" + plain,
+	"header spelling":    " Used CPUs ,notes,NAME,\n1.5,\"a,\n\"\"b\"\"\",é🙂,\n1.234e3,,b\n",
+	"filler":             "name,used_cpus\n,(cpus)\n\n \n,\n\"é🙂\" , \"1.5\"\n# a, note\nb,+1234,\n",
+}
+
+func TestReadsTablesAsPeopleSaveThem(t *testing.T) {
+	for name, text := range savedForms {
+		t.Run(name, func(t *testing.T) {
+			for _, input := range []io.Reader{strings.NewReader(text), iotest.OneByteReader(strings.NewReader(text))} {
+				got, err := readAll(input)
+				require.NoError(t, err)
+				assert.Equal(t, []record{{"é🙂", 1.5}, {"b", 1234}}, got)
+			}
+		})
+	}
+}
+
+func TestAmbiguousNumbersFollowTheRestOfTheTable(t *testing.T) {
+	for text, want := range map[string]float64{
+		"name,used_cpus\na,1.234\n":                  1.234,
+		"name;used_cpus\na;1,234\n":                  1.234,
+		"name;used_cpus\na;1,234\nb;0.5\n":           1234,
+		"name\tused_cpus\na\t1,234\nb\t0,217\n":      1.234,
+		"name;used_cpus\na;1.234\nb;1.000.000\n":     1234,
+		"name,used_cpus\n#7,\"12,34,567.5\"\nb,1.25": 1234567.5,
+	} {
+		got, err := readAll(strings.NewReader(text))
+		require.NoError(t, err, text)
+		assert.Equal(t, want, got[0].cpus, text)
+	}
+}
+
+func TestErrorsNameFileLineAndCause(t *testing.T) {
+	const header = "name,used_cpus\n"
+	for _, c := range []struct {
+		text    string
+		cause   error
+		message string
+	}{
+		{"", table.ErrHeader, "t.csv: bad header: no row names the columns name, used_cpus"},
+		{"title\nname;cpus\n", table.ErrHeader, "t.csv:2: bad header: no column used_cpus"},
+		{"name,used_cpus,Name\n", table.ErrHeader, "two columns are named name"},
+		{header + "a,1\r\n\r\nb\r\n", table.ErrRow, "t.csv:4: bad row: 1 cells"},
+		{header + "a,1,5\n", table.ErrRow, "t.csv:2: bad row: 3 cells"},
+		{header + "\"a,1\nb,2\n", table.ErrRow, "t.csv:2: bad row: a quote is never closed"},
+		{header + "\"a\"b,1\n", table.ErrRow, "follows a closing quote"},
+		{header + "\"a\nb\",1\nc,inf\n", table.ErrValue, `t.csv:4: bad value: used_cpus "inf" is not a finite number`},
+		{header + "a,1.234\nb,0.5\nc,NaN\n", table.ErrValue, "t.csv:4:"},
+		{header + "a,0x10\n", table.ErrValue, "not a finite number"},
+		{header + "a,1 2\n", table.ErrValue, "not a finite number"},
+		{header + "a,\"1,234\"\n", table.ErrValue, "decimals or thousands"},
+		{"name;used_cpus\n" + strings.Repeat("a;1.234\n", 2000) + "b;0,5\n", table.ErrValue, "t.csv:2002: bad value: used_cpus \"0,5\" has another decimal mark"},
+		{header + strings.Repeat(",", table.MaxColumns), table.ErrTooLarge, "t.csv:2:"},
+		{zipped(plain)[:40], table.ErrEncoding, "gzip is cut or damaged"},
+		{zipped(plain)[:4], table.ErrEncoding, "gzip is cut or damaged"},
+		{inUTF16(binary.LittleEndian, plain) + "x", table.ErrEncoding, "half a character"},
+		{"PK\x03\x04...", table.ErrEncoding, "xlsx"},
+	} {
+		_, err := readAll(strings.NewReader(c.text))
+		assert.ErrorIs(t, err, c.cause, c.message)
+		assert.ErrorContains(t, err, c.message)
+	}
+}
+
+// endless repeats a chunk for ever, and counts what is taken.
+type endless struct {
+	chunk string
+	taken int
+}
+
+func (e *endless) Read(p []byte) (int, error) {
+	n := copy(p, e.chunk[e.taken%len(e.chunk):])
+	e.taken += n
+	return n, nil
+}
+
+func TestEndlessGzipIsRefused(t *testing.T) {
+	spaces := strings.Repeat(" ", 1023)
+	for name, c := range map[string]struct{ start, repeated string }{
+		"one line":    {"", spaces + "x"},
+		"blank lines": {plain, spaces + "\n"},
+		"open quote":  {plain + `"`, spaces + "\n"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			rest := &endless{chunk: zipped(strings.Repeat(c.repeated, 1024))}
+			_, err := readAll(io.MultiReader(strings.NewReader(zipped(c.start)), rest))
+			require.ErrorIs(t, err, table.ErrTooLarge)
+			assert.Less(t, rest.taken/len(rest.chunk), 80, "MiB expanded")
+		})
+	}
+}
+
+func TestTypedCells(t *testing.T) {
+	cell := func(text string) *table.Reader {
+		rows, err := table.NewReader(strings.NewReader("id,v\na,"+text), "t.csv", "v")
+		require.NoError(t, err)
+		require.True(t, rows.Next())
+		return rows
+	}
+	for _, text := range []string{"86400", "8.64e4", "1970-01-02", "1970/1/2 00:00", "1970-01-02T01:00:00+01:00", "1970-01-02 00:00:00.000 UTC"} {
+		assert.Equal(t, 86400.0, cell(text).Seconds("v"), text)
+	}
+	rows := cell("01/02/2024")
+	rows.Seconds("v")
+	assert.ErrorContains(t, rows.Err(), "nor a date like")
+
+	assert.Equal(t, int64(12), cell("12.0").Int("v"))
+	rows = cell("1.5")
+	rows.Int("v")
+	rows.Failf("a later objection")
+	assert.ErrorContains(t, rows.Err(), "not a whole number")
+
+	assert.True(t, cell("N/A").Missing("v"))
+	assert.False(t, cell("0").Missing("v"))
+	assert.True(t, cell("0").Missing("absent"))
+}
+
+func TestReadsWhatEncodingCSVWrites(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		names := rapid.SliceOf(rapid.StringMatching(`[a",;|]([a-c",;|\t\n ]*[a",;])?`)).Draw(t, "names")
+		var text bytes.Buffer
+		w := csv.NewWriter(&text)
+		w.Comma = rapid.SampledFrom([]rune(",;\t|")).Draw(t, "separator")
+		w.UseCRLF = rapid.Bool().Draw(t, "crlf")
+		written := [][]string{{"name", "used_cpus"}}
+		var want []record
+		for _, name := range names {
+			written, want = append(written, []string{name, "0.25"}), append(want, record{name, 0.25})
+		}
+		require.NoError(t, w.WriteAll(written))
+		got, err := readAll(&text)
+		require.NoError(t, err)
+		require.Equal(t, want, got)
+	})
+}
+
+func FuzzReader(f *testing.F) {
+	for _, text := range savedForms {
+		f.Add([]byte(text))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		got, err := readAll(bytes.NewReader(data))
+		if err != nil {
+			var located *table.Error
+			require.ErrorAs(t, err, &located)
+			return
+		}
+		for _, r := range got {
+			require.False(t, math.IsNaN(r.cpus) || math.IsInf(r.cpus, 0))
+		}
+		again, err := readAll(iotest.OneByteReader(bytes.NewReader(data)))
+		require.NoError(t, err)
+		require.Equal(t, got, again)
+	})
+}
