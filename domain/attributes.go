@@ -72,9 +72,6 @@ func checkAttributeName(name string) error {
 	if name == "" {
 		return errors.New("the name is empty")
 	}
-	if name != input.Trim(name) {
-		return errors.New("the name starts or ends with white space")
-	}
 	for _, r := range name {
 		if strings.ContainsRune(`:;=[]{}"'“”‘’`, r) {
 			return fmt.Errorf("%q cannot be in a name", string(r))

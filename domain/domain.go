@@ -52,6 +52,8 @@ func checkName(name string) error {
 		return errors.New("the name is not UTF-8")
 	case strings.ContainsFunc(name, unicode.IsControl):
 		return errors.New("the name holds a control character")
+	case name != input.Trim(name):
+		return errors.New("the name starts or ends with white space")
 	}
 	return nil
 }

@@ -19,6 +19,7 @@ var domainSpellings = map[string]domain.Domain{
 	"\ufeff'{\"region\": \"aws/us-west-2\",\r\n\"zone\": \"aws/us-west-2a\"}'\r\n":                     west,
 	"; zone : aws/us-west-2a\nregion:aws/us-west-2":                                                    west,
 
+	`{"region":" eu "}`:          {Region: "eu"},
 	`{"region":"a;b","zone":""}`: {Region: "a;b"},
 	"":                           {},
 	"{}":                         {},
@@ -36,7 +37,7 @@ func TestParse(t *testing.T) {
 		`{"fault_domain":7}`:                     "in place of an object",
 		`{"region":"a","rack":"b"}`:              `"rack" is not "region" or "zone"`,
 		`{"region":7}`:                           "in place of a string",
-		`{"region":"a\n"}`:                       "control character",
+		`{"region":"a\nb"}`:                      "control character",
 		`{"region":"a"`:                          "broken JSON at line 1",
 		"region:a;region:b":                      "twice",
 		"region:a, zone:b":                       "needs a semicolon",
@@ -49,6 +50,12 @@ func TestParse(t *testing.T) {
 		assert.ErrorContains(t, err, cause, text)
 		assert.True(t, got.IsZero())
 	}
+}
+
+func TestValidate(t *testing.T) {
+	assert.NoError(t, west.Validate())
+	assert.ErrorContains(t, domain.Domain{Region: "eu "}.Validate(), "white space")
+	assert.ErrorContains(t, domain.Domain{Region: "eu", Zone: "\xff"}.Validate(), "not UTF-8")
 }
 
 func TestRemoteFrom(t *testing.T) {

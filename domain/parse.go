@@ -76,7 +76,7 @@ func decodeDomain(text string) ([]attribute, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", input.Quote(field.Name), err)
 		}
-		parts[i] = attribute{field.Name, named.Name}
+		parts[i] = attribute{field.Name, input.Trim(named.Name)}
 	}
 	return parts, nil
 }

@@ -12,6 +12,7 @@ import (
 type Request struct {
 	Quotas []Quota
 	// Force asks to set them even if the cluster or what is consumed does not fit them.
+	// It is true if any part of the text says so.
 	Force bool
 }
 

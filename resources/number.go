@@ -116,8 +116,9 @@ func unitSize(name, unit string) (*big.Rat, error) {
 	return big.NewRat(int64(Unit)<<(10*power), 1<<20), nil
 }
 
+// parseBound also reads "80.0", which tools that know only floats write.
 func parseBound(text string) (uint64, error) {
-	bound, err := strconv.ParseUint(text, 10, 64)
+	bound, err := strconv.ParseUint(strings.TrimSuffix(text, ".0"), 10, 64)
 	if errors.Is(err, strconv.ErrRange) {
 		return 0, fmt.Errorf("%s is too large for a range", input.Quote(text))
 	} else if err != nil {
