@@ -30,7 +30,7 @@ type Point struct {
 
 // A table is held in memory, as its rows may come in any order. These bound it.
 const (
-	maxRows   = 1 << 24
+	maxRows   = 10_000_000
 	maxAgents = 100_000
 	maxName   = 1024
 )
@@ -45,7 +45,7 @@ func Read(input io.Reader, name string) ([]Series, error) {
 	if err != nil {
 		return nil, err
 	}
-	byAgent := map[string]*Series{}
+	byAgent := map[string]*blocks{}
 	for count := 1; rows.Next(); count++ {
 		agent, point := rows.Text("agent"), readPoint(rows)
 		switch {
@@ -56,12 +56,12 @@ func Read(input io.Reader, name string) ([]Series, error) {
 		case count > maxRows:
 			rows.Failf("%w: more than %d rows; split the table by agent", table.ErrTooLarge, maxRows)
 		case byAgent[agent] != nil:
-			byAgent[agent].Points = append(byAgent[agent].Points, point)
+			byAgent[agent].add(point)
 		case len(byAgent) == maxAgents:
 			rows.Failf("%w: more than %d agents", table.ErrTooLarge, maxAgents)
 		default:
 			agent = strings.Clone(agent) // or it would keep its whole line alive
-			byAgent[agent] = &Series{agent, []Point{point}}
+			byAgent[agent] = &blocks{{point}}
 		}
 	}
 	if err := rows.Err(); err != nil {
@@ -72,9 +72,22 @@ func Read(input io.Reader, name string) ([]Series, error) {
 	}
 	var all []Series
 	for _, agent := range slices.Sorted(maps.Keys(byAgent)) {
-		all = append(all, Series{agent, inOrder(byAgent[agent].Points)})
+		all = append(all, Series{agent, inOrder(slices.Concat(*byAgent[agent]...))})
+		delete(byAgent, agent)
 	}
 	return all, nil
+}
+
+// blocks is a list of points that grows without copying all of itself.
+type blocks [][]Point
+
+func (b *blocks) add(p Point) {
+	const blockSize = 4096
+	if last := &(*b)[len(*b)-1]; len(*last) < blockSize {
+		*last = append(*last, p)
+	} else {
+		*b = append(*b, append(make([]Point, 0, blockSize), p))
+	}
 }
 
 func readPoint(rows *table.Reader) Point {

@@ -21,6 +21,9 @@ type lineReader struct {
 	afterCR   bool
 }
 
+// leastCharge bounds the number of short lines too, at twice the rows of a spreadsheet.
+const leastCharge = 32
+
 func newLineReader(text io.Reader) *lineReader {
 	return &lineReader{source: bufio.NewReaderSize(text, 64<<10), allowance: MaxRow}
 }
@@ -48,8 +51,8 @@ func (l *lineReader) next() (string, error) {
 		if end >= 0 {
 			chunk = chunk[:end+1]
 		}
-		if l.allowance -= len(chunk); l.allowance < 0 {
-			return "", fmt.Errorf("%w: no row ends within %d MiB", ErrTooLarge, MaxRow>>20)
+		if l.allowance -= max(len(chunk), leastCharge); l.allowance < 0 {
+			return "", fmt.Errorf("%w: no row ends within %d MiB or %d lines", ErrTooLarge, MaxRow>>20, MaxRow/leastCharge)
 		}
 		l.buffer = append(l.buffer, chunk...)
 		_, _ = l.source.Discard(len(chunk))

@@ -90,8 +90,8 @@ func (m *marks) note(byPoint, byComma bool) {
 }
 
 func (m *marks) parse(cell string, separator byte) (float64, error) {
-	// Most cells are plain numbers in a table that is known to use points.
-	if m.point && !m.comma && m.assumed == '.' && !strings.ContainsAny(cell, "xX_nN") {
+	// Most cells are digits alone, or digits and a point in a table that is read with points.
+	if rest := strings.Trim(cell, "0123456789"); rest == "" || rest == "." && m.point && !m.comma && m.assumed != ',' {
 		if value, err := strconv.ParseFloat(cell, 64); err == nil {
 			return value, nil
 		}
