@@ -1,0 +1,103 @@
+package quota
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/allot/allot/resources"
+)
+
+// ErrUnsatisfiable matches the error for a valid quota that the cluster cannot
+// meet at present. Forcing the change overrides it.
+var ErrUnsatisfiable = errors.New("unsatisfiable")
+
+// Ledger keeps the consumption and headroom of a tree of roles current as
+// resources move. It is not safe for concurrent use. The zero value is empty.
+type Ledger struct {
+	withQuota  map[string]*Account
+	guaranteed resources.Quantities // by the top-level roles
+	required   resources.Quantities
+	available  resources.Quantities
+}
+
+// Open returns a new account for role. The parent is nil for a top-level role.
+// An account with no quota and no charges needs no closing.
+func (l *Ledger) Open(role string, parent *Account) *Account {
+	return &Account{ledger: l, parent: parent, quota: Quota{Role: role}}
+}
+
+// IsEmpty reports whether no role has a quota.
+func (l *Ledger) IsEmpty() bool { return len(l.withQuota) == 0 }
+
+// Guaranteed returns the sum of the top-level guarantees.
+func (l *Ledger) Guaranteed() resources.Quantities { return l.guaranteed }
+
+// Required returns the headroom that unmet guarantees need.
+func (l *Ledger) Required() resources.Quantities { return l.required }
+
+// Available returns the headroom that there is.
+func (l *Ledger) Available() resources.Quantities { return l.available }
+
+// Surplus returns what can be handed out without touching any guarantee.
+func (l *Ledger) Surplus() resources.Quantities { return l.available.Sub(l.required) }
+
+// ReplaceAvailable changes one contribution to the available headroom, such as an agent's.
+func (l *Ledger) ReplaceAvailable(before, after resources.Quantities) {
+	l.available = l.available.Sub(before).Add(after)
+}
+
+// Check returns an error unless the tree would be valid with all of changes made.
+// Otherwise it returns the sum that the top-level guarantees would then have.
+//
+// A guarantee must cover the sum of its children's and stay within its own
+// limit. It is then also within the limit of every ancestor.
+func (l *Ledger) Check(changes ...Quota) (resources.Quantities, error) {
+	var none resources.Quantities
+	const root = ""
+	guarantee := map[string]resources.Quantities{}
+	below := map[string]resources.Quantities{root: l.guaranteed}
+	for _, change := range changes {
+		if err := change.Validate(); err != nil {
+			return none, err
+		}
+		if _, repeated := guarantee[change.Role]; repeated {
+			return none, fmt.Errorf("%w quota: role %q is given twice", ErrInvalid, change.Role)
+		}
+		guarantee[change.Role] = change.Guarantees
+		parent, _ := resources.ParentRole(change.Role)
+		for _, role := range [...]string{change.Role, parent} {
+			if _, seen := below[role]; !seen {
+				below[role] = l.peek(role).guaranteedBelow
+			}
+		}
+		below[parent] = below[parent].Sub(l.peek(change.Role).quota.Guarantees)
+	}
+	for _, change := range changes {
+		parent, _ := resources.ParentRole(change.Role)
+		below[parent] = below[parent].Add(change.Guarantees)
+	}
+	if below[root].Overflowed() {
+		return none, fmt.Errorf("%w quota: the sum of the guarantees is too large", ErrInvalid)
+	}
+	for _, role := range slices.Sorted(maps.Keys(below))[1:] {
+		has, changed := guarantee[role]
+		if !changed {
+			has = l.peek(role).quota.Guarantees
+		}
+		if !has.Contains(below[role]) {
+			return none, fmt.Errorf("%w quota: the children of %q are guaranteed %q, but it is guaranteed only %q",
+				ErrInvalid, role, below[role], has)
+		}
+	}
+	return below[root], nil
+}
+
+// peek returns a copy of the account of a role with quota, or an empty one.
+func (l *Ledger) peek(role string) Account {
+	if account := l.withQuota[role]; account != nil {
+		return *account
+	}
+	return Account{}
+}
