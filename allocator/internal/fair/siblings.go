@@ -1,0 +1,188 @@
+package fair
+
+import (
+	"math/bits"
+	"slices"
+)
+
+// blockSize is the most nodes in a block: one for each bit of a mask.
+const blockSize = 64
+
+// siblings is a sorted list, cut into blocks so that a move shifts few nodes. It
+// does better than a B-tree here: a node knows its block, so leaving needs no
+// comparison; most moves end at the back, which takes one; and a block's masks
+// let a walk pass over 64 unmarked nodes at once.
+type siblings[T any] struct {
+	blocks []*block[T] // none is empty
+	size   int32
+	marked [Any]int32
+}
+
+type block[T any] struct {
+	nodes []*Node[T]
+	masks [Any]uint64 // bit i says that nodes[i] has the mark
+}
+
+func (s *siblings[T]) marks() (m marks) {
+	for mark, count := range s.marked {
+		if count > 0 {
+			m |= 1 << mark
+		}
+	}
+	return m
+}
+
+func (s *siblings[T]) count(m marks, change int32) {
+	for mark := range s.marked {
+		s.marked[mark] += change * int32(m>>mark&1)
+	}
+}
+
+// remark changes the marks of a member.
+func (s *siblings[T]) remark(n *Node[T], m marks) {
+	s.count(n.marks, -1)
+	s.count(m, 1)
+	n.marks = m
+	n.block.setMask(slices.Index(n.block.nodes, n), m)
+}
+
+func (b *block[T]) setMask(i int, m marks) {
+	for mark := range b.masks {
+		b.masks[mark] = b.masks[mark]&^(1<<i) | uint64(m>>mark&1)<<i
+	}
+}
+
+func (s *siblings[T]) insert(n *Node[T]) {
+	s.size++
+	s.count(n.marks, 1)
+	s.place(n)
+}
+
+func (s *siblings[T]) remove(n *Node[T]) {
+	s.size--
+	s.count(n.marks, -1)
+	s.lift(n)
+}
+
+// reposition moves a member whose key has changed.
+func (s *siblings[T]) reposition(n *Node[T]) {
+	s.lift(n)
+	s.place(n)
+}
+
+func (s *siblings[T]) lift(n *Node[T]) {
+	b := n.block
+	n.block = nil
+	if len(b.nodes) == 1 {
+		i := slices.Index(s.blocks, b)
+		s.blocks = slices.Delete(s.blocks, i, i+1)
+		return
+	}
+	i, last := slices.Index(b.nodes, n), len(b.nodes)-1
+	copy(b.nodes[i:], b.nodes[i+1:])
+	b.nodes[last] = nil
+	b.nodes = b.nodes[:last]
+	for mark, mask := range b.masks {
+		low := uint64(1)<<i - 1
+		b.masks[mark] = mask&low | mask>>1&^low
+	}
+}
+
+func (s *siblings[T]) place(n *Node[T]) {
+	at, i := s.search(n)
+	switch {
+	case len(s.blocks) == 0:
+		s.blocks = append(s.blocks, &block[T]{})
+	case i == blockSize:
+		s.blocks = append(s.blocks, &block[T]{nodes: make([]*Node[T], 0, blockSize)})
+		at, i = at+1, 0
+	case len(s.blocks[at].nodes) == blockSize:
+		s.split(at)
+		if i > blockSize/2 {
+			at, i = at+1, i-blockSize/2
+		}
+	}
+	b := s.blocks[at]
+	b.nodes = append(b.nodes, n)
+	if i < len(b.nodes)-1 {
+		copy(b.nodes[i+1:], b.nodes[i:])
+		b.nodes[i] = n
+	}
+	n.block = b
+	for mark, mask := range b.masks {
+		low := uint64(1)<<i - 1
+		b.masks[mark] = mask&low | mask&^low<<1 | uint64(n.marks>>mark&1)<<i
+	}
+}
+
+// search returns the block and the place in it where n belongs.
+func (s *siblings[T]) search(n *Node[T]) (at, i int) {
+	if len(s.blocks) == 0 {
+		return 0, 0
+	}
+	high := len(s.blocks) - 1
+	if b := s.blocks[high]; before(b.last(), n) {
+		return high, len(b.nodes)
+	}
+	for at < high {
+		if middle := (at + high) / 2; before(s.blocks[middle].last(), n) {
+			at = middle + 1
+		} else {
+			high = middle
+		}
+	}
+	nodes := s.blocks[at].nodes
+	for high = len(nodes) - 1; i < high; {
+		if middle := (i + high) / 2; before(nodes[middle], n) {
+			i = middle + 1
+		} else {
+			high = middle
+		}
+	}
+	return at, i
+}
+
+func (b *block[T]) last() *Node[T] { return b.nodes[len(b.nodes)-1] }
+
+func (s *siblings[T]) split(at int) {
+	const half = blockSize / 2
+	front := s.blocks[at]
+	back := &block[T]{nodes: append(make([]*Node[T], 0, blockSize), front.nodes[half:]...)}
+	clear(front.nodes[half:])
+	front.nodes = front.nodes[:half]
+	for mark, mask := range front.masks {
+		front.masks[mark], back.masks[mark] = mask&(1<<half-1), mask>>half
+	}
+	for _, n := range back.nodes {
+		n.block = back
+	}
+	s.blocks = slices.Insert(s.blocks, at+1, back)
+}
+
+// refill puts the same members back in a new order.
+func (s *siblings[T]) refill(nodes []*Node[T]) {
+	for _, b := range s.blocks {
+		nodes = nodes[copy(b.nodes, nodes):]
+		for i, n := range b.nodes {
+			n.block = b
+			b.setMask(i, n.marks)
+		}
+	}
+}
+
+// groups walks the marked groups below a branch, and reports whether yield wants more.
+func (n *Node[T]) groups(mark Mark, yield func(*Node[T]) bool) bool {
+	for _, b := range n.children.blocks {
+		mask := ^uint64(0) >> (blockSize - len(b.nodes))
+		if mark != Any {
+			mask = b.masks[mark]
+		}
+		for ; mask != 0; mask &= mask - 1 {
+			child := b.nodes[bits.TrailingZeros64(mask)]
+			if child.kind == Group && !yield(child) || child.kind == Branch && !child.groups(mark, yield) {
+				return false
+			}
+		}
+	}
+	return true
+}
