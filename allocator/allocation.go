@@ -1,0 +1,243 @@
+package allocator
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/allot/allot/allocator/internal/list"
+	"github.com/allot/allot/quota"
+	"github.com/allot/allot/resources"
+)
+
+// AllocationID names an allocation, among all of the allocator's.
+type AllocationID string
+
+// Allocation is resources that a task uses until the host releases them.
+type Allocation struct {
+	ID        AllocationID
+	Framework FrameworkID
+	Role      string
+	// Agent may be left empty in an allocation that an agent reports.
+	Agent     AgentID
+	Resources resources.Resources
+	// Start is when it was launched, on the allocator's clock.
+	Start time.Duration
+	// Priority, Group and Protected are those of its [Launch].
+	Priority  int
+	Group     string
+	Protected bool
+	// Borrowed is the firm resources that are lent to it as revocable ones, under [Config.LendIdle].
+	// The allocator sets it, and ignores it in what an agent reports.
+	Borrowed resources.Resources
+}
+
+// IsRevocable reports whether any part of the allocation is revocable, which makes all of it so.
+func (a Allocation) IsRevocable() bool { return a.Resources.Has(resources.Resource.IsRevocable) }
+
+type allocation struct {
+	holding
+	id                       AllocationID
+	start                    time.Duration
+	priority                 int
+	group                    string
+	protected, recalled      bool
+	onAgent, onSeat, inGroup list.Link[*allocation]
+}
+
+func (al *allocation) public() Allocation {
+	public := Allocation{
+		ID: al.id, Framework: al.seat.framework.id, Role: al.seat.role.name, Agent: al.agent.id, Resources: al.resources,
+		Start: al.start, Priority: al.priority, Group: al.group, Protected: al.protected,
+	}
+	if al.loan != nil {
+		public.Borrowed = al.loan.source
+	}
+	return public
+}
+
+func (a Allocation) launch() Launch {
+	return Launch{ID: a.ID, Resources: a.Resources, Priority: a.Priority, Group: a.Group, Protected: a.Protected}
+}
+
+// allocate books a checked launch.
+func (s *state) allocate(st *seat, ag *agent, l Launch, borrowed resources.Resources, grants uint64) *allocation {
+	al := &allocation{
+		holding: holding{agent: ag, seat: st},
+		id:      l.ID, start: s.now, priority: l.Priority, group: l.Group, protected: l.Protected,
+	}
+	s.allocations.Put(al.id, al)
+	ag.allocations.Push(&al.onAgent, al)
+	st.allocations.Push(&al.onSeat, al)
+	if fw := st.framework; al.group != "" {
+		if fw.groups == nil {
+			fw.groups = map[string]*list.List[*allocation]{}
+		}
+		if fw.groups[al.group] == nil {
+			fw.groups[al.group] = &list.List[*allocation]{}
+		}
+		fw.groups[al.group].Push(&al.inGroup, al)
+	}
+	part := measure(l.Resources)
+	s.hold(&al.holding, &part, borrowed, quota.Allocated, grants)
+	return al
+}
+
+func (s *state) release(al *allocation) {
+	s.allocations.Delete(al.id)
+	al.onAgent.Remove()
+	al.onSeat.Remove()
+	if groups := al.seat.framework.groups; al.group != "" {
+		if al.inGroup.Remove(); groups[al.group].IsEmpty() {
+			delete(groups, al.group)
+		}
+	}
+	s.unhold(&al.holding, quota.Allocated)
+}
+
+// isProtected reports whether al or another of its group must not be taken back.
+func (al *allocation) isProtected() bool {
+	if al.group != "" {
+		for member := range al.seat.framework.groups[al.group].All() {
+			if member.protected {
+				return true
+			}
+		}
+	}
+	return al.protected
+}
+
+func sortByID(allocations []*allocation) []*allocation {
+	slices.SortFunc(allocations, func(a, b *allocation) int { return cmp.Compare(a.id, b.id) })
+	return allocations
+}
+
+// restOfGroups returns the allocations that share a group with one of members and are not among them, by id.
+func restOfGroups(members []*allocation) (rest []*allocation) {
+	var groups map[*list.List[*allocation]]bool
+	for _, al := range members {
+		if al.group != "" {
+			if groups == nil {
+				groups = map[*list.List[*allocation]]bool{}
+			}
+			groups[al.seat.framework.groups[al.group]] = true
+		}
+	}
+	if groups == nil {
+		return nil
+	}
+	isMember := make(map[*allocation]bool, len(members))
+	for _, al := range members {
+		isMember[al] = true
+	}
+	for group := range groups {
+		for al := range group.All() {
+			if !isMember[al] {
+				rest = append(rest, al)
+			}
+		}
+	}
+	return sortByID(rest)
+}
+
+// endAll ends allocations in order of id, and then the rest of their groups.
+func (s *state) endAll(allocations []*allocation, cause Cause) {
+	end := func(al *allocation, cause Cause) {
+		s.stats.Ended++
+		s.tellEnded(al, cause)
+		s.release(al)
+	}
+	rest := restOfGroups(allocations)
+	for _, al := range sortByID(allocations) {
+		end(al, cause)
+	}
+	for _, al := range rest {
+		end(al, GroupEnded)
+	}
+}
+
+// recallAll asks the host to end allocations and the rest of their groups, once for each.
+func (s *state) recallAll(allocations []*allocation, cause Cause) {
+	recall := func(al *allocation, cause Cause) {
+		if !al.recalled && !al.protected {
+			al.recalled = true
+			s.stats.Recalls++
+			s.tellRecalled(al, cause)
+		}
+	}
+	for _, al := range sortByID(allocations) {
+		recall(al, cause)
+	}
+	for _, al := range restOfGroups(allocations) {
+		recall(al, GroupEnded)
+	}
+}
+
+// checkRunning checks the allocations that an agent reports, and returns their sum.
+// An id may be in use only on that agent itself.
+func (s *state) checkRunning(id AgentID, running []Allocation) (resources.Resources, error) {
+	ids, parts := make([]AllocationID, len(running)), make([]resources.Resources, len(running))
+	for i, a := range running {
+		if err := s.checkReported(id, a); err != nil {
+			return resources.Resources{}, fmt.Errorf("agent %q: %w", id, err)
+		}
+		ids[i], parts[i] = a.ID, a.Resources
+	}
+	if twice, found := repeated(ids); found {
+		return resources.Resources{}, fmt.Errorf("agent %q: allocation %q %w", id, twice, ErrExists)
+	}
+	return oneCopyEach(resources.Sum(parts...)), nil
+}
+
+func (s *state) checkReported(id AgentID, a Allocation) error {
+	if err := cmp.Or(a.launch().validate(), checkID("framework", a.Framework), checkRole(a.Role)); err != nil {
+		return err
+	}
+	if known := s.allocations.Get(a.ID); known != nil && known.agent.id != id {
+		return fmt.Errorf("allocation %q %w on agent %q", a.ID, ErrExists, known.agent.id)
+	}
+	if a.Agent != "" && a.Agent != id {
+		return invalidf("allocation", "%q names agent %.80q", a.ID, a.Agent)
+	}
+	return nil
+}
+
+// adopt books allocations that an agent has reported. They count one grant for each framework and role.
+func (s *state) adopt(ag *agent, running []Allocation) {
+	counted := make(map[*seat]bool, len(running))
+	for _, a := range running {
+		st := s.seatOf(s.frameworkNamed(a.Framework), a.Role)
+		grants := uint64(1)
+		if counted[st] {
+			grants = 0
+		}
+		counted[st] = true
+		s.allocate(st, ag, a.launch(), resources.Resources{}, grants).start = a.Start
+	}
+}
+
+// Release is the event of [Allocator.Release].
+type Release struct{ Allocations []AllocationID }
+
+// Release frees the resources of allocations whose tasks have ended. The rest of a group stays.
+func (a *Allocator) Release(ids ...AllocationID) error { return commit(a, Release{ids}) }
+
+func (e Release) clone() Event { return Release{slices.Clone(e.Allocations)} }
+
+func (e Release) apply(s *state) error {
+	if id, found := repeated(e.Allocations); found {
+		return invalidf("release", "allocation %.80q is given twice", id)
+	}
+	allocations := make([]*allocation, len(e.Allocations))
+	for i, id := range e.Allocations {
+		if allocations[i] = s.allocations.Get(id); allocations[i] == nil {
+			return fmt.Errorf("%w %.80q", ErrUnknownAllocation, id)
+		}
+	}
+	for _, al := range allocations {
+		s.release(al)
+	}
+	s.stats.Releases += uint64(len(allocations))
+	return nil
+}

@@ -1,0 +1,325 @@
+package allocator
+
+// This file is the one door for the books. Every move between free and held, and
+// every change of an agent's total, updates the agent, shares and quota together here.
+
+import (
+	"fmt"
+
+	"github.com/allot/allot/allocator/internal/agenda"
+	"github.com/allot/allot/allocator/internal/fair"
+	"github.com/allot/allot/quota"
+	"github.com/allot/allot/resources"
+)
+
+// portion is resources with the facts that the books and the cycle ask of them.
+type portion struct {
+	resources.Resources
+	plain resources.Quantities
+	// special says that some item is reserved, revocable, indivisible or a provider's.
+	// If none is, the portion is the same to every role and framework, and all its scalars are plain.
+	special bool
+}
+
+func measure(r resources.Resources) portion {
+	if r.IsEmpty() {
+		return portion{}
+	}
+	return portion{r, r.PlainQuantities(), r.Has(isSpecial)}
+}
+
+func isSpecial(item resources.Resource) bool {
+	return item.Role() != "" || item.IsRevocable() || item.IsIndivisible() || item.Provider() != ""
+}
+
+func isVolume(item resources.Resource) bool  { return item.VolumeID() != "" }
+func notShared(item resources.Resource) bool { return !item.IsShared() }
+
+// holding is what an offer or an allocation holds.
+type holding struct {
+	agent *agent
+	seat  *seat
+	// resources is what the framework sees. The part that stands for loan is revocable.
+	resources resources.Resources
+	loan      *loan
+}
+
+// booked returns what the holding takes from its agent's total.
+func (h *holding) booked() resources.Resources {
+	if h.loan == nil {
+		return h.resources
+	}
+	return h.resources.Sub(h.loan.source.AsRevocable()).Add(h.loan.source)
+}
+
+// booked returns the sum of the agent's holdings, with one copy of each shared volume.
+func (ag *agent) booked() resources.Resources {
+	var parts []resources.Resources
+	for h := range ag.holdings {
+		parts = append(parts, h.booked())
+	}
+	return oneCopyEach(resources.Sum(parts...))
+}
+
+func oneCopyEach(r resources.Resources) resources.Resources {
+	var previous resources.Resource
+	return r.Filter(func(item resources.Resource) bool {
+		repeat := item.IsShared() && item.Equal(previous)
+		previous = item
+		return !repeat
+	})
+}
+
+// hold adds part to a holding that is already in its agent's list. The borrowed
+// resources are the firm ones behind as much of part as is a loan.
+func (s *state) hold(h *holding, part *portion, borrowed resources.Resources, use quota.Use, grants uint64) {
+	ag := h.agent
+	h.seat.role.account.Charge(use, part.plain)
+	taken := part.Resources
+	if part.special {
+		s.addSpecialToShare(h, part.Resources, grants)
+		taken = taken.Filter(notShared) // a shared volume stays free
+	} else {
+		s.order.Add(&h.seat.node, nil, part.plain, grants)
+	}
+	h.resources = h.resources.Add(part.Resources)
+	if !borrowed.IsEmpty() {
+		taken = taken.Sub(borrowed.AsRevocable()).Add(borrowed)
+		s.lend(h, borrowed)
+	}
+	s.setFree(ag, ag.free.Sub(taken))
+	if ag.maintenance != nil {
+		s.reviewForUpkeep(ag)
+	}
+}
+
+// unhold frees all of a holding that has been taken out of its agent's list.
+func (s *state) unhold(h *holding, use quota.Use) {
+	ag, st, part := h.agent, h.seat, measure(h.resources)
+	st.role.account.Refund(use, part.plain)
+	s.closures.loosen(st.role)
+	if part.special {
+		s.removeSpecialFromShare(h)
+	} else {
+		s.order.Remove(&st.node, nil, part.plain)
+	}
+	freed := h.booked()
+	if h.loan != nil {
+		s.repay(h)
+	}
+	switch {
+	case ag.leaving:
+		s.work.changed = true
+	case ag.tangled || part.special && part.Has(isVolume):
+		// Counting anew also keeps each volume in free as the total describes it.
+		s.recount(ag)
+	default:
+		s.setFree(ag, ag.free.Add(freed))
+	}
+	s.noteIfUnused(st)
+}
+
+// addSpecialToShare must precede the change to h.resources.
+func (s *state) addSpecialToShare(h *holding, part resources.Resources, grants uint64) {
+	st := h.seat
+	for item := range part.Filter(resources.Resource.IsShared).All() {
+		s.order.Add(&st.node, countedFrom(h, item), quantityOf(item), 0)
+	}
+	part = part.Filter(notShared)
+	if st.revocable != nil {
+		revocable := part.Revocable()
+		if part = part.Firm(); revocable.Len() > 0 {
+			s.revocableOrder.Add(st.revocable, nil, revocable.Quantities(), grants)
+			if part.IsEmpty() {
+				return // revocable grants leave the firm order alone
+			}
+		}
+	}
+	s.order.Add(&st.node, nil, part.Quantities(), grants)
+}
+
+func (s *state) removeSpecialFromShare(h *holding) {
+	st, part := h.seat, h.resources.Filter(notShared)
+	for item := range h.resources.Filter(resources.Resource.IsShared).All() {
+		s.order.Remove(&st.node, countedFrom(h, item), quantityOf(item))
+	}
+	if st.revocable != nil {
+		s.revocableOrder.Remove(st.revocable, nil, part.Revocable().Quantities())
+		part = part.Firm()
+	}
+	s.order.Remove(&st.node, nil, part.Quantities())
+}
+
+// countedFrom returns the lowest node over h's seat that counts a shared volume for another holding, or nil.
+func countedFrom(h *holding, volume resources.Resource) *node {
+	var lowest *node
+	for other := range h.agent.holdings {
+		if other == h || !other.resources.Has(volume.Equal) {
+			continue
+		}
+		if other.seat == h.seat {
+			return &h.seat.node
+		}
+		if meet := fair.Meet(&h.seat.node, &other.seat.node); lowest == nil || lowest.IsAbove(meet) {
+			lowest = meet
+		}
+	}
+	return lowest
+}
+
+// quantityOf returns nothing for ranges and sets.
+func quantityOf(item resources.Resource) (q resources.Quantities) {
+	if item.Kind() == resources.ScalarKind {
+		q = q.With(item.Name(), item.Amount())
+	}
+	return q
+}
+
+// recount works out what is free from the total and the holdings.
+func (s *state) recount(ag *agent) {
+	var parts []resources.Resources
+	var members resources.Quantities
+	for h := range ag.holdings {
+		parts = append(parts, h.booked())
+	}
+	held := oneCopyEach(resources.Sum(parts...))
+	overlap := false
+	if len(parts) > 1 && held.Has(hasMembers) {
+		for _, part := range parts {
+			members = members.Add(part.Filter(hasMembers).Counts())
+		}
+		overlap = members.Overflowed() || !members.Equal(held.Filter(hasMembers).Counts())
+	}
+	s.setShort(ag, held.Sub(ag.total))
+	ag.tangled = overlap || !ag.short.IsEmpty()
+	s.setFree(ag, ag.total.Sub(held.Filter(notShared)))
+}
+
+func hasMembers(item resources.Resource) bool { return item.Kind() != resources.ScalarKind }
+
+func (s *state) setShort(ag *agent, short resources.Resources) {
+	s.exposure = s.exposure.Sub(ag.short.Quantities()).Add(short.Quantities())
+	ag.short = short
+}
+
+func (s *state) setFree(ag *agent, free resources.Resources) {
+	before := ag.free.plain
+	if ag.active && ag.free.special {
+		s.work.specialAgents--
+	}
+	ag.free = measure(free)
+	ag.meetsMinimum = !free.IsEmpty() && s.config.Minimum.MetBy(free)
+	if s.config.CountIdleReservations {
+		s.countIdle(ag)
+	}
+	s.work.changed = true
+	if !ag.active {
+		return
+	}
+	if ag.free.special {
+		s.work.specialAgents++
+	}
+	s.ledger.ReplaceAvailable(before, ag.free.plain)
+	s.wakeAgent(ag)
+}
+
+// countIdle makes the shares of roles include what is reserved to them on ag and not held.
+func (s *state) countIdle(ag *agent) {
+	idle := ag.free.Filter(func(item resources.Resource) bool {
+		return item.Role() != "" && !hasMembers(item) && (!item.IsShared() || !ag.holds(item))
+	})
+	for item := range ag.idle.Sub(idle).All() {
+		s.order.Remove(&s.roles.Get(item.Role()).group.node, nil, quantityOf(item))
+	}
+	for item := range idle.Sub(ag.idle).All() {
+		s.order.Add(&s.roles.Get(item.Role()).group.node, nil, quantityOf(item), 0)
+	}
+	ag.idle = idle
+}
+
+// setActive makes what is free or lent on an agent count as headroom, or stop counting.
+func (s *state) setActive(ag *agent, active bool) {
+	var none resources.Quantities
+	lent, change := ag.loans.plain(), 1
+	if active {
+		s.ledger.ReplaceAvailable(none, ag.free.plain.Add(lent))
+		s.lending.lent = s.lending.lent.Add(lent)
+	} else {
+		s.ledger.ReplaceAvailable(ag.free.plain.Add(lent), none)
+		s.lending.lent, change = s.lending.lent.Sub(lent), -1
+		s.agenda.Shelve(&ag.ticket, agenda.Off)
+	}
+	if ag.free.special {
+		s.work.specialAgents += change
+	}
+	ag.active, s.work.changed = active, true
+	s.wakeAgent(ag)
+}
+
+// retire readies an agent for removal: what is released on it is no longer counted as free.
+func (s *state) retire(ag *agent) {
+	if ag.active {
+		s.setActive(ag, false)
+	}
+	ag.leaving = true
+}
+
+// checkExposure returns an error if a sum would overflow with that total and those holdings on ag.
+func (s *state) checkExposure(ag *agent, total, held resources.Resources) error {
+	others := s.exposure.Sub(ag.total.Quantities()).Sub(ag.short.Quantities())
+	if held.Quantities().Overflowed() || others.Add(total.Quantities()).Add(held.Sub(total).Quantities()).Overflowed() {
+		return fmt.Errorf("agent %q: the cluster's total would be %w", ag.id, ErrOverflow)
+	}
+	return nil
+}
+
+// setTotal changes an agent's total. It rescinds nothing: see resize.
+func (s *state) setTotal(ag *agent, total resources.Resources) {
+	before, after := ag.total.Quantities(), total.Quantities()
+	s.setShort(ag, resources.Resources{})
+	s.total, s.exposure = s.total.Sub(before).Add(after), s.exposure.Sub(before).Add(after)
+	firmTotal := s.firmTotal.Sub(ag.total.Firm().Quantities()).Add(total.Firm().Quantities())
+	if !s.firmTotal.Contains(firmTotal) {
+		s.closures.loosenAll()
+	}
+	s.firmTotal = firmTotal
+	if s.revocableOrder != nil {
+		s.order.SetTotal(s.countedForFairness(s.firmTotal))
+		s.revocableOrder.SetTotal(s.countedForFairness(s.total))
+	} else {
+		s.order.SetTotal(s.countedForFairness(s.total))
+	}
+	s.countItems(ag.total, -1)
+	s.countItems(total, +1)
+	ag.total, ag.keptForGPU = total, s.config.ReserveGPUAgents && after.Get("gpus") > 0
+	s.recount(ag)
+}
+
+func (s *state) countedForFairness(total resources.Quantities) resources.Quantities {
+	for _, name := range s.config.FairnessExclude {
+		total = total.With(name, 0)
+	}
+	return total
+}
+
+// countItems books the reservations of a total that comes (+1) or goes (-1), and notes the names of its ranges and sets.
+func (s *state) countItems(total resources.Resources, change int) {
+	for item := range total.All() {
+		if hasMembers(item) {
+			s.closures.countMembers(item.Name(), change)
+		}
+		if item.Role() == "" {
+			continue
+		}
+		r := s.roleNamed(item.Role())
+		if r.reservations += change; change > 0 {
+			r.account.Charge(quota.Reserved, quantityOf(item))
+			continue
+		}
+		r.account.Refund(quota.Reserved, quantityOf(item))
+		s.closures.loosen(r)
+		if r.reservations == 0 {
+			s.unused.roles = append(s.unused.roles, r)
+		}
+	}
+}

@@ -1,0 +1,137 @@
+package allocator
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/allot/allot/domain"
+	"github.com/allot/allot/resources"
+)
+
+// Config holds an allocator's callbacks and settings. The zero value works, and
+// follows Mesos's rules. [Advised] returns better ones for a new scheduler.
+type Config struct {
+	// OnOffers gets a cycle's offers to one framework. It may keep the slice.
+	OnOffers func(FrameworkID, []Offer)
+	// OnRescind is told of an offer that the allocator has withdrawn.
+	OnRescind func(Offer, Cause)
+	// OnEnded is told of an allocation that the allocator has ended. Release does not call it.
+	OnEnded func(Allocation, Cause)
+	// OnRecall is told of an allocation that the host should end and release.
+	OnRecall func(Allocation, Cause)
+	// OnInverseOffers gets a cycle's inverse offers to one framework.
+	OnInverseOffers func(FrameworkID, []InverseOffer)
+	// OnInverseRescind is told of an inverse offer that no longer needs an answer.
+	OnInverseRescind func(InverseOffer, Cause)
+	// Observer is told of every event, refused ones too, in the order they were applied.
+	Observer func(Record)
+
+	// Interval is the shortest life of a filter, and how long what a cycle leaves
+	// over waits for the next one if no event comes. Zero means one second.
+	Interval time.Duration
+	// CycleGap is how long Run gathers events before a cycle, and so the least time
+	// between two. Zero means 10 ms.
+	CycleGap time.Duration
+	// OfferTimeout is how long an offer may go unanswered. Zero means for ever.
+	OfferTimeout time.Duration
+	// AgentOrder is the order in which a cycle visits agents.
+	AgentOrder AgentOrder
+	// Seed decides every random choice.
+	Seed uint64
+	// Minimum is the least that is worth offering, unless a framework has its own.
+	Minimum resources.Minimum
+	// FairnessExclude lists resource names that do not count toward shares.
+	FairnessExclude []string
+	// ReserveGPUAgents keeps agents with gpus for frameworks with the [GPU] capability.
+	ReserveGPUAgents bool
+	// Domain is where the allocator is. What lies in another region goes only to [RegionAware] frameworks.
+	Domain domain.Domain
+
+	// MaxGrant caps each grant, so that several frameworks share an agent in one
+	// cycle. A framework's grants on an agent still form one offer.
+	MaxGrant resources.Limits
+	// CutRanges cuts ranges and sets in proportion whenever scalars are cut.
+	CutRanges bool
+	// TakeTurns puts a framework that leaves an offer unused behind all others
+	// on that agent, until they have had their turn or a task starts there.
+	TakeTurns bool
+	// HoldTimeout is how long room is held for a request that does not fit, or
+	// for the role that a [Reclaim] serves. A request then rests as long. Zero means five minutes.
+	HoldTimeout time.Duration
+	// NoHolds never holds room for a request.
+	NoHolds bool
+
+	// Fairness is how roles and frameworks are put in order.
+	Fairness Fairness
+	// CountIdleReservations counts what is reserved to a role, but not held, toward its share.
+	CountIdleReservations bool
+	// SeparateRevocable gives revocable resources a fair order of their own, and
+	// checks filters against the firm and the revocable part of an offer apart.
+	SeparateRevocable bool
+	// LendIdle offers the guarantees and reservations of roles with no listener as
+	// revocable resources, and recalls them when their owner listens again.
+	LendIdle bool
+	// StrictReservations refuses a reservation made without an offer if it would
+	// take a role over a limit, or use headroom that another role needs.
+	StrictReservations bool
+
+	// Share, if set, replaces the weighted dominant share: the lowest goes first.
+	// It runs under the allocator's lock, so it must be pure and must not call the allocator.
+	Share func(Holder) float64
+	// RankAgent, if set, replaces AgentOrder: the lowest goes first, and ties go by id.
+	// The rules for Share apply to it too.
+	RankAgent func(AgentLoad) float64
+}
+
+// Advised returns the settings that suit most new schedulers: nobody starves,
+// nothing stays on offer for good, and large tasks find room. Add callbacks to it.
+func Advised() Config {
+	return Config{
+		OfferTimeout:          30 * time.Second,
+		AgentOrder:            FullestFirst,
+		CutRanges:             true,
+		TakeTurns:             true,
+		CountIdleReservations: true,
+		SeparateRevocable:     true,
+		StrictReservations:    true,
+	}
+}
+
+func (c Config) withDefaults() Config {
+	c.Interval = cmp.Or(c.Interval, time.Second)
+	c.CycleGap = cmp.Or(c.CycleGap, 10*time.Millisecond)
+	c.HoldTimeout = cmp.Or(c.HoldTimeout, 5*time.Minute)
+	c.FairnessExclude = slices.Clone(c.FairnessExclude)
+	return c
+}
+
+// validate reports all problems at once.
+func (c Config) validate() error {
+	var problems []error
+	check := func(field string, err error) {
+		if err != nil {
+			problems = append(problems, invalid("Config."+field, err))
+		}
+	}
+	check("Interval", checkDuration(c.Interval))
+	check("CycleGap", checkDuration(c.CycleGap))
+	check("OfferTimeout", checkDuration(c.OfferTimeout))
+	check("HoldTimeout", checkDuration(c.HoldTimeout))
+	check("AgentOrder", agentOrders.check(c.AgentOrder))
+	check("Fairness", fairnesses.check(c.Fairness))
+	check("Domain", c.Domain.Validate())
+	check("MaxGrant", checkMaxGrant(c.MaxGrant))
+	check("Minimum", checkQuantities(c.Minimum.Alternatives()...))
+	for _, name := range c.FairnessExclude {
+		check("FairnessExclude", resources.ValidateName(name))
+	}
+	if c.Share != nil && c.Fairness != DominantShare {
+		check("Share", errors.New("it replaces Fairness, so only one of them can be set"))
+	}
+	if c.RankAgent != nil && c.AgentOrder != RandomOrder {
+		check("RankAgent", errors.New("it replaces AgentOrder, so only one of them can be set"))
+	}
+	return errors.Join(problems...)
+}

@@ -1,0 +1,237 @@
+package allocator
+
+import (
+	"time"
+
+	"github.com/allot/allot/allocator/internal/agenda"
+	"github.com/allot/allot/allocator/internal/fair"
+	"github.com/allot/allot/allocator/internal/mix"
+	"github.com/allot/allot/quota"
+	"github.com/allot/allot/resources"
+)
+
+// Allocate is the event of [Allocator.Allocate].
+type Allocate struct{}
+
+// Allocate runs one cycle now, and returns the number of offers that it made.
+func (a *Allocator) Allocate() int {
+	offers, _ := commitFor(a, Allocate{}, Allocate.run) // a cycle cannot fail
+	return offers
+}
+
+func (e Allocate) apply(s *state) error {
+	_, err := e.run(s)
+	return err
+}
+
+func (Allocate) run(s *state) (offers int, _ error) {
+	if s.mayGrant() && s.hasWork() {
+		began := time.Now() // for Stats alone: no decision reads the wall clock
+		offers = s.runCycle()
+		s.stats.countCycle(time.Since(began), offers)
+	}
+	s.cycle++
+	s.lastCycleAt = s.now
+	return offers, nil
+}
+
+// runCycle is the allocation cycle. With the default settings and no requests,
+// only the two passes and the last three steps do anything.
+func (s *state) runCycle() (offers int) {
+	s.recallLoans()
+	s.reviewHolds()
+	s.wakeWhatMayHaveChanged()
+	s.agenda.Begin(mix.Pair(s.config.Seed, s.cycle))
+
+	s.serveHolds()
+	s.placeGangs(belowFairShare)
+	s.guaranteePass()
+	s.fairPass()
+	s.revocablePasses()
+	s.placeGangs(anyShare)
+	s.secondTurns()
+	s.startHold()
+
+	s.shelveVisited()
+	s.makeInverseOffers()
+	return s.sendOffers()
+}
+
+// pass says what a visit hands out, and within what budget.
+type pass uint8
+
+const (
+	guaranteePass pass = iota // to roles with an unmet guarantee
+	fairPass                  // to all, out of the surplus
+	revocablePass             // revocable resources, under Config.SeparateRevocable
+	lendingPass               // idle guarantees and reservations, under Config.LendIdle
+)
+
+func (s *state) guaranteePass() {
+	if !s.anyoneIsEntitled() {
+		return
+	}
+	for ag := range s.agenda.InOrder() {
+		if s.visit(ag, guaranteePass); !s.anyoneIsEntitled() {
+			return
+		}
+	}
+}
+
+func (s *state) fairPass() {
+	mayTopUp := s.minimums.topUps && len(s.made) > 0
+	if !s.anyoneHasRoom(mayTopUp) {
+		return
+	}
+	for ag := range s.agenda.InOrder() {
+		if s.visit(ag, fairPass); ag.ticket.Shelf() == agenda.Due {
+			s.visited = append(s.visited, ag)
+		}
+		if !s.anyoneHasRoom(mayTopUp) {
+			return
+		}
+	}
+}
+
+func (s *state) revocablePasses() {
+	if s.config.SeparateRevocable && s.work.specialAgents > 0 {
+		for ag := range s.agenda.InOrder() {
+			s.visit(ag, revocablePass)
+		}
+	}
+	if s.config.LendIdle {
+		s.lending.idle = s.idleGuarantees()
+		for ag := range s.agenda.InOrder() {
+			s.visit(ag, lendingPass)
+		}
+	}
+}
+
+// secondTurns starts a new round on agents that only those who have had their turn still want.
+func (s *state) secondTurns() {
+	for _, ag := range s.waiting {
+		if ag.free.IsEmpty() {
+			continue
+		}
+		s.startRound(ag)
+		for p := guaranteePass; p <= lendingPass; p++ {
+			s.visit(ag, p)
+		}
+	}
+	s.waiting = nil
+}
+
+// maxWalks bounds the work on one agent when grants are tiny. The rest follows in the next cycle.
+const maxWalks = 10_000
+
+// visit hands out what it can of one agent.
+func (s *state) visit(ag *agent, p pass) {
+	for walks := range uint64(maxWalks) {
+		if !s.walk(ag, p, walks) {
+			return
+		}
+	}
+	s.work.leftover = true
+}
+
+// walk goes through the listeners once, in the fair order that holds as it starts. It
+// stops at a grant that was cut to a size, and reports that a fresh walk should follow.
+func (s *state) walk(ag *agent, p pass, walks uint64) (again bool) {
+	var lot lot
+	if !s.openLot(&lot, ag, p) {
+		return false
+	}
+	order := s.order
+	if p >= revocablePass && s.revocableOrder != nil {
+		order = s.revocableOrder
+	}
+	s.settleFor(order, ag, 1+uint64(p)+4*walks)
+	ag.refusals.Rebase(ag.free.Resources)
+
+	var grant grant
+	for group := range order.Groups(s.markFor(ag, p)) {
+		role := group.Value.role
+		if !s.cutLot(&lot, role) {
+			continue
+		}
+		for leaf := range group.Children() {
+			st := leaf.Value.seat
+			if p != lendingPass && ag.refusals.RefusesAll(st.number) {
+				continue
+			}
+			if obstacle := s.judge(st, &lot, &grant); obstacle != noObstacle {
+				s.learn(obstacle, st, &lot, &grant)
+				continue
+			}
+			if s.grant(st, ag, &grant, lot.borrowedFor(&grant)); st.capped || st.onRequest {
+				return true
+			}
+			if !s.openLot(&lot, ag, p) {
+				return false
+			}
+			if !s.cutLot(&lot, role) {
+				break
+			}
+		}
+	}
+	return false
+}
+
+// markFor selects the roles that a walk cannot rule out.
+func (s *state) markFor(ag *agent, p pass) fair.Mark {
+	switch {
+	case p == guaranteePass:
+		return fair.Entitled
+	case p != fairPass || s.closures.full == 0 || ag.free.special || s.mayTopUp(ag):
+		return fair.Any
+	}
+	ag.blockedIn = s.cycle
+	return fair.Open
+}
+
+// grant adds to the seat's offer on ag in this cycle.
+func (s *state) grant(st *seat, ag *agent, g *grant, borrowed resources.Resources) {
+	o := s.currentOffer(st, ag)
+	if o == nil {
+		s.lastOffer++
+		o = s.openOffer(st, ag, s.lastOffer)
+		s.made = append(s.made, o)
+		st.framework.nextOffer++
+	}
+	ag.grantedIn = s.cycle
+	s.hold(&o.holding, &g.portion, borrowed, quota.Offered, 1)
+	if ag.held != nil {
+		s.useHeldRoom(ag, st.role, g.plain)
+	}
+	if g.line != nil {
+		o.placements = append(o.placements, s.place(g.line, g.Resources))
+	}
+}
+
+// sendOffers queues the cycle's offers, grouped by framework in the order of each one's first.
+func (s *state) sendOffers() int {
+	made := s.made
+	if len(made) == 0 {
+		return 0
+	}
+	// A framework's nextOffer comes as the count of its offers. At its first offer it
+	// becomes the place for the next, negated to tell the two apart.
+	offers, end := make([]Offer, len(made)), 0
+	var frameworks []*framework
+	for i, o := range made {
+		fw := o.seat.framework
+		if count := fw.nextOffer; count > 0 {
+			fw.nextOffer, end = -end, end+count
+			frameworks = append(frameworks, fw)
+		}
+		offers[-fw.nextOffer] = o.public()
+		fw.nextOffer--
+		made[i] = nil
+	}
+	for _, fw := range frameworks {
+		fw.nextOffer = 0
+	}
+	s.made = made[:0]
+	s.tellOffers(offers)
+	return len(offers)
+}

@@ -1,0 +1,148 @@
+package allocator
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/allot/allot/resources"
+)
+
+// The causes of errors. Quota changes may also fail with [quota.ErrUnsatisfiable].
+var (
+	// ErrInvalid is for an argument that no state of the allocator would accept.
+	ErrInvalid = errors.New("invalid")
+	// ErrExists is for an id that is already in use.
+	ErrExists = errors.New("already exists")
+	// ErrUnknownAgent is for an agent that was never added, or has been removed.
+	ErrUnknownAgent = errors.New("unknown agent")
+	// ErrUnknownProvider is for a resource provider that its agent does not have.
+	ErrUnknownProvider = errors.New("unknown provider")
+	// ErrUnknownFramework is for a framework that was never added, or has been removed.
+	ErrUnknownFramework = errors.New("unknown framework")
+	// ErrUnknownOffer is for an offer or inverse offer that is not outstanding.
+	// A live scheduler must expect it, as an answer can cross a rescind.
+	ErrUnknownOffer = errors.New("unknown offer")
+	// ErrUnknownAllocation is for an allocation that was never made, or has ended.
+	ErrUnknownAllocation = errors.New("unknown allocation")
+	// ErrUnknownRequest is for a request that was never made, or is complete.
+	ErrUnknownRequest = errors.New("unknown request")
+	// ErrNotSubscribed is for a role that the framework does not subscribe to.
+	ErrNotSubscribed = errors.New("not subscribed")
+	// ErrUnavailable is for resources that are not there to take. A [ConflictError] matches it.
+	ErrUnavailable = errors.New("not available")
+	// ErrOverflow is for an event that would make a total too large to keep.
+	ErrOverflow = errors.New("too large")
+	// ErrRunning is for a second Run, or for Advance while Run keeps the time.
+	ErrRunning = errors.New("the allocator is running on the wall clock")
+)
+
+// invalid wraps cause so that it matches ErrInvalid too.
+func invalid(what string, cause error) error { return &invalidError{what, cause} }
+
+func invalidf(what, format string, args ...any) error {
+	return invalid(what, fmt.Errorf(format, args...))
+}
+
+type invalidError struct {
+	what  string
+	cause error
+}
+
+func (e *invalidError) Error() string {
+	cause := e.cause.Error()
+	if strings.HasPrefix(cause, "invalid ") {
+		return e.what + ": " + cause
+	}
+	return "invalid " + e.what + ": " + cause
+}
+
+func (e *invalidError) Unwrap() []error { return []error{ErrInvalid, e.cause} }
+
+// checkID returns an error unless id can name a thing of that kind.
+func checkID[ID ~string](kind string, id ID) error {
+	if id == "" {
+		return invalidf(kind+" id", "it is empty")
+	}
+	if err := checkText(string(id)); err != nil {
+		return invalid(kind+" id", err)
+	}
+	return nil
+}
+
+func checkText(text string) error {
+	if len(text) > resources.MaxNameLength {
+		return fmt.Errorf("%.40q... is longer than %d bytes", text, resources.MaxNameLength)
+	}
+	if !utf8.ValidString(text) {
+		return fmt.Errorf("%q is not UTF-8", text)
+	}
+	return nil
+}
+
+func checkRole(role string) error {
+	if err := resources.ValidateRole(role); err != nil {
+		return invalid("role", err)
+	}
+	return nil
+}
+
+func checkDuration(d time.Duration) error {
+	if d < 0 {
+		return fmt.Errorf("%v is negative", d)
+	}
+	return nil
+}
+
+func checkQuantities(all ...resources.Quantities) error {
+	for _, q := range all {
+		for name, amount := range q.All() {
+			if err := resources.ValidateName(name); err != nil {
+				return err
+			}
+			if amount == resources.MaxScalar {
+				return fmt.Errorf("the amount of %s is %w", name, ErrOverflow)
+			}
+		}
+	}
+	return nil
+}
+
+func checkMaxGrant(limits resources.Limits) error {
+	for name, bound := range limits.All() {
+		if err := resources.ValidateName(name); err != nil {
+			return err
+		}
+		if bound == 0 {
+			return fmt.Errorf("a cap of %s:0 would never offer any; leave the name out for no cap", name)
+		}
+	}
+	return nil
+}
+
+// repeated returns an element that occurs twice.
+func repeated[T comparable](list []T) (twice T, found bool) {
+	if len(list) <= 8 {
+		for i, element := range list {
+			if slices.Contains(list[:i], element) {
+				return element, true
+			}
+		}
+		return twice, false
+	}
+	seen := make(map[T]struct{}, len(list))
+	for _, element := range list {
+		if _, found := seen[element]; found {
+			return element, true
+		}
+		seen[element] = struct{}{}
+	}
+	return twice, false
+}
+
+// later adds two times that are not negative, stopping at the end of the clock.
+func later(t, by time.Duration) time.Duration { return t + min(by, math.MaxInt64-t) }

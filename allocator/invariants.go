@@ -1,0 +1,207 @@
+package allocator
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/allot/allot/quota"
+	"github.com/allot/allot/resources"
+)
+
+// CheckInvariants works the books out from scratch, and returns an error for each
+// figure that the allocator has wrong. An error is a fault in this package. It takes
+// time in proportion to the whole state, so it is meant for tests.
+func (a *Allocator) CheckInvariants() error {
+	s := a.read()
+	defer a.mu.Unlock()
+	return s.audit()
+}
+
+// audit is the books as they should be.
+type audit struct {
+	*state
+	problems []error
+
+	total, firmTotal, exposure, available, lent resources.Quantities
+	held, heldRevocable                         map[*standing]resources.Quantities
+	charged                                     map[*role]*[quota.Reserved + 1]resources.Quantities // each role's own, by use
+	reservations                                map[*role]int
+	offers, allocations, filters, special       int
+}
+
+func (s *state) audit() error {
+	a := audit{
+		state: s, held: map[*standing]resources.Quantities{}, heldRevocable: map[*standing]resources.Quantities{},
+		charged: map[*role]*[quota.Reserved + 1]resources.Quantities{}, reservations: map[*role]int{},
+	}
+	for r := range s.roles.Values() {
+		a.charged[r] = &[quota.Reserved + 1]resources.Quantities{}
+	}
+	for ag := range s.agents.Values() {
+		a.checkAgent(ag)
+	}
+	for fw := range s.frameworks.Values() {
+		a.checkFramework(fw)
+	}
+	var required resources.Quantities
+	for top := range s.topRoles.All() {
+		charged, committed := a.checkRole(top)
+		required = required.Add(committed.Sub(charged[quota.Offered].Add(charged[quota.Allocated]).Add(charged[quota.Reserved])))
+	}
+	const cluster = "the cluster"
+	expect(&a, cluster, "total", s.total, a.total)
+	expect(&a, cluster, "firm total", s.firmTotal, a.firmTotal)
+	expect(&a, cluster, "exposure", s.exposure, a.exposure)
+	expect(&a, cluster, "available headroom", s.ledger.Available(), a.available)
+	expect(&a, cluster, "required headroom", s.ledger.Required(), required)
+	expect(&a, cluster, "lent", s.lending.lent, a.lent)
+	a.require(s.offers.Len() == a.offers && s.allocations.Len() == a.allocations, cluster, "an offer or allocation is on no agent")
+	a.require(s.stats.Filters == a.filters && s.work.specialAgents == a.special, cluster, "the count of filters or of special agents is off")
+	return errors.Join(a.problems...)
+}
+
+func (a *audit) require(holds bool, where, problem string) {
+	if !holds {
+		a.problems = append(a.problems, fmt.Errorf("%s: %s", where, problem))
+	}
+}
+
+func expect[T interface{ Equal(T) bool }](a *audit, where, what string, kept, actual T) {
+	if !kept.Equal(actual) {
+		a.problems = append(a.problems, fmt.Errorf("%s: %s is kept as [%v], but is [%v]", where, what, kept, actual))
+	}
+}
+
+func (a *audit) checkAgent(ag *agent) {
+	where := "agent " + string(ag.id)
+	free, allocated := ag.total, resources.Resources{}
+	var lent resources.Resources
+	for al := range ag.allocations.All() {
+		a.allocations++
+		a.require(a.state.allocations.Get(al.id) == al, where, "an allocation is not in the index")
+		allocated = allocated.Add(al.booked())
+		a.charge(al.seat.role, quota.Allocated, al.resources.PlainQuantities())
+	}
+	free = free.Sub(allocated.Filter(notShared))
+	for o := range ag.offers.All() {
+		a.offers++
+		a.require(ag.active && o.seat.subscribed && o.seat.framework.active, where, "an offer is on an inactive agent, or to somebody who cannot answer")
+		a.require(free.Contains(o.booked()), where, "an offer holds what is missing, or is held twice")
+		free = free.Sub(o.booked().Filter(notShared))
+		a.charge(o.seat.role, quota.Offered, o.resources.PlainQuantities())
+	}
+	for h := range ag.holdings {
+		a.require(!h.resources.IsEmpty(), where, "a holding is empty")
+		if h.loan != nil {
+			a.require(h.resources.Contains(h.loan.source.AsRevocable()), where, "a loan is larger than its holding")
+			lent = lent.Add(h.loan.source)
+		}
+	}
+	short := ag.booked().Sub(ag.total)
+	expect(a, where, "free", ag.free.Resources, free)
+	expect(a, where, "free plain scalars", ag.free.plain, free.PlainQuantities())
+	expect(a, where, "overcommitted", ag.short, short)
+	expect(a, where, "lent", ag.loans.plain(), lent.PlainQuantities())
+	a.require(ag.tangled || short.IsEmpty(), where, "it is overcommitted, but not marked so")
+	a.require(ag.active == (ag.activated && ag.drain == nil && a.admission.allows(ag.id)), where, "it is active or not for no reason")
+	a.require(ag.held == nil || ag.active && slices.Contains(a.holds.all, ag.held.hold), where, "it is in a hold that has ended")
+
+	a.total, a.firmTotal = a.total.Add(ag.total.Quantities()), a.firmTotal.Add(ag.total.Firm().Quantities())
+	a.exposure = a.exposure.Add(ag.total.Quantities()).Add(short.Quantities())
+	if ag.active {
+		a.lent = a.lent.Add(lent.PlainQuantities())
+		a.available = a.available.Add(free.PlainQuantities()).Add(lent.PlainQuantities())
+		if free.Has(isSpecial) {
+			a.special++
+		}
+	}
+	a.filters += ag.refusals.Len() - ag.turns
+	for item := range ag.total.Filter(isReserved).All() {
+		r := a.roles.Get(item.Role())
+		a.reservations[r]++
+		a.charge(r, quota.Reserved, quantityOf(item))
+	}
+	a.addShares(ag, free)
+}
+
+func (a *audit) charge(r *role, use quota.Use, amount resources.Quantities) {
+	if own := a.charged[r]; own != nil {
+		own[use] = own[use].Add(amount)
+	} else {
+		a.require(false, "the cluster", "a role is in use, but has been dropped")
+	}
+}
+
+// addShares sums what each holder has on ag before dropping identity, so that a shared volume counts once.
+func (a *audit) addShares(ag *agent, free resources.Resources) {
+	onAgent := map[*standing]resources.Resources{}
+	addFrom := func(r *role, held resources.Resources) {
+		onAgent[&r.group] = onAgent[&r.group].Add(held)
+		for ; r != nil; r = r.parent {
+			onAgent[&r.branch] = onAgent[&r.branch].Add(held)
+		}
+	}
+	for h := range ag.holdings {
+		onAgent[&h.seat.standing] = onAgent[&h.seat.standing].Add(h.resources)
+		addFrom(h.seat.role, h.resources)
+	}
+	if a.config.CountIdleReservations {
+		for item := range free.Filter(isReserved).All() {
+			if r := a.roles.Get(item.Role()); r != nil && (!item.IsShared() || !ag.holds(item)) {
+				addFrom(r, resources.Of(item))
+			}
+		}
+	}
+	for holder, held := range onAgent {
+		if a.config.SeparateRevocable {
+			a.heldRevocable[holder], held = a.heldRevocable[holder].Add(held.Revocable().Quantities()), held.Firm()
+		}
+		a.held[holder] = a.held[holder].Add(held.Quantities())
+	}
+}
+
+func (a *audit) checkStanding(where string, st *standing) {
+	expect(a, where, "held", st.Held(), a.held[st])
+	if st.revocable != nil {
+		expect(a, where, "held revocable", st.revocable.Held(), a.heldRevocable[st])
+	}
+}
+
+func (a *audit) checkFramework(fw *framework) {
+	a.require(fw.registered || len(fw.seats) > 0, "framework "+string(fw.id), "it is kept for no reason")
+	waiting := map[*seat]int{}
+	for _, r := range fw.requests {
+		waiting[r.seat] += r.waiting
+		a.require(r.waiting+r.offered > 0 && (r.line != nil) == (r.waiting > 0), "request "+string(r.ID), "its counts are off")
+	}
+	for _, st := range fw.seats {
+		where := "framework " + string(fw.id) + " in " + st.role.name
+		a.checkStanding(where, &st.standing)
+		a.require(!st.isUnused(), where, "it is present for no reason")
+		a.require(st.IsListening() == (st.wouldListen() && (!st.onRequest || waiting[st] > 0)), where, "it listens or not for no reason")
+	}
+}
+
+// checkRole returns what a role and its descendants are charged and committed, by the formulas of the rules.
+func (a *audit) checkRole(r *role) (charged [quota.Reserved + 1]resources.Quantities, committed resources.Quantities) {
+	where := "role " + r.name
+	charged = *a.charged[r]
+	inner := charged[quota.Offered].Add(charged[quota.Allocated]).Add(charged[quota.Reserved])
+	seatsBelow := r.seats
+	for child := range r.children.All() {
+		childCharged, childCommitted := a.checkRole(child)
+		for use := range charged {
+			charged[use] = charged[use].Add(childCharged[use])
+		}
+		inner, seatsBelow = inner.Add(childCommitted), seatsBelow+child.seatsBelow
+	}
+	for use, amount := range charged {
+		expect(a, where, [...]string{"offered", "allocated", "reserved"}[use], r.account.Charged(quota.Use(use)), amount)
+	}
+	a.checkStanding(where, &r.branch)
+	a.checkStanding(where+"/.", &r.group)
+	a.require(r.seatsBelow == seatsBelow && r.reservations == a.reservations[r], where, "the count of frameworks or reservations is off")
+	a.require(r.isUsed(), where, "it is kept for no reason")
+	return charged, inner.Max(r.account.Quota().Guarantees)
+}

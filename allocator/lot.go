@@ -1,0 +1,132 @@
+package allocator
+
+import "github.com/allot/allot/resources"
+
+// lot is what one role may have of one agent in one pass. Cutting to the role's
+// budget touches only plain scalars and a framework's capabilities touch only
+// the rest, so the cut is made once for all of the role's frameworks.
+type lot struct {
+	portion
+	agent *agent
+	pass  pass
+	// whole says that the lot is all that is free, and cut that the budget made it smaller.
+	whole, cut bool
+	// budget is set only if cut is. Entitled is the names for which the guarantee pass grants.
+	budget, entitled resources.Quantities
+	// source is what the pass hands out, if that is not simply what is free.
+	source   *portion
+	lendable resources.Resources
+}
+
+// openLot finds what a pass may hand out of ag, and reports false if no role need be asked.
+func (s *state) openLot(l *lot, ag *agent, p pass) bool {
+	if !s.worthOffering(ag, &ag.free, true) {
+		return false
+	}
+	l.agent, l.pass, l.source = ag, p, nil
+	narrow := func(r resources.Resources) bool {
+		source := measure(r)
+		l.source = &source
+		return !r.IsEmpty()
+	}
+	switch {
+	case p == guaranteePass && s.ledger.Required().Min(ag.free.plain).IsEmpty():
+		return false
+	case p == revocablePass:
+		return s.config.SeparateRevocable && narrow(ag.free.Revocable())
+	case p == lendingPass:
+		l.lendable = s.lendable(ag)
+		return narrow(l.lendable.AsRevocable())
+	case ag.free.special && s.config.SeparateRevocable:
+		return narrow(ag.free.Firm())
+	}
+	return p != fairPass || s.anyoneCouldTake(ag)
+}
+
+// cutLot narrows the lot to a role, and reports false if none of its frameworks need be asked.
+func (s *state) cutLot(l *lot, r *role) bool {
+	if !s.shareOut(l, r) {
+		s.closeIfExhausted(r, l.pass)
+		return false
+	}
+	if l.whole {
+		return true
+	}
+	if l.cut {
+		l.agent.blockedIn = s.cycle
+	}
+	// Without what is in other regions, the same budget may buy other things.
+	if l.agent.remoteParts || s.worthOffering(l.agent, &l.portion, false) {
+		return true
+	}
+	if l.cut {
+		s.closeIfExhausted(r, l.pass)
+	}
+	return false
+}
+
+// shareOut takes what the role may use and cuts it to its budget. It changes nothing but l.
+// It reports false if this is the guarantee pass and the role is entitled to nothing.
+func (s *state) shareOut(l *lot, r *role) bool {
+	ag := l.agent
+	l.portion, l.whole, l.cut = ag.free, true, false
+	if l.source != nil {
+		l.portion, l.whole = *l.source, false
+	}
+	if l.special {
+		if mine := l.Filter(func(item resources.Resource) bool { return item.AllocatableTo(r.name) }); mine.Len() < l.Len() {
+			l.portion, l.whole = measure(mine), false
+		}
+	}
+	if l.pass > fairPass || s.ledger.IsEmpty() && ag.held == nil {
+		return true
+	}
+	if l.budget, l.entitled = s.budgetOn(ag, r, l.pass, nil); l.pass == guaranteePass && l.entitled.IsEmpty() {
+		return false
+	}
+	if !l.budget.Contains(l.plain) {
+		l.portion, l.whole, l.cut = measure(l.CutPlain(l.budget)), false, true
+	}
+	return true
+}
+
+// budget returns the plain scalars that a role may be given, and how much of that it is
+// entitled to. Unless it is the holder, the surplus leaves out the room that holds keep idle.
+//
+//	guarantee pass: min(room, entitled + surplus)
+//	fair pass:      min(room, surplus)
+func (s *state) budget(r *role, p pass, isHolder bool) (budget, entitled resources.Quantities) {
+	budget = s.ledger.Surplus()
+	if len(s.holds.all) > 0 && !isHolder {
+		budget = budget.Sub(s.holds.fromSurplus)
+	}
+	if r.top.closure.quotas == 0 {
+		return budget, entitled
+	}
+	room := r.account.Room()
+	if p == guaranteePass {
+		entitled = r.account.Entitled()
+		budget, entitled = budget.Add(entitled), room.Clamp(entitled)
+	}
+	return room.Clamp(budget), entitled
+}
+
+// budgetOn is budget for one agent, where room may be held for somebody else than the role, or than own.
+func (s *state) budgetOn(ag *agent, r *role, p pass, own *hold) (budget, entitled resources.Quantities) {
+	if ag.held == nil {
+		return s.budget(r, p, own != nil)
+	}
+	isHolder := ag.held.hold == own || ag.held.hold.serves(r)
+	if budget, entitled = s.budget(r, p, isHolder || own != nil); !isHolder {
+		budget = budget.Min(s.unheld(ag, entitled))
+	}
+	return budget, entitled
+}
+
+// borrowedFor returns the firm resources behind a grant of the lending pass.
+func (l *lot) borrowedFor(g *grant) (source resources.Resources) {
+	if l.pass == lendingPass {
+		source, _ = l.lendable.Pick(g.Quantities()) // the grant was cut out of lendable, so it is all there
+	}
+	return source
+}

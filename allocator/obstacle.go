@@ -1,0 +1,44 @@
+package allocator
+
+// Obstacle is a kind of reason why a framework cannot have resources.
+type Obstacle uint8
+
+// The obstacles, from those that concern the whole allocator down to those of one agent.
+const (
+	noObstacle Obstacle = iota
+
+	Paused            // the allocator is paused
+	Recovering        // it waits for agents to come back after a restart
+	NoAgents          // it has no agents
+	FrameworkInactive // the framework is deactivated
+	NoRoles           // it subscribes to no role
+	Suppressed        // it has suppressed the role
+	NoRequests        // it works on request, and has none waiting
+	UnknownName       // it asks for a resource name that no agent has
+	AgentInactive     // the agent is deactivated, draining or not on the allow-list
+	RemoteAgent       // the agent is in another region
+	GPUAgent          // the agent is kept for GPU frameworks
+	ConstraintFailed  // the agent fails a constraint
+	InUse             // the resources are allocated, or the agent does not have them
+	OnOffer           // they are on offer
+	ReservedElsewhere // they are reserved to another role
+	LacksCapability   // they are revocable, shared or remote, and the framework does not take such
+	AtLimit           // the role or an ancestor is at its limit
+	HeldForGuarantee  // they are held back for another role's guarantee
+	HeldForOther      // they are held for another's request or reclaim
+	BelowMinimum      // what is left misses the minimum offer
+	NoRequestFits     // what is left fits none of its requests
+	Filtered          // it has refused what is left
+	HadTurn           // it has had its turn on the agent
+	OthersAhead       // another framework comes first in fair order
+)
+
+var obstacles = enum[Obstacle]{
+	"none", "paused", "recovering", "no agents", "framework inactive", "no roles", "suppressed", "no requests", "unknown name",
+	"agent inactive", "remote agent", "GPU agent", "constraint failed", "in use", "on offer", "reserved elsewhere",
+	"lacks capability", "at limit", "held for a guarantee", "held for another", "below minimum", "no request fits",
+	"filtered", "had its turn", "others ahead",
+}
+
+// String returns the obstacle in a few words, such as "at limit".
+func (o Obstacle) String() string { return obstacles.name(o) }

@@ -1,0 +1,247 @@
+package allocator
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/allot/allot/resources"
+)
+
+// Operation is something to do with resources: [Launch], [Reserve], [Unreserve],
+// [CreateVolume], [DestroyVolume], [GrowVolume], [ShrinkVolume] or [ConvertDisk].
+// All but Launch change the agent's total.
+type Operation interface{ operate(*draft) error }
+
+// Launch makes an allocation.
+type Launch struct {
+	ID        AllocationID
+	Resources resources.Resources
+	// Priority decides what is taken back first: the lowest.
+	Priority int
+	// Group, if set, ties the framework's allocations with that name together:
+	// when the allocator ends or recalls one, it does so for all.
+	Group string
+	// Protected keeps the allocation from being taken back. A revocable one cannot be protected.
+	Protected bool
+}
+
+// Reserve adds a dynamic reservation, in an accept to the offer's role. Resources are as they will be.
+type Reserve struct{ Resources resources.Resources }
+
+// Unreserve removes the last reservation, which must be dynamic. Resources are as they are.
+type Unreserve struct{ Resources resources.Resources }
+
+// CreateVolume makes persistent volumes out of reserved disk. Volumes are as they will be.
+type CreateVolume struct{ Volumes resources.Resources }
+
+// DestroyVolume turns volumes that nobody else holds back into disk.
+// They are found by id, so an outdated description will do.
+type DestroyVolume struct{ Volumes resources.Resources }
+
+// GrowVolume enlarges a volume that is not shared, out of more of its disk. It is found by id.
+type GrowVolume struct {
+	Volume resources.Resources
+	By     resources.Scalar
+}
+
+// ShrinkVolume gives part of a volume that is not shared back to its disk. It is found by id.
+type ShrinkVolume struct {
+	Volume resources.Resources
+	By     resources.Scalar
+}
+
+// ConvertDisk turns a provider's RAW disk into a MOUNT or BLOCK disk, or back.
+type ConvertDisk struct {
+	Disk resources.Resources
+	To   resources.DiskSource
+}
+
+// draft tries operations on copies, so that nothing changes unless all succeed.
+type draft struct {
+	state  *state
+	agent  *agent
+	seat   *seat    // nil without an offer
+	offers []*offer // being answered
+
+	pool      resources.Resources // what is left to operate on
+	borrowed  resources.Resources // the firm resources behind what is lent in pool
+	total     resources.Resources
+	converted bool
+	launches  []draftLaunch
+}
+
+type draftLaunch struct {
+	Launch
+	borrowed resources.Resources
+}
+
+func (d *draft) apply(op Operation) error {
+	if isNil(op) {
+		return invalidf("operation", "it is nil")
+	}
+	return op.operate(d)
+}
+
+func (d *draft) take(what string, wanted resources.Resources) error {
+	if !d.pool.Contains(wanted) {
+		where := "left in the offer"
+		if d.seat == nil {
+			where = "free"
+		}
+		return fmt.Errorf("%s: %q is %w: %q is %s", what, wanted.Sub(d.pool), ErrUnavailable, d.pool, where)
+	}
+	d.pool = d.pool.Sub(wanted)
+	return nil
+}
+
+func (d *draft) convert(what string, c resources.Conversion, err error) error {
+	if err != nil {
+		return invalid(what, err)
+	}
+	if err := d.take(what, c.Takes); err != nil {
+		return err
+	}
+	d.pool, d.total, d.converted = d.pool.Add(c.Gives), d.total.Sub(c.Takes).Add(c.Gives), true
+	return nil
+}
+
+func (l Launch) validate() error {
+	if err := checkID("allocation", l.ID); err != nil {
+		return err
+	}
+	if err := checkText(l.Group); err != nil {
+		return invalid("group", err)
+	}
+	switch {
+	case l.Resources.IsEmpty():
+		return invalidf("allocation", "%q has no resources", l.ID)
+	case l.Protected && l.Resources.Has(resources.Resource.IsRevocable):
+		return invalidf("allocation", "%q is revocable, so it cannot be protected", l.ID)
+	}
+	return checkCopies(l.Resources)
+}
+
+// checkNewLaunch is validate for a launch that must not exist yet.
+func (s *state) checkNewLaunch(l Launch) error {
+	if s.allocations.Get(l.ID) != nil {
+		return fmt.Errorf("allocation %q %w", l.ID, ErrExists)
+	}
+	return l.validate()
+}
+
+func (l Launch) operate(d *draft) error {
+	if d.seat == nil {
+		return invalidf("operation", "a launch needs an offer or a claim")
+	}
+	if err := d.state.checkNewLaunch(l); err != nil {
+		return err
+	}
+	var borrowed resources.Resources
+	if !d.borrowed.IsEmpty() {
+		// The agent's own revocable resources go first, as a loan may be recalled.
+		own := d.pool.Revocable().Sub(d.borrowed.AsRevocable())
+		borrowed, _ = d.borrowed.Pick(l.Resources.Revocable().Sub(own).Quantities())
+	}
+	if err := d.take("launch", l.Resources); err != nil {
+		return err
+	}
+	d.borrowed = d.borrowed.Sub(borrowed)
+	d.launches = append(d.launches, draftLaunch{l, borrowed})
+	return nil
+}
+
+func (d *draft) checkLaunchIDs() error {
+	if len(d.launches) < 2 {
+		return nil
+	}
+	ids := make([]AllocationID, len(d.launches))
+	for i, l := range d.launches {
+		ids[i] = l.ID
+	}
+	if id, found := repeated(ids); found {
+		return fmt.Errorf("allocation %q %w: it is launched twice", id, ErrExists)
+	}
+	return nil
+}
+
+func (op Reserve) operate(d *draft) error {
+	c, err := resources.Reserve(op.Resources)
+	for item := range op.Resources.All() {
+		if err == nil && d.seat != nil && item.Role() != d.seat.role.name {
+			err = fmt.Errorf("%q is for role %q, but the offer is to %q", item, item.Role(), d.seat.role.name)
+		}
+	}
+	return d.convert("reserve", c, err)
+}
+
+func (op Unreserve) operate(d *draft) error {
+	c, err := resources.Unreserve(op.Resources)
+	return d.convert("unreserve", c, err)
+}
+
+func (op CreateVolume) operate(d *draft) error {
+	type key struct{ role, id string }
+	inUse := map[key]bool{}
+	for item := range d.total.Add(d.agent.short).Filter(isVolume).All() {
+		inUse[key{item.Role(), item.VolumeID()}] = true
+	}
+	for item := range op.Volumes.Filter(isVolume).All() {
+		k := key{item.Role(), item.VolumeID()}
+		if inUse[k] {
+			return fmt.Errorf("volume %q %w in role %q on this agent", k.id, ErrExists, k.role)
+		}
+		inUse[k] = true
+	}
+	c, err := resources.CreateVolumes(op.Volumes)
+	return d.convert("create volume", c, err)
+}
+
+func (op DestroyVolume) operate(d *draft) error {
+	volumes := d.current(op.Volumes)
+	c, err := resources.DestroyVolumes(volumes)
+	for item := range volumes.Filter(resources.Resource.IsShared).All() {
+		launched := slices.ContainsFunc(d.launches, func(l draftLaunch) bool { return l.Resources.Has(item.Equal) })
+		if launched || d.agent.holds(item, d.offers...) {
+			return fmt.Errorf("destroy volume: %q is %w: another offer or an allocation holds it", item.VolumeID(), ErrUnavailable)
+		}
+	}
+	if err := d.convert("destroy volume", c, err); err != nil {
+		return err
+	}
+	// Every other copy goes too.
+	d.pool = d.pool.Filter(func(item resources.Resource) bool { return !item.IsShared() || !volumes.Has(item.Equal) })
+	return nil
+}
+
+func (op GrowVolume) operate(d *draft) error {
+	c, err := resources.GrowVolume(d.current(op.Volume), op.By)
+	return d.convert("grow volume", c, err)
+}
+
+func (op ShrinkVolume) operate(d *draft) error {
+	c, err := resources.ShrinkVolume(d.current(op.Volume), op.By)
+	return d.convert("shrink volume", c, err)
+}
+
+func (op ConvertDisk) operate(d *draft) error {
+	c, err := resources.ConvertDisk(op.Disk, op.To)
+	return d.convert("convert disk", c, err)
+}
+
+// current returns volumes as the agent has them now. Each is found by its role and id, unless it matches
+// one exactly. The role is needed, as another role's volume with the same id holds other people's data.
+func (d *draft) current(described resources.Resources) resources.Resources {
+	var found []resources.Resource
+	for want := range oneCopyEach(described).All() {
+		match := want
+		for have := range d.total.Filter(isVolume).All() {
+			if have.VolumeID() == want.VolumeID() && have.Role() == want.Role() {
+				if match = have; have.Equal(want) {
+					break
+				}
+			}
+		}
+		found = append(found, match)
+	}
+	return resources.Of(found...)
+}

@@ -1,0 +1,197 @@
+package allocator
+
+import (
+	"math"
+
+	"github.com/allot/allot/allocator/internal/agenda"
+	"github.com/allot/allot/allocator/internal/fair"
+	"github.com/allot/allot/allocator/internal/mix"
+	"github.com/allot/allot/domain"
+	"github.com/allot/allot/resources"
+)
+
+// AgentOrder is the order in which a cycle visits agents. It is fixed when the cycle starts.
+type AgentOrder uint8
+
+// The agent orders. An agent is as full as the most used of its firm scalars. Ties go by id.
+const (
+	RandomOrder   AgentOrder = iota // by a hash of the seed, the cycle's number and the id
+	IDOrder                         // by id, in bytes
+	FullestFirst                    // packs tasks, which keeps whole agents free
+	EmptiestFirst                   // spreads tasks
+)
+
+var agentOrders = enum[AgentOrder]{"random", "id", "fullest", "emptiest"}
+
+// String returns "random", "id", "fullest" or "emptiest".
+func (o AgentOrder) String() string { return agentOrders.name(o) }
+
+// MarshalText returns what String does.
+func (o AgentOrder) MarshalText() ([]byte, error) { return []byte(o.String()), agentOrders.check(o) }
+
+// UnmarshalText reads what String returns.
+func (o *AgentOrder) UnmarshalText(text []byte) error {
+	return agentOrders.parse("agent order", text, o)
+}
+
+// Fairness is a way to put roles and frameworks in order.
+type Fairness uint8
+
+const (
+	// DominantShare is weighted dominant resource fairness at each level of the role tree.
+	DominantShare Fairness = iota
+	// WeightedRandom shuffles each level anew for every agent. The chance to come first is in proportion to weight.
+	WeightedRandom
+	// SaturationAware is DominantShare, except that a role with descendants is
+	// ranked only on the names that the agent in hand has free. So a child that
+	// has used up one resource does not starve its sibling of another.
+	SaturationAware
+)
+
+var fairnesses = enum[Fairness]{"dominant_share", "weighted_random", "saturation_aware"}
+
+// String returns "dominant_share", "weighted_random" or "saturation_aware".
+func (f Fairness) String() string { return fairnesses.name(f) }
+
+// MarshalText returns what String does.
+func (f Fairness) MarshalText() ([]byte, error) { return []byte(f.String()), fairnesses.check(f) }
+
+// UnmarshalText reads what String returns.
+func (f *Fairness) UnmarshalText(text []byte) error { return fairnesses.parse("fairness", text, f) }
+
+// Holder is what [Config.Share] ranks among its siblings: a role with its
+// descendants, a role's own frameworks together, or one framework in a role.
+type Holder struct {
+	Role string
+	// Framework is empty unless the holder is one framework.
+	Framework FrameworkID
+	// Held is what the holder has on offer and in allocations.
+	Held resources.Quantities
+	// Total is the cluster's scalars, less the names excluded from fairness.
+	Total resources.Quantities
+	// Weight is 1 for all but a role.
+	Weight float64
+	// Grants counts the holder's grants so far.
+	Grants uint64
+}
+
+// AgentLoad is what [Config.RankAgent] ranks.
+type AgentLoad struct {
+	ID          AgentID
+	Site        domain.Site
+	Total, Free resources.Resources
+}
+
+// rank returns a number that sorts the agent as the agent order says.
+func (s *state) rank(ag *agent) uint64 {
+	var rank float64
+	switch {
+	case s.agenda.Order != agenda.ByRank:
+		return 0
+	case s.config.RankAgent != nil:
+		rank = orderable(s.config.RankAgent(AgentLoad{ag.id, ag.host.site, ag.total, ag.free.Resources}))
+	default:
+		total := ag.total.Firm().Quantities()
+		if rank = total.Sub(ag.free.Firm().Quantities()).DominantShare(total); s.config.AgentOrder == FullestFirst {
+			rank = -rank
+		}
+	}
+	// With the sign bit flipped, and all bits for negative numbers, floats sort as integers.
+	if rank < 0 {
+		return ^math.Float64bits(rank)
+	}
+	return math.Float64bits(rank) | 1<<63
+}
+
+// orderable puts NaN last, as it would break any sort.
+func orderable(x float64) float64 {
+	if math.IsNaN(x) {
+		return math.Inf(1)
+	}
+	return x
+}
+
+// ranking is a fair order, with what its policy knows of the agent in hand.
+type ranking struct {
+	fair.Tree[holder]
+	salt    uint64               // for WeightedRandom
+	atStake resources.Quantities // for SaturationAware: the total of the names that the agent has free
+}
+
+// holder is the value of a node in a ranking. The seat is nil above the leaves.
+type holder struct {
+	role *role
+	seat *seat
+}
+
+type node = fair.Node[holder]
+
+func newRanking(config *Config) *ranking {
+	r := &ranking{}
+	switch {
+	case config.Share != nil:
+		r.Share = func(n *node) float64 {
+			h := Holder{Role: n.Value.role.name, Held: n.Held(), Total: r.Total(), Weight: n.Weight(), Grants: n.Grants()}
+			if st := n.Value.seat; st != nil {
+				h.Framework = st.framework.id
+			}
+			return orderable(config.Share(h))
+		}
+	case config.Fairness == WeightedRandom:
+		r.Share = r.randomShare
+	case config.Fairness == SaturationAware:
+		r.Share = r.saturationAwareShare
+	}
+	return r
+}
+
+// randomShare draws an exponential variable whose rate is the weight. The least
+// of several such is each one's with a chance in proportion to its rate.
+func (r *ranking) randomShare(n *node) float64 {
+	identity := mix.Pair(mix.Text(n.Value.role.name), uint64(n.Kind()))
+	if st := n.Value.seat; st != nil {
+		identity ^= mix.Text(string(st.framework.id))
+	}
+	uniform := float64(mix.Pair(r.salt, identity)>>11+1) / (1 << 53)
+	return -math.Log(uniform) / n.Weight()
+}
+
+func (r *ranking) saturationAwareShare(n *node) float64 {
+	total := r.Total()
+	if n.Kind() == fair.Branch && n.Value.role.seatsBelow > n.Value.role.seats {
+		total = r.atStake
+	}
+	return n.Held().DominantShare(total) / n.Weight()
+}
+
+// settleFor brings r up to date for a walk on ag, or on no agent in particular if
+// ag is nil. The draw tells apart several walks on one agent in one cycle.
+func (s *state) settleFor(r *ranking, ag *agent, draw uint64) {
+	switch s.config.Fairness {
+	case WeightedRandom:
+		r.salt = mix.Pair(mix.Pair(s.config.Seed, s.cycle), draw)
+		if ag != nil {
+			r.salt ^= mix.Text(string(ag.id))
+		}
+		r.Invalidate()
+	case SaturationAware:
+		atStake := r.Total()
+		if ag != nil {
+			atStake = atStake.Min(ag.free.Quantities().Times(math.MaxInt))
+		}
+		if !atStake.Equal(r.atStake) {
+			r.atStake = atStake
+			r.Invalidate()
+		}
+	}
+	r.Settle()
+}
+
+// shareOf returns the share that is reported, and by which claims and reclaims compare holders.
+// It is the weighted dominant share, unless the user's function replaces that.
+func (s *state) shareOf(n *node) float64 {
+	if s.config.Share != nil {
+		return s.order.ShareOf(n)
+	}
+	return n.Held().DominantShare(s.order.Total()) / n.Weight()
+}

@@ -1,0 +1,177 @@
+package allocator
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/allot/allot/quota"
+	"github.com/allot/allot/resources"
+)
+
+// SetQuota is the event of [Allocator.SetQuota]. As an event it has two more options.
+type SetQuota struct {
+	Quotas []quota.Quota
+	// Force sets a limit below what is consumed, or guarantees above what the cluster has.
+	Force bool
+	// KeepOffers rescinds nothing, so the change takes effect only as offers are answered.
+	KeepOffers bool
+}
+
+// SetQuota replaces the quotas of some roles, all or nothing. One with neither guarantees
+// nor limits removes the role's quota. It refuses an invalid tree with [ErrInvalid], and
+// with [quota.ErrUnsatisfiable] a limit below what is consumed or guarantees above the cluster's total.
+//
+// It then rescinds offers that hold something that is short, newest first: until the limits
+// hold, and then, of those that serve no guarantee, until there is headroom. Allocations stay.
+func (a *Allocator) SetQuota(quotas ...quota.Quota) error { return commit(a, SetQuota{Quotas: quotas}) }
+
+func (e SetQuota) clone() Event {
+	e.Quotas = slices.Clone(e.Quotas)
+	return e
+}
+
+func (e SetQuota) apply(s *state) error {
+	guaranteed, err := s.ledger.Check(e.Quotas...)
+	if err != nil {
+		return invalid("set quota", err)
+	}
+	if !e.Force {
+		if err := s.checkSatisfiable(e.Quotas, guaranteed); err != nil {
+			return err
+		}
+	}
+	affected := make(map[*role]bool, len(e.Quotas)) // the roles and their ancestors
+	for _, q := range e.Quotas {
+		for r := s.setQuota(q); r != nil; r = r.parent {
+			affected[r] = true
+		}
+	}
+	if !e.KeepOffers {
+		s.rescindForQuota(affected)
+	}
+	return nil
+}
+
+func (s *state) checkSatisfiable(quotas []quota.Quota, guaranteed resources.Quantities) error {
+	onlyRemovals := true
+	for _, q := range quotas {
+		onlyRemovals = onlyRemovals && q.Guarantees.IsEmpty() && q.Limits.IsEmpty()
+		if r := s.roles.Get(q.Role); r != nil && !q.Limits.Excess(r.account.Consumed()).IsEmpty() {
+			return fmt.Errorf("%w quota: role %q consumes %q, which is above the limit %q", quota.ErrUnsatisfiable, q.Role, r.account.Consumed(), q.Limits)
+		}
+	}
+	if !onlyRemovals && !s.firmTotal.Contains(guaranteed) {
+		return fmt.Errorf("%w quota: the guarantees add up to %q, but the cluster has %q", quota.ErrUnsatisfiable, guaranteed, s.firmTotal)
+	}
+	return nil
+}
+
+func (s *state) setQuota(q quota.Quota) *role {
+	r := s.roleNamed(q.Role)
+	if r.hasQuota() {
+		r.top.closure.quotas--
+	}
+	if r.account.SetQuota(q.Guarantees, q.Limits); r.hasQuota() {
+		r.top.closure.quotas++
+	} else {
+		s.unused.roles = append(s.unused.roles, r)
+	}
+	s.closures.loosenTree(r.top)
+	s.work.changed, s.work.wakeBlocked = true, true
+	return r
+}
+
+// overcommitted returns how far what the role is charged and owed together is above its own limits.
+func (r *role) overcommitted() resources.Quantities {
+	a := r.account
+	return a.Quota().Limits.Excess(a.Consumed().Add(a.Charged(quota.Offered)).Add(a.Owed()))
+}
+
+// shortfalls returns what guarantees lack: in the cluster, and under the limit of r and each ancestor.
+func (s *state) shortfalls(r *role) []resources.Quantities {
+	lacks := []resources.Quantities{s.ledger.Required().Sub(s.ledger.Available())}
+	for ; r != nil; r = r.parent {
+		lacks = append(lacks, r.overcommitted())
+	}
+	return lacks
+}
+
+func (s *state) rescindForQuota(affected map[*role]bool) {
+	anyShort := !s.ledger.Available().Contains(s.ledger.Required())
+	for r := range affected {
+		anyShort = anyShort || !r.overcommitted().IsEmpty()
+	}
+	if !anyShort {
+		return
+	}
+	offers := newestFirst(slices.Collect(s.offers.Values()))
+	rescindIf := func(must func(*offer) bool) {
+		offers = slices.DeleteFunc(offers, func(o *offer) bool {
+			gone := must(o)
+			if gone {
+				s.rescind(o, QuotaChanged)
+			}
+			return gone
+		})
+	}
+	rescindIf(func(o *offer) bool {
+		for r := o.seat.role; r != nil; r = r.parent {
+			if affected[r] && !r.account.OverLimit().Min(o.resources.PlainQuantities()).IsEmpty() {
+				return true
+			}
+		}
+		return false
+	})
+	// An offer that serves a guarantee in part goes only if those that serve none are not enough.
+	rescindIf(func(o *offer) bool { helps, serves := s.effectOfRescinding(o); return helps && !serves })
+	rescindIf(func(o *offer) bool { helps, _ := s.effectOfRescinding(o); return helps })
+}
+
+// effectOfRescinding reports whether some shortfall would shrink without o, and whether o serves a guarantee.
+func (s *state) effectOfRescinding(o *offer) (helps, serves bool) {
+	r := o.seat.role
+	before, unmet := s.shortfalls(r), r.account.Unmet()
+	defer s.supposeRescinded(o)()
+	return !slices.EqualFunc(s.shortfalls(r), before, resources.Quantities.Contains), !unmet.Equal(r.account.Unmet())
+}
+
+// checkReservation returns an error if reserving on ag would add to any shortfall.
+func (s *state) checkReservation(ag *agent, reserved resources.Resources) error {
+	conversion, _ := resources.Reserve(reserved) // the caller has checked it
+	before := map[*role][]resources.Quantities{}
+	var roles []*role
+	for item := range reserved.All() {
+		if r := s.roleNamed(item.Role()); before[r] == nil {
+			before[r], roles = s.shortfalls(r), append(roles, r)
+			s.unused.roles = append(s.unused.roles, r)
+		}
+	}
+	// Book it in the ledger alone, and back again.
+	move := func(from, to resources.Resources) {
+		for item := range to.Filter(isReserved).All() {
+			s.roles.Get(item.Role()).account.Charge(quota.Reserved, quantityOf(item))
+		}
+		for item := range from.Filter(isReserved).All() {
+			s.roles.Get(item.Role()).account.Refund(quota.Reserved, quantityOf(item))
+		}
+		if ag.active {
+			s.ledger.ReplaceAvailable(from.PlainQuantities(), to.PlainQuantities())
+		}
+	}
+	move(conversion.Takes, conversion.Gives)
+	defer move(conversion.Gives, conversion.Takes)
+	for _, r := range roles {
+		after := s.shortfalls(r)
+		for i, p := 1, r; p != nil; i, p = i+1, p.parent {
+			if over := after[i].Sub(before[r][i]); !over.IsEmpty() {
+				return fmt.Errorf("reserve: %q is %w under the limit of role %q", over, ErrUnavailable, p.name)
+			}
+		}
+		if over := after[0].Sub(before[r][0]); !over.IsEmpty() {
+			return fmt.Errorf("reserve: %q is %w: it is headroom for other roles' guarantees", over, ErrUnavailable)
+		}
+	}
+	return nil
+}
+
+func isReserved(item resources.Resource) bool { return item.Role() != "" }

@@ -1,0 +1,170 @@
+package allocator
+
+import (
+	"slices"
+
+	"github.com/allot/allot/resources"
+)
+
+// ReregisterAgent is the event of [Allocator.ReregisterAgent].
+type ReregisterAgent struct {
+	Agent   Agent
+	Running []Allocation
+}
+
+// Reconciliation says what a [ReregisterAgent] changed.
+type Reconciliation struct {
+	// New is true if the agent was not known, and has been added.
+	New bool
+	// Moved is true if its attributes or a domain changed.
+	Moved bool
+	// Gained and Lost are the changes to its total.
+	Gained, Lost resources.Resources
+	// Dropped is the dynamic reservations and volumes that no longer fit. Lost includes them.
+	Dropped resources.Resources
+	// Adopted are the reported allocations that were unknown, or known with another owner or
+	// other resources. Ended are the known ones that were not reported.
+	Adopted, Ended []AllocationID
+	// Overcommitted is what its allocations hold beyond its total.
+	Overcommitted resources.Resources
+}
+
+// ReregisterAgent brings the books in line with what an agent reports on coming back, and
+// activates it. Dynamic reservations and volumes that the report leaves out are made again
+// from the resources that it has, each if it fits whole. Repeating the call changes nothing.
+func (a *Allocator) ReregisterAgent(agent Agent, running ...Allocation) (Reconciliation, error) {
+	return commitFor(a, ReregisterAgent{agent, running}, ReregisterAgent.run)
+}
+
+func (e ReregisterAgent) clone() Event {
+	return ReregisterAgent{e.Agent.clone(), slices.Clone(e.Running)}
+}
+
+func (e ReregisterAgent) apply(s *state) error {
+	_, err := e.run(s)
+	return err
+}
+
+func (e ReregisterAgent) run(s *state) (Reconciliation, error) {
+	ag := s.agents.Get(e.Agent.ID)
+	if ag == nil {
+		if err := AddAgent(e).apply(s); err != nil {
+			return Reconciliation{}, err
+		}
+		return Reconciliation{New: true, Gained: e.Agent.Resources, Adopted: idsOf(e.Running), Overcommitted: s.agents.Get(e.Agent.ID).short}, nil
+	}
+	if err := e.Agent.validate(); err != nil {
+		return Reconciliation{}, err
+	}
+	reported, err := s.checkRunning(ag.id, e.Running)
+	if err != nil {
+		return Reconciliation{}, err
+	}
+	a, result := e.Agent, Reconciliation{Moved: ag.hasMovedTo(e.Agent)}
+	a.Resources, result.Dropped = carryOver(ag.total, a.Resources)
+	unknown, outdated, missing := s.compareRunning(ag, e.Running)
+	if err := s.checkExposure(ag, a.Resources, oneCopyEach(reported.Add(ag.booked().Sub(reported)).Add(sumOf(unknown)))); err != nil {
+		return Reconciliation{}, err
+	}
+	result.Gained, result.Lost, result.Adopted = a.Resources.Sub(ag.total), ag.total.Sub(a.Resources), idsOf(unknown)
+	for _, al := range sortByID(missing) {
+		result.Ended = append(result.Ended, al.id)
+	}
+
+	if len(unknown) > 0 {
+		s.rescindAll(collect(&ag.offers), AgentChanged) // they may hold what turns out to be in use
+	}
+	for _, al := range outdated {
+		s.release(al)
+	}
+	s.adopt(ag, unknown)
+	s.recount(ag)
+	s.endAll(missing, NotReported)
+	s.redescribe(ag, a)
+	ag.activated = true
+	if s.updateActive(ag, AgentDeactivated); ag.drain != nil {
+		s.recallAll(ag.unprotected(), AgentDrained)
+	}
+	result.Overcommitted = ag.short
+	return result, nil
+}
+
+func idsOf(allocations []Allocation) (ids []AllocationID) {
+	for _, a := range allocations {
+		ids = append(ids, a.ID)
+	}
+	return ids
+}
+
+func sumOf(allocations []Allocation) resources.Resources {
+	parts := make([]resources.Resources, len(allocations))
+	for i, a := range allocations {
+		parts[i] = a.Resources
+	}
+	return resources.Sum(parts...)
+}
+
+// compareRunning returns the reported allocations that the books lack, those in the books that they replace, and those not reported.
+func (s *state) compareRunning(ag *agent, running []Allocation) (unknown []Allocation, outdated, missing []*allocation) {
+	reported := make(map[AllocationID]bool, len(running))
+	for _, a := range running {
+		reported[a.ID] = true
+		al := s.allocations.Get(a.ID)
+		if al != nil && al.seat.framework.id == a.Framework && al.seat.role.name == a.Role && al.resources.Equal(a.Resources) {
+			continue
+		}
+		if unknown = append(unknown, a); al != nil {
+			outdated = append(outdated, al)
+		}
+	}
+	return unknown, outdated, slices.DeleteFunc(collect(&ag.allocations), func(al *allocation) bool { return reported[al.id] })
+}
+
+// carryOver returns the reported total with the dynamic reservations and volumes of
+// the old one made again, and those that do not fit. Volumes go first, as they hold data.
+func carryOver(old, reported resources.Resources) (total, dropped resources.Resources) {
+	type volume struct{ role, id string }
+	isReported := map[volume]bool{}
+	for item := range reported.Filter(isVolume).All() {
+		isReported[volume{item.Role(), item.VolumeID()}] = true
+	}
+	made := old.Filter(func(item resources.Resource) bool { return !madeFrom(item).IsEmpty() })
+	kept := reported.Intersect(made)
+	pool, lacking := reported.Sub(kept), made.Sub(kept)
+	keptParts, droppedParts := []resources.Resources{kept}, []resources.Resources(nil)
+	for _, volumes := range [...]bool{true, false} {
+		for item := range lacking.All() {
+			if isVolume(item) != volumes || isReported[volume{item.Role(), item.VolumeID()}] {
+				continue
+			}
+			if base := baseIn(pool, item); base.IsEmpty() {
+				droppedParts = append(droppedParts, resources.Of(item))
+			} else {
+				pool, keptParts = pool.Sub(base), append(keptParts, resources.Of(item))
+			}
+		}
+	}
+	return resources.Sum(append(keptParts, pool)...), resources.Sum(droppedParts...)
+}
+
+// madeFrom returns what the last operation made item out of, or nothing if none did.
+func madeFrom(item resources.Resource) resources.Resources {
+	if !isReserved(item) {
+		return resources.Resources{}
+	}
+	undo := resources.Unreserve
+	if isVolume(item) {
+		undo = resources.DestroyVolumes
+	}
+	conversion, _ := undo(resources.Of(item)) // which fails, and gives nothing, for a static reservation
+	return conversion.Gives
+}
+
+// baseIn returns the nearest form of item in pool that operations could turn into it, or nothing.
+func baseIn(pool resources.Resources, item resources.Resource) resources.Resources {
+	base := madeFrom(item)
+	if pool.Contains(base) {
+		return base
+	}
+	return baseIn(pool, slices.Collect(base.All())[0])
+}

@@ -1,0 +1,143 @@
+package allocator
+
+import (
+	"math"
+	"strings"
+
+	"github.com/allot/allot/allocator/internal/fair"
+	"github.com/allot/allot/allocator/internal/list"
+	"github.com/allot/allot/quota"
+	"github.com/allot/allot/resources"
+)
+
+// role exists while anything refers to it.
+type role struct {
+	name        string
+	parent, top *role
+	account     *quota.Account
+	// branch ranks the role with its descendants, and group its own frameworks among its children.
+	group, branch standing
+
+	children     list.List[*role]
+	inParent     list.Link[*role]
+	seats        int // frameworks present in the role itself
+	seatsBelow   int // the same, with its descendants
+	reservations int // items in agents' totals
+	holds        int
+	closure      roleClosure
+}
+
+// standing is a holder's place in the fair order, and in that of revocable resources if there is one.
+type standing struct {
+	node
+	revocable *node
+}
+
+func (s *state) initStanding(st, parent *standing, kind fair.Kind, name string, value holder) {
+	var above, revocableAbove *node
+	if parent != nil {
+		above, revocableAbove = &parent.node, parent.revocable
+	}
+	s.order.Init(&st.node, above, kind, name, value)
+	if s.revocableOrder != nil {
+		st.revocable = &node{}
+		s.revocableOrder.Init(st.revocable, revocableAbove, kind, name, value)
+	}
+}
+
+func (s *state) forgetGrants(st *standing) {
+	s.order.SetGrants(&st.node, 0)
+	if st.revocable != nil {
+		s.revocableOrder.SetGrants(st.revocable, 0)
+	}
+}
+
+// roleNamed returns the role with a valid name, making it and its ancestors if need be.
+func (s *state) roleNamed(name string) *role {
+	if r := s.roles.Get(name); r != nil {
+		return r
+	}
+	r := &role{name: name}
+	var above *standing
+	var parentAccount *quota.Account
+	r.top = r
+	if parent, nested := resources.ParentRole(name); nested {
+		r.parent = s.roleNamed(parent)
+		r.parent.children.Push(&r.inParent, r)
+		r.top, above, parentAccount = r.parent.top, &r.parent.branch, r.parent.account
+	} else {
+		s.topRoles.Push(&r.inParent, r)
+	}
+	r.account = s.ledger.Open(name, parentAccount)
+	s.initStanding(&r.branch, above, fair.Branch, name[strings.LastIndexByte(name, '/')+1:], holder{role: r})
+	s.initStanding(&r.group, &r.branch, fair.Group, ".", holder{role: r})
+	s.roles.Put(name, r)
+	return r
+}
+
+// hasQuota reports whether the role itself has a guarantee or a limit.
+func (r *role) hasQuota() bool {
+	q := r.account.Quota()
+	return !q.Guarantees.IsEmpty() || !q.Limits.IsEmpty()
+}
+
+// isWithin reports whether r is ancestor or one of its descendants.
+func (r *role) isWithin(ancestor *role) bool { return resources.RoleWithin(r.name, ancestor.name) }
+
+func (r *role) isUsed() bool {
+	return r.seats+r.reservations+r.holds > 0 || !r.children.IsEmpty() || r.hasQuota() || r.branch.Weight() != 1
+}
+
+func (s *state) dropRoleIfUnused(r *role) {
+	for ; r != nil && !r.isUsed() && s.roles.Get(r.name) == r; r = r.parent {
+		s.closures.forget(r)
+		r.inParent.Remove()
+		s.roles.Delete(r.name)
+	}
+}
+
+// countSeat notes that a framework has become present in r, or has stopped being so.
+func (s *state) countSeat(r *role, change int) {
+	if r.seats += change; r.seats == 0 {
+		s.forgetGrants(&r.group)
+		s.unused.roles = append(s.unused.roles, r)
+	}
+	for ; r != nil; r = r.parent {
+		if r.seatsBelow += change; r.seatsBelow == 0 {
+			s.forgetGrants(&r.branch)
+		}
+		// SaturationAware ranks a role by whether it has descendants.
+		s.order.Touch(&r.branch.node)
+		if r.branch.revocable != nil {
+			s.revocableOrder.Touch(r.branch.revocable)
+		}
+	}
+}
+
+// SetWeight is the event of [Allocator.SetWeight].
+type SetWeight struct {
+	Role   string
+	Weight float64
+}
+
+// SetWeight sets a role's weight among its siblings, which is 1 by default.
+func (a *Allocator) SetWeight(role string, weight float64) error {
+	return commit(a, SetWeight{role, weight})
+}
+
+func (e SetWeight) apply(s *state) error {
+	if err := checkRole(e.Role); err != nil {
+		return err
+	}
+	if !(e.Weight > 0) || math.IsInf(e.Weight, 1) {
+		return invalidf("weight", "%v for role %q is not a finite number above zero", e.Weight, e.Role)
+	}
+	r := s.roleNamed(e.Role)
+	s.order.SetWeight(&r.branch.node, e.Weight)
+	if r.branch.revocable != nil {
+		s.revocableOrder.SetWeight(r.branch.revocable, e.Weight)
+	}
+	s.unused.roles = append(s.unused.roles, r)
+	s.work.changed = true
+	return nil
+}

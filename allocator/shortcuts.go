@@ -1,0 +1,163 @@
+package allocator
+
+// This file holds what lets a cycle skip work. None of it changes an offer:
+// forgetting all of it, as a restored allocator does, only costs time.
+
+import (
+	"github.com/allot/allot/allocator/internal/agenda"
+	"github.com/allot/allot/allocator/internal/fair"
+	"github.com/allot/allot/resources"
+)
+
+// work says whether a cycle could do anything, and which shelves of the agenda it must look at again.
+//
+// Invariant: unless changed or leftover is set, a cycle would change nothing. An agent on
+// the Refused or TooSmall shelf yields no offer unless that shelf's flag is set. Less is
+// never easier to offer than more, so those two need not wake when quota changes.
+type work struct {
+	changed  bool // by an event since the last cycle
+	leftover bool // the last cycle's own grants may have made more possible
+
+	wakeRefused, wakeBlocked, wakeTooSmall bool
+	specialAgents                          int // active ones whose free portion is special
+}
+
+func (w *work) listenerCame() { w.changed, w.wakeRefused, w.wakeBlocked = true, true, true }
+
+func (s *state) hasWork() bool {
+	w, a := &s.work, &s.agenda
+	if !w.changed && !w.leftover {
+		return false
+	}
+	return !s.upkeep.toReview.IsEmpty() || len(s.holds.all) > 0 || s.order.HasListeners() &&
+		(a.Len(agenda.Due)+a.Len(agenda.Blocked)+s.demand.lines > 0 || !s.lending.agents.IsEmpty() ||
+			w.wakeRefused && a.Len(agenda.Refused) > 0 || w.wakeTooSmall && a.Len(agenda.TooSmall) > 0)
+}
+
+// wakeAgent must follow anything that may let an agent yield an offer.
+func (s *state) wakeAgent(ag *agent) {
+	switch {
+	case !ag.active:
+	case ag.free.IsEmpty():
+		s.agenda.Shelve(&ag.ticket, agenda.Off)
+	default:
+		s.agenda.Wake(&ag.ticket, s.rank(ag))
+		s.work.changed = true
+	}
+}
+
+func (s *state) wakeWhatMayHaveChanged() {
+	w := &s.work
+	// With a guarantee or a hold anywhere, nearly any event can add to the surplus.
+	surplusMayGrow := w.changed && (len(s.holds.all) > 0 || !s.ledger.Guaranteed().IsEmpty())
+	// A gang looks at all agents together, so one that it could not use alone may now do.
+	gangWaits := s.demand.gangs > 0
+	if loosened := s.closures.reopen(); loosened || w.wakeBlocked || surplusMayGrow || gangWaits {
+		s.agenda.WakeAll(agenda.Blocked)
+	}
+	if w.wakeRefused || gangWaits {
+		s.agenda.WakeAll(agenda.Refused)
+	}
+	if w.wakeTooSmall {
+		s.agenda.WakeAll(agenda.TooSmall)
+	}
+	*w = work{specialAgents: w.specialAgents}
+	s.settleFor(s.order, nil, 0)
+}
+
+// shelveVisited puts away the agents that the cycle has found nobody for, and closes the agenda.
+func (s *state) shelveVisited() {
+	granted := len(s.made) > 0
+	for i, ag := range s.visited {
+		s.visited[i] = nil
+		switch blocked := ag.blockedIn == s.cycle; {
+		case ag.ticket.Shelf() != agenda.Due:
+		case !s.minimums.metBy(&ag.free, ag.meetsMinimum):
+			s.agenda.Shelve(&ag.ticket, agenda.TooSmall)
+		case ag.grantedIn == s.cycle || s.config.LendIdle || blocked && s.lessMayBeEasier(ag):
+			s.work.leftover = s.work.leftover || granted
+		case blocked:
+			s.agenda.Shelve(&ag.ticket, agenda.Blocked)
+		default:
+			s.agenda.Shelve(&ag.ticket, agenda.Refused)
+		}
+	}
+	s.visited = s.visited[:0]
+	s.agenda.End()
+	s.work.changed = false
+	if granted && (s.demand.lines > 0 || s.work.wakeBlocked || s.config.LendIdle) {
+		s.work.leftover = true
+	}
+}
+
+// lessMayBeEasier reports whether a smaller budget could get past a filter that a larger one
+// did not: by leaving out an indivisible disk for another, or by changing what is picked or trimmed.
+func (s *state) lessMayBeEasier(ag *agent) bool {
+	return ag.free.special && ag.free.Has(func(item resources.Resource) bool { return item.IsPlain() && item.IsIndivisible() }) ||
+		ag.refusals.Len() > 0 && (s.config.CutRanges || s.minimums.topUps || s.minimums.hasShapes)
+}
+
+// anyoneIsEntitled reports false only if the rest of the guarantee pass would grant nothing.
+func (s *state) anyoneIsEntitled() bool {
+	return !s.ledger.Required().IsEmpty() && s.order.HasListeners() && s.order.HasAny(fair.Entitled)
+}
+
+// anyoneHasRoom reports false only if the rest of the fair pass would grant nothing.
+func (s *state) anyoneHasRoom(mayTopUp bool) bool {
+	switch {
+	case !s.order.HasListeners():
+		return false
+	case s.ledger.IsEmpty() || s.work.specialAgents > 0 || mayTopUp:
+		return true
+	}
+	return s.order.HasAny(fair.Open) && (s.ledger.Required().IsEmpty() || s.couldMeetMinimum(s.ledger.Surplus()))
+}
+
+// anyoneCouldTake reports false only if the fair pass would grant nothing on ag, as its unreserved
+// part is too little once cut to the surplus, and no listener can use its reservations.
+func (s *state) anyoneCouldTake(ag *agent) bool {
+	open := ag.free.Resources
+	if ag.free.special {
+		if ag.remoteParts || open.Has(s.isWantedOrWhole) {
+			return true
+		}
+		open = open.Filter(func(item resources.Resource) bool { return item.Role() == "" })
+	} else if s.ledger.Required().IsEmpty() {
+		return true
+	}
+	if surplus := s.ledger.Surplus(); !surplus.Contains(ag.free.plain) {
+		open, ag.blockedIn = open.CutPlain(surplus), s.cycle
+	} else if !ag.free.special {
+		return true
+	}
+	return s.worthOffering(ag, &portion{Resources: open}, false)
+}
+
+func (s *state) isWantedOrWhole(item resources.Resource) bool {
+	if item.Role() == "" {
+		return item.IsIndivisible()
+	}
+	return s.roles.Get(item.Role()).branch.IsListening()
+}
+
+// mayTopUp reports whether something below every minimum could still join an offer of this cycle.
+func (s *state) mayTopUp(ag *agent) bool { return s.minimums.topUps && ag.grantedIn == s.cycle }
+
+// worthOffering reports false only if no seat could be granted anything out of part, which may be all that is free on ag.
+func (s *state) worthOffering(ag *agent, part *portion, isAllFree bool) bool {
+	if part.IsEmpty() {
+		return false
+	}
+	return s.mayTopUp(ag) || s.minimums.metBy(part, isAllFree && ag.meetsMinimum || !isAllFree && s.config.Minimum.MetBy(part.Resources))
+}
+
+// learn notes why a seat got nothing, where that saves or calls for later work.
+func (s *state) learn(obstacle Obstacle, st *seat, l *lot, g *grant) {
+	switch ag := l.agent; {
+	case obstacle == Filtered && g.uncut:
+		ag.refusals.Learn(st.number, ag.free.Resources)
+	case obstacle == HadTurn && ag.waitingIn != s.cycle:
+		ag.waitingIn = s.cycle
+		s.waiting = append(s.waiting, ag)
+	}
+}

@@ -1,0 +1,111 @@
+package allocator
+
+import (
+	"time"
+
+	"github.com/allot/allot/allocator/internal/agenda"
+	"github.com/allot/allot/allocator/internal/deadline"
+	"github.com/allot/allot/allocator/internal/index"
+	"github.com/allot/allot/allocator/internal/list"
+	"github.com/allot/allot/quota"
+	"github.com/allot/allot/resources"
+)
+
+// state is the deterministic machine inside an Allocator. It knows nothing of locks or goroutines.
+type state struct {
+	config      Config
+	now         time.Duration
+	running     bool
+	alarms      deadline.Queue[alarm]
+	cycle       uint64 // the number of the cycle in progress, or else of the next one
+	lastCycleAt time.Duration
+	lastOffer   OfferID
+
+	agents      index.Map[AgentID, agent]
+	frameworks  index.Map[FrameworkID, framework]
+	roles       index.Map[string, role]
+	topRoles    list.List[*role]
+	allocations index.Map[AllocationID, allocation]
+	offers      index.Serial[offer]
+	seatNumbers seatNumbers
+
+	// The books. Only books.go writes them.
+	total, firmTotal resources.Quantities
+	// exposure is total plus what is held beyond it: the bound on every other sum.
+	exposure       resources.Quantities
+	ledger         quota.Ledger
+	order          *ranking
+	revocableOrder *ranking // nil unless Config.SeparateRevocable
+
+	// What lets a cycle skip work.
+	agenda   agenda.Agenda[*agent]
+	work     work
+	minimums minimums
+	closures closures
+
+	// One field for each feature with state of its own.
+	upkeep    upkeep
+	demand    demand
+	holds     holds
+	lending   lending
+	admission admission
+	drains    []*agent // whose time is up
+
+	// Scratch for the event or cycle in progress.
+	made    []*offer
+	visited []*agent // by the fair pass, and not spent
+	waiting []*agent // where somebody was passed over for having had a turn
+	unused  unused
+	record  *Record
+
+	outbox outbox
+	stats  Stats
+}
+
+func newState(config Config) *state {
+	s := &state{config: config, cycle: 1}
+	s.order = newRanking(&s.config)
+	if config.SeparateRevocable {
+		s.revocableOrder = newRanking(&s.config)
+	}
+	switch {
+	case config.AgentOrder == IDOrder:
+		s.agenda.Order = agenda.ByID
+	case config.AgentOrder != RandomOrder || config.RankAgent != nil:
+		s.agenda.Order = agenda.ByRank
+	}
+	s.minimums.topUps = config.SeparateRevocable || config.LendIdle || !config.MaxGrant.IsEmpty()
+	return s
+}
+
+// unused lists what may have lost its last use during an event. It is let go
+// only when the event ends, as fair-order counters live until then.
+type unused struct {
+	seats []*seat
+	roles []*role
+}
+
+func (s *state) sweep() {
+	if len(s.unused.seats)+len(s.unused.roles) == 0 {
+		return
+	}
+	for _, st := range s.unused.seats {
+		s.dropSeatIfUnused(st)
+	}
+	for _, r := range s.unused.roles {
+		s.dropRoleIfUnused(r)
+	}
+	s.unused = unused{}
+	s.order.Release()
+	if s.revocableOrder != nil {
+		s.revocableOrder.Release()
+	}
+}
+
+// collect returns the members of a list.
+func collect[T any](l *list.List[T]) (members []T) {
+	for member := range l.All() {
+		members = append(members, member)
+	}
+	return members
+}

@@ -1,0 +1,341 @@
+package allocator
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/allot/allot/allocator/internal/list"
+	"github.com/allot/allot/quota"
+	"github.com/allot/allot/resources"
+)
+
+// AgentStatus is an agent as it stands. Its total is Resources.
+type AgentStatus struct {
+	Agent
+	// Active is false if it is deactivated, draining or not on the allow-list.
+	Active bool
+	// Draining is true from Drain on. The drain is complete when Allocated is empty.
+	Draining bool
+	// Free always has the shared volumes. Offered and Allocated have a copy for each holder.
+	Free, Offered, Allocated resources.Resources
+	// Overcommitted is what is held beyond the total.
+	Overcommitted resources.Resources
+	// Lent is the firm resources that are held as revocable ones, under [Config.LendIdle].
+	Lent resources.Resources
+	// HeldRoom is what is kept for a request or a reclaim, as it comes free.
+	HeldRoom resources.Quantities
+	// Maintenance is nil if it has no window.
+	Maintenance *Window
+	// InverseOffers has each framework that was asked to leave it.
+	InverseOffers map[FrameworkID]InverseState
+}
+
+// InverseState is where a framework stands on an agent's maintenance.
+type InverseState struct {
+	// Outstanding is true while an inverse offer awaits an answer.
+	Outstanding bool
+	// Accepted is its last answer.
+	Accepted bool
+}
+
+// Agent returns the status of one agent.
+func (a *Allocator) Agent(id AgentID) (AgentStatus, error) {
+	s := a.read()
+	defer a.mu.Unlock()
+	ag, err := s.findAgent(id)
+	if err != nil {
+		return AgentStatus{}, err
+	}
+	return ag.status(), nil
+}
+
+// Agents returns the status of every agent, by id.
+func (a *Allocator) Agents() []AgentStatus {
+	s := a.read()
+	defer a.mu.Unlock()
+	return mapped(s.sortedAgents(), (*agent).status)
+}
+
+func (s *state) sortedAgents() []*agent {
+	return slices.SortedFunc(s.agents.Values(), func(a, b *agent) int { return cmp.Compare(a.id, b.id) })
+}
+
+func (ag *agent) status() AgentStatus {
+	status := AgentStatus{
+		Agent: ag.describe(), Active: ag.active, Draining: ag.drain != nil, Free: ag.free.Resources, Overcommitted: ag.short,
+		Offered:   resources.Sum(mapped(collect(&ag.offers), func(o *offer) resources.Resources { return o.resources })...),
+		Allocated: resources.Sum(mapped(collect(&ag.allocations), func(al *allocation) resources.Resources { return al.resources })...),
+	}
+	if ag.loans != nil {
+		status.Lent = ag.loans.sources
+	}
+	if ag.held != nil {
+		status.HeldRoom = ag.held.keep
+	}
+	if ag.maintenance != nil {
+		window := *ag.host.window
+		status.Maintenance, status.InverseOffers = &window, map[FrameworkID]InverseState{}
+		for inv := range ag.maintenance.inverses.All() {
+			status.InverseOffers[inv.framework.id] = InverseState{inv.outstanding, inv.accepted}
+		}
+	}
+	return status
+}
+
+// FrameworkStatus is a framework as it stands.
+type FrameworkStatus struct {
+	Framework
+	// Registered is false for one that is known only from allocations that agents have reported.
+	Registered bool
+	Active     bool
+	// Held is what it has on offer and in allocations, in each role where it is present.
+	Held map[string]resources.Quantities
+	// Share is its dominant share over all of its roles.
+	Share float64
+	// Waiting is its requests with tasks that wait, oldest first. Count is the number of those tasks.
+	Waiting []Request
+}
+
+// Framework returns the status of one framework.
+func (a *Allocator) Framework(id FrameworkID) (FrameworkStatus, error) {
+	s := a.read()
+	defer a.mu.Unlock()
+	fw := s.frameworks.Get(id)
+	if fw == nil {
+		return FrameworkStatus{}, fmt.Errorf("%w %.80q", ErrUnknownFramework, id)
+	}
+	return s.frameworkStatus(fw), nil
+}
+
+// Frameworks returns the status of every framework, by id.
+func (a *Allocator) Frameworks() []FrameworkStatus {
+	s := a.read()
+	defer a.mu.Unlock()
+	return mapped(s.sortedFrameworks(), s.frameworkStatus)
+}
+
+func (s *state) sortedFrameworks() []*framework {
+	return slices.SortedFunc(s.frameworks.Values(), func(a, b *framework) int { return cmp.Compare(a.id, b.id) })
+}
+
+func (fw *framework) sortedRequests() []*request {
+	var requests []*request
+	for _, r := range fw.requests {
+		requests = append(requests, r)
+	}
+	slices.SortFunc(requests, func(a, b *request) int { return bySerial(a, b.serial) })
+	return requests
+}
+
+func (s *state) frameworkStatus(fw *framework) FrameworkStatus {
+	status := FrameworkStatus{Framework: fw.describe(), Registered: fw.registered, Active: fw.active, Held: map[string]resources.Quantities{}}
+	var counted resources.Quantities
+	for role, st := range fw.seats {
+		status.Held[role], counted = st.allHeld(), counted.Add(st.Held())
+	}
+	status.Share = counted.DominantShare(s.order.Total())
+	for _, r := range fw.sortedRequests() {
+		if waiting := r.Request; r.waiting > 0 {
+			waiting.Count = r.waiting
+			status.Waiting = append(status.Waiting, waiting)
+		}
+	}
+	return status
+}
+
+func (st *standing) allHeld() resources.Quantities {
+	if st.revocable == nil {
+		return st.Held()
+	}
+	return st.Held().Add(st.revocable.Held())
+}
+
+// RoleStatus is a role as it stands. Its figures include its descendants.
+type RoleStatus struct {
+	// Quota has the role's name, guarantees and limits.
+	quota.Quota
+	Weight float64
+	// Share is its dominant share, divided by its weight: what it is ranked by.
+	Share float64
+	// FairShare is its part of the cluster if each level were split by weight among roles with frameworks.
+	FairShare float64
+	// Held is all scalars on offer and in allocations, and idle reservations if those count.
+	Held resources.Quantities
+	// Offered and Allocated are unreserved, firm scalars. Reserved is held or not.
+	Offered, Allocated, Reserved resources.Quantities
+	// Consumed is Allocated plus Reserved.
+	Consumed resources.Quantities
+	// Owed is the headroom that its guarantees still need.
+	Owed resources.Quantities
+	// Room is how much more it may be given under its own and its ancestors' limits.
+	Room resources.Limits
+}
+
+// Role returns the status of one role. Roles need no declaring, so any valid name has one.
+func (a *Allocator) Role(name string) (RoleStatus, error) {
+	if err := checkRole(name); err != nil {
+		return RoleStatus{}, err
+	}
+	s := a.read()
+	defer a.mu.Unlock()
+	if r := s.roles.Get(name); r != nil {
+		return s.roleStatus(r, fairShares{}), nil
+	}
+	status := RoleStatus{Quota: quota.Quota{Role: name}, Weight: 1}
+	for above, found := resources.ParentRole(name); found; above, found = resources.ParentRole(above) {
+		if r := s.roles.Get(above); r != nil {
+			status.Room = r.account.Room()
+			break
+		}
+	}
+	return status, nil
+}
+
+// Roles returns the status of every role that anything refers to, by name.
+func (a *Allocator) Roles() []RoleStatus {
+	s := a.read()
+	defer a.mu.Unlock()
+	shares := fairShares{}
+	return mapped(s.sortedRoles(), func(r *role) RoleStatus { return s.roleStatus(r, shares) })
+}
+
+func (s *state) sortedRoles() []*role {
+	return slices.SortedFunc(s.roles.Values(), func(a, b *role) int { return cmp.Compare(a.name, b.name) })
+}
+
+func (s *state) roleStatus(r *role, shares fairShares) RoleStatus {
+	a := r.account
+	return RoleStatus{
+		Quota: a.Quota(), Weight: r.branch.Weight(), Share: s.shareOf(&r.branch.node), FairShare: shares.of(s, r), Held: r.branch.allHeld(),
+		Offered: a.Charged(quota.Offered), Allocated: a.Charged(quota.Allocated), Reserved: a.Charged(quota.Reserved),
+		Consumed: a.Consumed(), Owed: a.Owed(), Room: a.Room(),
+	}
+}
+
+// fairShares works out fair shares, remembering the weights under each parent, or under nil for the top level.
+type fairShares map[*role]float64
+
+func (f fairShares) of(s *state, r *role) float64 {
+	if r == nil {
+		return 1
+	}
+	if r.seatsBelow == 0 {
+		return 0
+	}
+	return f.of(s, r.parent) * (r.branch.Weight() / f.weightsUnder(s, r.parent))
+}
+
+// ofGroup returns the fair share of a role's own frameworks.
+func (f fairShares) ofGroup(s *state, r *role) float64 { return f.of(s, r) / f.weightsUnder(s, r) }
+
+func (f fairShares) weightsUnder(s *state, parent *role) float64 {
+	if sum, known := f[parent]; known {
+		return sum
+	}
+	var weights []float64
+	children := &s.topRoles
+	if parent != nil {
+		if children = &parent.children; parent.seats > 0 {
+			weights = append(weights, 1)
+		}
+	}
+	for child := range children.All() {
+		if child.seatsBelow > 0 {
+			weights = append(weights, child.branch.Weight())
+		}
+	}
+	slices.Sort(weights) // so that rounding does not depend on the order in which roles came
+	for _, weight := range weights {
+		f[parent] += weight
+	}
+	return f[parent]
+}
+
+// Headroom compares what guarantees need with what there is, in unreserved, firm scalars.
+type Headroom struct {
+	// Required is what unmet guarantees need.
+	Required resources.Quantities
+	// Available is what is free or lent on active agents.
+	Available resources.Quantities
+}
+
+// Headroom returns the required and the available headroom.
+func (a *Allocator) Headroom() Headroom {
+	s := a.read()
+	defer a.mu.Unlock()
+	return Headroom{s.ledger.Required(), s.ledger.Available()}
+}
+
+// Total returns the scalars of all agents, active or not, reserved and revocable ones too.
+func (a *Allocator) Total() resources.Quantities {
+	s := a.read()
+	defer a.mu.Unlock()
+	return s.total
+}
+
+// Selector narrows a listing to one agent, one framework or both. The zero value selects all.
+type Selector struct {
+	Agent     AgentID
+	Framework FrameworkID
+}
+
+// Offers returns the outstanding offers that a selector matches, by id.
+func (a *Allocator) Offers(which Selector) []Offer {
+	s := a.read()
+	defer a.mu.Unlock()
+	offers := selected(s, which, s.offers.Values(),
+		func(ag *agent) *list.List[*offer] { return &ag.offers }, func(st *seat) *list.List[*offer] { return &st.offers })
+	slices.SortFunc(offers, func(a, b *offer) int { return cmp.Compare(a.id, b.id) })
+	return mapped(offers, (*offer).public)
+}
+
+// Allocations returns the allocations that a selector matches, by id.
+func (a *Allocator) Allocations(which Selector) []Allocation {
+	s := a.read()
+	defer a.mu.Unlock()
+	allocations := selected(s, which, s.allocations.Values(),
+		func(ag *agent) *list.List[*allocation] { return &ag.allocations }, func(st *seat) *list.List[*allocation] { return &st.allocations })
+	return mapped(sortByID(allocations), (*allocation).public)
+}
+
+// Allocation returns one allocation.
+func (a *Allocator) Allocation(id AllocationID) (Allocation, error) {
+	s := a.read()
+	defer a.mu.Unlock()
+	if al := s.allocations.Get(id); al != nil {
+		return al.public(), nil
+	}
+	return Allocation{}, fmt.Errorf("%w %.80q", ErrUnknownAllocation, id)
+}
+
+func (h *holding) owner() FrameworkID { return h.seat.framework.id }
+
+func selected[H interface{ owner() FrameworkID }](
+	s *state, which Selector, all iter.Seq[H], ofAgent func(*agent) *list.List[H], ofSeat func(*seat) *list.List[H],
+) (found []H) {
+	if which == (Selector{}) {
+		return slices.Collect(all)
+	}
+	if ag := s.agents.Get(which.Agent); ag != nil {
+		return slices.DeleteFunc(collect(ofAgent(ag)), func(h H) bool { return which.Framework != "" && h.owner() != which.Framework })
+	}
+	if fw := s.frameworks.Get(which.Framework); fw != nil && which.Agent == "" {
+		for _, st := range fw.seats {
+			found = slices.AppendSeq(found, ofSeat(st).All())
+		}
+	}
+	return found
+}
+
+func mapped[T, U any](in []T, convert func(T) U) []U {
+	if len(in) == 0 {
+		return nil
+	}
+	out := make([]U, len(in))
+	for i, element := range in {
+		out[i] = convert(element)
+	}
+	return out
+}
