@@ -22,6 +22,7 @@ type subcommand struct {
 }
 
 var subcommands = []subcommand{
+	{"replay", "check that the allocator does what traces expect, and time it", replay},
 	{"estimate", "score estimators of revocable cpus on recorded usage", estimate},
 }
 

@@ -1,0 +1,173 @@
+package trace
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/internal/input"
+	"github.com/allot/allot/resources"
+)
+
+// check compares what the last event brought about with want, and gives the new offers their labels.
+func (p *player) check(want outcome) error {
+	var report report
+	if err := p.checkOffers(&report, want.offers); err != nil {
+		return err
+	}
+	report.compare("inverse offers", mapped(want.inverseOffers, describeInverse), mapped(p.got.inverseOffers, describeInverse))
+	report.compare("rescinded offers", want.rescinded, mapped(p.got.rescinded, func(id allocator.OfferID) string { return p.labels[id] }))
+	p.checkAllocations(&report, "ended allocations", want.ended, p.got.ended)
+	p.checkAllocations(&report, "recalled allocations", want.recalled, p.got.recalled)
+	if want.consumed != nil {
+		consumed := map[string]resources.Quantities{}
+		for _, role := range p.result.Allocator.Roles() {
+			consumed[role.Role] = role.Consumed
+		}
+		report.compare("consumed quota", describeConsumed(*want.consumed), describeConsumed(consumed))
+	}
+	if len(report) > 0 {
+		return fmt.Errorf("%w in %s", ErrMismatch, strings.Join(report, "\nand in "))
+	}
+	return nil
+}
+
+func (p *player) checkOffers(report *report, want []labelledOffer) error {
+	if len(want) == 0 && len(p.got.offers) == 0 {
+		return nil
+	}
+	bySeat := make(map[seat][]*allocator.Offer, len(want))
+	for _, offers := range p.got.offers {
+		for i, offer := range offers {
+			bySeat[seatOf(offer)] = append(bySeat[seatOf(offer)], &offers[i])
+		}
+	}
+	var missing, surplus []string
+	for _, w := range want {
+		if err := checkLabel(w.label, p.ids); err != nil {
+			return err
+		}
+		candidates := bySeat[w.seat]
+		i := slices.IndexFunc(candidates, func(got *allocator.Offer) bool { return p.matches(w, got) })
+		if i < 0 {
+			missing = append(missing, describeOffer(w))
+			continue
+		}
+		id := candidates[i].ID
+		if p.labels[id] = w.label; w.label != "" {
+			p.ids[w.label] = id
+		} else {
+			p.labels[id] = "(the offer of " + describeOffer(w) + ")"
+		}
+		bySeat[w.seat] = slices.Delete(candidates, i, i+1)
+	}
+	for _, offers := range bySeat {
+		for _, offer := range offers {
+			surplus = append(surplus, describeOffer(labelledOffer{"", seatOf(*offer), offer.Resources, &offer.Placements}))
+		}
+	}
+	report.add("offers", missing, surplus)
+	return nil
+}
+
+// checkLabel returns an error if a new offer has the label of an outstanding one.
+func checkLabel(label string, outstanding map[string]allocator.OfferID) error {
+	if _, taken := outstanding[label]; taken {
+		return invalid("label", fmt.Errorf("%s is that of an outstanding offer", input.Quote(label)))
+	}
+	return nil
+}
+
+func (p *player) matches(want labelledOffer, got *allocator.Offer) bool {
+	switch {
+	case !want.resources.Equal(got.Resources):
+		return false
+	case want.placements == nil:
+		return !p.exhaustive || len(got.Placements) == 0
+	}
+	return slices.Equal(describePlacements(*want.placements), describePlacements(got.Placements))
+}
+
+func (p *player) checkAllocations(report *report, what string, want *[]allocator.AllocationID, got []allocator.AllocationID) {
+	text := func(id allocator.AllocationID) string { return string(id) }
+	if want != nil {
+		report.compare(what, mapped(*want, text), mapped(got, text))
+	} else if p.exhaustive {
+		report.compare(what, nil, mapped(got, text))
+	}
+}
+
+func describeOffer(o labelledOffer) string {
+	text := fmt.Sprintf("%s to %s as %s: %v", o.seat.agent, o.seat.framework, o.seat.role, o.resources)
+	if o.placements != nil && len(*o.placements) > 0 {
+		text += ", placing " + strings.Join(describePlacements(*o.placements), ", ")
+	}
+	if o.label != "" {
+		text += " (" + o.label + ")"
+	}
+	return text
+}
+
+func describePlacements(placements []allocator.Placement) []string {
+	texts := mapped(placements, func(p allocator.Placement) string { return fmt.Sprintf("%q in %v", p.Request, p.Resources) })
+	slices.Sort(texts)
+	return texts
+}
+
+func describeInverse(o allocator.InverseOffer) string {
+	return fmt.Sprintf("%q to %q", o.Agent, o.Framework)
+}
+
+func describeConsumed(consumed map[string]resources.Quantities) []string {
+	var texts []string
+	for _, role := range slices.Sorted(maps.Keys(consumed)) {
+		if amount := consumed[role]; !amount.IsEmpty() {
+			texts = append(texts, fmt.Sprintf("%s: %v", role, amount))
+		}
+	}
+	return texts
+}
+
+// report has a paragraph for each kind of expectation that is not met.
+type report []string
+
+// compare adds what two lists do not have in common, whatever their order.
+func (r *report) compare(what string, want, got []string) {
+	if slices.Equal(want, got) {
+		return
+	}
+	unmatched := map[string]int{}
+	for _, text := range want {
+		unmatched[text]++
+	}
+	var missing, surplus []string
+	for _, text := range got {
+		if unmatched[text]--; unmatched[text] < 0 {
+			surplus = append(surplus, text)
+		}
+	}
+	for text, count := range unmatched {
+		missing = append(missing, slices.Repeat([]string{text}, max(count, 0))...)
+	}
+	r.add(what, missing, surplus)
+}
+
+func (r *report) add(what string, missing, surplus []string) {
+	if len(missing)+len(surplus) > 0 {
+		*r = append(*r, what+", leaving out what agrees:"+listed("wanted", missing)+listed("got   ", surplus))
+	}
+}
+
+func listed(heading string, texts []string) string {
+	const most = 20
+	slices.Sort(texts)
+	if len(texts) == 0 {
+		texts = []string{"nothing"}
+	} else if len(texts) > most {
+		texts = append(texts[:most], fmt.Sprintf("and %d more", len(texts)-most))
+	}
+	start := "\n  " + heading + " "
+	return start + strings.Join(texts, start)
+}

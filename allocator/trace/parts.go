@@ -1,0 +1,123 @@
+package trace
+
+import (
+	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/quota"
+	"github.com/allot/allot/resources"
+)
+
+// The forms of the structs that events are made of.
+var (
+	allocations = listOf(objectOf(allocationFields))
+	tasks       = listOf(objectOf(taskFields))
+	quotas      = listOf(objectOf(quotaFields))
+	window      = objectOf(windowFields)
+	diskSource  = objectOf(diskSourceFields)
+	operation   = objectOf(func(o *object, op *allocator.Operation) { choose(o, "type", op, operationTypes) })
+	operations  = listOf(operation)
+
+	providerDomains = mapOf(location)
+	roleMinimums    = mapOf(minimum)
+	roleLimits      = mapOf(limits)
+	roleConstraints = mapOf(constraints)
+)
+
+func agentFields(o *object, a *allocator.Agent) {
+	field(o, "agent", &a.ID, agentID)
+	field(o, "hostname", &a.Hostname, word)
+	field(o, "resources", &a.Resources, resourceList)
+	field(o, "attributes", &a.Attributes, attributes)
+	field(o, "domain", &a.Domain, location)
+	field(o, "providers", &a.Providers, providerDomains)
+}
+
+func providerFields(o *object, agent *allocator.AgentID, p *allocator.Provider) {
+	field(o, "agent", agent, agentID)
+	field(o, "provider", &p.ID, word)
+	field(o, "domain", &p.Domain, location)
+	field(o, "resources", &p.Resources, resourceList)
+}
+
+func allocationFields(o *object, a *allocator.Allocation) {
+	field(o, "id", &a.ID, allocationID)
+	field(o, "framework", &a.Framework, frameworkID)
+	field(o, "role", &a.Role, word)
+	field(o, "agent", &a.Agent, agentID)
+	field(o, "resources", &a.Resources, resourceList)
+	field(o, "start_seconds", &a.Start, seconds)
+	field(o, "priority", &a.Priority, integer)
+	field(o, "group", &a.Group, word)
+	field(o, "protected", &a.Protected, boolean)
+	field(o, "borrowed", &a.Borrowed, resourceList)
+}
+
+func frameworkFields(o *object, f *allocator.Framework) {
+	field(o, "framework", &f.ID, frameworkID)
+	field(o, "roles", &f.Roles, words)
+	field(o, "suppressed", &f.Suppressed, words)
+	field(o, "capabilities", &f.Capabilities, capabilities)
+	field(o, "min_offer", &f.Minimums, roleMinimums)
+	field(o, "max_grant", &f.MaxGrants, roleLimits)
+	field(o, "constraints", &f.Constraints, roleConstraints)
+	field(o, "on_request", &f.OnRequest, boolean)
+}
+
+func rolesFields(o *object, framework *allocator.FrameworkID, roles *[]string) {
+	field(o, "framework", framework, frameworkID)
+	field(o, "roles", roles, words)
+}
+
+func quotaFields(o *object, q *quota.Quota) {
+	field(o, "role", &q.Role, word)
+	field(o, "guarantees", &q.Guarantees, quantities)
+	field(o, "limits", &q.Limits, limits)
+}
+
+func windowFields(o *object, w *allocator.Window) {
+	field(o, "start_seconds", &w.Start, seconds)
+	field(o, "duration_seconds", &w.Duration, seconds)
+}
+
+func launchFields(o *object, l *allocator.Launch) {
+	field(o, "id", &l.ID, allocationID)
+	field(o, "resources", &l.Resources, resourceList)
+	field(o, "priority", &l.Priority, integer)
+	field(o, "group", &l.Group, word)
+	field(o, "protected", &l.Protected, boolean)
+}
+
+func taskFields(o *object, t *allocator.Task) {
+	field(o, "agent", &t.Agent, agentID)
+	launchFields(o, &t.Launch)
+}
+
+func diskSourceFields(o *object, s *resources.DiskSource) {
+	field(o, "type", &s.Type, wordOf[resources.DiskType]())
+	field(o, "root", &s.Root, word)
+	field(o, "id", &s.ID, word)
+	field(o, "profile", &s.Profile, word)
+}
+
+func operationType[T allocator.Operation](name string, fields func(*object, *T)) variant[allocator.Operation] {
+	return variantOf[allocator.Operation](name, fields)
+}
+
+var operationTypes = []variant[allocator.Operation]{
+	operationType("launch", launchFields),
+	operationType("reserve", func(o *object, op *allocator.Reserve) { field(o, "resources", &op.Resources, resourceList) }),
+	operationType("unreserve", func(o *object, op *allocator.Unreserve) { field(o, "resources", &op.Resources, resourceList) }),
+	operationType("create", func(o *object, op *allocator.CreateVolume) { field(o, "resources", &op.Volumes, resourceList) }),
+	operationType("destroy", func(o *object, op *allocator.DestroyVolume) { field(o, "resources", &op.Volumes, resourceList) }),
+	operationType("grow", func(o *object, op *allocator.GrowVolume) {
+		field(o, "resources", &op.Volume, resourceList)
+		field(o, "by", &op.By, megabytes)
+	}),
+	operationType("shrink", func(o *object, op *allocator.ShrinkVolume) {
+		field(o, "resources", &op.Volume, resourceList)
+		field(o, "by", &op.By, megabytes)
+	}),
+	operationType("convert", func(o *object, op *allocator.ConvertDisk) {
+		field(o, "resources", &op.Disk, resourceList)
+		field(o, "to", &op.To, diskSource)
+	}),
+}

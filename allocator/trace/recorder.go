@@ -1,0 +1,100 @@
+package trace
+
+import (
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/allot/allot/allocator"
+)
+
+// Recorder writes an allocator's events, and what they bring about, as a trace that
+// [Replay] passes. It leaves out refused events, which change nothing. It is safe for concurrent use.
+type Recorder struct {
+	config allocator.Config
+
+	mu     sync.Mutex
+	w      io.Writer
+	lines  int
+	err    error
+	closed bool
+}
+
+// NewRecorder starts a trace with the settings of config. Make one new allocator from
+// [Recorder.Config]: a trace starts with an empty cluster, so a restored one will not do.
+//
+// Each line is one Write, made among the allocator's callbacks. To keep a slow file
+// from holding those up, give it a [bufio.Writer] or a [compress/gzip.Writer].
+func NewRecorder(w io.Writer, config allocator.Config) (*Recorder, error) {
+	r := &Recorder{config: config, w: w}
+	h := header{config: config, exhaustive: true, ownShare: config.Share != nil, ownRankAgent: config.RankAgent != nil}
+	if r.write(h.fields); r.err != nil {
+		return nil, r.err
+	}
+	r.config.Observer = func(record allocator.Record) {
+		r.record(record)
+		if config.Observer != nil {
+			config.Observer(record)
+		}
+	}
+	return r, nil
+}
+
+// Config returns the config that was given to [NewRecorder], with an Observer that
+// records each event and then calls the one that was there.
+func (r *Recorder) Config() allocator.Config { return r.config }
+
+// Err returns the error that ended the recording, or nil. The allocator goes on regardless.
+func (r *Recorder) Err() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.err
+}
+
+// Close ends the recording and returns what Err does. The writer is not used again, and not closed.
+// If several goroutines call the allocator, [allocator.Allocator.Flush] first to get the last events in.
+func (r *Recorder) Close() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.closed = true
+	return r.err
+}
+
+func (r *Recorder) record(record allocator.Record) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if record.Err == nil && r.err == nil && !r.closed {
+		r.write(stepOf(record).fields)
+	}
+}
+
+func (r *Recorder) write(fields func(*object) string) {
+	r.lines++
+	line, err := writeLine(&coder{labelled: true}, fields)
+	if err == nil {
+		_, err = r.w.Write(append(line, '\n'))
+	}
+	if err != nil {
+		r.err = fmt.Errorf("recording a trace: %w", &LineError{r.lines, err})
+	}
+}
+
+func stepOf(record allocator.Record) *step {
+	idOf := func(e allocator.Ended) allocator.AllocationID { return e.Allocation.ID }
+	return &step{event: record.Event, want: &outcome{
+		offers: mapped(record.Offers, func(o allocator.Offer) labelledOffer {
+			return labelledOffer{labelOf(o.ID), seatOf(o), o.Resources, ifAny(o.Placements)}
+		}),
+		inverseOffers: record.InverseOffers,
+		rescinded:     mapped(record.Rescinded, func(r allocator.Rescinded) string { return labelOf(r.Offer.ID) }),
+		ended:         ifAny(mapped(record.Ended, idOf)),
+		recalled:      ifAny(mapped(record.Recalled, idOf)),
+	}}
+}
+
+func ifAny[T any](list []T) *[]T {
+	if len(list) == 0 {
+		return nil
+	}
+	return &list
+}

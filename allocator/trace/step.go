@@ -1,0 +1,95 @@
+package trace
+
+import (
+	"strconv"
+
+	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/resources"
+)
+
+// step is a line of a trace after the first: an event, and what it should bring about.
+type step struct {
+	line  int
+	op    string
+	event allocator.Event
+	// named is the offers that the event names. Setting its ids sets the event's.
+	named labelledIDs
+	// want is nil if the line has no expectations, which keeps most steps small.
+	want *outcome
+}
+
+// outcome is what an event brings about. A nil pointer means that the line does not say.
+type outcome struct {
+	offers          []labelledOffer
+	inverseOffers   []allocator.InverseOffer
+	consumed        *map[string]resources.Quantities
+	rescinded       []string
+	ended, recalled *[]allocator.AllocationID
+}
+
+type labelledOffer struct {
+	label      string
+	seat       seat
+	resources  resources.Resources
+	placements *[]allocator.Placement
+}
+
+// seat is whom an offer is for, and where.
+type seat struct {
+	framework allocator.FrameworkID
+	role      string
+	agent     allocator.AgentID
+}
+
+func seatOf(offer allocator.Offer) seat { return seat{offer.Framework, offer.Role, offer.Agent} }
+
+// labelOf returns the label that a recorder gives to an offer.
+func labelOf(id allocator.OfferID) string { return "o" + strconv.FormatUint(uint64(id), 10) }
+
+var (
+	placements = listOf(objectOf(func(o *object, p *allocator.Placement) {
+		field(o, "request", &p.Request, requestID)
+		field(o, "resources", &p.Resources, resourceList)
+	}))
+	labelledOffers = listOf(objectOf(func(o *object, offer *labelledOffer) {
+		field(o, "label", &offer.label, word)
+		field(o, "framework", &offer.seat.framework, frameworkID)
+		field(o, "role", &offer.seat.role, word)
+		field(o, "agent", &offer.seat.agent, agentID)
+		field(o, "resources", &offer.resources, resourceList)
+		optional(o, "placements", &offer.placements, placements)
+	}))
+	inverseOffers = listOf(objectOf(func(o *object, offer *allocator.InverseOffer) {
+		field(o, "framework", &offer.Framework, frameworkID)
+		field(o, "agent", &offer.Agent, agentID)
+	}))
+	allocationIDs  = listOf(allocationID)
+	roleQuantities = mapOf(quantities)
+)
+
+func (s *step) fields(o *object) string {
+	s.op = choose(o, "op", &s.event, ops)
+	want := s.wanted()
+	if s.isCycle() {
+		field(o, "offers", &want.offers, labelledOffers)
+		field(o, "inverse_offers", &want.inverseOffers, inverseOffers)
+		optional(o, "consumed", &want.consumed, roleQuantities)
+	}
+	field(o, "rescinded", &want.rescinded, words)
+	optional(o, "ended", &want.ended, allocationIDs)
+	optional(o, "recalled", &want.recalled, allocationIDs)
+	if s.isCycle() || want.rescinded != nil || want.ended != nil || want.recalled != nil {
+		s.want = new(want)
+	}
+	s.named = o.named
+	return s.op
+}
+
+func (s *step) isCycle() bool { return s.op == "allocate" }
+
+func (s *step) wanted() outcome {
+	if s.want == nil {
+		return outcome{}
+	}
+	return *s.want
+}
