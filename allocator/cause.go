@@ -24,6 +24,7 @@ const (
 	QuotaChanged                          // a new limit or guarantee needs the resources
 	Claimed                               // a framework with a lower share claimed the resources
 	LoanRecalled                          // the owner of borrowed resources wants them
+	Reclaimed                             // another role is short of its guarantee or fair share
 	GroupEnded                            // another allocation of its group was ended or recalled
 	NotReported                           // its agent registered anew without it
 	HostRequest                           // the host asked for it
@@ -32,7 +33,7 @@ const (
 var causes = enum[Cause]{
 	"none", "timed out", "agent removed", "agent deactivated", "agent changed", "agent shrank", "agent drained",
 	"maintenance changed", "framework removed", "framework deactivated", "role left", "quota changed", "claimed",
-	"loan recalled", "group ended", "not reported", "host request",
+	"loan recalled", "reclaimed", "group ended", "not reported", "host request",
 }
 
 // String returns the cause in a few words, such as "timed out".

@@ -197,7 +197,7 @@ func (s *state) checkClaimBudget(st *seat, parts []agentClaim) error {
 	s.measureHolds()
 	isHolder := false
 	for _, part := range parts {
-		isHolder = isHolder || part.agent.held != nil && part.agent.held.hold.serves(st.role)
+		isHolder = isHolder || part.agent.hasRoomFor(st.role)
 		for _, o := range part.displaced {
 			defer s.supposeRescinded(o)()
 		}
@@ -215,7 +215,7 @@ func (s *state) checkClaimBudget(st *seat, parts []agentClaim) error {
 		if over := plain.Sub(budget); !over.IsEmpty() {
 			return conflict(HeldForGuarantee, over)
 		}
-		if ag.held != nil && !ag.held.hold.serves(st.role) {
+		if ag.held != nil && !ag.hasRoomFor(st.role) {
 			// What was only on offer would have gone to the hold next, so it is no more open than the rest.
 			if over := plain.Sub(s.unheld(ag, entitled)); !over.IsEmpty() {
 				return conflict(HeldForOther, over)
@@ -228,13 +228,20 @@ func (s *state) checkClaimBudget(st *seat, parts []agentClaim) error {
 
 // supposeRescinded changes the ledger alone as if o were gone, and returns the way back.
 func (s *state) supposeRescinded(o *offer) (undo func()) {
+	r, plain := o.seat.role, o.resources.PlainQuantities()
+	s.suppose(r, quota.Offered, plain, plain, true)
+	return func() { s.suppose(r, quota.Offered, plain, plain, false) }
+}
+
+// suppose moves a charge and some headroom in the ledger alone, to see what would follow. The caller moves them back.
+func (s *state) suppose(r *role, use quota.Use, charge, headroom resources.Quantities, freed bool) {
 	var none resources.Quantities
-	account, plain := o.seat.role.account, o.resources.PlainQuantities()
-	account.Refund(quota.Offered, plain)
-	s.ledger.ReplaceAvailable(none, plain)
-	return func() {
-		s.ledger.ReplaceAvailable(plain, none)
-		account.Charge(quota.Offered, plain)
+	if freed {
+		r.account.Refund(use, charge)
+		s.ledger.ReplaceAvailable(none, headroom)
+	} else {
+		r.account.Charge(use, charge)
+		s.ledger.ReplaceAvailable(headroom, none)
 	}
 }
 
@@ -273,7 +280,7 @@ func (a *Allocator) View(framework FrameworkID, role string) (View, error) {
 			continue
 		}
 		free, offered := s.usable(st, ag, ag.free.Resources), resources.Resources{}
-		if ag.held != nil && !ag.held.hold.serves(st.role) {
+		if ag.held != nil && !ag.hasRoomFor(st.role) {
 			free = free.CutPlain(s.unheld(ag, entitled))
 		} else {
 			for o := range ag.offers.All() {

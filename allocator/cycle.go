@@ -141,15 +141,10 @@ func (s *state) walk(ag *agent, p pass, walks uint64) (again bool) {
 	if !s.openLot(&lot, ag, p) {
 		return false
 	}
-	order := s.order
-	if p >= revocablePass && s.revocableOrder != nil {
-		order = s.revocableOrder
-	}
-	s.settleFor(order, ag, 1+uint64(p)+4*walks)
 	ag.refusals.Rebase(ag.free.Resources)
 
 	var grant grant
-	for group := range order.Groups(s.markFor(ag, p)) {
+	for group := range s.orderFor(ag, p, walks).Groups(s.markFor(ag, p)) {
 		role := group.Value.role
 		if !s.cutLot(&lot, role) {
 			continue
@@ -175,6 +170,16 @@ func (s *state) walk(ag *agent, p pass, walks uint64) (again bool) {
 		}
 	}
 	return false
+}
+
+// orderFor returns the fair order for a walk, up to date.
+func (s *state) orderFor(ag *agent, p pass, walks uint64) *ranking {
+	order := s.order
+	if p >= revocablePass && s.revocableOrder != nil {
+		order = s.revocableOrder
+	}
+	s.settleFor(order, ag, 1+uint64(p)+4*walks)
+	return order
 }
 
 // markFor selects the roles that a walk cannot rule out.

@@ -52,18 +52,14 @@ type planned struct {
 // placeAll grants the tasks that a line needs at once, if agents have room for all of them.
 func (s *state) placeAll(l *line, agents iter.Seq[*agent]) {
 	l.triedIn = s.cycle
-	for _, task := range s.plan(l, agents) {
+	for _, task := range s.plan(l, l.tasks(), agents) {
 		s.grant(l.seat, task.agent, &grant{portion: measure(task.resources), line: l}, resources.Resources{})
 	}
 }
 
 // plan fills agents in order, and returns nil unless all tasks fit. It changes nothing.
-func (s *state) plan(l *line, agents iter.Seq[*agent]) []planned {
-	st, tasks := l.seat, l.tasks()
-	own := st.queue.hold
-	if own != nil && own.line != l {
-		own = nil
-	}
+func (s *state) plan(l *line, tasks int, agents iter.Seq[*agent]) []planned {
+	st, own := l.seat, l.hold()
 	if budget, _ := s.budget(st.role, guaranteePass, true); s.work.specialAgents == 0 && !budget.Contains(l.scalars.Times(tasks)) {
 		return nil
 	}

@@ -16,6 +16,7 @@ import (
 type hold struct {
 	role   *role
 	line   *line // nil for a Reclaim
+	whole  bool  // the role gets an agent's room only once all of it is free
 	agents []*agent
 	expiry timer
 }
@@ -36,8 +37,22 @@ type holds struct {
 // heldFraction bounds idling: holds beyond the first may cover one agent in this many.
 const heldFraction = 10
 
-// serves reports whether the room is held for a role as a whole.
-func (h *hold) serves(r *role) bool { return h.line == nil && r.isWithin(h.role) }
+// hasRoomFor reports whether ag is held for a role, and the role may have that room now.
+func (ag *agent) hasRoomFor(r *role) bool {
+	if ag.held == nil {
+		return false
+	}
+	h := ag.held.hold
+	return h.line == nil && r == h.role && (!h.whole || ag.free.plain.Contains(ag.held.keep))
+}
+
+// hold returns the line's hold, or nil.
+func (l *line) hold() *hold {
+	if h := l.seat.queue.hold; h != nil && h.line == l {
+		return h
+	}
+	return nil
+}
 
 func (h *hold) ring(s *state) {
 	if h.line != nil {
@@ -98,15 +113,9 @@ func (s *state) endHoldOn(ag *agent) {
 	}
 }
 
-func (s *state) endHoldFor(l *line) {
-	if h := l.seat.queue.hold; h != nil && h.line == l {
-		s.endHold(h)
-	}
-}
-
 // useHeldRoom notes that a role has been given plain scalars on an agent with a hold.
 func (s *state) useHeldRoom(ag *agent, r *role, plain resources.Quantities) {
-	if h := ag.held.hold; h.serves(r) {
+	if h := ag.held.hold; h.line == nil && r == h.role {
 		ag.held.keep = ag.held.keep.Sub(plain)
 		s.work.wakeBlocked = true
 		if !slices.ContainsFunc(h.agents, func(ag *agent) bool { return !ag.held.keep.IsEmpty() }) {
@@ -129,11 +138,14 @@ func (s *state) measureHolds() {
 	s.holds.idle, s.holds.fromSurplus = idle, fromSurplus
 }
 
-// unheld returns the plain scalars on a held agent that others may have. A hold
-// never stands against quota: it yields what a guarantee cannot find elsewhere.
+// unheld returns the plain scalars on a held agent that others may have. A request's
+// hold never stands against quota: it yields what a guarantee cannot find elsewhere.
 func (s *state) unheld(ag *agent, entitled resources.Quantities) resources.Quantities {
-	elsewhere := s.ledger.Available().Sub(s.holds.idle)
-	return ag.free.plain.Sub(ag.held.keep).Add(entitled.Sub(elsewhere))
+	rest := ag.free.plain.Sub(ag.held.keep)
+	if ag.held.hold.line == nil {
+		return rest
+	}
+	return rest.Add(entitled.Sub(s.ledger.Available().Sub(s.holds.idle)))
 }
 
 // reviewHolds ends the holds for requests that quota would no longer let start.

@@ -78,7 +78,12 @@ func idleOwed(roles *list.List[*role]) (idle resources.Quantities) {
 	return idle
 }
 
-// lendable returns the firm resources on ag that may be lent. Disk is not, as data cannot be recalled.
+// canBeLent is false for disk, as data cannot be recalled.
+func canBeLent(item resources.Resource) bool {
+	return !item.IsRevocable() && !hasMembers(item) && item.Name() != "disk" && item.Provider() == ""
+}
+
+// lendable returns the firm resources on ag that may be lent now.
 func (s *state) lendable(ag *agent) resources.Resources {
 	if !s.config.LendIdle || ag.held != nil {
 		return resources.Resources{}
@@ -86,7 +91,7 @@ func (s *state) lendable(ag *agent) resources.Resources {
 	idle, lent := s.lending.idle, s.lending.lent
 	free, wanted := s.ledger.Available().Sub(lent), s.ledger.Required().Sub(idle)
 	return ag.free.Filter(func(item resources.Resource) bool {
-		return !item.IsRevocable() && !hasMembers(item) && item.Name() != "disk" && item.Provider() == "" && !s.isWantedBack(item)
+		return canBeLent(item) && !s.isWantedBack(item)
 	}).CutPlain(idle.Sub(lent).Min(free.Sub(wanted)))
 }
 

@@ -18,11 +18,13 @@ type lot struct {
 	lendable resources.Resources
 }
 
-// openLot finds what a pass may hand out of ag, and reports false if no role need be asked.
+// openLot starts a lot, and reports false if no role need be asked.
 func (s *state) openLot(l *lot, ag *agent, p pass) bool {
-	if !s.worthOffering(ag, &ag.free, true) {
-		return false
-	}
+	return s.worthOffering(ag, &ag.free, true) && s.findSource(l, ag, p) && (p != fairPass || l.source != nil || s.anyoneCouldTake(ag))
+}
+
+// findSource finds what a pass hands out of ag, and reports false if that is nothing. It changes nothing but l.
+func (s *state) findSource(l *lot, ag *agent, p pass) bool {
 	l.agent, l.pass, l.source = ag, p, nil
 	narrow := func(r resources.Resources) bool {
 		source := measure(r)
@@ -40,7 +42,7 @@ func (s *state) openLot(l *lot, ag *agent, p pass) bool {
 	case ag.free.special && s.config.SeparateRevocable:
 		return narrow(ag.free.Firm())
 	}
-	return p != fairPass || s.anyoneCouldTake(ag)
+	return true
 }
 
 // cutLot narrows the lot to a role, and reports false if none of its frameworks need be asked.
@@ -116,7 +118,7 @@ func (s *state) budgetOn(ag *agent, r *role, p pass, own *hold) (budget, entitle
 	if ag.held == nil {
 		return s.budget(r, p, own != nil)
 	}
-	isHolder := ag.held.hold == own || ag.held.hold.serves(r)
+	isHolder := ag.held.hold == own || ag.hasRoomFor(r)
 	if budget, entitled = s.budget(r, p, isHolder || own != nil); !isHolder {
 		budget = budget.Min(s.unheld(ag, entitled))
 	}

@@ -83,8 +83,7 @@ func (s *state) setQuota(q quota.Quota) *role {
 
 // overcommitted returns how far what the role is charged and owed together is above its own limits.
 func (r *role) overcommitted() resources.Quantities {
-	a := r.account
-	return a.Quota().Limits.Excess(a.Consumed().Add(a.Charged(quota.Offered)).Add(a.Owed()))
+	return r.account.Quota().Limits.Excess(r.charged().Add(r.account.Owed()))
 }
 
 // shortfalls returns what guarantees lack: in the cluster, and under the limit of r and each ancestor.

@@ -125,3 +125,13 @@ func (s *state) startRound(ag *agent) {
 		}
 	}
 }
+
+// filteredUntil returns when the last of the seat's filters that contain r ends.
+func (ag *agent) filteredUntil(st *seat, r resources.Resources) (until time.Duration) {
+	for _, entry := range ag.refusals.Of(st.number) {
+		if entry.Refused.Contains(r) {
+			until = max(until, entry.Value.expiry.At())
+		}
+	}
+	return until
+}

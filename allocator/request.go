@@ -164,7 +164,7 @@ type placement struct {
 func (s *state) place(l *line, r resources.Resources) placement {
 	first := l.requests[0]
 	first.offered++
-	s.endHoldFor(l)
+	s.endHold(l.hold())
 	s.addWaiting(first, -1)
 	return placement{request: first, resources: r}
 }

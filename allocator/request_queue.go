@@ -76,7 +76,7 @@ func (s *state) addWaiting(r *request, change int) {
 	case r.waiting == 0:
 		s.leaveLine(r)
 	case r.Gang && change > 0:
-		s.endHoldFor(r.line) // it was made for fewer tasks
+		s.endHold(r.line.hold()) // it was made for fewer tasks
 	}
 	s.updateListening(st)
 }
@@ -133,7 +133,7 @@ func (s *state) leaveLine(r *request) {
 		}
 		return
 	}
-	s.endHoldFor(l)
+	s.endHold(l.hold())
 	s.alarms.Stop(&l.rest)
 	s.countLine(l, -1)
 	if delete(q.byKey, l.key); len(q.lines) == 0 {
@@ -160,7 +160,8 @@ func (q *queue) unlist(l *line) { q.lines = removeAt(q.lines, q.place(l)) }
 // judgeRequests is judge for a seat that works on request. It narrows g to the oldest single task that fits in it.
 func (s *state) judgeRequests(st *seat, l *lot, g *grant) Obstacle {
 	ag, obstacle, scalars := l.agent, NoRequestFits, g.plain
-	if g.uncut = false; g.special {
+	var found grant
+	if g.special {
 		scalars = g.Quantities()
 	}
 	for _, line := range st.queue.lines {
@@ -175,10 +176,10 @@ func (s *state) judgeRequests(st *seat, l *lot, g *grant) Obstacle {
 		if l.pass == guaranteePass && part.plain.Min(l.entitled).IsEmpty() {
 			continue
 		}
-		if obstacle = ag.refusalOf(st, picked); obstacle != Filtered {
-			g.portion, g.line = part, line
+		if found, obstacle = (grant{portion: part, line: line}), ag.refusalOf(st, picked); obstacle != Filtered {
 			break
 		}
 	}
+	*g = found
 	return obstacle
 }

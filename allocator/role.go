@@ -45,10 +45,10 @@ func (s *state) initStanding(st, parent *standing, kind fair.Kind, name string, 
 	}
 }
 
-func (s *state) forgetGrants(st *standing) {
-	s.order.SetGrants(&st.node, 0)
+func (s *state) setGrants(st *standing, counts grantCounts) {
+	s.order.SetGrants(&st.node, counts.firm)
 	if st.revocable != nil {
-		s.revocableOrder.SetGrants(st.revocable, 0)
+		s.revocableOrder.SetGrants(st.revocable, counts.revocable)
 	}
 }
 
@@ -81,6 +81,11 @@ func (r *role) hasQuota() bool {
 	return !q.Guarantees.IsEmpty() || !q.Limits.IsEmpty()
 }
 
+func (r *role) offered() resources.Quantities { return r.account.Charged(quota.Offered) }
+
+// charged returns all that counts against the role's quota.
+func (r *role) charged() resources.Quantities { return r.account.Consumed().Add(r.offered()) }
+
 // isWithin reports whether r is ancestor or one of its descendants.
 func (r *role) isWithin(ancestor *role) bool { return resources.RoleWithin(r.name, ancestor.name) }
 
@@ -99,12 +104,12 @@ func (s *state) dropRoleIfUnused(r *role) {
 // countSeat notes that a framework has become present in r, or has stopped being so.
 func (s *state) countSeat(r *role, change int) {
 	if r.seats += change; r.seats == 0 {
-		s.forgetGrants(&r.group)
+		s.setGrants(&r.group, grantCounts{})
 		s.unused.roles = append(s.unused.roles, r)
 	}
 	for ; r != nil; r = r.parent {
 		if r.seatsBelow += change; r.seatsBelow == 0 {
-			s.forgetGrants(&r.branch)
+			s.setGrants(&r.branch, grantCounts{})
 		}
 		// SaturationAware ranks a role by whether it has descendants.
 		s.order.Touch(&r.branch.node)

@@ -8,7 +8,7 @@ type Stats struct {
 	// Cycles counts every cycle, and BusyCycles those that had anything to look at.
 	Cycles, BusyCycles uint64
 	// CycleTime is the wall-clock time of all busy cycles, without their callbacks. LastCycleTime
-	// and LongestCycleTime are of single ones. A restored allocator starts these three from zero.
+	// and LongestCycleTime are of single ones. A restored allocator starts these, and BusyCycles, from zero.
 	CycleTime, LastCycleTime, LongestCycleTime time.Duration
 
 	// Offers counts those made. Each ends as one of Accepts, Declines or Rescinds.

@@ -62,11 +62,15 @@ func (s *state) sortedAgents() []*agent {
 	return slices.SortedFunc(s.agents.Values(), func(a, b *agent) int { return cmp.Compare(a.id, b.id) })
 }
 
+func (ag *agent) allocated() resources.Resources {
+	return resources.Sum(mapped(collect(&ag.allocations), func(al *allocation) resources.Resources { return al.resources })...)
+}
+
 func (ag *agent) status() AgentStatus {
 	status := AgentStatus{
 		Agent: ag.describe(), Active: ag.active, Draining: ag.drain != nil, Free: ag.free.Resources, Overcommitted: ag.short,
 		Offered:   resources.Sum(mapped(collect(&ag.offers), func(o *offer) resources.Resources { return o.resources })...),
-		Allocated: resources.Sum(mapped(collect(&ag.allocations), func(al *allocation) resources.Resources { return al.resources })...),
+		Allocated: ag.allocated(),
 	}
 	if ag.loans != nil {
 		status.Lent = ag.loans.sources

@@ -1,0 +1,240 @@
+// Package wire is the encoding of snapshots. One function describes a value for
+// both directions, so that writing and reading cannot drift apart.
+package wire
+
+import (
+	"encoding"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/allot/allot/resources"
+)
+
+// Coder writes values or reads them. After an error it reads only zero values.
+type Coder struct {
+	reading bool
+	data    []byte
+	err     error
+
+	// A text is spelled out once, and referred to by its number after that.
+	numbers map[string]uint64
+	texts   []string
+	// The same goes for the items of resources, which saves printing and parsing them again.
+	itemNumbers map[resources.Resource]uint64
+	items       map[uint64]resources.Resource
+	scratch     []resources.Resource
+}
+
+// Write appends what code describes to data.
+func Write(data []byte, code func(*Coder)) ([]byte, error) {
+	c := &Coder{data: data, numbers: map[string]uint64{}, itemNumbers: map[resources.Resource]uint64{}}
+	code(c)
+	return c.data, c.err
+}
+
+// Read fills what code describes from all of data.
+func Read(data []byte, code func(*Coder)) error {
+	c := &Coder{reading: true, data: data, items: map[uint64]resources.Resource{}}
+	if code(c); c.err == nil && len(c.data) > 0 {
+		return fmt.Errorf("%d bytes are left over", len(c.data))
+	}
+	return c.err
+}
+
+func (c *Coder) fail(err error) {
+	if c.err == nil && err != nil {
+		c.err, c.data = err, nil
+	}
+}
+
+// number writes n, or ignores it and reads one.
+func (c *Coder) number(n uint64) uint64 {
+	if !c.reading {
+		c.data = binary.AppendUvarint(c.data, n)
+		return n
+	}
+	n, size := binary.Uvarint(c.data)
+	if size <= 0 {
+		c.fail(errors.New("a number is cut short or too long"))
+		return 0
+	}
+	c.data = c.data[size:]
+	return n
+}
+
+// length is number for a count of things that each take at least a byte.
+func (c *Coder) length(n int) int {
+	length := c.number(uint64(n))
+	if c.reading && length > uint64(len(c.data)) {
+		c.fail(errors.New("a length is beyond the end"))
+		return 0
+	}
+	return int(length)
+}
+
+// Uint codes a number that is never negative.
+func Uint[T ~uint8 | ~uint64](c *Coder, value *T) {
+	n := c.number(uint64(*value))
+	if *value = T(n); uint64(*value) != n {
+		c.fail(fmt.Errorf("%d is out of range", n))
+	}
+}
+
+// Int codes a signed number.
+func Int[T ~int | ~int64](c *Coder, value *T) {
+	n := int64(*value)
+	zigzag := c.number(uint64(n<<1 ^ n>>63))
+	*value = T(int64(zigzag>>1) ^ -int64(zigzag&1))
+}
+
+// Float codes a float exactly.
+func Float(c *Coder, value *float64) {
+	*value = math.Float64frombits(c.number(math.Float64bits(*value)))
+}
+
+// Flags codes up to 64 booleans as one number.
+func Flags(c *Coder, flags ...*bool) {
+	var bits uint64
+	for i, flag := range flags {
+		if *flag {
+			bits |= 1 << i
+		}
+	}
+	if bits = c.number(bits); bits>>len(flags) != 0 {
+		c.fail(errors.New("a flag is unknown"))
+	}
+	for i, flag := range flags {
+		*flag = bits>>i&1 != 0
+	}
+}
+
+// String codes a string that seldom repeats.
+func String[T ~string](c *Coder, value *T) {
+	n := c.length(len(*value))
+	if c.reading {
+		*value, c.data = T(c.data[:n]), c.data[n:]
+	} else {
+		c.data = append(c.data, *value...)
+	}
+}
+
+// Name codes a string that often repeats.
+func Name[T ~string](c *Coder, value *T) {
+	text, _ := c.name(string(*value))
+	*value = T(text)
+}
+
+// name also returns the text's number, which counts from 1. The number 0 says that a new text follows.
+func (c *Coder) name(text string) (string, uint64) {
+	n := c.number(c.numbers[text])
+	switch {
+	case n == 0 && c.reading:
+		String(c, &text)
+		c.texts = append(c.texts, text)
+		return text, uint64(len(c.texts))
+	case n == 0:
+		String(c, &text)
+		c.numbers[text] = uint64(len(c.numbers) + 1)
+		return text, uint64(len(c.numbers))
+	case !c.reading:
+		return text, n
+	case n > uint64(len(c.texts)):
+		c.fail(errors.New("a text is referred to before it is given"))
+		return "", 0
+	}
+	return c.texts[n-1], n
+}
+
+// Through codes a value as the text that a pair of its methods write and read.
+func Through(c *Coder, write func() ([]byte, error), read func([]byte) error) {
+	var text []byte
+	if !c.reading {
+		var err error
+		text, err = write()
+		c.fail(err)
+	}
+	if name, _ := c.name(string(text)); c.reading && c.err == nil {
+		c.fail(read([]byte(name)))
+	}
+}
+
+// Text codes a value by its text form.
+func Text(c *Coder, value interface {
+	encoding.TextMarshaler
+	encoding.TextUnmarshaler
+},
+) {
+	Through(c, value.MarshalText, value.UnmarshalText)
+}
+
+// Resources codes resources as a list of items, each in its text form.
+func Resources(c *Coder, value *resources.Resources) {
+	n := c.length(value.Len())
+	if !c.reading {
+		for item := range value.All() {
+			if number, known := c.itemNumbers[item]; known {
+				c.number(number)
+			} else {
+				_, c.itemNumbers[item] = c.name(item.String())
+			}
+		}
+		return
+	}
+	c.scratch = c.scratch[:0]
+	for ; n > 0 && c.err == nil; n-- {
+		c.scratch = append(c.scratch, c.readItem())
+	}
+	if *value = resources.Of(c.scratch...); value.Quantities().Overflowed() {
+		c.fail(errors.New("an amount is too large"))
+	}
+}
+
+func (c *Coder) readItem() resources.Resource {
+	text, number := c.name("")
+	item, known := c.items[number]
+	if !known {
+		parsed, err := resources.Parse(text)
+		if c.fail(err); parsed.Len() != 1 {
+			c.fail(fmt.Errorf("%.80q is not one resource", text))
+			return item
+		}
+		item = slices.Collect(parsed.All())[0]
+		c.items[number] = item
+	}
+	return item
+}
+
+// List codes a slice, with code for each element.
+func List[T any](c *Coder, list *[]T, code func(*Coder, *T)) {
+	n := c.length(len(*list))
+	for i := 0; i < n && c.err == nil; i++ {
+		if c.reading && i == len(*list) {
+			// Doubling up to n, as a false length must not cost more memory than true data would.
+			*list = append(*list, make([]T, min(n-i, max(i, 64)))...)
+		}
+		code(c, &(*list)[i])
+	}
+}
+
+// Map codes a map in ascending order of key, with code for each value.
+func Map[V any](c *Coder, m *map[string]V, code func(*Coder, *V)) {
+	var keys []string
+	for key := range *m {
+		keys = append(keys, key)
+	}
+	slices.Sort(keys)
+	List(c, &keys, func(c *Coder, key *string) {
+		Name(c, key)
+		value := (*m)[*key]
+		if code(c, &value); !c.reading {
+			return
+		}
+		if *m == nil {
+			*m = map[string]V{}
+		}
+		(*m)[*key] = value
+	})
+}

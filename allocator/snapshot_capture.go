@@ -1,0 +1,105 @@
+package allocator
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// capture copies the state into an image.
+func (a *Allocator) capture() *image {
+	s := a.read()
+	defer a.mu.Unlock()
+	return &image{
+		settings: s.config.withDefaults(), hasShare: s.config.Share != nil, hasRank: s.config.RankAgent != nil,
+		paused: s.admission.paused, restricted: s.admission.allowed != nil, allowed: sortedKeys(s.admission.allowed),
+		now: s.now, lastCycleAt: s.lastCycleAt, cycle: s.cycle, lastRequest: s.demand.lastSerial, lastOffer: s.lastOffer,
+		stats: s.stats, awaited: s.admission.awaited, recoveryEnds: endOf(&s.admission.recovery),
+		roles:      mapped(s.sortedRoles(), (*role).image),
+		frameworks: mapped(s.sortedFrameworks(), (*framework).image),
+		agents:     mapped(s.sortedAgents(), (*agent).image),
+		offers:     mapped(slices.Collect(s.offers.Values()), (*offer).image),
+		holds:      mapped(s.holds.all, (*hold).image),
+	}
+}
+
+func endOf(t *timer) time.Duration {
+	if t.IsSet() {
+		return t.At()
+	}
+	return 0
+}
+
+func (st *standing) grantCounts() grantCounts {
+	counts := grantCounts{firm: st.Grants()}
+	if st.revocable != nil {
+		counts.revocable = st.revocable.Grants()
+	}
+	return counts
+}
+
+func (r *role) image() roleImage {
+	return roleImage{r.account.Quota(), r.branch.Weight(), r.branch.grantCounts(), r.group.grantCounts()}
+}
+
+func (fw *framework) image() frameworkImage {
+	im := frameworkImage{Framework: fw.describe(), registered: fw.registered, active: fw.active, grants: map[string]grantCounts{}}
+	for role, st := range fw.seats {
+		im.grants[role] = st.grantCounts()
+	}
+	im.requests = mapped(fw.sortedRequests(), func(r *request) requestImage {
+		saved := requestImage{Request: r.Request, serial: r.serial}
+		if saved.Count = r.waiting; r.line != nil {
+			saved.restEnds = endOf(&r.line.rest)
+		}
+		return saved
+	})
+	return im
+}
+
+func (ag *agent) image() agentImage {
+	im := agentImage{Agent: ag.describe(), activated: ag.activated, draining: ag.drain != nil, inMaintenance: ag.maintenance != nil}
+	if im.draining {
+		im.drainEnds = endOf(&ag.drain.deadline)
+	}
+	im.allocations = mapped(sortByID(collect(&ag.allocations)), func(al *allocation) allocationImage {
+		return allocationImage{al.public(), al.recalled}
+	})
+	for entry := range ag.refusals.All() {
+		st := entry.Value.seat
+		im.refusals = append(im.refusals, refusalImage{st.framework.id, st.role.name, entry.Refused, endOf(&entry.Value.expiry)})
+	}
+	// Seat numbers are not kept. The sort is stable, so one seat's refusals stay oldest first.
+	slices.SortStableFunc(im.refusals, func(a, b refusalImage) int {
+		return cmp.Or(cmp.Compare(a.framework, b.framework), cmp.Compare(a.role, b.role))
+	})
+	if im.inMaintenance {
+		im.window = *ag.host.window
+		im.inverses = mapped(sortInverses(collect(&ag.maintenance.inverses)), func(inv *inverse) inverseImage {
+			return inverseImage{InverseState{inv.outstanding, inv.accepted}, inv.framework.id, endOf(&inv.refusal)}
+		})
+	}
+	return im
+}
+
+func (o *offer) image() offerImage {
+	im := offerImage{
+		id: o.id, framework: o.owner(), role: o.seat.role.name, agent: o.agent.id, resources: o.resources, cycle: o.cycle, madeAt: o.madeAt,
+		placements: mapped(o.placements, func(p placement) placementImage {
+			return placementImage{Placement{p.request.ID, p.resources}, p.request.cancelled}
+		}),
+	}
+	if o.loan != nil {
+		im.borrowed = o.loan.source
+	}
+	return im
+}
+
+func (h *hold) image() holdImage {
+	im := holdImage{role: h.role.name, whole: h.whole, ends: h.expiry.At()}
+	if h.line != nil {
+		im.framework, im.request = h.line.seat.framework.id, h.line.first().ID
+	}
+	im.rooms = mapped(h.agents, func(ag *agent) roomImage { return roomImage{ag.id, ag.held.keep} })
+	return im
+}

@@ -1,0 +1,268 @@
+package allocator
+
+import (
+	"time"
+
+	"github.com/allot/allot/allocator/internal/wire"
+	"github.com/allot/allot/domain"
+	"github.com/allot/allot/quota"
+	"github.com/allot/allot/resources"
+)
+
+// image is a state as plain data, in a fixed order, without all that can be worked out again.
+// Its code methods are the snapshot format: a change to them needs a new snapshotVersion.
+// A time of zero stands for a timer that is not set, as none can be set to it.
+type image struct {
+	settings           Config
+	hasShare, hasRank  bool
+	paused, restricted bool
+	now, lastCycleAt   time.Duration
+	cycle, lastRequest uint64
+	lastOffer          OfferID
+	stats              Stats
+	allowed            []AgentID
+	awaited            int
+	recoveryEnds       time.Duration
+
+	roles      []roleImage
+	frameworks []frameworkImage
+	agents     []agentImage
+	offers     []offerImage
+	holds      []holdImage
+}
+
+func (im *image) code(c *wire.Coder) {
+	codeSettings(c, &im.settings)
+	wire.Flags(c, &im.hasShare, &im.hasRank, &im.paused, &im.restricted)
+	wire.Int(c, &im.now)
+	wire.Int(c, &im.lastCycleAt)
+	wire.Uint(c, &im.lastOffer)
+	t := &im.stats
+	for _, counter := range []*uint64{
+		&im.cycle, &im.lastRequest, &t.Offers, &t.Accepts, &t.Declines, &t.Rescinds, &t.InverseOffers, &t.Claims,
+		&t.Launches, &t.Releases, &t.Ended, &t.Recalls,
+	} {
+		wire.Uint(c, counter)
+	}
+	wire.List(c, &im.allowed, wire.String)
+	wire.Int(c, &im.awaited)
+	wire.Int(c, &im.recoveryEnds)
+	wire.List(c, &im.roles, codeRole)
+	wire.List(c, &im.frameworks, codeFramework)
+	wire.List(c, &im.agents, codeAgent)
+	wire.List(c, &im.offers, codeOffer)
+	wire.List(c, &im.holds, codeHold)
+}
+
+func codeSettings(c *wire.Coder, s *Config) {
+	for _, d := range []*time.Duration{&s.Interval, &s.CycleGap, &s.OfferTimeout, &s.HoldTimeout} {
+		wire.Int(c, d)
+	}
+	wire.Uint(c, &s.AgentOrder)
+	wire.Uint(c, &s.Fairness)
+	wire.Uint(c, &s.Seed)
+	wire.Text(c, &s.Minimum)
+	wire.Text(c, &s.MaxGrant)
+	wire.List(c, &s.FairnessExclude, wire.Name)
+	codeDomain(c, &s.Domain)
+	wire.Flags(c, &s.ReserveGPUAgents, &s.CutRanges, &s.TakeTurns, &s.NoHolds, &s.CountIdleReservations,
+		&s.SeparateRevocable, &s.LendIdle, &s.StrictReservations)
+}
+
+func codeDomain(c *wire.Coder, d *domain.Domain) {
+	wire.Name(c, &d.Region)
+	wire.Name(c, &d.Zone)
+}
+
+func codeConstraints(c *wire.Coder, constraints *domain.Constraints) {
+	wire.Through(c, constraints.MarshalJSON, constraints.UnmarshalJSON)
+}
+
+// grantCounts are a standing's counters.
+type grantCounts struct{ firm, revocable uint64 }
+
+func codeGrants(c *wire.Coder, g *grantCounts) {
+	wire.Uint(c, &g.firm)
+	wire.Uint(c, &g.revocable)
+}
+
+type roleImage struct {
+	quota.Quota
+	weight        float64
+	branch, group grantCounts
+}
+
+func codeRole(c *wire.Coder, r *roleImage) {
+	wire.Name(c, &r.Role)
+	wire.Text(c, &r.Guarantees)
+	wire.Text(c, &r.Limits)
+	wire.Float(c, &r.weight)
+	codeGrants(c, &r.branch)
+	codeGrants(c, &r.group)
+}
+
+type frameworkImage struct {
+	Framework
+	registered, active bool
+	grants             map[string]grantCounts // by role
+	requests           []requestImage
+}
+
+func codeFramework(c *wire.Coder, f *frameworkImage) {
+	wire.Name(c, &f.ID)
+	wire.Flags(c, &f.registered, &f.active, &f.OnRequest)
+	wire.List(c, &f.Roles, wire.Name)
+	wire.List(c, &f.Suppressed, wire.Name)
+	wire.Uint(c, &f.Capabilities)
+	wire.Map(c, &f.Minimums, func(c *wire.Coder, m *resources.Minimum) { wire.Text(c, m) })
+	wire.Map(c, &f.MaxGrants, func(c *wire.Coder, l *resources.Limits) { wire.Text(c, l) })
+	wire.Map(c, &f.Constraints, codeConstraints)
+	wire.Map(c, &f.grants, codeGrants)
+	wire.List(c, &f.requests, codeRequest)
+}
+
+type requestImage struct {
+	Request  // whose Count is the tasks that wait
+	serial   uint64
+	restEnds time.Duration
+}
+
+func codeRequest(c *wire.Coder, r *requestImage) {
+	wire.String(c, &r.ID)
+	wire.Name(c, &r.Role)
+	wire.Text(c, &r.Shape)
+	wire.Int(c, &r.Count)
+	codeConstraints(c, &r.Constraints)
+	wire.Flags(c, &r.Gang, &r.Revocable)
+	wire.Uint(c, &r.serial)
+	wire.Int(c, &r.restEnds)
+}
+
+type agentImage struct {
+	Agent
+	activated, draining, inMaintenance bool
+	drainEnds                          time.Duration
+	window                             Window
+	allocations                        []allocationImage
+	refusals                           []refusalImage
+	inverses                           []inverseImage
+}
+
+func codeAgent(c *wire.Coder, a *agentImage) {
+	wire.String(c, &a.ID)
+	wire.String(c, &a.Hostname)
+	wire.Resources(c, &a.Resources)
+	wire.Text(c, &a.Attributes)
+	codeDomain(c, &a.Domain)
+	wire.Map(c, &a.Providers, codeDomain)
+	wire.Flags(c, &a.activated, &a.draining, &a.inMaintenance)
+	wire.Int(c, &a.drainEnds)
+	wire.Int(c, &a.window.Start)
+	wire.Int(c, &a.window.Duration)
+	wire.List(c, &a.allocations, codeAllocation)
+	wire.List(c, &a.refusals, codeRefusal)
+	wire.List(c, &a.inverses, codeInverse)
+}
+
+type allocationImage struct {
+	Allocation
+	recalled bool
+}
+
+func codeAllocation(c *wire.Coder, a *allocationImage) {
+	wire.String(c, &a.ID)
+	wire.Name(c, &a.Framework)
+	wire.Name(c, &a.Role)
+	wire.Resources(c, &a.Resources)
+	wire.Resources(c, &a.Borrowed)
+	wire.Int(c, &a.Start)
+	wire.Int(c, &a.Priority)
+	wire.Name(c, &a.Group)
+	wire.Flags(c, &a.Protected, &a.recalled)
+}
+
+// refusalImage has neither resources nor an end if it stands for a turn.
+type refusalImage struct {
+	framework FrameworkID
+	role      string
+	refused   resources.Resources
+	ends      time.Duration
+}
+
+func codeRefusal(c *wire.Coder, r *refusalImage) {
+	wire.Name(c, &r.framework)
+	wire.Name(c, &r.role)
+	wire.Resources(c, &r.refused)
+	wire.Int(c, &r.ends)
+}
+
+type inverseImage struct {
+	InverseState
+	framework   FrameworkID
+	refusalEnds time.Duration
+}
+
+func codeInverse(c *wire.Coder, inv *inverseImage) {
+	wire.Name(c, &inv.framework)
+	wire.Flags(c, &inv.Outstanding, &inv.Accepted)
+	wire.Int(c, &inv.refusalEnds)
+}
+
+type offerImage struct {
+	id                  OfferID
+	framework           FrameworkID
+	role                string
+	agent               AgentID
+	resources, borrowed resources.Resources
+	cycle               uint64
+	madeAt              time.Duration
+	placements          []placementImage
+}
+
+type placementImage struct {
+	Placement
+	cancelled bool
+}
+
+func codeOffer(c *wire.Coder, o *offerImage) {
+	wire.Uint(c, &o.id)
+	wire.Name(c, &o.framework)
+	wire.Name(c, &o.role)
+	wire.String(c, &o.agent)
+	wire.Resources(c, &o.resources)
+	wire.Resources(c, &o.borrowed)
+	wire.Uint(c, &o.cycle)
+	wire.Int(c, &o.madeAt)
+	wire.List(c, &o.placements, func(c *wire.Coder, p *placementImage) {
+		wire.String(c, &p.Request)
+		wire.Resources(c, &p.Resources)
+		wire.Flags(c, &p.cancelled)
+	})
+}
+
+// holdImage names a framework and a request unless it is a Reclaim's.
+type holdImage struct {
+	role      string
+	framework FrameworkID
+	request   RequestID
+	whole     bool
+	ends      time.Duration
+	rooms     []roomImage
+}
+
+type roomImage struct {
+	agent AgentID
+	keep  resources.Quantities
+}
+
+func codeHold(c *wire.Coder, h *holdImage) {
+	wire.Name(c, &h.role)
+	wire.Name(c, &h.framework)
+	wire.String(c, &h.request)
+	wire.Flags(c, &h.whole)
+	wire.Int(c, &h.ends)
+	wire.List(c, &h.rooms, func(c *wire.Coder, r *roomImage) {
+		wire.String(c, &r.agent)
+		wire.Text(c, &r.keep)
+	})
+}

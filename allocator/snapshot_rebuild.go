@@ -1,0 +1,259 @@
+package allocator
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/allot/allot/quota"
+	"github.com/allot/allot/resources"
+)
+
+// rebuild books an image into a new state, through the same door and checks as events.
+// A checksum only finds accidents, so nothing in the image is trusted.
+func (im *image) rebuild(config Config) (*state, error) {
+	if err := config.validate(); err != nil {
+		return nil, err
+	}
+	if im.cycle == 0 || im.cycle > 1<<62 || im.lastOffer > 1<<62 || im.lastRequest > 1<<62 ||
+		im.lastCycleAt < 0 || im.lastCycleAt > im.now || im.now == never {
+		return nil, errors.New("the clock or a counter is out of range")
+	}
+	s := newState(config.withDefaults())
+	s.now, s.lastCycleAt, s.cycle, s.lastOffer, s.demand.lastSerial = im.now, im.lastCycleAt, im.cycle, im.lastOffer, im.lastRequest
+	s.stats = im.stats
+	s.stats.BusyCycles, s.stats.CycleTime, s.stats.LastCycleTime, s.stats.LongestCycleTime, s.stats.Filters = 0, 0, 0, 0, 0
+	s.agents.Reserve(len(im.agents))
+	s.allocations.Reserve(len(im.agents))
+	for _, step := range []func(*state) error{
+		im.rebuildAdmission, im.rebuildRoles, im.rebuildFrameworks, im.rebuildAgents, im.rebuildOffers, im.rebuildHolds, im.rebuildCounters,
+	} {
+		if err := step(s); err != nil {
+			return nil, err
+		}
+	}
+	s.sweep()
+	return s, nil
+}
+
+func (im *image) rebuildAdmission(s *state) error {
+	s.admission.paused, s.admission.awaited = im.paused, im.awaited
+	if im.recoveryEnds != 0 {
+		s.alarms.Set(&s.admission.recovery, im.recoveryEnds, &s.admission)
+	}
+	if im.restricted {
+		return AllowAgents{im.allowed}.apply(s)
+	}
+	return nil
+}
+
+func (im *image) rebuildRoles(s *state) error {
+	for _, r := range im.roles {
+		if err := (SetWeight{r.Role, r.weight}).apply(s); err != nil {
+			return err
+		}
+	}
+	return SetQuota{Quotas: mapped(im.roles, func(r roleImage) quota.Quota { return r.Quota }), Force: true, KeepOffers: true}.apply(s)
+}
+
+func (im *image) rebuildFrameworks(s *state) error {
+	serials := map[uint64]bool{0: true}
+	for _, f := range im.frameworks {
+		if !f.registered {
+			continue // its allocations bring it back
+		}
+		if err := (AddFramework{f.Framework}).apply(s); err != nil {
+			return err
+		}
+		fw := s.frameworks.Get(f.ID)
+		s.setFrameworkActive(fw, f.active)
+		for _, saved := range f.requests {
+			saved.Framework = f.ID
+			st, err := fw.findSeat(saved.Role)
+			if err != nil {
+				return err
+			}
+			if err := saved.validate(st); err != nil {
+				return err
+			}
+			if serials[saved.serial] || saved.serial > im.lastRequest || fw.requests[saved.ID] != nil {
+				return fmt.Errorf("request %q is given twice, or is out of order", saved.ID)
+			}
+			serials[saved.serial] = true
+			if r := newRequest(saved.Request, st, saved.serial); saved.Count > 0 {
+				if s.addWaiting(r, saved.Count); saved.restEnds != 0 {
+					s.alarms.Set(&r.line.rest, saved.restEnds, r.line)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (im *image) rebuildAgents(s *state) error {
+	for i := range im.agents {
+		if err := im.agents[i].rebuild(s); err != nil {
+			return fmt.Errorf("agent %.80q: %w", im.agents[i].ID, err)
+		}
+	}
+	return nil
+}
+
+func (im *agentImage) rebuild(s *state) error {
+	if err := im.validate(); err != nil {
+		return err
+	}
+	if s.agents.Get(im.ID) != nil {
+		return errors.New("it is given twice")
+	}
+	ag := s.newAgent(im.Agent)
+	for _, a := range im.allocations {
+		if err := cmp.Or(s.checkNewLaunch(a.launch()), checkID("framework", a.Framework), checkRole(a.Role), checkLoan(a.Resources, a.Borrowed)); err != nil {
+			return err
+		}
+		al := s.allocate(s.seatOf(s.frameworkNamed(a.Framework), a.Role), ag, a.launch(), a.Borrowed, 0)
+		al.start, al.recalled = a.Start, a.recalled
+	}
+	if err := s.checkExposure(ag, im.Resources, ag.booked()); err != nil {
+		return err
+	}
+	s.setTotal(ag, im.Resources)
+	if ag.activated = im.activated; im.draining {
+		if ag.drain = (&drain{agent: ag}); im.drainEnds != 0 {
+			s.alarms.Set(&ag.drain.deadline, im.drainEnds, ag.drain)
+		}
+	}
+	s.updateActive(ag, AgentDeactivated)
+	return cmp.Or(im.rebuildRefusals(s, ag), im.rebuildMaintenance(s, ag))
+}
+
+func checkLoan(held, borrowed resources.Resources) error {
+	if borrowed.Has(func(item resources.Resource) bool { return !canBeLent(item) }) || !held.Contains(borrowed.AsRevocable()) {
+		return fmt.Errorf("%q cannot be a loan in %q", borrowed, held)
+	}
+	return nil
+}
+
+func (im *agentImage) rebuildRefusals(s *state, ag *agent) error {
+	for _, r := range im.refusals {
+		st, err := s.findSeat(r.framework, r.role)
+		if err != nil {
+			return err
+		}
+		if r.refused.IsEmpty() {
+			s.takeTurn(st, ag)
+		} else {
+			s.addFilter(st, ag, r.refused, r.ends)
+		}
+	}
+	return nil
+}
+
+func (im *agentImage) rebuildMaintenance(s *state, ag *agent) error {
+	if !im.inMaintenance {
+		return nil
+	}
+	s.startMaintenance(ag, im.window)
+	for _, saved := range im.inverses {
+		fw, err := s.findFramework(saved.framework)
+		if err != nil {
+			return err
+		}
+		inv := inverseOf(fw, ag)
+		if inv.outstanding, inv.accepted = saved.Outstanding, saved.Accepted; saved.refusalEnds != 0 {
+			s.alarms.Set(&inv.refusal, saved.refusalEnds, inv)
+		}
+	}
+	return nil
+}
+
+func (im *image) rebuildOffers(s *state) error {
+	var previous offerImage
+	for _, o := range im.offers {
+		if o.id <= previous.id || o.id > im.lastOffer || o.cycle >= im.cycle || o.madeAt < previous.madeAt || o.madeAt > im.now {
+			return fmt.Errorf("offer %d is out of order", o.id)
+		}
+		if err := o.rebuild(s); err != nil {
+			return fmt.Errorf("offer %d: %w", o.id, err)
+		}
+		previous = o
+	}
+	for fw := range s.frameworks.Values() {
+		for _, r := range fw.requests {
+			if r.waiting+r.offered == 0 {
+				return errors.New("a request has no tasks")
+			}
+		}
+	}
+	return nil
+}
+
+func (im *offerImage) rebuild(s *state) error {
+	st, seatErr := s.findSeat(im.framework, im.role)
+	ag, agentErr := s.findAgent(im.agent)
+	if err := cmp.Or(seatErr, agentErr, checkLoan(im.resources, im.borrowed)); err != nil {
+		return err
+	}
+	wanted := holding{resources: im.resources}
+	if !im.borrowed.IsEmpty() {
+		wanted.loan = &loan{im.borrowed}
+	}
+	if !ag.active || !st.framework.active || im.resources.IsEmpty() || !ag.free.Contains(wanted.booked()) {
+		return errors.New("its resources cannot be on offer")
+	}
+	o, part := s.openOffer(st, ag, im.id), measure(im.resources)
+	o.cycle, o.madeAt = im.cycle, im.madeAt
+	s.hold(&o.holding, &part, im.borrowed, quota.Offered, 0)
+	for _, p := range im.placements {
+		r := st.framework.requests[p.Request]
+		if p.cancelled {
+			r = &request{Request: Request{ID: p.Request}, cancelled: true}
+		} else if r == nil || r.seat != st {
+			return fmt.Errorf("%w %.80q", ErrUnknownRequest, p.Request)
+		}
+		r.offered++
+		o.placements = append(o.placements, placement{request: r, resources: p.Resources})
+	}
+	return nil
+}
+
+func (im *image) rebuildHolds(s *state) error {
+	for _, saved := range im.holds {
+		r := s.roles.Get(saved.role)
+		var l *line
+		if fw := s.frameworks.Get(saved.framework); fw != nil && fw.requests[saved.request] != nil {
+			l = fw.requests[saved.request].line
+		}
+		if r == nil || (l == nil) != (saved.framework == "") || l != nil && (l.seat.role != r || l.seat.queue.hold != nil || !l.seat.IsListening()) {
+			return fmt.Errorf("a hold for role %.80q has nobody to serve", saved.role)
+		}
+		h := s.openHold(r, l, saved.ends)
+		h.whole = saved.whole
+		for _, room := range saved.rooms {
+			ag := s.agents.Get(room.agent)
+			if ag == nil || !ag.active || ag.held != nil {
+				return fmt.Errorf("agent %.80q cannot be held", room.agent)
+			}
+			s.keep(h, ag, room.keep)
+		}
+	}
+	return nil
+}
+
+func (im *image) rebuildCounters(s *state) error {
+	for _, saved := range im.roles {
+		r := s.roles.Get(saved.Role)
+		s.setGrants(&r.branch, saved.branch)
+		s.setGrants(&r.group, saved.group)
+	}
+	for _, f := range im.frameworks {
+		fw := s.frameworks.Get(f.ID)
+		for _, role := range sortedKeys(f.grants) {
+			if fw == nil || fw.seats[role] == nil {
+				return fmt.Errorf("framework %.80q is not present in role %.80q", f.ID, role)
+			}
+			s.setGrants(&fw.seats[role].standing, f.grants[role])
+		}
+	}
+	return nil
+}
