@@ -1,0 +1,114 @@
+package plain
+
+import (
+	"errors"
+	"maps"
+
+	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/quota"
+	"github.com/allot/allot/resources"
+)
+
+type scalar = resources.Scalar
+
+// ledger has the formulas of quota, for one scalar name.
+type ledger struct {
+	*figures
+	quotas map[string]quota.Quota
+	name   string
+}
+
+func (p *Allocator) ledger(name string) ledger { return ledger{p.figures(), p.quotas, name} }
+
+func (l ledger) overChildren(role string, figure func(string) scalar) (sum scalar) {
+	for _, child := range l.children[role] {
+		sum += figure(child)
+	}
+	return sum
+}
+
+func (l ledger) own(r string) scalar {
+	return l.reserved[r].Get(l.name) + l.offered[r].Get(l.name) + l.allocated[r].Get(l.name)
+}
+
+func (l ledger) charged(r string) scalar { return l.own(r) + l.overChildren(r, l.charged) }
+func (l ledger) inner(r string) scalar   { return l.own(r) + l.overChildren(r, l.committed) }
+func (l ledger) committed(r string) scalar {
+	return max(l.quotas[r].Guarantees.Get(l.name), l.inner(r))
+}
+func (l ledger) unused(r string) scalar { return l.committed(r) - l.inner(r) }
+func (l ledger) owed(r string) scalar   { return l.committed(r) - l.charged(r) }
+
+func (l ledger) requiredHeadroom() scalar {
+	if _, known := l.required[l.name]; !known {
+		l.required[l.name] = l.overChildren("", l.owed)
+	}
+	return l.required[l.name]
+}
+
+func (l ledger) surplus() scalar { return max(0, l.available.Get(l.name)-l.requiredHeadroom()) }
+
+// claim takes the roles from r up to p.
+func (l ledger) claim(path []string, supply scalar) (largest scalar) {
+	var unused scalar
+	for _, q := range path {
+		unused += l.unused(q)
+		largest = max(largest, unused-max(0, l.owed(q)-supply))
+	}
+	return largest
+}
+
+func (l ledger) entitled(r string) scalar { return l.claim(lineage(r), l.available.Get(l.name)) }
+
+// room returns MaxScalar if it is unbounded.
+func (l ledger) room(r string) scalar {
+	room, path := resources.MaxScalar, lineage(r)
+	for i, p := range path {
+		if limit, bounded := l.quotas[p].Limits.Get(l.name); bounded {
+			room = min(room, max(0, limit-l.committed(p))+l.claim(path[:i+1], limit-l.charged(p)))
+		}
+	}
+	return room
+}
+
+func (p *Allocator) setQuota(e allocator.SetQuota) error {
+	if !e.KeepOffers {
+		return errors.ErrUnsupported
+	}
+	quotas, onlyRemovals := maps.Clone(p.quotas), true
+	var roles []string
+	for _, q := range e.Quotas {
+		if roles = append(roles, q.Role); hasRepeats(roles) || q.Validate() != nil {
+			return quota.ErrInvalid
+		}
+		if quotas[q.Role] = q; q.Guarantees.IsEmpty() && q.Limits.IsEmpty() {
+			delete(quotas, q.Role)
+		} else {
+			onlyRemovals = false
+		}
+		if !e.Force && !q.Limits.Excess(p.Role(q.Role).Consumed).IsEmpty() {
+			return quota.ErrUnsatisfiable
+		}
+	}
+	promised := amounts[string]{} // to the children of each role
+	for role, q := range quotas {
+		parent, _ := resources.ParentRole(role)
+		promised.add(parent, q.Guarantees)
+		for _, above := range lineage(role) {
+			if !quotas[above].Limits.Excess(q.Guarantees).IsEmpty() {
+				return quota.ErrInvalid
+			}
+		}
+	}
+	for role, sum := range promised {
+		if role != "" && !quotas[role].Guarantees.Contains(sum) {
+			return quota.ErrInvalid
+		}
+	}
+	// A quota can always be removed, even if those that stay were forced.
+	if !e.Force && !onlyRemovals && !p.figures().firm.Contains(promised[""]) {
+		return quota.ErrUnsatisfiable
+	}
+	p.quotas = quotas
+	return nil
+}

@@ -1,0 +1,225 @@
+package allocator_test
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"reflect"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/allocator/internal/eventgen"
+)
+
+var (
+	propScale = flag.Int("property.scale", 1, "run this many times the usual number of seeds in the property tests")
+	propFirst = flag.Uint64("property.seed", 1, "the first seed of the property tests")
+)
+
+// propSubject applies events to an allocator, and returns an error if one breaks a property.
+type propSubject interface {
+	current() *allocator.Allocator
+	step(allocator.Event) error
+}
+
+// propRun is a way to test one property.
+type propRun struct {
+	seeds, events int
+	scope         eventgen.Scope
+	start         func(allocator.Config) propSubject
+}
+
+// check runs every seed, and stops at the first that fails, with the shortest script that it can find.
+func (r propRun) check(t *testing.T) {
+	t.Helper()
+	for i := range uint64(r.seeds * *propScale) {
+		if err := r.play(eventgen.Seeded(*propFirst + i)); err != nil {
+			t.Fatalf("-property.seed=%d: %v", *propFirst+i, err)
+		}
+	}
+}
+
+func (r propRun) play(dice eventgen.Dice) error {
+	scope := r.scope
+	scope.Agents, scope.Frameworks = cmp.Or(scope.Agents, 1+dice.IntN(7)), cmp.Or(scope.Frameworks, 1+dice.IntN(7))
+	g := eventgen.New(dice, scope)
+	config := g.Config()
+	subject := r.start(config)
+	var script []propStep
+	for events := g.Populate(subject.current()); len(script) < r.events; events = events[1:] {
+		if len(events) == 0 {
+			events = append(events, g.Next(subject.current()))
+		}
+		script = append(script, propRecord(subject.current(), events[0]))
+		if err := propTry(subject, events[0]); err != nil {
+			return r.shrink(config, script, err)
+		}
+	}
+	return nil
+}
+
+func propTry(subject propSubject, event allocator.Event) (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			err = fmt.Errorf("panic: %v\n%s", value, debug.Stack())
+		}
+	}()
+	return subject.step(event)
+}
+
+// propStep is an event with the offers that it names, so that it can name their like when ids have shifted.
+type propStep struct {
+	event  allocator.Event
+	offers []allocator.Offer
+}
+
+// propWithOffers returns event with each offer id replaced.
+func propWithOffers(event allocator.Event, replace func(allocator.OfferID) allocator.OfferID) allocator.Event {
+	all := func(ids []allocator.OfferID) (replaced []allocator.OfferID) {
+		for _, id := range ids {
+			replaced = append(replaced, replace(id))
+		}
+		return replaced
+	}
+	switch e := event.(type) {
+	case allocator.Accept:
+		return allocator.Accept{Offers: all(e.Offers), Operations: e.Operations, Refusal: e.Refusal}
+	case allocator.Decline:
+		return allocator.Decline{Offers: all(e.Offers), Refusal: e.Refusal}
+	case allocator.Rescind:
+		return allocator.Rescind{Offers: all(e.Offers)}
+	}
+	return event
+}
+
+func propRecord(a *allocator.Allocator, event allocator.Event) propStep {
+	step := propStep{event: event}
+	propWithOffers(event, func(id allocator.OfferID) allocator.OfferID {
+		if step.offers == nil {
+			step.offers = a.Offers(allocator.Selector{})
+		}
+		return id
+	})
+	return step
+}
+
+// eventFor prefers an offer with the same resources, then one of the same framework, then any on the agent.
+func (s propStep) eventFor(a *allocator.Allocator) allocator.Event {
+	var used []allocator.OfferID
+	return propWithOffers(s.event, func(id allocator.OfferID) allocator.OfferID {
+		i := slices.IndexFunc(s.offers, func(o allocator.Offer) bool { return o.ID == id })
+		if i < 0 {
+			return id
+		}
+		was, best := s.offers[i], 0
+		for _, o := range a.Offers(allocator.Selector{Agent: was.Agent}) {
+			likeness := 1
+			for _, same := range []bool{o.Framework == was.Framework, o.Role == was.Role, o.Resources.Equal(was.Resources)} {
+				if likeness *= 2; same {
+					likeness++
+				}
+			}
+			if likeness > best && !slices.Contains(used, o.ID) {
+				id, best = o.ID, likeness
+			}
+		}
+		used = append(used, id)
+		return id
+	})
+}
+
+// replay returns the events up to the first that fails.
+func (r propRun) replay(config allocator.Config, script []propStep) (played []propStep, err error) {
+	subject := r.start(config)
+	for _, step := range script {
+		event := step.eventFor(subject.current())
+		played = append(played, propRecord(subject.current(), event))
+		if err := propTry(subject, event); err != nil {
+			return played, err
+		}
+	}
+	return played, nil
+}
+
+// shrink drops runs of events, and then settings, for as long as the script still fails.
+func (r propRun) shrink(config allocator.Config, script []propStep, failure error) error {
+	tries := 3000
+	stillFails := func(c allocator.Config, s []propStep) bool {
+		if tries--; tries < 0 {
+			return false
+		}
+		played, err := r.replay(c, s)
+		if err != nil {
+			config, script, failure = c, played, err
+		}
+		return err != nil
+	}
+	for before := 0; before != len(script); {
+		before = len(script)
+		for size := len(script) / 2; size > 0; size /= 2 {
+			for from := 0; from+size <= len(script); {
+				if !stillFails(config, slices.Concat(script[:from], script[from+size:])) {
+					from += size
+				}
+			}
+		}
+		for i := range reflect.TypeOf(config).NumField() {
+			simpler := config
+			reflect.ValueOf(&simpler).Elem().Field(i).SetZero()
+			stillFails(simpler, script)
+		}
+	}
+	lines := []string{propShow(config)}
+	for _, step := range script {
+		lines = append(lines, propShow(step.event))
+	}
+	return fmt.Errorf("after\n\t%s\n%w", strings.Join(lines, "\n\t"), failure)
+}
+
+// propShow prints a value with the names of its types, and without its zero fields.
+func propShow(value any) string {
+	if _, prints := value.(fmt.Stringer); prints || value == nil {
+		return fmt.Sprintf("%q", fmt.Sprint(value))
+	}
+	var parts []string
+	switch v := reflect.ValueOf(value); v.Kind() {
+	case reflect.Struct:
+		for i := range v.NumField() {
+			if field := v.Field(i); field.CanInterface() && !field.IsZero() {
+				parts = append(parts, v.Type().Field(i).Name+": "+propShow(field.Interface()))
+			}
+		}
+		return v.Type().Name() + "{" + strings.Join(parts, ", ") + "}"
+	case reflect.Slice:
+		for i := range v.Len() {
+			parts = append(parts, propShow(v.Index(i).Interface()))
+		}
+		return "[" + strings.Join(parts, ", ") + "]"
+	case reflect.Pointer:
+		if !v.IsNil() {
+			return propShow(v.Elem().Interface())
+		}
+	}
+	return fmt.Sprint(value)
+}
+
+// propSame compares two values as they print, which is by value for resources and quantities.
+func propSame(what string, want, got any) error {
+	if fmt.Sprint(want) != fmt.Sprint(got) {
+		return fmt.Errorf("%s:\nwant %s\n got %s", what, propShow(want), propShow(got))
+	}
+	return nil
+}
+
+// propNew returns an allocator that leaves the record of its last event in record.
+func propNew(config allocator.Config, record *allocator.Record) *allocator.Allocator {
+	config.Observer = func(r allocator.Record) { *record = r }
+	a, err := allocator.New(config)
+	if err != nil {
+		panic(err)
+	}
+	return a
+}
