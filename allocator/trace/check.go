@@ -18,7 +18,7 @@ func (p *player) check(want outcome) error {
 		return err
 	}
 	report.compare("inverse offers", mapped(want.inverseOffers, describeInverse), mapped(p.got.inverseOffers, describeInverse))
-	report.compare("rescinded offers", want.rescinded, mapped(p.got.rescinded, func(id allocator.OfferID) string { return p.labels[id] }))
+	report.compare("rescinded offers", want.rescinded, mapped(p.got.rescinded, p.labelFor))
 	p.checkAllocations(&report, "ended allocations", want.ended, p.got.ended)
 	p.checkAllocations(&report, "recalled allocations", want.recalled, p.got.recalled)
 	if want.consumed != nil {
@@ -28,13 +28,13 @@ func (p *player) check(want outcome) error {
 		}
 		report.compare("consumed quota", describeConsumed(*want.consumed), describeConsumed(consumed))
 	}
-	if len(report) > 0 {
+	if len(report) > 0 && !p.options.Unchecked {
 		return fmt.Errorf("%w in %s", ErrMismatch, strings.Join(report, "\nand in "))
 	}
 	return nil
 }
 
-func (p *player) checkOffers(report *report, want []labelledOffer) error {
+func (p *player) checkOffers(report *report, want []wantedOffer) error {
 	if len(want) == 0 && len(p.got.offers) == 0 {
 		return nil
 	}
@@ -46,8 +46,8 @@ func (p *player) checkOffers(report *report, want []labelledOffer) error {
 	}
 	var missing, surplus []string
 	for _, w := range want {
-		if err := checkLabel(w.label, p.ids); err != nil {
-			return err
+		if _, taken := p.ids[w.label]; taken {
+			return invalid("label", fmt.Errorf("%s is that of an outstanding offer", input.Quote(w.label)))
 		}
 		candidates := bySeat[w.seat]
 		i := slices.IndexFunc(candidates, func(got *allocator.Offer) bool { return p.matches(w, got) })
@@ -55,33 +55,31 @@ func (p *player) checkOffers(report *report, want []labelledOffer) error {
 			missing = append(missing, describeOffer(w))
 			continue
 		}
-		id := candidates[i].ID
-		if p.labels[id] = w.label; w.label != "" {
-			p.ids[w.label] = id
-		} else {
-			p.labels[id] = "(the offer of " + describeOffer(w) + ")"
+		if id := candidates[i].ID; w.label != "" {
+			p.ids[w.label], p.labels[id] = id, w.label
 		}
 		bySeat[w.seat] = slices.Delete(candidates, i, i+1)
 	}
 	for _, offers := range bySeat {
 		for _, offer := range offers {
-			surplus = append(surplus, describeOffer(labelledOffer{"", seatOf(*offer), offer.Resources, &offer.Placements}))
+			surplus = append(surplus, describeOffer(wantedOffer{"", seatOf(*offer), offer.Resources, &offer.Placements}))
 		}
 	}
 	report.add("offers", missing, surplus)
 	return nil
 }
 
-// checkLabel returns an error if a new offer has the label of an outstanding one.
-func checkLabel(label string, outstanding map[string]allocator.OfferID) error {
-	if _, taken := outstanding[label]; taken {
-		return invalid("label", fmt.Errorf("%s is that of an outstanding offer", input.Quote(label)))
+func (p *player) labelFor(id allocator.OfferID) string {
+	if label, has := p.labels[id]; has {
+		return label
 	}
-	return nil
+	return "an offer without a label"
 }
 
-func (p *player) matches(want labelledOffer, got *allocator.Offer) bool {
+func (p *player) matches(want wantedOffer, got *allocator.Offer) bool {
 	switch {
+	case p.options.Unchecked:
+		return true
 	case !want.resources.Equal(got.Resources):
 		return false
 	case want.placements == nil:
@@ -99,7 +97,7 @@ func (p *player) checkAllocations(report *report, what string, want *[]allocator
 	}
 }
 
-func describeOffer(o labelledOffer) string {
+func describeOffer(o wantedOffer) string {
 	text := fmt.Sprintf("%s to %s as %s: %v", o.seat.agent, o.seat.framework, o.seat.role, o.resources)
 	if o.placements != nil && len(*o.placements) > 0 {
 		text += ", placing " + strings.Join(describePlacements(*o.placements), ", ")

@@ -3,7 +3,6 @@ package trace
 import (
 	"errors"
 	"io"
-	"iter"
 )
 
 // decoder turns the text of a trace into its header and steps.
@@ -20,42 +19,35 @@ func newDecoder(r io.Reader) (*decoder, error) {
 		return nil, err
 	}
 	d := &decoder{lines: text, coder: coder{labelled: true}}
-	err = d.read(d.header.fields)
-	if errors.Is(err, io.EOF) {
+	found, err := d.read(d.header.fields)
+	if !found && err == nil {
 		err = invalid("trace", errors.New("it is empty"))
 	}
 	return d, err
 }
 
-// read reads one line. Its error is [io.EOF] or a [*LineError].
-func (d *decoder) read(fields func(*object) string) error {
+// read reads one line, and reports false at the end or with an error.
+func (d *decoder) read(fields func(*object) string) (found bool, err error) {
 	line, err := d.lines.next()
 	if errors.Is(err, io.EOF) {
-		return io.EOF
+		return false, nil
 	}
 	if d.coder.line = d.lines.number; err == nil {
 		err = readLine(&d.coder, line, fields)
 	}
 	if err != nil {
-		return &LineError{d.lines.number, err}
+		return false, &LineError{d.lines.number, err}
 	}
-	return nil
+	return true, nil
 }
 
-// steps yields the rest of the trace, and ends after an error.
-func (d *decoder) steps() iter.Seq2[*step, error] {
-	return func(yield func(*step, error) bool) {
-		for {
-			s := &step{}
-			err := d.read(s.fields)
-			if err == io.EOF { //nolint:errorlint // only a bare EOF is the end
-				return
-			}
-			s.line = d.lines.number
-			d.coder.names.noteAgent(s.event)
-			if !yield(s, err) || err != nil {
-				return
-			}
-		}
+// next returns the next step, or nil at the end of the trace.
+func (d *decoder) next() (*step, error) {
+	s := &step{}
+	if found, err := d.read(s.fields); !found {
+		return nil, err
 	}
+	s.line = d.lines.number
+	d.coder.names.noteAgent(s.event)
+	return s, nil
 }

@@ -12,8 +12,17 @@ import (
 // MarshalEvent returns an event as one line of JSON, without a line end, such as for
 // a replicated log. It is the event's line in a trace, but with offer ids in place
 // of labels and no expectations. Equal events give equal bytes.
+//
+// It refuses an event that [UnmarshalEvent] could not read, so that none gets into a log.
 func MarshalEvent(event allocator.Event) ([]byte, error) {
-	return writeLine(&coder{}, func(o *object) string { return choose(o, "op", &event, ops) })
+	line, err := writeLine(&coder{}, func(o *object) string { return choose(o, "op", &event, ops) })
+	if err == nil {
+		_, err = UnmarshalEvent(line)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return line, nil
 }
 
 // UnmarshalEvent reads what [MarshalEvent] writes. The event has the same effect as

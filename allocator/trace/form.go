@@ -174,6 +174,9 @@ func objectOf[T any](fields func(*object, *T)) form[T] {
 
 func listOf[T any](item form[T]) form[[]T] {
 	read := func(c *coder, text []byte) ([]T, error) {
+		if string(text) == "null" {
+			return nil, nil
+		}
 		if text[0] != '[' {
 			return nil, misplaced(text, "a list")
 		}

@@ -97,3 +97,11 @@ func amountNames[T namedAmounts](value T) iter.Seq[string] {
 		}
 	}
 }
+
+func minimumNames(m resources.Minimum) iter.Seq[string] {
+	var names []string
+	for _, alternative := range m.Alternatives() {
+		names = slices.AppendSeq(names, amountNames(alternative))
+	}
+	return slices.Values(names)
+}

@@ -86,6 +86,12 @@ var roleOps = []variant[allocator.Event]{
 		field(o, "role", &e.Role, word)
 		field(o, "weight", &e.Weight, fraction)
 	}),
+	op("reclaim", func(o *object, e *allocator.Reclaim) {
+		field(o, "role", &e.Role, word)
+		field(o, "shape", &e.Shape, quantities)
+		field(o, "count", &e.Count, integer)
+		field(o, "dry_run", &e.DryRun, boolean)
+	}),
 }
 
 var offerOps = []variant[allocator.Event]{

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"time"
 
 	"github.com/allot/allot/allocator"
 )
@@ -16,6 +17,7 @@ type Recorder struct {
 	mu     sync.Mutex
 	w      io.Writer
 	lines  int
+	now    time.Duration
 	err    error
 	closed bool
 }
@@ -63,9 +65,17 @@ func (r *Recorder) Close() error {
 func (r *Recorder) record(record allocator.Record) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if record.Err == nil && r.err == nil && !r.closed {
-		r.write(stepOf(record).fields)
+	if record.Err != nil || r.err != nil || r.closed {
+		return
 	}
+	if advance, is := record.Event.(allocator.Advance); is {
+		r.now += advance.By
+	}
+	if record.Time != r.now {
+		r.err = invalid("recording", fmt.Errorf("the allocator's clock is at %v and the trace's at %v: record one allocator, from its start", record.Time, r.now))
+		return
+	}
+	r.write(stepOf(record).fields)
 }
 
 func (r *Recorder) write(fields func(*object) string) {
@@ -82,8 +92,8 @@ func (r *Recorder) write(fields func(*object) string) {
 func stepOf(record allocator.Record) *step {
 	idOf := func(e allocator.Ended) allocator.AllocationID { return e.Allocation.ID }
 	return &step{event: record.Event, want: &outcome{
-		offers: mapped(record.Offers, func(o allocator.Offer) labelledOffer {
-			return labelledOffer{labelOf(o.ID), seatOf(o), o.Resources, ifAny(o.Placements)}
+		offers: mapped(record.Offers, func(o allocator.Offer) wantedOffer {
+			return wantedOffer{labelOf(o.ID), seatOf(o), o.Resources, ifAny(o.Placements)}
 		}),
 		inverseOffers: record.InverseOffers,
 		rescinded:     mapped(record.Rescinded, func(r allocator.Rescinded) string { return labelOf(r.Offer.ID) }),

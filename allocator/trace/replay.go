@@ -1,15 +1,12 @@
 package trace
 
 import (
-	"errors"
 	"fmt"
 	"io"
-	"iter"
 	"runtime"
 	"time"
 
 	"github.com/allot/allot/allocator"
-	"github.com/allot/allot/internal/input"
 )
 
 // Options are the ways to vary a [Replay]. The zero value streams the trace and checks its expectations.
@@ -17,8 +14,13 @@ type Options struct {
 	// Preload decodes the whole trace before the first event, so that reading does not
 	// disturb the times in the [Result]. It takes up to 2 million events in 512 MiB of text.
 	Preload bool
+	// Unchecked ignores the trace's expectations. A label then stands for whatever
+	// the cycle offered to that framework and role on that agent.
+	Unchecked bool
 	// CheckInvariants calls [allocator.Allocator.CheckInvariants] after every event.
 	CheckInvariants bool
+	// RestoreEvery, if above zero, swaps the allocator for its restored snapshot after every so many events.
+	RestoreEvery int
 
 	// Share and RankAgent are the policy functions of [allocator.Config], which a
 	// trace cannot hold. A trace that was recorded with one needs it again.
@@ -53,11 +55,12 @@ func Replay(r io.Reader, options Options) (Result, error) {
 	if err != nil {
 		return Result{}, &LineError{d.lines.number, err}
 	}
-	steps := d.steps()
 	if options.Preload {
-		steps = preload(d)
+		err = playPreloaded(p, d)
+	} else {
+		err = p.playAll(d.next)
 	}
-	err = p.playAll(steps)
+	p.finished = true
 	p.result.NearMisses = d.coder.names.nearMisses()
 	return p.result, err
 }
@@ -68,145 +71,34 @@ const (
 	maxPreloadItems  = 5 * maxItems
 )
 
-// preload reads every step, and leaves no garbage of that for the timed calls to collect.
-func preload(d *decoder) iter.Seq2[*step, error] {
-	var steps []*step
-	items := 0
-	for s, err := range d.steps() {
-		if items += d.coder.items; err == nil && (len(steps) == maxPreloadEvents || d.lines.size > maxPreloadSize || items > maxPreloadItems) {
-			err = &LineError{s.line, fmt.Errorf("%w to read ahead: the most is %d events, with %d items in their lists, in 512 MiB",
-				ErrTooLarge, maxPreloadEvents, maxPreloadItems)}
+var errTooLargeToPreload = fmt.Errorf("%w to read ahead: the most is %d events with %d items in their lists, in 512 MiB",
+	ErrTooLarge, maxPreloadEvents, maxPreloadItems)
+
+func playPreloaded(p *player, d *decoder) error {
+	steps, err := preload(d)
+	if err != nil {
+		return err
+	}
+	// The timed calls should not have to collect the garbage of reading.
+	d.coder.known, d.lines.buffer = spellings{}, nil
+	runtime.GC()
+	return p.playAll(func() (s *step, _ error) {
+		if len(steps) > 0 {
+			s, steps = steps[0], steps[1:]
 		}
-		if err != nil {
-			return func(yield func(*step, error) bool) { yield(nil, err) }
+		return s, nil
+	})
+}
+
+func preload(d *decoder) (steps []*step, _ error) {
+	for items := 0; ; {
+		s, err := d.next()
+		if s == nil {
+			return steps, err
+		}
+		if items += d.coder.items; len(steps) == maxPreloadEvents || items > maxPreloadItems || d.lines.size > maxPreloadSize {
+			return nil, &LineError{s.line, errTooLargeToPreload}
 		}
 		steps = append(steps, s)
 	}
-	d.coder.known, d.lines.buffer = spellings{}, nil
-	runtime.GC()
-	return func(yield func(*step, error) bool) {
-		for _, s := range steps {
-			if !yield(s, nil) {
-				return
-			}
-		}
-	}
-}
-
-// player feeds steps to an allocator and checks what comes back.
-type player struct {
-	options    Options
-	config     allocator.Config
-	exhaustive bool
-	result     Result
-	epoch      time.Time
-
-	got delivery
-	// ids and labels map outstanding offers both ways.
-	ids    map[string]allocator.OfferID
-	labels map[allocator.OfferID]string
-}
-
-// delivery is what the callbacks were handed during one event.
-type delivery struct {
-	offers          [][]allocator.Offer
-	inverseOffers   []allocator.InverseOffer
-	rescinded       []allocator.OfferID
-	ended, recalled []allocator.AllocationID
-}
-
-func (d *delivery) reset() {
-	clear(d.offers)
-	*d = delivery{d.offers[:0], d.inverseOffers[:0], d.rescinded[:0], d.ended[:0], d.recalled[:0]}
-}
-
-func newPlayer(h header, options Options) (p *player, err error) {
-	switch {
-	case h.ownShare && options.Share == nil:
-		return nil, invalid("replay", errors.New("the trace was recorded with a Share function, and none is given"))
-	case h.ownRankAgent && options.RankAgent == nil:
-		return nil, invalid("replay", errors.New("the trace was recorded with a RankAgent function, and none is given"))
-	}
-	p = &player{
-		options: options, config: h.config, exhaustive: h.exhaustive, epoch: time.Now(),
-		ids: map[string]allocator.OfferID{}, labels: map[allocator.OfferID]string{},
-	}
-	c, got := &p.config, &p.got
-	c.Share, c.RankAgent, c.Observer = options.Share, options.RankAgent, options.Observer
-	c.OnOffers = func(_ allocator.FrameworkID, offers []allocator.Offer) { got.offers = append(got.offers, offers) }
-	c.OnInverseOffers = func(_ allocator.FrameworkID, offers []allocator.InverseOffer) {
-		got.inverseOffers = append(got.inverseOffers, offers...)
-	}
-	c.OnRescind = func(o allocator.Offer, _ allocator.Cause) { got.rescinded = append(got.rescinded, o.ID) }
-	c.OnEnded = func(a allocator.Allocation, _ allocator.Cause) { got.ended = append(got.ended, a.ID) }
-	c.OnRecall = func(a allocator.Allocation, _ allocator.Cause) { got.recalled = append(got.recalled, a.ID) }
-	if p.result.Allocator, err = allocator.New(p.config); err != nil {
-		return nil, fmt.Errorf("configure: %w", err)
-	}
-	return p, nil
-}
-
-func (p *player) playAll(steps iter.Seq2[*step, error]) error {
-	for s, err := range steps {
-		if err != nil {
-			return err
-		}
-		if err := p.play(s); err != nil {
-			return &LineError{s.line, fmt.Errorf("%s: %w", s.op, err)}
-		}
-	}
-	return nil
-}
-
-func (p *player) play(s *step) error {
-	for i, label := range s.named.labels {
-		id, outstanding := p.ids[label]
-		if !outstanding {
-			return unknownLabel(label)
-		}
-		s.named.ids[i] = id
-	}
-	if err := p.apply(s); err != nil {
-		return err
-	}
-	if err := p.check(s.wanted()); err != nil {
-		return err
-	}
-	for _, ids := range [][]allocator.OfferID{s.named.ids, p.got.rescinded} {
-		for _, id := range ids {
-			delete(p.ids, p.labels[id])
-			delete(p.labels, id)
-		}
-	}
-	p.got.reset()
-	if p.options.CheckInvariants {
-		if err := p.result.Allocator.CheckInvariants(); err != nil {
-			return fmt.Errorf("broken invariants: %w", err)
-		}
-	}
-	return nil
-}
-
-func unknownLabel(label string) error {
-	return fmt.Errorf("%w: none that is outstanding has the label %s", allocator.ErrUnknownOffer, input.Quote(label))
-}
-
-// apply is the only timed part of a replay. Times since an epoch read one clock, where time.Now reads two.
-func (p *player) apply(s *step) error {
-	r := &p.result
-	if s.isCycle() {
-		start := time.Since(p.epoch)
-		r.Offers += r.Allocator.Allocate()
-		r.CycleTime += time.Since(p.epoch) - start
-		r.Cycles++
-	} else {
-		start := time.Since(p.epoch)
-		err := r.Allocator.Apply(s.event)
-		r.EventTime += time.Since(p.epoch) - start
-		if err != nil {
-			return err
-		}
-	}
-	r.Events++
-	return nil
 }

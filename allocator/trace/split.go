@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/allot/allot/internal/input"
@@ -83,8 +84,15 @@ func unquote(value []byte) ([]byte, error) {
 		return value[1 : len(value)-1], nil
 	}
 	var content string
-	err := json.Unmarshal(value, &content)
-	return []byte(content), err
+	if err := json.Unmarshal(value, &content); err != nil {
+		return nil, err
+	}
+	// encoding/json puts a replacement character for half of a surrogate pair, which would merge distinct ids.
+	const replacement = string(utf8.RuneError)
+	if spelled := strings.ToLower(string(value)); strings.Count(content, replacement) > strings.Count(spelled, replacement)+strings.Count(spelled, `\ufffd`) {
+		return nil, fmt.Errorf("%.60s escapes half of a character", value)
+	}
+	return []byte(content), nil
 }
 
 // quote returns text as a JSON string.

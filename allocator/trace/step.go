@@ -20,14 +20,14 @@ type step struct {
 
 // outcome is what an event brings about. A nil pointer means that the line does not say.
 type outcome struct {
-	offers          []labelledOffer
+	offers          []wantedOffer
 	inverseOffers   []allocator.InverseOffer
 	consumed        *map[string]resources.Quantities
 	rescinded       []string
 	ended, recalled *[]allocator.AllocationID
 }
 
-type labelledOffer struct {
+type wantedOffer struct {
 	label      string
 	seat       seat
 	resources  resources.Resources
@@ -51,7 +51,7 @@ var (
 		field(o, "request", &p.Request, requestID)
 		field(o, "resources", &p.Resources, resourceList)
 	}))
-	labelledOffers = listOf(objectOf(func(o *object, offer *labelledOffer) {
+	wantedOffers = listOf(objectOf(func(o *object, offer *wantedOffer) {
 		field(o, "label", &offer.label, word)
 		field(o, "framework", &offer.seat.framework, frameworkID)
 		field(o, "role", &offer.seat.role, word)
@@ -69,9 +69,9 @@ var (
 
 func (s *step) fields(o *object) string {
 	s.op = choose(o, "op", &s.event, ops)
-	want := s.wanted()
+	want := orZero(s.want)
 	if s.isCycle() {
-		field(o, "offers", &want.offers, labelledOffers)
+		field(o, "offers", &want.offers, wantedOffers)
 		field(o, "inverse_offers", &want.inverseOffers, inverseOffers)
 		optional(o, "consumed", &want.consumed, roleQuantities)
 	}
@@ -86,10 +86,3 @@ func (s *step) fields(o *object) string {
 }
 
 func (s *step) isCycle() bool { return s.op == "allocate" }
-
-func (s *step) wanted() outcome {
-	if s.want == nil {
-		return outcome{}
-	}
-	return *s.want
-}

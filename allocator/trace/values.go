@@ -45,6 +45,8 @@ var (
 	megabytes    = form[resources.Scalar]{readMegabytes, writeMegabytes}
 )
 
+var errNameTooLong = fmt.Errorf("%w: a name or id may have %d bytes", ErrTooLarge, input.MaxName)
+
 func wordOf[T ~string]() form[T] {
 	return form[T]{
 		read: func(c *coder, text []byte) (T, error) {
@@ -53,13 +55,13 @@ func wordOf[T ~string]() form[T] {
 				return "", err
 			}
 			if len(content) > input.MaxName {
-				return "", fmt.Errorf("%w: a name or id may have %d bytes", ErrTooLarge, input.MaxName)
+				return "", errNameTooLong
 			}
 			return T(c.known.word(content)), nil
 		},
 		write: func(_ *coder, value T) ([]byte, error) {
 			if len(value) > input.MaxName {
-				return nil, fmt.Errorf("%w: a name or id may have %d bytes", ErrTooLarge, input.MaxName)
+				return nil, errNameTooLong
 			}
 			return quote(string(value))
 		},
@@ -163,7 +165,7 @@ func listCapabilities(set allocator.Capabilities) (names []string, err error) {
 
 func readMinimum(c *coder, text []byte) (resources.Minimum, error) {
 	if text[0] == '"' {
-		return marshaled[resources.Minimum]().read(c, text)
+		return logged(marshaled[resources.Minimum](), minimumNames).read(c, text)
 	}
 	alternatives, err := listOf(quantities).read(c, text)
 	return resources.MinimumOf(alternatives...), err

@@ -12,7 +12,7 @@ import (
 	"github.com/allot/allot/allocator/trace"
 )
 
-const replayUsage = `Usage: allot replay [-time] [-check] [-cpuprofile FILE] FILE...
+const replayUsage = `Usage: allot replay [-time] [-check] [-restore-every N] [-cpuprofile FILE] FILE...
 
 Applies each trace to a new allocator, and compares what that does with what the
 trace expects. FILE is JSON Lines, plain or gzipped, or - for standard input.
@@ -23,6 +23,7 @@ func replay(args []string, stdout, stderr io.Writer) (err error) {
 	flags := flag.NewFlagSet("replay", flag.ContinueOnError)
 	flags.BoolVar(&options.Preload, "time", false, "read each trace first, and print a line of JSON with the time spent in the allocator")
 	flags.BoolVar(&options.CheckInvariants, "check", false, "check the allocator's invariants after every event")
+	flags.IntVar(&options.RestoreEvery, "restore-every", 0, "swap the allocator for its restored snapshot after every `N` events")
 	profile := flags.String("cpuprofile", "", "write a CPU profile to this `file`")
 	files, err := parseFlags(flags, replayUsage, args, stdout)
 	switch {
@@ -30,6 +31,8 @@ func replay(args []string, stdout, stderr io.Writer) (err error) {
 		return err
 	case len(files) == 0:
 		return usageErrorf("want at least one trace")
+	case options.RestoreEvery < 0:
+		return usageErrorf("-restore-every is %d, want a number of events", options.RestoreEvery)
 	}
 	if *profile != "" {
 		stop, startErr := startProfile(*profile)

@@ -1,0 +1,152 @@
+package trace
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/internal/input"
+)
+
+// player feeds steps to an allocator and checks what comes back.
+type player struct {
+	options    Options
+	config     allocator.Config
+	exhaustive bool
+	result     Result
+	epoch      time.Time
+	// finished stops got from growing if the caller goes on using the allocator.
+	finished bool
+
+	got delivery
+	// ids and labels map outstanding offers both ways.
+	ids    map[string]allocator.OfferID
+	labels map[allocator.OfferID]string
+}
+
+// delivery is what the callbacks were handed during one event.
+type delivery struct {
+	offers          [][]allocator.Offer
+	inverseOffers   []allocator.InverseOffer
+	rescinded       []allocator.OfferID
+	ended, recalled []allocator.AllocationID
+}
+
+func (d *delivery) reset() {
+	clear(d.offers)
+	*d = delivery{d.offers[:0], d.inverseOffers[:0], d.rescinded[:0], d.ended[:0], d.recalled[:0]}
+}
+
+func newPlayer(h header, options Options) (p *player, err error) {
+	switch {
+	case h.ownShare && options.Share == nil:
+		return nil, invalid("replay", errors.New("the trace was recorded with a Share function, and none is given"))
+	case h.ownRankAgent && options.RankAgent == nil:
+		return nil, invalid("replay", errors.New("the trace was recorded with a RankAgent function, and none is given"))
+	}
+	p = &player{
+		options: options, config: h.config, exhaustive: h.exhaustive, epoch: time.Now(),
+		ids: map[string]allocator.OfferID{}, labels: map[allocator.OfferID]string{},
+	}
+	p.config.Share, p.config.RankAgent, p.config.Observer = options.Share, options.RankAgent, options.Observer
+	p.listen()
+	if p.result.Allocator, err = allocator.New(p.config); err != nil {
+		return nil, fmt.Errorf("configure: %w", err)
+	}
+	return p, nil
+}
+
+// listen sets callbacks that only keep what they are handed, as they run in the timed part.
+func (p *player) listen() {
+	c, got := &p.config, &p.got
+	c.OnOffers = func(_ allocator.FrameworkID, offers []allocator.Offer) { keep(p, &got.offers, offers) }
+	c.OnInverseOffers = func(_ allocator.FrameworkID, offers []allocator.InverseOffer) { keep(p, &got.inverseOffers, offers...) }
+	c.OnRescind = func(o allocator.Offer, _ allocator.Cause) { keep(p, &got.rescinded, o.ID) }
+	c.OnEnded = func(a allocator.Allocation, _ allocator.Cause) { keep(p, &got.ended, a.ID) }
+	c.OnRecall = func(a allocator.Allocation, _ allocator.Cause) { keep(p, &got.recalled, a.ID) }
+}
+
+func keep[T any](p *player, list *[]T, items ...T) {
+	if !p.finished {
+		*list = append(*list, items...)
+	}
+}
+
+// playAll plays steps until next returns none.
+func (p *player) playAll(next func() (*step, error)) error {
+	for {
+		s, err := next()
+		if s == nil {
+			return err
+		}
+		if err := p.play(s); err != nil {
+			return &LineError{s.line, fmt.Errorf("%s: %w", s.op, err)}
+		}
+	}
+}
+
+func (p *player) play(s *step) error {
+	for i, label := range s.named.labels {
+		id, outstanding := p.ids[label]
+		if !outstanding {
+			return fmt.Errorf("%w: none that is outstanding has the label %s", allocator.ErrUnknownOffer, input.Quote(label))
+		}
+		s.named.ids[i] = id
+	}
+	if err := p.apply(s); err != nil {
+		return err
+	}
+	if err := p.check(orZero(s.want)); err != nil {
+		return err
+	}
+	for _, ids := range [][]allocator.OfferID{s.named.ids, p.got.rescinded} {
+		for _, id := range ids {
+			delete(p.ids, p.labels[id])
+			delete(p.labels, id)
+		}
+	}
+	p.got.reset()
+	if p.options.CheckInvariants {
+		if err := p.result.Allocator.CheckInvariants(); err != nil {
+			return fmt.Errorf("broken invariants: %w", err)
+		}
+	}
+	if every := p.options.RestoreEvery; every > 0 && p.result.Events%every == 0 {
+		return p.restore()
+	}
+	return nil
+}
+
+// apply is the only timed part of a replay. Times since an epoch read one clock, where time.Now reads two.
+func (p *player) apply(s *step) error {
+	r := &p.result
+	if s.isCycle() {
+		start := time.Since(p.epoch)
+		r.Offers += r.Allocator.Allocate()
+		r.CycleTime += time.Since(p.epoch) - start
+		r.Cycles++
+	} else {
+		start := time.Since(p.epoch)
+		err := r.Allocator.Apply(s.event)
+		r.EventTime += time.Since(p.epoch) - start
+		if err != nil {
+			return err
+		}
+	}
+	r.Events++
+	return nil
+}
+
+func (p *player) restore() error {
+	snapshot, err := p.result.Allocator.Snapshot()
+	if err != nil {
+		return fmt.Errorf("taking a snapshot: %w", err)
+	}
+	restored, err := allocator.Restore(snapshot, p.config)
+	if err != nil {
+		return fmt.Errorf("restoring the snapshot: %w", err)
+	}
+	p.result.Allocator = restored
+	return nil
+}

@@ -1,0 +1,63 @@
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+
+	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/allocator/trace"
+)
+
+const explainUsage = `Usage: allot explain [-role ROLE] [-agent AGENT] [-unchecked] TRACE FRAMEWORK
+
+Replays a trace, and says why the framework gets no offer at its end. TRACE is
+JSON Lines, plain or gzipped, or - for standard input. To ask about an earlier
+moment, pipe in the lines up to there.`
+
+func explain(args []string, stdout, stderr io.Writer) error {
+	flags := flag.NewFlagSet("explain", flag.ContinueOnError)
+	role := flags.String("role", "", "ask only about this `role` of the framework")
+	agent := flags.String("agent", "", "ask only about this `agent`")
+	unchecked := flags.Bool("unchecked", false, "go on where the allocator does not do what the trace expects")
+	operands, err := parseFlags(flags, explainUsage, args, stdout)
+	if err != nil {
+		return err
+	}
+	if len(operands) != 2 {
+		return usageErrorf("want a trace and a framework, got %q", operands)
+	}
+	result, err := replayFile(operands[0], trace.Options{Unchecked: *unchecked}, stderr)
+	if errors.Is(err, trace.ErrMismatch) {
+		return fmt.Errorf("%w\nTo ignore what the trace expects, add -unchecked", err)
+	} else if err != nil {
+		return err
+	}
+	explanation, err := result.Allocator.Explain(allocator.Question{
+		Framework: allocator.FrameworkID(operands[1]), Role: *role, Agent: allocator.AgentID(*agent),
+	})
+	if err != nil {
+		return fmt.Errorf("at the end of %s: %w%s", operands[0], err, frameworkHint(result.Allocator, err))
+	}
+	_, err = fmt.Fprintln(stdout, explanation)
+	return err
+}
+
+// frameworkHint names some of the frameworks that there are, if err is about one that there is not.
+func frameworkHint(alloc *allocator.Allocator, err error) string {
+	const most = 10
+	if !errors.Is(err, allocator.ErrUnknownFramework) {
+		return ""
+	}
+	var ids []allocator.FrameworkID
+	for _, f := range alloc.Frameworks() {
+		if f.Registered {
+			ids = append(ids, f.ID)
+		}
+	}
+	if len(ids) > most {
+		return fmt.Sprintf("; the frameworks are %q and %d more", ids[:most], len(ids)-most)
+	}
+	return fmt.Sprintf("; the frameworks are %q", ids)
+}
