@@ -8,6 +8,7 @@ import (
 
 	"github.com/allot/allot/allocator/internal/agenda"
 	"github.com/allot/allot/allocator/internal/fair"
+	"github.com/allot/allot/internal/vector"
 	"github.com/allot/allot/quota"
 	"github.com/allot/allot/resources"
 )
@@ -20,6 +21,9 @@ type portion struct {
 	// If none is, the portion is the same to every role and framework, and all its scalars are plain.
 	special bool
 }
+
+// vec gives arithmetic in place, for the few spots where copying would show.
+func vec(q *resources.Quantities) *vector.Vector { return (*vector.Vector)(q) }
 
 func measure(r resources.Resources) portion {
 	if r.IsEmpty() {

@@ -202,7 +202,7 @@ func (s *state) checkClaimBudget(st *seat, parts []agentClaim) error {
 			defer s.supposeRescinded(o)()
 		}
 	}
-	budget, entitled := s.budget(st.role, guaranteePass, isHolder)
+	budget := s.budget(st.role, guaranteePass, isHolder)
 	room := st.role.account.Room()
 	for _, part := range parts {
 		ag, plain := part.agent, part.want.PlainQuantities()
@@ -212,16 +212,16 @@ func (s *state) checkClaimBudget(st *seat, parts []agentClaim) error {
 		if over := room.Excess(plain); !over.IsEmpty() {
 			return conflict(AtLimit, over)
 		}
-		if over := plain.Sub(budget); !over.IsEmpty() {
+		if over := plain.Sub(budget.Amount); !over.IsEmpty() {
 			return conflict(HeldForGuarantee, over)
 		}
 		if ag.held != nil && !ag.hasRoomFor(st.role) {
 			// What was only on offer would have gone to the hold next, so it is no more open than the rest.
-			if over := plain.Sub(s.unheld(ag, entitled)); !over.IsEmpty() {
+			if over := plain.Sub(s.unheld(ag, budget.Entitled)); !over.IsEmpty() {
 				return conflict(HeldForOther, over)
 			}
 		}
-		room, budget = room.Sub(plain), budget.Sub(plain)
+		room, budget.Amount = room.Sub(plain), budget.Amount.Sub(plain)
 	}
 	return nil
 }
@@ -273,15 +273,15 @@ func (a *Allocator) View(framework FrameworkID, role string) (View, error) {
 		return View{}, err
 	}
 	s.measureHolds()
-	budget, entitled := s.budget(st.role, guaranteePass, false)
-	view := View{Budget: budget}
+	budget := s.budget(st.role, guaranteePass, false)
+	view := View{Budget: budget.Amount}
 	for ag := range s.agents.Values() {
 		if !ag.active || st.admits(ag) != noObstacle {
 			continue
 		}
 		free, offered := s.usable(st, ag, ag.free.Resources), resources.Resources{}
 		if ag.held != nil && !ag.hasRoomFor(st.role) {
-			free = free.CutPlain(s.unheld(ag, entitled))
+			free = free.CutPlain(s.unheld(ag, budget.Entitled))
 		} else {
 			for o := range ag.offers.All() {
 				if s.mayDisplace(st, o) {

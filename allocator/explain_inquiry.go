@@ -245,11 +245,11 @@ func (x *inquiry) noteQuota(st *seat, ag *agent, usable resources.Resources) res
 			x.note(st, ag, Reason{Obstacle: AtLimit, Amount: over, OtherRole: p.name})
 		}
 	}
-	withoutHolds, _ := x.budget(r, guaranteePass, true)
+	withoutHolds := x.budget(r, guaranteePass, true).Amount
 	if short := within.Sub(withoutHolds); !short.IsEmpty() {
 		x.noteGuarantees(st, ag, short)
 	}
-	budget, _ := x.budgetOn(ag, r, guaranteePass, nil)
+	budget := x.budgetOn(ag, r, guaranteePass, nil).Amount
 	if held := within.Min(withoutHolds).Sub(budget); !held.IsEmpty() {
 		h := x.holds.all[0]
 		if ag.held != nil {

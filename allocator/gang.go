@@ -60,7 +60,7 @@ func (s *state) placeAll(l *line, agents iter.Seq[*agent]) {
 // plan fills agents in order, and returns nil unless all tasks fit. It changes nothing.
 func (s *state) plan(l *line, tasks int, agents iter.Seq[*agent]) []planned {
 	st, own := l.seat, l.hold()
-	if budget, _ := s.budget(st.role, guaranteePass, true); s.work.specialAgents == 0 && !budget.Contains(l.scalars.Times(tasks)) {
+	if s.work.specialAgents == 0 && !s.budget(st.role, guaranteePass, true).Amount.Contains(l.scalars.Times(tasks)) {
 		return nil
 	}
 	var plan []planned
@@ -69,8 +69,8 @@ func (s *state) plan(l *line, tasks int, agents iter.Seq[*agent]) []planned {
 		if !ag.free.special && !ag.free.plain.Contains(l.scalars) || st.admits(ag) != noObstacle || !l.allows(ag) {
 			continue
 		}
-		budget, _ := s.budgetOn(ag, st.role, guaranteePass, own)
-		overall, _ := s.budget(st.role, guaranteePass, own != nil)
+		budget := s.budgetOn(ag, st.role, guaranteePass, own).Amount
+		overall := s.budget(st.role, guaranteePass, own != nil).Amount
 		left := s.usable(st, ag, ag.free.Resources).CutPlain(budget.Min(overall.Sub(spent)))
 		for picked, fits := l.pick(left); fits && !ag.refusals.Refuses(st.number, picked); picked, fits = l.pick(left) {
 			if plan = append(plan, planned{ag, picked}); len(plan) == tasks {

@@ -30,7 +30,7 @@ func (s *state) judge(st *seat, l *lot, g *grant) Obstacle {
 	switch {
 	case st.onRequest:
 		return s.judgeRequests(st, l, g)
-	case l.pass == guaranteePass && g.plain.Min(l.entitled).IsEmpty():
+	case !l.servesGuarantee(&g.portion):
 		return HeldForGuarantee
 	}
 	// A later grant may top up an offer that meets the minimum, or crumbs would be left over.
@@ -106,7 +106,7 @@ func (s *state) usableOfLot(st *seat, l *lot) portion {
 	ag, r := l.agent, l.Resources
 	if ag.remoteParts && l.cut {
 		// The lot may have spent its budget on what the seat cannot use.
-		r = s.usable(st, ag, l.uncut()).CutPlain(l.budget)
+		r = s.usable(st, ag, l.uncut()).CutPlain(l.budget.Amount)
 	}
 	r = s.usable(st, ag, r)
 	if o := s.currentOffer(st, ag); o != nil {

@@ -1,6 +1,9 @@
 package allocator
 
-import "github.com/allot/allot/resources"
+import (
+	"github.com/allot/allot/quota"
+	"github.com/allot/allot/resources"
+)
 
 // lot is what one role may have of one agent in one pass. Cutting to the role's
 // budget touches only plain scalars and a framework's capabilities touch only
@@ -11,8 +14,8 @@ type lot struct {
 	pass  pass
 	// whole says that the lot is all that is free, and cut that the budget made it smaller.
 	whole, cut bool
-	// budget is set only if cut is. Entitled is the names for which the guarantee pass grants.
-	budget, entitled resources.Quantities
+	// budget is set only if there is any quota or hold.
+	budget quota.Budget
 	// source is what the pass hands out, if that is not simply what is free.
 	source   *portion
 	lendable resources.Resources
@@ -32,7 +35,7 @@ func (s *state) findSource(l *lot, ag *agent, p pass) bool {
 		return !r.IsEmpty()
 	}
 	switch {
-	case p == guaranteePass && s.ledger.Required().Min(ag.free.plain).IsEmpty():
+	case p == guaranteePass && !s.ledger.Needs(ag.free.plain):
 		return false
 	case p == revocablePass:
 		return s.config.SeparateRevocable && narrow(ag.free.Revocable())
@@ -83,46 +86,42 @@ func (s *state) shareOut(l *lot, r *role) bool {
 	if l.pass > fairPass || s.ledger.IsEmpty() && ag.held == nil {
 		return true
 	}
-	if l.budget, l.entitled = s.budgetOn(ag, r, l.pass, nil); l.pass == guaranteePass && l.entitled.IsEmpty() {
+	if len(s.holds.all) == 0 {
+		r.account.FillBudget(&l.budget, l.pass == guaranteePass)
+	} else {
+		l.budget = s.budgetOn(ag, r, l.pass, nil)
+	}
+	if l.pass == guaranteePass && vec(&l.budget.Entitled).IsEmpty() {
 		return false
 	}
-	if !l.budget.Contains(l.plain) {
-		l.portion, l.whole, l.cut = measure(l.CutPlain(l.budget)), false, true
+	if !vec(&l.budget.Amount).Contains(vec(&l.plain)) {
+		l.portion, l.whole, l.cut = measure(l.CutPlain(l.budget.Amount)), false, true
 	}
 	return true
 }
 
-// budget returns the plain scalars that a role may be given, and how much of that it is
-// entitled to. Unless it is the holder, the surplus leaves out the room that holds keep idle.
-//
-//	guarantee pass: min(room, entitled + surplus)
-//	fair pass:      min(room, surplus)
-func (s *state) budget(r *role, p pass, isHolder bool) (budget, entitled resources.Quantities) {
-	budget = s.ledger.Surplus()
+// budget returns what a role may be given. Unless it is the holder, the surplus leaves out the room that holds keep idle.
+func (s *state) budget(r *role, p pass, isHolder bool) (b quota.Budget) {
+	r.account.FillBudget(&b, p == guaranteePass)
 	if len(s.holds.all) > 0 && !isHolder {
-		budget = budget.Sub(s.holds.fromSurplus)
+		b.Amount = b.Amount.Min(b.Entitled.Add(s.ledger.Surplus().Sub(s.holds.fromSurplus)))
 	}
-	if r.top.closure.quotas == 0 {
-		return budget, entitled
-	}
-	room := r.account.Room()
-	if p == guaranteePass {
-		entitled = r.account.Entitled()
-		budget, entitled = budget.Add(entitled), room.Clamp(entitled)
-	}
-	return room.Clamp(budget), entitled
+	return b
 }
 
 // budgetOn is budget for one agent, where room may be held for somebody else than the role, or than own.
-func (s *state) budgetOn(ag *agent, r *role, p pass, own *hold) (budget, entitled resources.Quantities) {
-	if ag.held == nil {
-		return s.budget(r, p, own != nil)
+func (s *state) budgetOn(ag *agent, r *role, p pass, own *hold) quota.Budget {
+	isHolder := ag.held != nil && ag.held.hold == own || ag.hasRoomFor(r)
+	b := s.budget(r, p, isHolder || own != nil)
+	if ag.held != nil && !isHolder {
+		b.Amount = b.Amount.Min(s.unheld(ag, b.Entitled))
 	}
-	isHolder := ag.held.hold == own || ag.hasRoomFor(r)
-	if budget, entitled = s.budget(r, p, isHolder || own != nil); !isHolder {
-		budget = budget.Min(s.unheld(ag, entitled))
-	}
-	return budget, entitled
+	return b
+}
+
+// servesGuarantee reports whether the pass may grant part: the guarantee pass needs it to hold something that the role is entitled to.
+func (l *lot) servesGuarantee(part *portion) bool {
+	return l.pass != guaranteePass || vec(&part.plain).Overlaps(vec(&l.budget.Entitled))
 }
 
 // borrowedFor returns the firm resources behind a grant of the lending pass.

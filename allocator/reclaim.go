@@ -127,8 +127,7 @@ func (t *takeback) isFarBelow() bool {
 
 // lack returns how much of want the role could not be given now.
 func (t *takeback) lack(want resources.Quantities) resources.Quantities {
-	budget, _ := t.budget(t.role, guaranteePass, true)
-	return want.Sub(budget)
+	return want.Sub(t.budget(t.role, guaranteePass, true).Amount)
 }
 
 // searchAnywhere serves the guarantee, or else the fair share, from victims on any agents.

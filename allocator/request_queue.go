@@ -165,7 +165,7 @@ func (s *state) judgeRequests(st *seat, l *lot, g *grant) Obstacle {
 		scalars = g.Quantities()
 	}
 	for _, line := range st.queue.lines {
-		if !scalars.Contains(line.scalars) || line.isGang() || !line.allows(ag) {
+		if !vec(&scalars).Contains(vec(&line.scalars)) || line.isGang() || !line.allows(ag) {
 			continue
 		}
 		picked, fits := line.pick(g.Resources)
@@ -173,7 +173,7 @@ func (s *state) judgeRequests(st *seat, l *lot, g *grant) Obstacle {
 			continue
 		}
 		part := measure(picked)
-		if l.pass == guaranteePass && part.plain.Min(l.entitled).IsEmpty() {
+		if !l.servesGuarantee(&part) {
 			continue
 		}
 		if found, obstacle = (grant{portion: part, line: line}), ag.refusalOf(st, picked); obstacle != Filtered {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/allot/allot/internal/vector"
 	"github.com/allot/allot/resources"
 )
 
@@ -16,16 +17,15 @@ var ErrUnsatisfiable = errors.New("unsatisfiable")
 // Ledger keeps the consumption and headroom of a tree of roles current as
 // resources move. It is not safe for concurrent use. The zero value is empty.
 type Ledger struct {
-	withQuota  map[string]*Account
-	guaranteed resources.Quantities // by the top-level roles
-	required   resources.Quantities
-	available  resources.Quantities
+	withQuota           map[string]*Account
+	guaranteed          resources.Quantities // by the top-level roles
+	required, available vector.Vector
 }
 
 // Open returns a new account for role. The parent is nil for a top-level role.
 // An account with no quota and no charges needs no closing.
 func (l *Ledger) Open(role string, parent *Account) *Account {
-	return &Account{ledger: l, parent: parent, quota: Quota{Role: role}}
+	return &Account{ledger: l, parent: parent, role: role}
 }
 
 // IsEmpty reports whether no role has a quota.
@@ -35,17 +35,21 @@ func (l *Ledger) IsEmpty() bool { return len(l.withQuota) == 0 }
 func (l *Ledger) Guaranteed() resources.Quantities { return l.guaranteed }
 
 // Required returns the headroom that unmet guarantees need.
-func (l *Ledger) Required() resources.Quantities { return l.required }
+func (l *Ledger) Required() resources.Quantities { return resources.Quantities(l.required) }
 
 // Available returns the headroom that there is.
-func (l *Ledger) Available() resources.Quantities { return l.available }
+func (l *Ledger) Available() resources.Quantities { return resources.Quantities(l.available) }
+
+// Needs reports whether unmet guarantees need any of the names in q.
+func (l *Ledger) Needs(q resources.Quantities) bool { return l.required.Overlaps(vectorOf(&q)) }
 
 // Surplus returns what can be handed out without touching any guarantee.
-func (l *Ledger) Surplus() resources.Quantities { return l.available.Sub(l.required) }
+func (l *Ledger) Surplus() resources.Quantities { return l.Available().Sub(l.Required()) }
 
 // ReplaceAvailable changes one contribution to the available headroom, such as an agent's.
 func (l *Ledger) ReplaceAvailable(before, after resources.Quantities) {
-	l.available = l.available.Sub(before).Add(after)
+	l.available.Sub(vectorOf(&before))
+	l.available.Add(vectorOf(&after))
 }
 
 // Check returns an error unless the tree would be valid with all of changes made.
@@ -72,7 +76,7 @@ func (l *Ledger) Check(changes ...Quota) (resources.Quantities, error) {
 				below[role] = l.peek(role).guaranteedBelow
 			}
 		}
-		below[parent] = below[parent].Sub(l.peek(change.Role).quota.Guarantees)
+		below[parent] = below[parent].Sub(l.peek(change.Role).Quota().Guarantees)
 	}
 	for _, change := range changes {
 		parent, _ := resources.ParentRole(change.Role)
@@ -84,7 +88,7 @@ func (l *Ledger) Check(changes ...Quota) (resources.Quantities, error) {
 	for _, role := range slices.Sorted(maps.Keys(below))[1:] {
 		has, changed := guarantee[role]
 		if !changed {
-			has = l.peek(role).quota.Guarantees
+			has = l.peek(role).Quota().Guarantees
 		}
 		if !has.Contains(below[role]) {
 			return none, fmt.Errorf("%w quota: the children of %q are guaranteed %q, but it is guaranteed only %q",
@@ -94,10 +98,38 @@ func (l *Ledger) Check(changes ...Quota) (resources.Quantities, error) {
 	return below[root], nil
 }
 
-// peek returns a copy of the account of a role with quota, or an empty one.
-func (l *Ledger) peek(role string) Account {
+// peek returns the account of a role with quota, or an empty one.
+func (l *Ledger) peek(role string) *Account {
 	if account := l.withQuota[role]; account != nil {
-		return *account
+		return account
 	}
-	return Account{}
+	return &Account{}
+}
+
+// Budget is what a role may be given of plain scalars.
+type Budget struct {
+	// Amount is min(room, surplus), or with the guarantee min(room, entitled + surplus).
+	Amount resources.Quantities
+	// Entitled is min(room, entitled) with the guarantee, and otherwise empty.
+	Entitled resources.Quantities
+}
+
+// FillBudget works out the role's budget, with or without drawing on its guarantee.
+// It fills b, where it could return one, as a cycle asks this for every role that it tries.
+func (a *Account) FillBudget(b *Budget, withGuarantee bool) {
+	amount, entitled := vectorOf(&b.Amount), vectorOf(&b.Entitled)
+	amount.Set(&a.ledger.available)
+	amount.Sub(&a.ledger.required)
+	if *entitled = (vector.Vector{}); withGuarantee {
+		a.claim(entitled, nil)
+		amount.Add(entitled)
+	}
+	for p := a; p != nil; p = p.parent {
+		if p.hasLimits {
+			var room vector.Bounds
+			a.roomUnder(&room, p)
+			amount.Clamp(&room)
+			entitled.Clamp(&room)
+		}
+	}
 }

@@ -1,6 +1,9 @@
 package quota
 
-import "github.com/allot/allot/resources"
+import (
+	"github.com/allot/allot/internal/vector"
+	"github.com/allot/allot/resources"
+)
 
 // Use says why an amount is charged to a role.
 type Use uint8
@@ -23,19 +26,26 @@ const (
 //
 // so owed is all that has to be kept, and only where there is a guarantee.
 type Account struct {
-	ledger *Ledger
-	parent *Account
+	parent                  *Account
+	hasGuarantee, hasLimits bool
+	charged                 vector.Vector
 
-	charged         resources.Quantities
-	quota           Quota
-	owed, owedBelow resources.Quantities
+	ledger          *Ledger
+	guarantee       vector.Vector
+	limits          vector.Bounds
+	owed, owedBelow vector.Vector
 
-	allocated, reserved resources.Quantities
+	allocated, reserved vector.Vector
+	role                string
 	guaranteedBelow     resources.Quantities
 }
 
+func vectorOf(q *resources.Quantities) *vector.Vector { return (*vector.Vector)(q) }
+
 // Quota returns the role's quota.
-func (a *Account) Quota() Quota { return a.quota }
+func (a *Account) Quota() Quota {
+	return Quota{Role: a.role, Guarantees: resources.Quantities(a.guarantee), Limits: resources.Limits(a.limits)}
+}
 
 // SetQuota replaces the role's guarantees and limits with ones that have passed [Ledger.Check].
 func (a *Account) SetQuota(guarantees resources.Quantities, limits resources.Limits) {
@@ -44,29 +54,32 @@ func (a *Account) SetQuota(guarantees resources.Quantities, limits resources.Lim
 	if a.parent != nil {
 		siblings = &a.parent.guaranteedBelow
 	}
-	*siblings = siblings.Sub(a.quota.Guarantees).Add(guarantees)
-	a.quota.Guarantees, a.quota.Limits = guarantees, limits
+	*siblings = siblings.Sub(a.Quota().Guarantees).Add(guarantees)
+	a.guarantee, a.limits = vector.Vector(guarantees), vector.Bounds(limits)
+	a.hasGuarantee, a.hasLimits = !guarantees.IsEmpty(), !limits.IsEmpty()
 	for p := a; p != nil; p = p.parent {
 		p.updateOwed()
 	}
-	if guarantees.IsEmpty() && limits.IsEmpty() {
-		delete(l.withQuota, a.quota.Role)
+	if !a.hasGuarantee && !a.hasLimits {
+		if delete(l.withQuota, a.role); len(l.withQuota) == 0 {
+			l.withQuota = nil
+		}
 		return
 	}
 	if l.withQuota == nil {
 		l.withQuota = map[string]*Account{}
 	}
-	l.withQuota[a.quota.Role] = a
+	l.withQuota[a.role] = a
 }
 
 // Charge adds an amount to the role and its ancestors.
 func (a *Account) Charge(use Use, amount resources.Quantities) {
 	for p := a; p != nil; p = p.parent {
-		p.charged = p.charged.Add(amount)
+		p.charged.Add(vectorOf(&amount))
 		if part := p.part(use); part != nil {
-			*part = part.Add(amount)
+			part.Add(vectorOf(&amount))
 		}
-		if !p.quota.Guarantees.IsEmpty() {
+		if p.hasGuarantee {
 			p.updateOwed()
 		}
 	}
@@ -75,18 +88,18 @@ func (a *Account) Charge(use Use, amount resources.Quantities) {
 // Refund undoes a Charge.
 func (a *Account) Refund(use Use, amount resources.Quantities) {
 	for p := a; p != nil; p = p.parent {
-		p.charged = p.charged.Sub(amount)
+		p.charged.Sub(vectorOf(&amount))
 		if part := p.part(use); part != nil {
-			*part = part.Sub(amount)
+			part.Sub(vectorOf(&amount))
 		}
-		if !p.quota.Guarantees.IsEmpty() {
+		if p.hasGuarantee {
 			p.updateOwed()
 		}
 	}
 }
 
 // part is nil for Offered, which is the rest of charged: a grant then has one sum to update.
-func (a *Account) part(use Use) *resources.Quantities {
+func (a *Account) part(use Use) *vector.Vector {
 	switch use {
 	case Allocated:
 		return &a.allocated
@@ -97,83 +110,113 @@ func (a *Account) part(use Use) *resources.Quantities {
 }
 
 func (a *Account) updateOwed() {
-	owed := a.quota.Guarantees.Sub(a.charged).Max(a.owedBelow)
 	above := &a.ledger.required
 	if a.parent != nil {
 		above = &a.parent.owedBelow
 	}
-	*above, a.owed = above.Sub(a.owed).Add(owed), owed
+	above.Sub(&a.owed)
+	a.owed.Set(&a.guarantee)
+	a.owed.Sub(&a.charged)
+	a.owed.Raise(&a.owedBelow)
+	above.Add(&a.owed)
 }
 
 // Charged returns what is charged for one use.
 func (a *Account) Charged(use Use) resources.Quantities {
 	if part := a.part(use); part != nil {
-		return *part
+		return resources.Quantities(*part)
 	}
-	return a.charged.Sub(a.Consumed())
+	return resources.Quantities(a.charged).Sub(a.Consumed())
 }
 
 // Consumed returns the reserved and the allocated: all that is charged, apart from offers.
-func (a *Account) Consumed() resources.Quantities { return a.allocated.Add(a.reserved) }
+func (a *Account) Consumed() resources.Quantities {
+	return a.Charged(Allocated).Add(a.Charged(Reserved))
+}
 
 // OverLimit returns how far all charges, offers included, are above the role's own limits.
-func (a *Account) OverLimit() resources.Quantities { return a.quota.Limits.Excess(a.charged) }
+func (a *Account) OverLimit() resources.Quantities {
+	return resources.Limits(a.limits).Excess(resources.Quantities(a.charged))
+}
 
 // Owed returns the headroom that the role and its descendants still need.
-func (a *Account) Owed() resources.Quantities { return a.owed }
-
-// unused is the part of owed that no child has a claim on.
-func (a *Account) unused() resources.Quantities { return a.owed.Sub(a.owedBelow) }
+func (a *Account) Owed() resources.Quantities { return resources.Quantities(a.owed) }
 
 // Unmet returns the unused guarantees that the role may draw on: its own and its ancestors'.
 func (a *Account) Unmet() resources.Quantities {
-	var sum resources.Quantities
+	var sum vector.Vector
 	for q := a; q != nil; q = q.parent {
-		if !q.owed.IsEmpty() {
-			sum = sum.Add(q.unused())
-		}
+		q.addUnused(&sum)
 	}
-	return sum
+	return resources.Quantities(sum)
+}
+
+// addUnused adds the part of owed that no child has a claim on.
+func (a *Account) addUnused(sum *vector.Vector) {
+	var unused vector.Vector
+	unused.Set(&a.owed)
+	unused.Sub(&a.owedBelow)
+	sum.Add(&unused)
 }
 
 // Entitled returns as much of Unmet as the available headroom covers. When
 // headroom is short, a role's unused guarantee shrinks before its children's do.
-func (a *Account) Entitled() resources.Quantities {
-	return a.claim(nil, func(owed resources.Quantities) resources.Quantities { return owed.Sub(a.ledger.available) })
+func (a *Account) Entitled() (entitled resources.Quantities) {
+	a.claim(vectorOf(&entitled), nil)
+	return entitled
 }
 
 // Room returns how much more the role may be given under its limits and its
 // ancestors', leaving what is guaranteed to others below those limits.
-func (a *Account) Room() resources.Limits {
-	var room resources.Limits
+func (a *Account) Room() (room resources.Limits) {
 	for p := a; p != nil; p = p.parent {
-		if !p.quota.Limits.IsEmpty() {
-			room = room.Min(a.RoomUnder(p))
+		if p.hasLimits {
+			var under vector.Bounds
+			a.roomUnder(&under, p)
+			(*vector.Bounds)(&room).Tighten(&under)
 		}
 	}
 	return room
 }
 
 // RoomUnder is Room for the limits of one account alone: a itself or an ancestor.
-func (a *Account) RoomUnder(p *Account) resources.Limits {
-	limits := p.quota.Limits
-	if p.owed.IsEmpty() {
-		return limits.Sub(p.charged)
-	}
-	// The supply under p is limit - charged, so a shortfall is owed + charged - limit.
-	claim := a.claim(p.parent, func(owed resources.Quantities) resources.Quantities { return limits.Excess(owed.Add(p.charged)) })
-	return limits.Sub(p.charged.Add(p.owed)).Add(claim)
+func (a *Account) RoomUnder(p *Account) (room resources.Limits) {
+	a.roomUnder((*vector.Bounds)(&room), p)
+	return room
 }
 
-// claim returns the largest, over each q from a up to just below end, of the
-// unused guarantees from a to q less the shortfall in what q is owed.
-func (a *Account) claim(end *Account, shortfall func(owed resources.Quantities) resources.Quantities) resources.Quantities {
-	var unused, best resources.Quantities
-	for q := a; q != end; q = q.parent {
-		if !q.owed.IsEmpty() {
-			unused = unused.Add(q.unused())
-			best = best.Max(unused.Sub(shortfall(q.owed)))
+// roomUnder sets room to max(0, limit(p) - committed(p)) + the role's claim under p.
+func (a *Account) roomUnder(room *vector.Bounds, p *Account) {
+	room.Set(&p.limits)
+	if room.Sub(&p.charged); !p.owed.IsEmpty() {
+		var claim vector.Vector
+		a.claim(&claim, p)
+		room.Sub(&p.owed)
+		room.Add(&claim)
+	}
+}
+
+// claim raises best to the largest, over each q from a up to limiter, of the unused
+// guarantees from a to q less the shortfall of the supply against what q is owed.
+// The supply is what limiter has left under its limits. If limiter is nil it is the
+// available headroom, and q goes up to the top.
+func (a *Account) claim(best *vector.Vector, limiter *Account) {
+	var unused, shortfall, candidate vector.Vector
+	for q := a; q != nil; q = q.parent {
+		if q.hasGuarantee {
+			q.addUnused(&unused)
+			if shortfall.Set(&q.owed); limiter == nil {
+				shortfall.Sub(&a.ledger.available)
+			} else {
+				shortfall.Add(&limiter.charged) // as limit - charged may be negative
+				shortfall.KeepExcess(&limiter.limits)
+			}
+			candidate.Set(&unused)
+			candidate.Sub(&shortfall)
+			best.Raise(&candidate)
+		}
+		if q == limiter {
+			return
 		}
 	}
-	return best
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/allot/allot/internal/input"
+	"github.com/allot/allot/internal/vector"
 )
 
 // This file holds the text and JSON forms of Quantities, Limits and Minimum.
@@ -21,11 +22,11 @@ func ParseQuantities(text string) (Quantities, error) {
 	if err != nil {
 		return Quantities{}, err
 	}
-	var t tally
+	var b vector.Builder
 	for _, entry := range amounts {
-		t.add(slotOf(entry.name), entry.name, entry.amount)
+		b.Add(vector.SlotOf(entry.name), entry.name, int64(entry.amount))
 	}
-	sum := t.sum()
+	sum := Quantities(b.Vector())
 	if err := sum.checkOverflow(); err != nil {
 		return Quantities{}, err
 	}
@@ -39,14 +40,19 @@ func ParseLimits(text string) (Limits, error) {
 	if err != nil {
 		return Limits{}, err
 	}
-	var gap tally
+	var b vector.Builder
 	for i, entry := range amounts {
 		if i > 0 && amounts[i-1].name == entry.name {
 			return Limits{}, fmt.Errorf("%w limit %s: it is given twice", ErrInvalid, input.Quote(entry.name))
 		}
-		gap.add(slotOf(entry.name), entry.name, MaxScalar-entry.amount)
+		b.AddBound(entry.name, int64(entry.amount))
 	}
-	return Limits{gap.sum()}, nil
+	return Limits(b.Bounds()), nil
+}
+
+type namedAmount struct {
+	name   string
+	amount Scalar
 }
 
 // parseAmounts returns the entries in order of name, with zeros and repeats.

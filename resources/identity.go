@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 	"weak"
+
+	"github.com/allot/allot/internal/vector"
 )
 
 // identity is all that must agree for two amounts to merge. Identities are
@@ -14,7 +16,7 @@ import (
 type identity struct {
 	traits traits
 	kind   Kind
-	slot   slot
+	slot   vector.Slot
 	name   string
 	role   string // of the last reservation, or empty
 	// key sorts by name, then kind, then as a cut breaks ties: source type, root, id and provider.
@@ -88,7 +90,7 @@ func internByKey(s Spec) *identity {
 // may be small parts of a large input that would otherwise be kept alive.
 func newIdentity(s Spec, key string) *identity {
 	id := &identity{
-		key: key, kind: s.kind(), slot: slotOf(s.Name), name: s.Name,
+		key: key, kind: s.kind(), slot: vector.SlotOf(s.Name), name: s.Name,
 		reservations: s.Reservations, source: s.Source, volumeID: s.Volume.ID, provider: s.Provider,
 	}
 	texts := []*string{&id.name, &id.source.Root, &id.source.ID, &id.source.Profile, &id.volumeID, &id.provider}

@@ -42,8 +42,8 @@ func (m Minimum) MetBy(r Resources) bool {
 	}
 	// Ranges and sets have custom names, which allocate when summed, so they are counted only on demand.
 	scalars := r.Quantities()
-	for _, need := range m.alternatives {
-		if scalars.Contains(need) || need.custom != nil && r.Counts().Contains(need) {
+	for i := range m.alternatives {
+		if need := m.alternatives[i].vector(); scalars.vector().Contains(need) || need.HasCustom() && r.Counts().Contains(m.alternatives[i]) {
 			return true
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/allot/allot/internal/input"
+	"github.com/allot/allot/internal/vector"
 )
 
 // ScalarOf returns whole units as a Scalar, rounded as the text of the number
@@ -94,15 +95,15 @@ func parseExactly(name, text string) (Scalar, error) {
 
 // unitSize returns the thousandths in one unit.
 func unitSize(name, unit string) (*big.Rat, error) {
-	switch slot := slotOf(name); {
+	switch slot := vector.SlotOf(name); {
 	case unit == "":
 		return big.NewRat(int64(Unit), 1), nil
 	case unit == "m":
-		if slot != cpusSlot && slot != gpusSlot {
+		if slot != vector.CPUs && slot != vector.GPUs {
 			return nil, errors.New(`has the unit "m", which means a thousandth and is for cpus and gpus only`)
 		}
 		return big.NewRat(1, 1), nil
-	case slot != memSlot && slot != diskSlot:
+	case slot != vector.Mem && slot != vector.Disk:
 		return nil, fmt.Errorf("has the unit %.20q, but only mem and disk have sizes", unit)
 	}
 	prefix := strings.TrimSuffix(strings.ToLower(unit), "b")

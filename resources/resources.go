@@ -3,6 +3,8 @@ package resources
 import (
 	"iter"
 	"slices"
+
+	"github.com/allot/allot/internal/vector"
 )
 
 // Resources is an immutable collection of resources. The zero value is empty.
@@ -219,12 +221,12 @@ func (r Resources) PlainQuantities() Quantities { return r.quantities(notPlain) 
 func (r Resources) Counts() Quantities { return r.quantities(0) }
 
 func (r Resources) quantities(leaveOut traits) Quantities {
-	var t tally
+	var b vector.Builder
 	for i, item := range r.items {
 		id := item.id
 		if id.traits&leaveOut == 0 && (id.traits&sharedTrait == 0 || i == 0 || !pairs(r.items[i-1], item)) {
-			t.add(id.slot, id.name, item.amount)
+			b.Add(id.slot, id.name, int64(item.amount))
 		}
 	}
-	return t.sum()
+	return Quantities(b.Vector())
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/allot/allot/internal/vector"
 )
 
 // Spec describes one resource, for [New]. At most one of Scalar, Ranges and Set is given.
@@ -123,7 +125,7 @@ func checkName(name string) error {
 	if name == "" {
 		return errors.New("the name is empty")
 	}
-	if slotOf(name) != customSlot {
+	if vector.SlotOf(name) != vector.Custom {
 		return nil
 	}
 	if i := strings.IndexFunc(name, func(r rune) bool {
@@ -173,7 +175,7 @@ func (s Spec) checkValue() error {
 		return fmt.Errorf("%v is negative", s.Scalar)
 	case s.Scalar != 0 && s.kind() != ScalarKind, len(s.Ranges) > 0 && len(s.Set) > 0:
 		return errors.New("it has more than one of a scalar, ranges and a set")
-	case s.kind() != ScalarKind && slotOf(s.Name) != customSlot:
+	case s.kind() != ScalarKind && vector.SlotOf(s.Name) != vector.Custom:
 		return fmt.Errorf("it must be a scalar, not %v", s.kind())
 	}
 	for _, r := range s.Ranges {

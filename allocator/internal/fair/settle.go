@@ -33,7 +33,6 @@ func (t *Tree[T]) settleMoved() {
 			among.remove(n)
 			n.parent.followChildren()
 		case n.block != nil && among.size > 1 && !t.stale:
-			// An only child needs no key. It gets one when a sibling comes.
 			t.rekey(n)
 			among.reposition(n)
 		}

@@ -10,6 +10,7 @@ package fair
 import (
 	"iter"
 
+	"github.com/allot/allot/internal/vector"
 	"github.com/allot/allot/resources"
 )
 
@@ -49,7 +50,7 @@ type Node[T any] struct {
 	rankedGrants uint64
 	name         string
 
-	held      resources.Quantities
+	held      vector.Vector
 	grants    uint64
 	weight    float64
 	listeners int32
@@ -66,7 +67,7 @@ type Tree[T any] struct {
 	Share func(*Node[T]) float64
 
 	root    Node[T]
-	total   resources.Quantities
+	total   vector.Vector
 	moved   []*Node[T]
 	stale   bool
 	scratch []*Node[T]
@@ -87,7 +88,7 @@ func (t *Tree[T]) Init(n, parent *Node[T], kind Kind, name string, value T) {
 func (n *Node[T]) Kind() Kind { return n.kind }
 
 // Held returns what the node and those below it hold.
-func (n *Node[T]) Held() resources.Quantities { return n.held }
+func (n *Node[T]) Held() resources.Quantities { return resources.Quantities(n.held) }
 
 // Grants returns the node's counter of grants.
 func (n *Node[T]) Grants() uint64 { return n.grants }
@@ -102,12 +103,12 @@ func (n *Node[T]) IsListening() bool { return n.listeners > 0 }
 func (t *Tree[T]) HasListeners() bool { return t.root.listeners > 0 }
 
 // Total returns what shares are fractions of.
-func (t *Tree[T]) Total() resources.Quantities { return t.total }
+func (t *Tree[T]) Total() resources.Quantities { return resources.Quantities(t.total) }
 
 // SetTotal changes what shares are fractions of.
 func (t *Tree[T]) SetTotal(total resources.Quantities) {
-	if !total.Equal(t.total) {
-		t.total, t.stale = total, true
+	if !total.Equal(t.Total()) {
+		t.total, t.stale = vector.Vector(total), true
 	}
 }
 
@@ -116,6 +117,13 @@ func (t *Tree[T]) Invalidate() { t.stale = true }
 
 // Touch says that the share of one node may have changed.
 func (t *Tree[T]) Touch(n *Node[T]) {
+	// One that is not in order, or is an only child, gets a fresh key when that ends.
+	if n.block != nil && n.parent.children.size > 1 {
+		t.move(n)
+	}
+}
+
+func (t *Tree[T]) move(n *Node[T]) {
 	if !n.moved {
 		n.moved = true
 		t.moved = append(t.moved, n)
@@ -142,7 +150,7 @@ func (t *Tree[T]) SetListening(leaf *Node[T], listening bool) {
 	change := 1 - 2*leaf.listeners
 	for n := leaf; n != &t.root; n = n.parent {
 		n.listeners += change
-		t.Touch(n)
+		t.move(n)
 	}
 	t.root.listeners += change
 }
@@ -150,7 +158,7 @@ func (t *Tree[T]) SetListening(leaf *Node[T], listening bool) {
 // Add adds a holding and a number of grants to n and its ancestors, up to just below stop if that is not nil.
 func (t *Tree[T]) Add(n, stop *Node[T], amount resources.Quantities, grants uint64) {
 	for ; n != stop && n != &t.root; n = n.parent {
-		n.held = n.held.Add(amount)
+		n.held.Add((*vector.Vector)(&amount))
 		n.grants += grants
 		t.Touch(n)
 	}
@@ -159,7 +167,7 @@ func (t *Tree[T]) Add(n, stop *Node[T], amount resources.Quantities, grants uint
 // Remove undoes the holding of an Add.
 func (t *Tree[T]) Remove(n, stop *Node[T], amount resources.Quantities) {
 	for ; n != stop && n != &t.root; n = n.parent {
-		n.held = n.held.Sub(amount)
+		n.held.Sub((*vector.Vector)(&amount))
 		t.Touch(n)
 	}
 }
@@ -169,7 +177,7 @@ func (t *Tree[T]) ShareOf(n *Node[T]) float64 {
 	if t.Share != nil {
 		return t.Share(n)
 	}
-	return n.held.DominantShare(t.total) / n.weight
+	return n.held.LargestFraction(&t.total) / n.weight
 }
 
 // Fork returns the siblings at which the paths from the root to two different leaves part.

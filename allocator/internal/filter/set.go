@@ -21,7 +21,7 @@ type Entry[T comparable] struct {
 // Set is the refusals on one agent. The zero value is empty.
 //
 // It also remembers who is known to refuse all that is free, so that a cycle can
-// pass over them with a bit test. Invariant: a seat whose bit is set refuses
+// pass over them with a bit test. Invariant: a seat whose refusesAll bit is set refuses
 // whatever it could be offered out of basis.
 type Set[T comparable] struct {
 	entries []Entry[T] // sorted by seat
@@ -32,7 +32,8 @@ type Set[T comparable] struct {
 // word holds the bits of 64 neighbouring seats. Only words in use are stored, as seats may be many.
 type word struct {
 	number Seat
-	bits   uint64
+	// present says who has an entry, which spares the search for those that have none.
+	present, refusesAll uint64
 }
 
 // Len returns the number of entries.
@@ -49,6 +50,9 @@ func (s *Set[T]) All() iter.Seq[Entry[T]] {
 
 // Of returns the entries of a seat. They are valid until the set changes.
 func (s *Set[T]) Of(seat Seat) []Entry[T] {
+	if w := s.word(seat); w == nil || w.present&bit(seat) == 0 {
+		return nil
+	}
 	begin := s.search(seat)
 	end := begin
 	for end < len(s.entries) && s.entries[end].Seat == seat {
@@ -73,6 +77,10 @@ func (s *Set[T]) search(seat Seat) int {
 // Add records a refusal.
 func (s *Set[T]) Add(entry Entry[T]) {
 	s.entries = slices.Insert(s.entries, s.search(entry.Seat), entry)
+	if s.word(entry.Seat) == nil {
+		s.words = append(s.words, word{number: entry.Seat / 64})
+	}
+	s.word(entry.Seat).present |= bit(entry.Seat)
 	if !s.basis.IsEmpty() && entry.Refused.Contains(s.basis) {
 		s.Learn(entry.Seat, s.basis)
 	}
@@ -85,7 +93,10 @@ func (s *Set[T]) Remove(seat Seat, value T) {
 		i++
 	}
 	s.entries = slices.Delete(s.entries, i, i+1)
-	s.Forget(seat)
+	if s.Forget(seat); len(s.Of(seat)) == 0 {
+		s.word(seat).present &^= bit(seat)
+		s.words = slices.DeleteFunc(s.words, func(w word) bool { return w.present == 0 })
+	}
 	if len(s.entries) == 0 {
 		*s = Set[T]{}
 	}
@@ -104,30 +115,29 @@ func (s *Set[T]) Refuses(seat Seat, offer resources.Resources) bool {
 // Rebase must precede RefusesAll whenever what is free may have grown.
 func (s *Set[T]) Rebase(free resources.Resources) {
 	if len(s.entries) > 0 && !s.basis.Contains(free) {
-		s.basis, s.words = free, s.words[:0]
+		s.basis = free
+		for i := range s.words {
+			s.words[i].refusesAll = 0
+		}
 	}
 }
 
 // RefusesAll reports whether the seat is known to refuse all that is free.
 func (s *Set[T]) RefusesAll(seat Seat) bool {
 	w := s.word(seat)
-	return w != nil && w.bits&(1<<(seat%64)) != 0
+	return w != nil && w.refusesAll&bit(seat) != 0
 }
 
 // Learn notes that a seat with an entry refuses all of free, which the basis contains.
 func (s *Set[T]) Learn(seat Seat, free resources.Resources) {
 	s.basis = free
-	if w := s.word(seat); w != nil {
-		w.bits |= 1 << (seat % 64)
-	} else {
-		s.words = append(s.words, word{seat / 64, 1 << (seat % 64)})
-	}
+	s.word(seat).refusesAll |= bit(seat)
 }
 
 // Forget undoes Learn.
 func (s *Set[T]) Forget(seat Seat) {
 	if w := s.word(seat); w != nil {
-		w.bits &^= 1 << (seat % 64)
+		w.refusesAll &^= bit(seat)
 	}
 }
 
@@ -139,3 +149,5 @@ func (s *Set[T]) word(seat Seat) *word {
 	}
 	return nil
 }
+
+func bit(seat Seat) uint64 { return 1 << (seat % 64) }
