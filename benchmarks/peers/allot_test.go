@@ -1,0 +1,90 @@
+package peers
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/resources"
+)
+
+var task = resources.MustParse(fmt.Sprint("cpus:1;mem:", taskMem))
+
+// host plays simple frameworks: each launches up to a limit of tasks on an offer,
+// and suppresses offers when it has no more.
+type host struct {
+	alloc   *allocator.Allocator
+	limit   int
+	waiting map[allocator.FrameworkID][]allocator.AllocationID
+	inbox   [][]allocator.Offer
+	placed  []placement
+}
+
+// placeWithAllot has a role for each queue and a framework for each app. The time is that
+// of the cycles, the accepts and the frameworks' own work, all on one goroutine.
+func placeWithAllot(tasksPerOffer int) func(testing.TB, scenario) outcome {
+	return func(tb testing.TB, s scenario) outcome {
+		h := newHost(tb, s, tasksPerOffer)
+		began, nextID := time.Now(), allocator.OfferID(1)
+		for len(h.placed) < s.tasks {
+			// Offers come grouped by framework. They are answered in the order in which they were made.
+			inOrder := make([]*allocator.Offer, h.alloc.Allocate())
+			require.NotEmpty(tb, inOrder, "tasks wait, and nothing is offered")
+			for _, offers := range h.inbox {
+				for i := range offers {
+					inOrder[offers[i].ID-nextID] = &offers[i]
+				}
+			}
+			h.inbox, nextID = nil, nextID+allocator.OfferID(len(inOrder))
+			for _, offer := range inOrder {
+				if err := h.answer(offer); err != nil {
+					tb.Fatal(err)
+				}
+			}
+		}
+		took := time.Since(began)
+		require.Equal(tb, s.tasks, h.alloc.Stats().Allocations)
+		return outcome{h.placed, took}
+	}
+}
+
+func newHost(tb testing.TB, s scenario, limit int) *host {
+	h := &host{limit: limit, waiting: map[allocator.FrameworkID][]allocator.AllocationID{}, placed: make([]placement, 0, s.tasks)}
+	var err error
+	h.alloc, err = allocator.New(allocator.Config{
+		OnOffers: func(_ allocator.FrameworkID, offers []allocator.Offer) { h.inbox = append(h.inbox, offers) },
+	})
+	require.NoError(tb, err)
+	node := resources.MustParse(fmt.Sprintf("cpus:%d;mem:%d", s.slotsPerNode(), s.slotsPerNode()*taskMem))
+	for i := range s.nodes {
+		require.NoError(tb, h.alloc.AddAgent(allocator.Agent{ID: allocator.AgentID(nodeName(i)), Resources: node}))
+	}
+	for i := range s.apps {
+		require.NoError(tb, h.alloc.AddFramework(allocator.Framework{ID: allocator.FrameworkID(appName(i)), Roles: []string{s.queueOf(i)}}))
+	}
+	for i := range s.tasks {
+		app := allocator.FrameworkID(appName(i % s.apps))
+		h.waiting[app] = append(h.waiting[app], allocator.AllocationID(taskName(i)))
+	}
+	return h
+}
+
+func (h *host) answer(offer *allocator.Offer) error {
+	waiting, left := h.waiting[offer.Framework], offer.Resources
+	launches := make([]allocator.Operation, 0, h.limit)
+	for len(waiting) > 0 && len(launches) < h.limit && left.Contains(task) {
+		launches = append(launches, allocator.Launch{ID: waiting[0], Resources: task})
+		h.placed = append(h.placed, placement{string(offer.Framework), string(offer.Agent)})
+		if waiting = waiting[1:]; len(launches) < h.limit {
+			left = left.Sub(task)
+		}
+	}
+	h.waiting[offer.Framework] = waiting
+	if err := h.alloc.Accept(offer.ID, allocator.NoFilter, launches...); err != nil || len(waiting) > 0 {
+		return err
+	}
+	return h.alloc.Suppress(offer.Framework)
+}
