@@ -1,0 +1,162 @@
+// Package allotprom exports an allocator's counters, shares, quota and headroom to Prometheus.
+//
+// It is a module of its own, so that the library does not depend on client_golang.
+package allotprom
+
+import (
+	"fmt"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/resources"
+)
+
+// Options narrow what a collector exports. The zero value exports everything.
+type Options struct {
+	// OmitRoles leaves out the series of single roles.
+	OmitRoles bool
+	// OmitFrameworks leaves out the series of single frameworks.
+	OmitFrameworks bool
+}
+
+// NewCollector returns a collector that reads alloc on each scrape. It keeps nothing between
+// scrapes, so a series goes away with its role or framework. To register collectors of several
+// allocators, tell them apart with [prometheus.WrapRegistererWith].
+//
+// If alloc is nil, registering the collector fails with [allocator.ErrInvalid].
+func NewCollector(alloc *allocator.Allocator, options Options) prometheus.Collector {
+	return collector{alloc, options}
+}
+
+var errNoAllocator = fmt.Errorf("%w collector: its allocator is nil", allocator.ErrInvalid)
+
+type collector struct {
+	alloc   *allocator.Allocator
+	options Options
+}
+
+func (c collector) Describe(out chan<- *prometheus.Desc) {
+	if c.alloc == nil {
+		out <- prometheus.NewInvalidDesc(errNoAllocator)
+		return
+	}
+	for _, m := range allMetrics {
+		out <- m.desc
+	}
+}
+
+func (c collector) Collect(out chan<- prometheus.Metric) {
+	if c.alloc == nil {
+		out <- prometheus.NewInvalidMetric(prometheus.NewInvalidDesc(errNoAllocator), errNoAllocator)
+		return
+	}
+	s := scrape{out: out, total: c.alloc.Total()}
+	s.sendStats(c.alloc.Stats())
+	s.sendCluster(c.alloc.Headroom())
+	if !c.options.OmitRoles {
+		for _, role := range c.alloc.Roles() {
+			s.sendRole(role)
+		}
+	}
+	if !c.options.OmitFrameworks {
+		for _, framework := range c.alloc.Frameworks() {
+			s.sendFramework(framework)
+		}
+	}
+}
+
+// scrape turns what one Collect has read into series.
+type scrape struct {
+	out   chan<- prometheus.Metric
+	total resources.Quantities
+}
+
+func (s scrape) sendStats(stats allocator.Stats) {
+	s.send(cycles, float64(stats.Cycles))
+	s.out <- prometheus.MustNewConstSummary(cycleDuration.desc, stats.BusyCycles, stats.CycleTime.Seconds(), nil)
+	s.send(lastCycleDuration, stats.LastCycleTime.Seconds())
+	s.send(longestCycleDuration, stats.LongestCycleTime.Seconds())
+
+	s.send(offersMade, float64(stats.Offers))
+	s.send(offersEnded, float64(stats.Accepts), "accepted")
+	s.send(offersEnded, float64(stats.Declines), "declined")
+	s.send(offersEnded, float64(stats.Rescinds), "rescinded")
+	s.send(inverseOffers, float64(stats.InverseOffers))
+	s.send(claims, float64(stats.Claims))
+	s.send(launches, float64(stats.Launches))
+	s.send(allocationsEnded, float64(stats.Releases), "host")
+	s.send(allocationsEnded, float64(stats.Ended), "allocator")
+	s.send(recalls, float64(stats.Recalls))
+
+	s.send(agents, float64(stats.Agents))
+	s.send(heldAgents, float64(stats.HeldAgents))
+	s.send(frameworks, float64(stats.Frameworks))
+	s.send(roles, float64(stats.Roles))
+	s.send(outstandingOffers, float64(stats.OutstandingOffers))
+	s.send(allocations, float64(stats.Allocations))
+	s.send(filters, float64(stats.Filters))
+}
+
+func (s scrape) sendCluster(headroom allocator.Headroom) {
+	s.sendQuantities(clusterResources, s.total)
+	s.sendQuantities(headroomRequired, headroom.Required)
+	s.sendQuantities(headroomAvailable, headroom.Available)
+}
+
+func (s scrape) sendRole(r allocator.RoleStatus) {
+	s.send(roleWeight, r.Weight, r.Role)
+	s.send(roleShare, r.Share, r.Role)
+	s.send(roleFairShare, r.FairShare, r.Role)
+	s.sendQuantities(roleHeld, r.Held, r.Role)
+	s.sendQuantities(roleOffered, r.Offered, r.Role)
+	s.sendQuantities(roleAllocated, r.Allocated, r.Role)
+	s.sendQuantities(roleReserved, r.Reserved, r.Role)
+	s.sendQuantities(roleOwed, r.Owed, r.Role)
+	for name, amount := range r.Guarantees.All() {
+		s.send(roleGuarantee, inBaseUnit(name, amount), r.Role, name)
+	}
+	for name, amount := range r.Limits.All() {
+		s.send(roleLimit, inBaseUnit(name, amount), r.Role, name)
+	}
+}
+
+func (s scrape) sendFramework(f allocator.FrameworkStatus) {
+	id := string(f.ID)
+	active, waiting := 0.0, 0
+	if f.Active {
+		active = 1
+	}
+	for _, request := range f.Waiting {
+		waiting += request.Count
+	}
+	s.send(frameworkActive, active, id)
+	s.send(frameworkShare, f.Share, id)
+	s.send(frameworkWaiting, float64(waiting), id)
+	for role, held := range f.Held {
+		s.sendQuantities(frameworkHeld, held, id, role)
+	}
+}
+
+// sendQuantities sends a zero for each name that the cluster has and q lacks, so that series have no gaps.
+func (s scrape) sendQuantities(m metric, q resources.Quantities, labels ...string) {
+	for name := range s.total.Max(q).All() {
+		s.send(m, inBaseUnit(name, q.Get(name)), append(labels, name)...)
+	}
+}
+
+func (s scrape) send(m metric, value float64, labels ...string) {
+	series, err := prometheus.NewConstMetric(m.desc, m.kind, value, labels...)
+	if err != nil {
+		series = prometheus.NewInvalidMetric(m.desc, err)
+	}
+	s.out <- series
+}
+
+// inBaseUnit gives mem and disk, which the allocator counts in megabytes, in bytes.
+func inBaseUnit(name string, amount resources.Scalar) float64 {
+	if name == "mem" || name == "disk" {
+		return amount.Float64() * (1 << 20)
+	}
+	return amount.Float64()
+}

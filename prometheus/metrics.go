@@ -1,0 +1,74 @@
+package allotprom
+
+import "github.com/prometheus/client_golang/prometheus"
+
+// metric is a family of series.
+type metric struct {
+	desc *prometheus.Desc
+	kind prometheus.ValueType
+}
+
+// allMetrics is filled by the declarations below, and never changes after.
+var allMetrics []metric
+
+var (
+	cycles               = counter("cycles_total", "Allocation cycles, idle ones too.")
+	cycleDuration        = declare(prometheus.UntypedValue, "cycle_duration_seconds", "Time of the cycles that had anything to look at, without callbacks.")
+	lastCycleDuration    = gauge("last_cycle_duration_seconds", "Time of the last cycle that had anything to look at.")
+	longestCycleDuration = gauge("longest_cycle_duration_seconds", "Time of the longest cycle so far.")
+
+	offersMade       = counter("offers_made_total", "Offers made.")
+	offersEnded      = counter("offers_ended_total", "Offers that were accepted, declined or rescinded.", "outcome")
+	inverseOffers    = counter("inverse_offers_made_total", "Inverse offers made.")
+	claims           = counter("claims_total", "Claims that succeeded.")
+	launches         = counter("allocations_launched_total", "Allocations made by accepts and claims.")
+	allocationsEnded = counter("allocations_ended_total", "Allocations that the host released or the allocator ended.", "by")
+	recalls          = counter("allocations_recalled_total", "Allocations that the host was asked to end.")
+
+	agents            = gauge("agents", "Agents, active or not.")
+	heldAgents        = gauge("held_agents", "Agents on which room is held for a request or a reclaim.")
+	frameworks        = gauge("frameworks", "Frameworks, active or not.")
+	roles             = gauge("roles", "Roles that anything refers to.")
+	outstandingOffers = gauge("outstanding_offers", "Offers that await an answer.")
+	allocations       = gauge("allocations", "Allocations that have not ended.")
+	filters           = gauge("filters", "Refusals in force.")
+
+	clusterResources  = amounts("cluster_resources", "Scalars of all agents.")
+	headroomRequired  = amounts("headroom_required_resources", "Unreserved, firm scalars that unmet guarantees need.")
+	headroomAvailable = amounts("headroom_available_resources", "Unreserved, firm scalars that are free or lent on active agents.")
+
+	roleWeight    = gauge("role_weight", "Weight of a role among its siblings.", "role")
+	roleShare     = gauge("role_weighted_share", "Dominant share of a role with its descendants, divided by its weight.", "role")
+	roleFairShare = gauge("role_fair_share_ratio", "Part of the cluster that a role is due by weight.", "role")
+	roleHeld      = amounts("role_held_resources", "Scalars that count toward the share of a role with its descendants.", "role")
+	roleOffered   = amounts("role_offered_resources", "Unreserved, firm scalars on offer to a role and its descendants.", "role")
+	roleAllocated = amounts("role_allocated_resources", "Unreserved, firm scalars allocated to a role and its descendants.", "role")
+	roleReserved  = amounts("role_reserved_resources", "Scalars reserved to a role and its descendants, held or not.", "role")
+	roleOwed      = amounts("role_owed_resources", "Headroom that the guarantees of a role and its descendants still need.", "role")
+	roleGuarantee = amounts("role_guarantee_resources", "Quota guarantees of a role.", "role")
+	roleLimit     = amounts("role_limit_resources", "Quota limits of a role.", "role")
+
+	frameworkActive  = gauge("framework_active", "1 if a framework is active, and 0 if not.", "framework")
+	frameworkShare   = gauge("framework_share_ratio", "Dominant share of a framework over all of its roles.", "framework")
+	frameworkWaiting = gauge("framework_waiting_tasks", "Tasks of a framework's requests that wait for an offer.", "framework")
+	frameworkHeld    = amounts("framework_held_resources", "Scalars that a framework has on offer and in allocations.", "framework", "role")
+)
+
+func counter(name, help string, labels ...string) metric {
+	return declare(prometheus.CounterValue, name, help, labels...)
+}
+
+func gauge(name, help string, labels ...string) metric {
+	return declare(prometheus.GaugeValue, name, help, labels...)
+}
+
+// amounts declares a gauge with a series for each resource name.
+func amounts(name, help string, labels ...string) metric {
+	return gauge(name, help+" Mem and disk are in bytes.", append(labels, "resource")...)
+}
+
+func declare(kind prometheus.ValueType, name, help string, labels ...string) metric {
+	m := metric{prometheus.NewDesc("allot_"+name, help, labels, nil), kind}
+	allMetrics = append(allMetrics, m)
+	return m
+}
