@@ -271,8 +271,10 @@ func (s *state) retire(ag *agent) {
 // checkExposure returns an error if a sum would overflow with that total and those holdings on ag.
 func (s *state) checkExposure(ag *agent, total, held resources.Resources) error {
 	others := s.exposure.Sub(ag.total.Quantities()).Sub(ag.short.Quantities())
-	if held.Quantities().Overflowed() || others.Add(total.Quantities()).Add(held.Sub(total).Quantities()).Overflowed() {
-		return fmt.Errorf("agent %q: the cluster's total would be %w", ag.id, ErrOverflow)
+	for name, amount := range others.Add(total.Quantities()).Add(held.Sub(total).Quantities()).Max(held.Quantities()).All() {
+		if amount == resources.MaxScalar {
+			return fmt.Errorf("agent %q: the cluster's total of %s would be %w", ag.id, name, ErrOverflow)
+		}
 	}
 	return nil
 }

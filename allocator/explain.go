@@ -122,6 +122,10 @@ func (e Explanation) String() string {
 func (a *Allocator) Explain(q Question) (Explanation, error) {
 	s := a.read()
 	defer a.mu.Unlock()
+	s, err := s.asNextCycleFindsIt()
+	if err != nil {
+		return Explanation{}, err
+	}
 	var roles []string
 	if q.Role != "" {
 		roles = append(roles, q.Role)
@@ -147,6 +151,20 @@ func (a *Allocator) Explain(q Question) (Explanation, error) {
 		return cmp.Or(cmp.Compare(a.Role, b.Role), cmp.Compare(a.Obstacle, b.Obstacle))
 	})
 	return x.result, nil
+}
+
+// asNextCycleFindsIt returns s, or a copy on which the first steps of a cycle have run if those may free something.
+func (s *state) asNextCycleFindsIt() (*state, error) {
+	if !s.mayGrant() || s.lending.agents.IsEmpty() && !slices.ContainsFunc(s.holds.all, s.isAgainstQuota) {
+		return s, nil
+	}
+	next, err := s.image().rebuild(s.config) // whose callbacks are queued, but never delivered
+	if err != nil {
+		return nil, fmt.Errorf("explain: %w", err)
+	}
+	next.recallLoans()
+	next.reviewHolds()
+	return next, nil
 }
 
 // sentence puts a reason into words.

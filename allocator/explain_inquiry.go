@@ -70,7 +70,10 @@ func (x *inquiry) examine(fw *framework, seats []*seat, agents []*agent) {
 			x.note(st, nil, Reason{Obstacle: NoRequests})
 		default:
 			x.placeable = slices.DeleteFunc(slices.Clone(st.queue.lines), func(l *line) bool {
-				return !l.isGang() && l.hold() == nil || x.plan(l, l.tasks(), x.activeAgents) == nil
+				if l.isGang() {
+					return x.plan(l, l.tasks(), x.activeAgents) == nil
+				}
+				return l.hold() == nil
 			})
 			for _, ag := range agents {
 				x.examineAgent(st, ag)
@@ -137,6 +140,9 @@ func (x *inquiry) examineAgent(st *seat, ag *agent) {
 		x.result.Largest, x.result.LargestOn, x.largestShare = usable, ag.id, share
 	}
 	for _, l := range x.placeable {
+		if !l.isGang() && (ag.held == nil || ag.held.hold != l.hold()) {
+			continue
+		}
 		if plan := x.plan(l, 1, slices.Values([]*agent{ag})); plan != nil {
 			x.result.Openings = append(x.result.Openings, Opening{Role: st.role.name, Agent: ag.id, Resources: plan[0].resources})
 			return

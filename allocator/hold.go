@@ -151,16 +151,20 @@ func (s *state) unheld(ag *agent, entitled resources.Quantities) resources.Quant
 // reviewHolds ends the holds for requests that quota would no longer let start.
 func (s *state) reviewHolds() {
 	for _, h := range slices.Clone(s.holds.all) {
-		var need resources.Quantities
-		for _, ag := range h.agents {
-			need = need.Add(ag.held.keep)
-		}
-		if h.line != nil && !s.quotaWouldAllow(h.role, need) {
+		if s.isAgainstQuota(h) {
 			s.rest(h.line, s.now)
 			s.endHold(h)
 		}
 	}
 	s.measureHolds()
+}
+
+func (s *state) isAgainstQuota(h *hold) bool {
+	var need resources.Quantities
+	for _, ag := range h.agents {
+		need = need.Add(ag.held.keep)
+	}
+	return h.line != nil && !s.quotaWouldAllow(h.role, need)
 }
 
 // quotaWouldAllow reports whether a role could be given need once enough tasks of others have ended.

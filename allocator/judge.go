@@ -25,7 +25,7 @@ func (s *state) judge(st *seat, l *lot, g *grant) Obstacle {
 	whole := l.whole
 	if ag.free.special || l.source != nil {
 		g.portion, whole = s.usableOfLot(st, l), false
-		g.uncut = g.uncut && ag.grantedIn != s.cycle
+		g.uncut = g.uncut && ag.grantedIn != s.cycle && !s.config.SeparateRevocable
 	}
 	switch {
 	case st.onRequest:
@@ -109,6 +109,12 @@ func (s *state) usableOfLot(st *seat, l *lot) portion {
 		r = s.usable(st, ag, l.uncut()).CutPlain(l.budget.Amount)
 	}
 	r = s.usable(st, ag, r)
+	// A task is placed whole, so for a request the firm and the revocable are never kept apart.
+	if s.config.SeparateRevocable && l.pass <= fairPass && !st.onRequest {
+		r = r.Firm()
+	} else if l.pass == lendingPass && st.onRequest {
+		r = r.Add(s.usable(st, ag, ag.free.Sub(l.lendable)).CutPlain(s.budgetOn(ag, st.role, fairPass, nil).Amount))
+	}
 	if o := s.currentOffer(st, ag); o != nil {
 		r = r.Sub(o.resources.Filter(resources.Resource.IsShared))
 	}
@@ -127,7 +133,11 @@ func (l *lot) uncut() resources.Resources {
 func (s *state) trim(st *seat, l *lot, r, earlier resources.Resources) resources.Resources {
 	caps := st.maxGrant
 	if s.config.CutRanges {
-		caps = caps.Min(proportionalMembers(s.usable(st, l.agent, l.uncut()), r.Cap(caps).Quantities()))
+		all := s.usable(st, l.agent, l.uncut())
+		if s.config.SeparateRevocable && l.pass <= fairPass {
+			all = all.Firm()
+		}
+		caps = caps.Min(proportionalMembers(all, r.Cap(caps).Quantities()))
 	}
 	trimmed := r.Cap(caps)
 	if !earlier.IsEmpty() || st.minimum.MetBy(trimmed) {

@@ -23,7 +23,7 @@ type lot struct {
 
 // openLot starts a lot, and reports false if no role need be asked.
 func (s *state) openLot(l *lot, ag *agent, p pass) bool {
-	return s.worthOffering(ag, &ag.free, true) && s.findSource(l, ag, p) && (p != fairPass || l.source != nil || s.anyoneCouldTake(ag))
+	return s.worthOffering(ag, &ag.free, true) && s.findSource(l, ag, p) && (p != fairPass || s.anyoneCouldTake(ag))
 }
 
 // findSource finds what a pass hands out of ag, and reports false if that is nothing. It changes nothing but l.
@@ -42,8 +42,6 @@ func (s *state) findSource(l *lot, ag *agent, p pass) bool {
 	case p == lendingPass:
 		l.lendable = s.lendable(ag)
 		return narrow(l.lendable.AsRevocable())
-	case ag.free.special && s.config.SeparateRevocable:
-		return narrow(ag.free.Firm())
 	}
 	return true
 }
@@ -126,8 +124,13 @@ func (l *lot) servesGuarantee(part *portion) bool {
 
 // borrowedFor returns the firm resources behind a grant of the lending pass.
 func (l *lot) borrowedFor(g *grant) (source resources.Resources) {
-	if l.pass == lendingPass {
-		source, _ = l.lendable.Pick(g.Quantities()) // the grant was cut out of lendable, so it is all there
+	if l.pass != lendingPass {
+		return source
 	}
+	lent := g.Revocable()
+	if g.line != nil {
+		lent = lent.Sub(l.agent.free.Resources) // a task takes the agent's own revocable resources first
+	}
+	source, _ = l.lendable.Pick(lent.Quantities()) // lent was cut out of lendable, so it is all there
 	return source
 }

@@ -23,7 +23,7 @@ type Reconciliation struct {
 	// Dropped is the dynamic reservations and volumes that no longer fit. Lost includes them.
 	Dropped resources.Resources
 	// Adopted are the reported allocations that were unknown, or known with another owner or
-	// other resources. Ended are the known ones that were not reported.
+	// other resources. Ended are the known ones that were not reported, and the rest of their groups.
 	Adopted, Ended []AllocationID
 	// Overcommitted is what its allocations hold beyond its total.
 	Overcommitted resources.Resources
@@ -31,7 +31,8 @@ type Reconciliation struct {
 
 // ReregisterAgent brings the books in line with what an agent reports on coming back, and
 // activates it. Dynamic reservations and volumes that the report leaves out are made again
-// from the resources that it has, each if it fits whole. Repeating the call changes nothing.
+// from the resources that it has, each if it fits whole. Repeating the call changes nothing,
+// unless it ended a reported allocation along with its group.
 func (a *Allocator) ReregisterAgent(agent Agent, running ...Allocation) (Reconciliation, error) {
 	return commitFor(a, ReregisterAgent{agent, running}, ReregisterAgent.run)
 }
@@ -67,9 +68,6 @@ func (e ReregisterAgent) run(s *state) (Reconciliation, error) {
 		return Reconciliation{}, err
 	}
 	result.Gained, result.Lost, result.Adopted = a.Resources.Sub(ag.total), ag.total.Sub(a.Resources), idsOf(unknown)
-	for _, al := range sortByID(missing) {
-		result.Ended = append(result.Ended, al.id)
-	}
 
 	if len(unknown) > 0 {
 		s.rescindAll(collect(&ag.offers), AgentChanged) // they may hold what turns out to be in use
@@ -79,6 +77,7 @@ func (e ReregisterAgent) run(s *state) (Reconciliation, error) {
 	}
 	s.adopt(ag, unknown)
 	s.recount(ag)
+	result.Ended = mapped(sortByID(append(restOfGroups(missing), missing...)), func(al *allocation) AllocationID { return al.id })
 	s.endAll(missing, NotReported)
 	s.redescribe(ag, a)
 	ag.activated = true

@@ -48,8 +48,8 @@ func (s *state) wakeAgent(ag *agent) {
 
 func (s *state) wakeWhatMayHaveChanged() {
 	w := &s.work
-	// With a guarantee or a hold anywhere, nearly any event can add to the surplus.
-	surplusMayGrow := w.changed && (len(s.holds.all) > 0 || !s.ledger.Guaranteed().IsEmpty())
+	// With a guarantee anywhere, nearly any event can add to the surplus. A hold can add to it by ending in mid-cycle.
+	surplusMayGrow := len(s.holds.all) > 0 || w.changed && !s.ledger.Guaranteed().IsEmpty()
 	// A gang looks at all agents together, so one that it could not use alone may now do.
 	gangWaits := s.demand.gangs > 0
 	if loosened := s.closures.reopen(); loosened || w.wakeBlocked || surplusMayGrow || gangWaits {
@@ -67,7 +67,6 @@ func (s *state) wakeWhatMayHaveChanged() {
 
 // shelveVisited puts away the agents that the cycle has found nobody for, and closes the agenda.
 func (s *state) shelveVisited() {
-	granted := len(s.made) > 0
 	for i, ag := range s.visited {
 		s.visited[i] = nil
 		switch blocked := ag.blockedIn == s.cycle; {
@@ -75,7 +74,7 @@ func (s *state) shelveVisited() {
 		case !s.minimums.metBy(&ag.free, ag.meetsMinimum):
 			s.agenda.Shelve(&ag.ticket, agenda.TooSmall)
 		case ag.grantedIn == s.cycle || s.config.LendIdle || blocked && s.lessMayBeEasier(ag):
-			s.work.leftover = s.work.leftover || granted
+			// It stays due.
 		case blocked:
 			s.agenda.Shelve(&ag.ticket, agenda.Blocked)
 		default:
@@ -85,7 +84,7 @@ func (s *state) shelveVisited() {
 	s.visited = s.visited[:0]
 	s.agenda.End()
 	s.work.changed = false
-	if granted && (s.demand.lines > 0 || s.work.wakeBlocked || s.config.LendIdle) {
+	if len(s.made) > 0 && (s.agenda.Len(agenda.Due)+s.demand.lines > 0 || s.work.wakeBlocked || s.config.LendIdle) {
 		s.work.leftover = true
 	}
 }

@@ -10,6 +10,10 @@ import (
 func (a *Allocator) capture() *image {
 	s := a.read()
 	defer a.mu.Unlock()
+	return s.image()
+}
+
+func (s *state) image() *image {
 	return &image{
 		settings: s.config.withDefaults(), hasShare: s.config.Share != nil, hasRank: s.config.RankAgent != nil,
 		paused: s.admission.paused, restricted: s.admission.allowed != nil, allowed: sortedKeys(s.admission.allowed),

@@ -66,6 +66,9 @@ type Agenda[T any] struct {
 	inCycle bool
 	holes   []int32 // in Due, left during this cycle
 	queue   queue[T]
+	salt    uint64
+	// unqueued is how many agents were due at Begin, until a pass first asks for them.
+	unqueued int
 }
 
 // Join gives an agent its ticket, on no shelf.
@@ -180,13 +183,24 @@ func (a *Agenda[T]) fill(shelf Shelf, place int) {
 
 // Begin fixes the order of the due agents for one cycle. The salt decides the shuffle.
 func (a *Agenda[T]) Begin(salt uint64) {
-	a.inCycle = true
-	a.queue.reset(a.shelves[Due], a.Order == Shuffled, salt)
+	a.inCycle, a.salt, a.unqueued = true, salt, len(a.shelves[Due])
+	a.queue.slots = a.queue.slots[:0]
+	if a.Order == ByRank {
+		a.fillQueue() // now, as grants change ranks
+	}
+}
+
+func (a *Agenda[T]) fillQueue() {
+	if a.unqueued > 0 {
+		a.queue.reset(a.shelves[Due][:a.unqueued], a.Order == Shuffled, a.salt)
+		a.unqueued = 0
+	}
 }
 
 // InOrder yields the agents that were due at Begin and still are.
 func (a *Agenda[T]) InOrder() iter.Seq[T] {
 	return func(yield func(T) bool) {
+		a.fillQueue()
 		for i := 0; i < len(a.queue.slots) && a.Len(Due) > 0; i++ {
 			if i == a.queue.sorted {
 				a.queue.sortMore(a.shelves[Due])
