@@ -24,6 +24,7 @@ type subcommand struct {
 var subcommands = []subcommand{
 	{"replay", "check that the allocator does what traces expect, and time it", replay},
 	{"explain", "say why a framework gets no offer at the end of a trace", explain},
+	{"sim", "simulate a workload on virtual time, and compare settings", simulate},
 	{"estimate", "score estimators of revocable cpus on recorded usage", estimate},
 }
 

@@ -1,0 +1,83 @@
+package sim
+
+import (
+	"math/rand/v2"
+
+	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/domain"
+	"github.com/allot/allot/resources"
+)
+
+type agent struct {
+	allocator.Agent
+	// faults counts the failures and outages that keep it down now.
+	faults int
+	tasks  []*task
+	// sampled is true once its usage has been sampled, since it last came up.
+	sampled bool
+	// total and free are firm scalars, and stranded the part of free that no task could use.
+	total, free, stranded resources.Quantities
+}
+
+func (a *agent) site() domain.Site {
+	return domain.Site{Hostname: a.Hostname, Attributes: a.Attributes, Domain: a.Domain}
+}
+
+func (w *world) addAgents() {
+	for i := range w.Agents {
+		group := &w.Agents[i]
+		for _, id := range group.ids() {
+			ag := &agent{
+				Agent: allocator.Agent{ID: id, Hostname: string(id), Resources: group.Resources, Attributes: group.Attributes, Domain: group.Domain},
+				total: group.Resources.Firm().Quantities(),
+			}
+			w.agents, w.agentOf[id] = append(w.agents, ag), ag
+			w.apply(allocator.AddAgent{Agent: ag.Agent})
+			w.meter.agentCame(ag)
+			w.planOutages(ag, group.Outages)
+			if group.FailAfter.isSet() {
+				w.planFailure(ag, group, stream(w.Seed, "failures", string(id), 0))
+			}
+		}
+	}
+}
+
+func (w *world) planOutages(ag *agent, outages []Outage) {
+	for _, outage := range outages {
+		w.await(outage.At, func() { w.breakDown(ag) })
+		if outage.For > 0 {
+			w.await(outage.At+outage.For, func() { w.repair(ag) })
+		}
+	}
+}
+
+func (w *world) planFailure(ag *agent, group *Agents, random *rand.Rand) {
+	w.after(group.FailAfter.draw(random), func() {
+		if w.breakDown(ag); group.RepairTime.isSet() {
+			w.after(group.RepairTime.draw(random), func() {
+				w.repair(ag)
+				w.planFailure(ag, group, random)
+			})
+		}
+	})
+}
+
+func (w *world) breakDown(ag *agent) {
+	if ag.faults++; ag.faults > 1 {
+		return
+	}
+	w.tally.AgentFailures++
+	w.forgetUsage(ag)
+	w.apply(allocator.RemoveAgent{Agent: ag.ID})
+	w.readNews()
+	w.meter.agentLeft(ag)
+}
+
+func (w *world) repair(ag *agent) {
+	if ag.faults--; ag.faults > 0 {
+		return
+	}
+	w.apply(allocator.AddAgent{Agent: ag.Agent})
+	w.meter.agentCame(ag)
+	w.roomCameFree()
+}

@@ -1,0 +1,131 @@
+package sim
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/allot/allot/allocator"
+)
+
+// framework is a simulated scheduler. What differs by mode is in offers.go, requests.go and claims.go.
+type framework struct {
+	Framework
+	world  *world
+	id     allocator.FrameworkID
+	load   *roleLoad
+	random *rand.Rand
+
+	lines  []*line
+	lineOf map[lineKey]*line
+	// waiting counts jobs.
+	waiting int
+
+	// rescinded has the offers that were withdrawn while it thought about them.
+	rescinded  map[allocator.OfferID]bool
+	suppressed bool
+	claims     claimState
+	// reclaiming is true while a look at the oldest job is planned.
+	reclaiming bool
+
+	waits     []time.Duration
+	evictions int
+}
+
+func (w *world) addFrameworks() {
+	for _, spec := range w.Frameworks {
+		spec.Mode = cmp.Or(spec.Mode, ByOffers)
+		f := &framework{
+			Framework: spec, world: w, id: allocator.FrameworkID(spec.Name),
+			load: w.meter.roleOf[spec.role()], random: stream(w.Seed, "thinking", spec.Name, 0),
+			lineOf: map[lineKey]*line{}, rescinded: map[allocator.OfferID]bool{},
+			suppressed: spec.Mode == ByClaims || spec.Mode == ByOffers && !spec.NeverSuppress,
+		}
+		w.frameworks, w.frameworkOf[f.id] = append(w.frameworks, f), f
+		w.apply(allocator.AddFramework{Framework: f.description()})
+	}
+}
+
+func (f *framework) description() allocator.Framework {
+	d := allocator.Framework{ID: f.id, Roles: []string{f.role()}, OnRequest: f.Mode == ByRequests, Capabilities: allocator.RegionAware}
+	if f.suppressed {
+		d.Suppressed = d.Roles
+	}
+	if f.Revocable {
+		d.Capabilities |= allocator.Revocable
+	}
+	if slices.ContainsFunc(f.Tasks, func(t Tasks) bool { return t.Needs.Get("gpus") > 0 }) {
+		d.Capabilities |= allocator.GPU
+	}
+	return d
+}
+
+func (f *framework) refusal() allocator.Refusal {
+	if f.RefuseFor == 0 {
+		return allocator.DefaultRefusal
+	}
+	return allocator.RefuseFor(f.RefuseFor)
+}
+
+// submit seeks room for a job that has joined its line.
+func (f *framework) submit(j *job) {
+	f.waiting++
+	switch f.Mode {
+	case ByOffers:
+		f.listenFor(j)
+	case ByRequests:
+		f.request(j)
+	case ByClaims:
+		f.lookSoon()
+	}
+	if f.ReclaimAfter > 0 && !f.reclaiming {
+		f.reclaiming = true
+		f.world.after(f.ReclaimAfter, f.reclaim)
+	}
+}
+
+// receive answers a cycle's offers once it has thought about them.
+func (f *framework) receive(offers []allocator.Offer) {
+	f.world.after(f.ThinkTime.draw(f.random), func() {
+		offers = slices.DeleteFunc(offers, func(o allocator.Offer) bool {
+			defer delete(f.rescinded, o.ID)
+			return f.rescinded[o.ID]
+		})
+		if f.Mode == ByRequests {
+			f.answerPlacements(offers)
+		} else {
+			f.answerOffers(offers)
+		}
+	})
+}
+
+// answer accepts the offers that a plan launches on, and declines the others.
+func (f *framework) answer(offers []allocator.Offer, plan []placed, refusal allocator.Refusal) {
+	w := f.world
+	launches := map[allocator.AgentID][]allocator.Operation{} // a cycle makes a framework one offer of an agent
+	for _, p := range plan {
+		for _, t := range p.tasks {
+			launches[t.Agent] = append(launches[t.Agent], t.Launch)
+		}
+	}
+	var unused []allocator.OfferID
+	for _, offer := range offers {
+		accept := allocator.Accept{Operations: launches[offer.Agent], Refusal: refusal}
+		if len(accept.Operations) == 0 {
+			unused = append(unused, offer.ID)
+			continue
+		}
+		if len(accept.Operations) == f.TasksPerOffer {
+			accept.Refusal = allocator.NoFilter // it may well want the rest
+		}
+		accept.Offers = []allocator.OfferID{offer.ID}
+		w.apply(accept)
+	}
+	if len(unused) > 0 {
+		w.apply(allocator.Decline{Offers: unused, Refusal: refusal})
+	}
+	for _, p := range plan {
+		w.start(p.job, p.tasks)
+	}
+}

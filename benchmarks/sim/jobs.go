@@ -1,0 +1,139 @@
+package sim
+
+import (
+	"slices"
+
+	"github.com/allot/allot/allocator"
+)
+
+// awaitArrival plans the next arrival, which plans the one after.
+func (w *world) awaitArrival() {
+	if w.arrived == len(w.jobs) {
+		return
+	}
+	w.await(w.jobs[w.arrived].arrival-w.now, func() {
+		for ; w.arrived < len(w.jobs) && w.jobs[w.arrived].arrival == w.now; w.arrived++ {
+			if j := w.jobs[w.arrived]; j.line.tooLarge {
+				w.tally.TooLarge += j.size
+			} else {
+				w.meter.jobCame(j)
+				w.enqueue(j)
+			}
+		}
+		w.awaitArrival()
+	})
+}
+
+func (w *world) enqueue(j *job) {
+	j.waiting, j.queuedAt = true, w.now
+	j.line.add(j)
+	w.meter.addWaiting(j.size)
+	j.line.framework.submit(j)
+}
+
+// start notes that the allocator has launched a job's tasks.
+func (w *world) start(j *job, launched []allocator.Task) {
+	f := j.line.framework
+	if j.launches++; j.launches == 1 {
+		w.tally.Placed += j.size
+		for range j.size {
+			f.waits = append(f.waits, w.now-j.arrival)
+		}
+	}
+	j.waiting, j.startedAt, w.lastChange = false, w.now, w.now
+	j.line.dropStarted()
+	f.waiting--
+	w.meter.addWaiting(-j.size)
+	for i, launch := range launched {
+		t := &task{
+			id: launch.ID, job: j, index: i, agent: w.agentOf[launch.Agent],
+			firm: launch.Resources.Firm().Quantities(), revocable: launch.Resources.Revocable().Quantities(),
+		}
+		j.tasks, t.agent.tasks, w.running[t.id] = append(j.tasks, t), append(t.agent.tasks, t), t
+		w.meter.taskStarted(t)
+	}
+	j.left, j.leftAt, j.speed = j.runTime, w.now, 1
+	w.planEnd(j)
+}
+
+func (w *world) planEnd(j *job) {
+	if j.runTime == never {
+		return
+	}
+	delay := j.left
+	if j.speed < 1 {
+		delay = scale(j.left, 1/j.speed)
+	}
+	j.end = w.await(delay, func() {
+		j.end = nil
+		w.stop(j, nil)
+		w.meter.jobLeft(j)
+		w.tally.Finished += j.size
+	})
+}
+
+// setSpeed makes a running job go at a fraction of its full speed, above zero.
+func (w *world) setSpeed(j *job, speed float64) {
+	if speed == j.speed || j.end == nil {
+		return
+	}
+	w.calendar.remove(j.end)
+	j.left, j.leftAt, j.speed = max(j.left-scale(w.now-j.leftAt, j.speed), 0), w.now, speed
+	w.planEnd(j)
+}
+
+// stop ends a job's tasks, and releases those that the allocator has not ended itself.
+func (w *world) stop(j *job, ended map[allocator.AllocationID]bool) {
+	if j.end != nil {
+		w.calendar.remove(j.end)
+	}
+	var release []allocator.AllocationID
+	for _, t := range j.tasks {
+		if !ended[t.id] {
+			release = append(release, t.id)
+		}
+		delete(w.running, t.id)
+		t.agent.tasks = slices.DeleteFunc(t.agent.tasks, func(other *task) bool { return other == t })
+		w.meter.taskStopped(t)
+	}
+	if len(release) > 0 {
+		w.apply(allocator.Release{Allocations: release})
+	}
+	for _, t := range j.tasks {
+		w.refreshUsage(t)
+	}
+	j.tasks, j.end = nil, nil
+	w.roomCameFree()
+}
+
+// loss is a task that must stop before its time.
+type loss struct {
+	id    allocator.AllocationID
+	cause string
+	// ended is true if the allocator has already freed its resources.
+	ended bool
+}
+
+// evict stops the jobs that have lost a task, and has them wait again. A gang counts under the cause of its first loss.
+func (w *world) evict(losses []loss) {
+	ended := map[allocator.AllocationID]bool{}
+	for _, l := range losses {
+		ended[l.id] = ended[l.id] || l.ended
+	}
+	for _, l := range losses {
+		t := w.running[l.id]
+		if t == nil {
+			continue
+		}
+		j := t.job
+		if w.tally.EvictionCauses == nil {
+			w.tally.EvictionCauses = map[string]int{}
+		}
+		w.tally.Evictions += j.size
+		w.tally.EvictionCauses[l.cause] += j.size
+		w.tally.LostWork += float64(j.size) * (w.now - j.startedAt).Seconds()
+		j.line.framework.evictions += j.size
+		w.stop(j, ended)
+		w.enqueue(j)
+	}
+}

@@ -1,0 +1,83 @@
+package report
+
+import (
+	"bytes"
+	_ "embed" // for the page
+	"fmt"
+	"html/template"
+	"io"
+	"strings"
+
+	"github.com/allot/allot/benchmarks/sim"
+)
+
+//go:embed page.html
+var pageText string
+
+var pageTemplate = template.Must(template.New("page").Funcs(template.FuncMap{
+	"indented": func(label string) bool { return strings.HasPrefix(label, " ") },
+}).Parse(pageText))
+
+type page struct {
+	Title, Subtitle string
+	Warnings        []string
+	// Comparison is nil for a single run.
+	Comparison *section
+	Runs       []section
+}
+
+type section struct {
+	Name   string
+	Tiles  []tile
+	Charts []chart
+	Tables []table
+}
+
+// tile is a headline figure.
+type tile struct{ Figure, Label string }
+
+// HTML writes one page, which needs no script and no other file: a result with
+// its charts, or a comparison of several of one scenario and then each of them.
+func HTML(w io.Writer, results ...*sim.Result) error {
+	if err := check(results); err != nil {
+		return err
+	}
+	p := page{Title: title(results[0]), Subtitle: subtitle(results[0]), Warnings: Warnings(results...)}
+	var d drawer
+	if len(results) > 1 {
+		p.Comparison = &section{Charts: d.comparisonCharts(results), Tables: []table{figures(results)}}
+	}
+	for i, r := range results {
+		run := section{Name: runName(r, i), Tiles: tiles(r), Charts: d.runCharts(r), Tables: []table{resourceTable(r), roleTable(r), frameworkTable(r)}}
+		if len(results) == 1 {
+			run.Tables = append(run.Tables, figures(results))
+		}
+		p.Runs = append(p.Runs, run)
+	}
+	if d.err != nil {
+		return fmt.Errorf("draw a chart: %w", d.err)
+	}
+	var out bytes.Buffer
+	if err := pageTemplate.Execute(&out, p); err != nil {
+		return err
+	}
+	_, err := out.WriteTo(w)
+	return err
+}
+
+func tiles(r *sim.Result) []tile {
+	tiles := []tile{{count(r.Placed), "of " + plural(r.Tasks, "task") + " placed"}}
+	var busiest sim.ResourceResult
+	for _, use := range r.Resources {
+		if use.Utilisation >= busiest.Utilisation {
+			busiest = use
+		}
+	}
+	return append(tiles,
+		tile{percent(busiest.Utilisation), busiest.Name + " utilisation"},
+		tile{waitOf(r.Wait.Median, r.Placed), "median wait"},
+		tile{waitOf(r.Wait.P99, r.Placed), "99th percentile wait"},
+		tile{fmt.Sprintf("%.2f", r.DeclinesPerLaunch), "declines for each launch"},
+		tile{count(r.Evictions), "evictions"},
+	)
+}

@@ -1,0 +1,52 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/allot/allot/benchmarks/sim"
+)
+
+// Text writes one result in full, or several of one scenario side by side. It leaves out their [Warnings].
+func Text(w io.Writer, results ...*sim.Result) error {
+	if err := check(results); err != nil {
+		return err
+	}
+	first, tables := results[0], []table{figures(results)}
+	if len(results) == 1 {
+		tables = append(tables, resourceTable(first), roleTable(first), frameworkTable(first))
+	}
+	var text strings.Builder
+	fmt.Fprintf(&text, "%s: %s\n", title(first), subtitle(first))
+	for _, t := range tables {
+		text.WriteByte('\n')
+		t.write(&text)
+	}
+	_, err := io.WriteString(w, text.String())
+	return err
+}
+
+// write aligns labels left and figures right.
+func (t table) write(text *strings.Builder) {
+	rows := t.Rows
+	if t.Header != nil {
+		rows = append([][]string{t.Header}, rows...)
+	}
+	widths := make([]int, len(rows[0]))
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], utf8.RuneCountInString(cell))
+		}
+	}
+	for _, row := range rows {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			if cells[i] = fmt.Sprintf("%*s", widths[i], cell); i < t.Labels {
+				cells[i] = fmt.Sprintf("%-*s", widths[i], cell)
+			}
+		}
+		text.WriteString(strings.Join(cells, "  ") + "\n")
+	}
+}

@@ -1,0 +1,190 @@
+package sim
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/domain"
+	"github.com/allot/allot/resources"
+)
+
+// Scenario is a cluster, its workload and the allocator's settings. The tags give the names in a scenario file.
+type Scenario struct {
+	Name string `yaml:"name"`
+	// Seed decides every random choice, the allocator's too unless Settings has a seed of its own.
+	Seed uint64 `yaml:"seed"`
+	// Duration ends the run. Zero lets it go on until nothing more happens, which
+	// rules out what could go on for ever: random failures, oversubscription and reclaims.
+	Duration time.Duration `yaml:"duration"`
+	// Settings may have policy functions and an Observer. The simulator sets the other callbacks.
+	Settings         allocator.Config `yaml:"settings"`
+	Oversubscription Oversubscription `yaml:"oversubscription"`
+
+	Agents     []Agents    `yaml:"agents"`
+	Roles      []Role      `yaml:"roles"`
+	Frameworks []Framework `yaml:"frameworks"`
+
+	// Variants are what [Compare] runs.
+	Variants []Variant `yaml:"compare"`
+}
+
+// Agents is a group of like agents.
+type Agents struct {
+	// Name is the id of a single agent. Several get a number after it, as in "gpu-07".
+	Name string `yaml:"name"`
+	// Count is 1 if zero.
+	Count      int                 `yaml:"count"`
+	Resources  resources.Resources `yaml:"resources"`
+	Attributes domain.Attributes   `yaml:"attributes"`
+	Domain     domain.Domain       `yaml:"domain"`
+	// FailAfter, if set, is how long each agent stays up, and RepairTime how long it then stays down.
+	// With no RepairTime it never comes back.
+	FailAfter  Span `yaml:"fail_after"`
+	RepairTime Span `yaml:"repair_time"`
+	// Outages take the whole group down together.
+	Outages []Outage `yaml:"outages"`
+}
+
+// Outage is a time in which agents are down.
+type Outage struct {
+	At time.Duration `yaml:"at"`
+	// For is zero if they never come back.
+	For time.Duration `yaml:"for"`
+}
+
+// Role gives a role a weight or a quota. Other roles need no declaring.
+type Role struct {
+	Name string `yaml:"name"`
+	// Weight is 1 if zero.
+	Weight     float64              `yaml:"weight"`
+	Guarantees resources.Quantities `yaml:"guarantees"`
+	Limits     resources.Limits     `yaml:"limits"`
+}
+
+// Mode is the way in which a framework gets resources.
+type Mode string
+
+const (
+	// ByOffers fills offers with waiting tasks, oldest first, and declines the rest. It
+	// suppresses offers while nothing waits, and revives them when a new kind of task does.
+	ByOffers Mode = "offers"
+	// ByRequests tells the allocator of each task, and launches it where it is offered.
+	ByRequests Mode = "requests"
+	// ByClaims takes a view of the cluster, and claims the first agent, by id, that fits each task.
+	ByClaims Mode = "claims"
+)
+
+// Framework is a scheduler and its tasks.
+type Framework struct {
+	Name string `yaml:"name"`
+	// Role is Name if empty.
+	Role string `yaml:"role"`
+	// Mode is [ByOffers] if empty.
+	Mode Mode `yaml:"mode"`
+	// ThinkTime passes between an offer and its answer, or a view and its claims.
+	ThinkTime Span `yaml:"think_time"`
+	// RefuseFor is how long it refuses what it leaves of an offer, or waits
+	// before it looks again for something to claim. Zero means five seconds.
+	RefuseFor time.Duration `yaml:"refuse_for"`
+	// NeverSuppress makes it take offers, and decline them, even when nothing waits.
+	NeverSuppress bool `yaml:"never_suppress"`
+	// TasksPerOffer, if above zero, is the most tasks that it launches on one offer.
+	TasksPerOffer int `yaml:"tasks_per_offer"`
+	// Revocable lets its tasks run on revocable resources.
+	Revocable bool `yaml:"revocable"`
+	// ReclaimAfter, if above zero, makes it ask the allocator to evict others for a task that has waited so long.
+	ReclaimAfter time.Duration `yaml:"reclaim_after"`
+	Tasks        []Tasks       `yaml:"tasks"`
+}
+
+// Tasks is a stream of like tasks. One that is evicted or loses its agent waits again, and starts over.
+type Tasks struct {
+	// Needs is what each task takes. For ranges and sets it gives a count.
+	Needs resources.Quantities `yaml:"needs"`
+	// Count is the number of tasks, 1 if zero. Those due after the scenario's Duration never arrive.
+	Count int `yaml:"count"`
+	// Start is when the first arrives, and Every the time between arrivals. With no Every, all come at Start.
+	Start time.Duration `yaml:"start"`
+	Every Span          `yaml:"every"`
+	// Batch is how many arrive together, 1 if zero.
+	Batch int `yaml:"batch"`
+	// Gang makes each batch start, end and be evicted as one.
+	Gang bool `yaml:"gang"`
+	// RunTime is how long each runs. If it is not set they never end.
+	RunTime     Span               `yaml:"run_time"`
+	Constraints domain.Constraints `yaml:"constraints"`
+	// Priority decides what is evicted first: the lowest.
+	Priority int   `yaml:"priority"`
+	Usage    Usage `yaml:"usage"`
+}
+
+// Usage is how much of what it holds a task uses, in fractions from 0 to 1. It matters only under [Oversubscription].
+type Usage struct {
+	// CPUs and Mem are the mean use. Zero means 1.
+	CPUs float64 `yaml:"cpus"`
+	Mem  float64 `yaml:"mem"`
+	// Daily is how far cpu use falls below its mean at midnight, when a run starts, and rises above it at noon.
+	Daily float64 `yaml:"daily"`
+	// Noise is how far each sample of cpu use may stray, either way.
+	Noise float64 `yaml:"noise"`
+}
+
+// Variant is one run of a comparison. What it leaves unset is as in the scenario.
+type Variant struct {
+	Name string `yaml:"name"`
+	// Settings replace the scenario's as a whole.
+	Settings *allocator.Config `yaml:"settings"`
+	// Mode replaces that of every framework.
+	Mode             Mode              `yaml:"mode"`
+	Oversubscription *Oversubscription `yaml:"oversubscription"`
+}
+
+// With returns the scenario as a variant changes it.
+func (s Scenario) With(v Variant) Scenario {
+	if v.Settings != nil {
+		s.Settings = *v.Settings
+	}
+	if v.Oversubscription != nil {
+		s.Oversubscription = *v.Oversubscription
+	}
+	if v.Mode != "" {
+		s.Frameworks = slices.Clone(s.Frameworks)
+		for i := range s.Frameworks {
+			s.Frameworks[i].Mode = v.Mode
+		}
+	}
+	return s
+}
+
+// AtOnce returns the scenario with all tasks submitted at the start, in the order
+// of their streams' starts, and none of them ending.
+func (s Scenario) AtOnce() Scenario {
+	s.Frameworks = slices.Clone(s.Frameworks)
+	for i := range s.Frameworks {
+		streams := slices.Clone(s.Frameworks[i].Tasks)
+		slices.SortStableFunc(streams, func(a, b Tasks) int { return cmp.Compare(a.Start, b.Start) })
+		for j := range streams {
+			streams[j].Start, streams[j].Every, streams[j].RunTime = 0, Span{}, Span{}
+		}
+		s.Frameworks[i].Tasks = streams
+	}
+	return s
+}
+
+func (f Framework) role() string { return cmp.Or(f.Role, f.Name) }
+
+// ids returns the ids of the group's agents, padded so that they sort by number.
+func (a Agents) ids() []allocator.AgentID {
+	if a.Count <= 1 {
+		return []allocator.AgentID{allocator.AgentID(a.Name)}
+	}
+	ids, digits := make([]allocator.AgentID, a.Count), len(strconv.Itoa(a.Count))
+	for i := range ids {
+		ids[i] = allocator.AgentID(fmt.Sprintf("%s-%0*d", a.Name, digits, i+1))
+	}
+	return ids
+}

@@ -1,0 +1,115 @@
+package sim
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/allocator/trace"
+	"github.com/allot/allot/benchmarks/sim/internal/strict"
+	"github.com/allot/allot/internal/input"
+)
+
+// decodeSettings reads the name of a preset, or the fields of [trace.Settings] with an optional preset that they amend.
+func decodeSettings(node *yaml.Node) (allocator.Config, error) {
+	if node.Kind == yaml.SequenceNode {
+		return allocator.Config{}, errors.New("want a preset or fields, not a list")
+	}
+	name := node.Value
+	for key, value := range strict.Fields(node) {
+		if key.Value == "preset" {
+			name = cmp.Or(value.Value, string(strict.JSON(value)))
+		}
+	}
+	config, err := preset(name)
+	if err != nil {
+		return config, err
+	}
+	for key, value := range strict.Fields(node) {
+		if key.Value == "preset" {
+			continue
+		}
+		// One field at a time, so that an error has its line.
+		field := &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{key, value}}
+		if err := (*trace.Settings)(&config).UnmarshalJSON(strict.JSON(field)); err != nil {
+			return config, &strict.Error{Line: key.Line, Err: err}
+		}
+	}
+	return config, nil
+}
+
+func preset(name string) (allocator.Config, error) {
+	switch name {
+	case "", "default":
+		return allocator.Config{}, nil
+	case "advised":
+		return allocator.Advised(), nil
+	}
+	return allocator.Config{}, fmt.Errorf("the preset is %s, want default or advised", input.Quote(name))
+}
+
+// ParseVariant reads a variant in one line, which becomes its name: a preset, settings and a mode, each if
+// wanted, as in "advised,agent_order=id,max_grant=cpus:4;mem:8G,mode=claims". Without a preset, the settings amend base.
+func ParseVariant(text string, base allocator.Config) (Variant, error) {
+	variant := Variant{Name: input.Trim(text), Settings: &base}
+	err := checkName(variant.Name)
+	for i, item := range splitItems(variant.Name) {
+		if err == nil {
+			err = variant.set(item, i == 0)
+		}
+	}
+	if err == nil {
+		var c checker
+		c.mode("", variant.Mode)
+		if c.settings("", base); c.problem == nil {
+			return variant, nil
+		}
+		err = c.problem
+	}
+	return Variant{}, invalidError{fmt.Errorf("settings %s: %w", input.Quote(text), err)}
+}
+
+func (v *Variant) set(item string, first bool) (err error) {
+	name, value, hasValue := strings.Cut(item, "=")
+	name, value = input.Trim(name), input.Trim(value)
+	switch {
+	case !hasValue && first:
+		*v.Settings, err = preset(name)
+		return err
+	case name == "preset" && first:
+		*v.Settings, err = preset(value)
+		return err
+	case !hasValue || value == "" || name == "preset":
+		return fmt.Errorf("%s is not NAME=VALUE, and a preset must come first", input.Quote(item))
+	case name == "mode":
+		v.Mode = Mode(value)
+		return nil
+	}
+	node, err := strict.Parse([]byte(value))
+	if err != nil {
+		return err
+	}
+	field := &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{{Value: name}, node}}
+	return (*trace.Settings)(v.Settings).UnmarshalJSON(strict.JSON(field))
+}
+
+// splitItems splits at the commas that are outside brackets and braces.
+func splitItems(text string) []string {
+	var items []string
+	depth, start := 0, 0
+	for i, r := range text {
+		switch {
+		case r == '[' || r == '{':
+			depth++
+		case r == ']' || r == '}':
+			depth--
+		case r == ',' && depth == 0:
+			items, start = append(items, text[start:i]), i+1
+		}
+	}
+	return append(items, text[start:])
+}

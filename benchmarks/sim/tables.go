@@ -1,0 +1,200 @@
+package sim
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"io"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/allot/allot/domain"
+	"github.com/allot/allot/internal/input"
+	"github.com/allot/allot/internal/table"
+	"github.com/allot/allot/resources"
+)
+
+// modelAttribute is the attribute that holds a node's model of GPU.
+const modelAttribute = "model"
+
+// ReadNodes reads agents from a CSV table with the columns of Alibaba's 2023 GPU trace:
+// sn, cpu_milli, memory_mib, gpu and, if wanted, model. An error gives name, the line and the cause.
+func ReadNodes(r io.Reader, name string) ([]Agents, error) {
+	rows, err := table.NewReader(r, name, "sn", "cpu_milli", "memory_mib", "gpu")
+	if err != nil {
+		return nil, invalidError{err}
+	}
+	var nodes []Agents
+	seen := map[string]bool{}
+	for rows.Next() {
+		node := Agents{Name: uniqueName(rows, "sn", seen, maxAgents)}
+		var specs []resources.Spec
+		for name, amount := range quantities(rows, amount(rows, "gpu")).All() {
+			specs = append(specs, resources.Spec{Name: name, Scalar: amount})
+		}
+		if node.Resources, err = resources.New(specs...); err != nil {
+			rows.Failf("%w", err)
+		}
+		if !rows.Missing("model") {
+			if node.Attributes, err = domain.ParseAttributes(string(modelJSON(rows.Text("model")))); err != nil {
+				rows.Failf("model: %w", err)
+			}
+		}
+		nodes = append(nodes, node)
+	}
+	if err := finish(rows, name, len(nodes)); err != nil {
+		return nil, err
+	}
+	return nodes, nil
+}
+
+// modelJSON spares the model the separators of the text form.
+func modelJSON(model string) []byte {
+	text, _ := json.Marshal(map[string]string{modelAttribute: model}) // strings cannot fail
+	return text
+}
+
+// pod is a row of a pods table.
+type pod struct {
+	Tasks
+	qos     string
+	created float64
+}
+
+// ReadPods reads tasks from a CSV table with the columns of Alibaba's 2023 GPU trace: name, cpu_milli, memory_mib,
+// num_gpu, gpu_milli, qos, creation_time, deletion_time and, if wanted, scheduled_time and gpu_spec.
+// Each qos becomes a role, with one framework that works [ByRequests]. An error gives name, the line and the cause.
+//
+// The first creation_time is the start of the run. A pod runs from its scheduled_time, or if it has none from
+// its creation_time, to its deletion_time, and for ever if it has none of that.
+func ReadPods(r io.Reader, name string) ([]Framework, error) {
+	rows, err := table.NewReader(r, name, "name", "cpu_milli", "memory_mib", "num_gpu", "gpu_milli", "qos", "creation_time", "deletion_time")
+	if err != nil {
+		return nil, invalidError{err}
+	}
+	var pods []pod
+	seen, first, last := map[string]bool{}, math.Inf(1), math.Inf(-1)
+	for rows.Next() {
+		uniqueName(rows, "name", seen, maxTasks)
+		p := readPod(rows)
+		if first, last = min(first, p.created), max(last, p.created); last-first > maxTime.Seconds() {
+			rows.Failf("creation_time is more than 50 years from that of an earlier row")
+		}
+		pods = append(pods, p)
+	}
+	if err := finish(rows, name, len(pods)); err != nil {
+		return nil, err
+	}
+	tasks := map[string][]Tasks{}
+	for _, p := range pods {
+		p.Start = fromSeconds(p.created - first)
+		tasks[p.qos] = append(tasks[p.qos], p.Tasks)
+	}
+	var frameworks []Framework
+	for _, qos := range slices.Sorted(maps.Keys(tasks)) {
+		frameworks = append(frameworks, Framework{Name: qos, Mode: ByRequests, Tasks: tasks[qos]})
+	}
+	return frameworks, nil
+}
+
+func readPod(rows *table.Reader) pod {
+	p := pod{qos: "default", created: rows.Seconds("creation_time")}
+	if !rows.Missing("qos") {
+		p.qos = rows.Text("qos")
+	}
+	if err := cmp.Or(checkName(p.qos), resources.ValidateRole(p.qos)); err != nil {
+		rows.Failf("qos names the pod's role: %w", err)
+	}
+	var gpus float64
+	if count := amount(rows, "num_gpu"); count > 0 {
+		gpus = count * amount(rows, "gpu_milli") / 1000
+	}
+	p.Needs, p.Constraints = quantities(rows, gpus), models(rows)
+
+	started := p.created
+	if !rows.Missing("scheduled_time") {
+		if started = rows.Seconds("scheduled_time"); started < p.created {
+			rows.Failf("scheduled_time is before creation_time")
+		}
+	}
+	if !rows.Missing("deletion_time") {
+		life := rows.Seconds("deletion_time") - started
+		if life < 0 || life > maxTime.Seconds() {
+			rows.Failf("deletion_time is before the pod started, or more than 50 years after")
+		}
+		p.RunTime = Fixed(fromSeconds(life))
+	}
+	return p
+}
+
+// models reads a gpu_spec such as "V100M16|V100M32".
+func models(rows *table.Reader) domain.Constraints {
+	if rows.Missing("gpu_spec") {
+		return domain.Constraints{}
+	}
+	var groups [][]domain.Test
+	for model := range input.Entries(rows.Text("gpu_spec"), "|") {
+		groups = append(groups, []domain.Test{{On: domain.Attribute(modelAttribute), Test: domain.Equals, Value: model}})
+	}
+	constraints, err := domain.NewConstraints(groups...)
+	if err != nil {
+		rows.Failf("gpu_spec: %w", err)
+	}
+	return constraints
+}
+
+func uniqueName(rows *table.Reader, column string, seen map[string]bool, most int) string {
+	name := rows.Text(column)
+	switch err := checkName(name); {
+	case err != nil:
+		rows.Failf("%s: %w", column, err)
+	case seen[name]:
+		rows.Failf("%s: %s is also in an earlier row", column, input.Quote(name))
+	case len(seen) == most:
+		rows.Failf("the table has more than %d rows", most)
+	}
+	seen[name] = true
+	return name
+}
+
+func amount(rows *table.Reader, column string) float64 {
+	value := rows.Float(column)
+	if value < 0 {
+		rows.Failf("%s: %v is negative", column, value)
+	}
+	return value
+}
+
+// quantities returns the row's cpus and mem, with gpus.
+func quantities(rows *table.Reader, gpus float64) resources.Quantities {
+	var q resources.Quantities
+	add := func(name string, units float64) {
+		scalar, err := resources.ScalarOf(units)
+		if err != nil {
+			rows.Failf("%s: %w", name, err)
+		}
+		q = q.With(name, scalar)
+	}
+	add("cpus", float64(rows.Int("cpu_milli"))/1000)
+	add("mem", amount(rows, "memory_mib"))
+	if add("gpus", gpus); q.IsEmpty() {
+		rows.Failf("the row has no cpus, memory or gpus")
+	}
+	return q
+}
+
+func finish(rows *table.Reader, name string, count int) error {
+	switch err := rows.Err(); {
+	case err != nil:
+		return invalidError{err}
+	case count == 0:
+		return invalidError{&table.Error{File: name, Err: errors.New("the table has no rows")}}
+	}
+	return nil
+}
+
+func fromSeconds(seconds float64) time.Duration {
+	return time.Duration(math.Round(seconds*1e3)) * time.Millisecond
+}

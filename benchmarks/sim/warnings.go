@@ -1,0 +1,91 @@
+package sim
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/allot/allot/resources"
+)
+
+// maxWarnings keeps a table with one mistake in every row from burying the result.
+const maxWarnings = 20
+
+// warnings lists what is valid, but probably not what was meant.
+func (w *world) warnings() []string {
+	all := w.largest()
+	known := namesOf(all)
+
+	var warnings []string
+	warn := func(format string, args ...any) {
+		if text := fmt.Sprintf(format, args...); len(warnings) < maxWarnings && !slices.Contains(warnings, text) {
+			warnings = append(warnings, text)
+		}
+	}
+	checkNames := func(subject string, amounts iter.Seq2[string, resources.Scalar]) {
+		for name := range amounts {
+			if all.Get(name) == 0 {
+				warn("%s %s", subject, unknownName(name, all))
+			}
+		}
+	}
+	for _, name := range known {
+		if meant, near := resources.NearMiss(name, known...); near {
+			warn("agents have %q: did you mean %q?", name, meant)
+		}
+	}
+	checkNames("max_grant bounds", w.Settings.MaxGrant.All())
+	for _, alternative := range w.Settings.Minimum.Alternatives() {
+		checkNames("the minimum offer asks for", alternative.All())
+	}
+	for _, name := range w.Settings.FairnessExclude {
+		checkNames("fairness leaves out", resources.Quantities{}.With(name, resources.Unit).All())
+	}
+	for _, role := range w.Roles {
+		checkNames(fmt.Sprintf("role %q has a limit on", role.Name), role.Limits.All())
+		if w.meter.roleOf[role.Name] == nil {
+			warn("role %q has no framework", role.Name)
+		}
+	}
+	for _, f := range w.frameworks {
+		for _, l := range f.lines {
+			if l.tooLarge {
+				checkNames(fmt.Sprintf("framework %q needs", f.Name), l.kind.Needs.All())
+				warn("framework %q has %s that would not fit even in the empty cluster", f.Name, l)
+			}
+		}
+	}
+	return warnings
+}
+
+func (l *line) String() string {
+	if l.size > 1 {
+		return fmt.Sprintf("gangs of %d times %q", l.size, l.kind.Needs)
+	}
+	return fmt.Sprintf("tasks of %q", l.kind.Needs)
+}
+
+// largest returns the most that any agent has of each name.
+func (s Scenario) largest() resources.Quantities {
+	var all resources.Quantities
+	for _, group := range s.Agents {
+		all = all.Max(group.Resources.Counts())
+	}
+	return all
+}
+
+// unknownName describes a name that agents lack, with the one that was probably meant.
+func unknownName(name string, have resources.Quantities) string {
+	if meant, near := resources.NearMiss(name, namesOf(have)...); near {
+		return fmt.Sprintf("%q, which no agent has: did you mean %q?", name, meant)
+	}
+	return fmt.Sprintf("%q, which no agent has", name)
+}
+
+func namesOf(q resources.Quantities) []string {
+	var names []string
+	for name := range q.All() {
+		names = append(names, name)
+	}
+	return names
+}

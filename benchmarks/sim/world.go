@@ -1,0 +1,161 @@
+package sim
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/allocator/oversubscribe"
+	"github.com/allot/allot/quota"
+)
+
+// world is one run: the allocator, and all that is simulated around it.
+type world struct {
+	Scenario
+	alloc *allocator.Allocator
+	// err is the first failure, which ends the run.
+	err error
+
+	calendar       calendar
+	now, nextCycle time.Duration
+	// limit is Duration, or never.
+	limit time.Duration
+	// lastChange is when a task last started, or an awaited event came.
+	lastChange, patience time.Duration
+
+	agents      []*agent
+	agentOf     map[allocator.AgentID]*agent
+	frameworks  []*framework
+	frameworkOf map[allocator.FrameworkID]*framework
+	jobs        []*job
+	arrived     int
+	running     map[allocator.AllocationID]*task
+	news        news
+	// loop is nil without oversubscription.
+	loop *oversubscribe.Loop
+
+	meter       *meter
+	tally       Result
+	inAllocator time.Duration
+}
+
+// news is what the allocator's callbacks have told. They only take note, so that
+// the time spent in the allocator has none of the simulator's in it.
+type news struct {
+	offers [][]allocator.Offer
+	losses []loss
+}
+
+func newWorld(s Scenario) (*world, error) {
+	if err := s.checkRunnable(); err != nil {
+		return nil, err
+	}
+	w := &world{
+		Scenario: s, nextCycle: never, limit: cmp.Or(s.Duration, never),
+		agentOf:     map[allocator.AgentID]*agent{},
+		frameworkOf: map[allocator.FrameworkID]*framework{},
+		running:     map[allocator.AllocationID]*task{},
+	}
+	var err error
+	if w.alloc, err = allocator.New(w.config()); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
+	}
+	w.Settings = w.alloc.Config()
+	w.meter = newMeter(s)
+	w.addAgents()
+	w.addRoles()
+	w.addFrameworks()
+	w.startSampling()
+	if w.err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrInvalid, w.err)
+	}
+	if w.jobs, err = w.drawJobs(); err != nil {
+		return nil, err
+	}
+	for _, j := range w.jobs {
+		w.tally.Tasks += j.size
+	}
+	w.patience = w.findPatience()
+	w.awaitArrival()
+	return w, nil
+}
+
+func (w *world) config() allocator.Config {
+	config := w.Settings
+	config.Seed = cmp.Or(config.Seed, w.Seed)
+	config.OnOffers = func(_ allocator.FrameworkID, offers []allocator.Offer) {
+		w.news.offers = append(w.news.offers, offers)
+	}
+	config.OnRescind = func(offer allocator.Offer, _ allocator.Cause) {
+		w.frameworkOf[offer.Framework].rescinded[offer.ID] = true
+	}
+	config.OnEnded = func(a allocator.Allocation, cause allocator.Cause) {
+		w.news.losses = append(w.news.losses, loss{a.ID, cause.String(), true})
+	}
+	config.OnRecall = func(a allocator.Allocation, cause allocator.Cause) {
+		w.news.losses = append(w.news.losses, loss{a.ID, cause.String(), false})
+	}
+	config.OnInverseOffers, config.OnInverseRescind = nil, nil
+	return config
+}
+
+func (w *world) addRoles() {
+	for _, role := range w.Roles {
+		if role.Weight != 0 {
+			w.apply(allocator.SetWeight{Role: role.Name, Weight: role.Weight})
+		}
+	}
+	if quotas := w.quotas(); len(quotas) > 0 {
+		w.apply(allocator.SetQuota{Quotas: quotas})
+	}
+}
+
+func (s Scenario) quotas() []quota.Quota {
+	var quotas []quota.Quota
+	for _, role := range s.Roles {
+		if !role.Guarantees.IsEmpty() || !role.Limits.IsEmpty() {
+			quotas = append(quotas, quota.Quota{Role: role.Name, Guarantees: role.Guarantees, Limits: role.Limits})
+		}
+	}
+	return quotas
+}
+
+// readNews acts on what the callbacks have told.
+func (w *world) readNews() {
+	for len(w.news.losses) > 0 {
+		losses := w.news.losses
+		w.news.losses = nil
+		w.evict(losses)
+	}
+	for _, offers := range w.news.offers {
+		w.frameworkOf[offers[0].Framework].receive(offers)
+	}
+	clear(w.news.offers)
+	w.news.offers = w.news.offers[:0]
+}
+
+// after plans a step of routine, which does not keep a run going.
+func (w *world) after(delay time.Duration, do func()) *event {
+	return w.calendar.add(&event{at: w.now + delay, do: do})
+}
+
+// await plans an event that a run without a Duration waits for.
+func (w *world) await(delay time.Duration, do func()) *event {
+	return w.calendar.add(&event{at: w.now + delay, do: do, awaited: true})
+}
+
+// apply applies an event that the allocator has no reason to refuse.
+func (w *world) apply(e allocator.Event) { w.timed(func() { w.fail(w.alloc.Apply(e)) }) }
+
+func (w *world) timed(call func()) {
+	began := time.Now()
+	call()
+	w.inAllocator += time.Since(began)
+}
+
+func (w *world) fail(err error) {
+	if w.err == nil {
+		w.err = err
+	}
+}
