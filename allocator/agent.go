@@ -101,7 +101,8 @@ type agent struct {
 	// tangled says that holdings exceed the total or overlap, so that what is
 	// released cannot simply be added to free.
 	tangled bool
-	leaving bool
+	// frozen says that free is left as it is while holdings change: see freeze.
+	frozen bool
 	// The last cycle in which it had a grant, in which quota or a hold may have
 	// prevented one, and in which a turn did.
 	grantedIn, blockedIn, waitingIn uint64

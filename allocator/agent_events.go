@@ -37,6 +37,7 @@ func (e AddAgent) apply(s *state) error {
 		return err
 	}
 	ag := s.newAgent(e.Agent)
+	ag.freeze()
 	s.adopt(ag, e.Running)
 	s.setTotal(ag, e.Agent.Resources)
 	ag.activated = true
@@ -164,7 +165,9 @@ func (e RemoveAgent) apply(s *state) error {
 	if err != nil {
 		return err
 	}
-	s.retire(ag)
+	if ag.freeze(); ag.active {
+		s.setActive(ag, false)
+	}
 	s.rescindAll(collect(&ag.offers), AgentRemoved)
 	s.endAll(collect(&ag.allocations), AgentRemoved)
 	s.setTotal(ag, resources.Resources{})

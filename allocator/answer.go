@@ -48,6 +48,7 @@ func (e Accept) apply(s *state) error {
 		}
 	}
 	d := draft{state: s, agent: ag, seat: st, offers: offers, pool: offered, borrowed: borrowed, total: ag.total}
+	d.launches = make([]draftLaunch, 0, len(e.Operations))
 	for i, op := range e.Operations {
 		if err := d.apply(op); err != nil {
 			return fmt.Errorf("offer %d, operation %d: %w", offers[0].id, i+1, err)
@@ -58,14 +59,17 @@ func (e Accept) apply(s *state) error {
 	}
 
 	markLaunched(offers, d.launches)
+	ag.freeze()
 	for _, o := range offers {
 		s.closeOffer(o)
 	}
-	if d.converted {
-		s.setTotal(ag, d.total)
-	}
 	for _, l := range d.launches {
 		s.allocate(st, ag, l.Launch, l.borrowed, 0)
+	}
+	if d.converted {
+		s.setTotal(ag, d.total)
+	} else {
+		s.thaw(ag, behind(d.pool, d.borrowed))
 	}
 	s.countAnswer(st, ag, len(offers), len(e.Operations), len(d.launches))
 	if e.Refusal.Duration() > 0 {

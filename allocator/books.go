@@ -53,7 +53,15 @@ func (h *holding) booked() resources.Resources {
 	if h.loan == nil {
 		return h.resources
 	}
-	return h.resources.Sub(h.loan.source.AsRevocable()).Add(h.loan.source)
+	return behind(h.resources, h.loan.source)
+}
+
+// behind returns r with what stands for a loan replaced by the borrowed resources themselves.
+func behind(r, borrowed resources.Resources) resources.Resources {
+	if borrowed.IsEmpty() {
+		return r
+	}
+	return r.Sub(borrowed.AsRevocable()).Add(borrowed)
 }
 
 // booked returns the sum of the agent's holdings, with one copy of each shared volume.
@@ -88,10 +96,12 @@ func (s *state) hold(h *holding, part *portion, borrowed resources.Resources, us
 	}
 	h.resources = h.resources.Add(part.Resources)
 	if !borrowed.IsEmpty() {
-		taken = taken.Sub(borrowed.AsRevocable()).Add(borrowed)
+		taken = behind(taken, borrowed)
 		s.lend(h, borrowed)
 	}
-	s.setFree(ag, ag.free.Sub(taken))
+	if !ag.frozen {
+		s.setFree(ag, ag.free.Sub(taken))
+	}
 	if ag.maintenance != nil {
 		s.reviewForUpkeep(ag)
 	}
@@ -112,7 +122,7 @@ func (s *state) unhold(h *holding, use quota.Use) {
 		s.repay(h)
 	}
 	switch {
-	case ag.leaving:
+	case ag.frozen:
 		s.work.changed = true
 	case ag.tangled || part.special && part.Has(isVolume):
 		// Counting anew also keeps each volume in free as the total describes it.
@@ -260,12 +270,17 @@ func (s *state) setActive(ag *agent, active bool) {
 	s.wakeAgent(ag)
 }
 
-// retire readies an agent for removal: what is released on it is no longer counted as free.
-func (s *state) retire(ag *agent) {
-	if ag.active {
-		s.setActive(ag, false)
+// freeze saves working out what is free after each of many moves on an agent. The
+// caller ends it with thaw, or with setTotal if the total changes or the agent goes.
+func (ag *agent) freeze() { ag.frozen = true }
+
+// thaw is told what the moves have freed on balance. They must have taken nothing that was free before.
+func (s *state) thaw(ag *agent, freed resources.Resources) {
+	if ag.frozen = false; ag.tangled || freed.Has(isVolume) || s.config.CountIdleReservations && ag.free.Has(isVolume) {
+		s.recount(ag)
+	} else {
+		s.setFree(ag, ag.free.Add(freed))
 	}
-	ag.leaving = true
 }
 
 // checkExposure returns an error if a sum would overflow with that total and those holdings on ag.
@@ -297,7 +312,7 @@ func (s *state) setTotal(ag *agent, total resources.Resources) {
 	}
 	s.countItems(ag.total, -1)
 	s.countItems(total, +1)
-	ag.total, ag.keptForGPU = total, s.config.ReserveGPUAgents && after.Get("gpus") > 0
+	ag.total, ag.frozen, ag.keptForGPU = total, false, s.config.ReserveGPUAgents && after.Get("gpus") > 0
 	s.recount(ag)
 }
 

@@ -203,7 +203,7 @@ func (s *state) checkClaimBudget(st *seat, parts []agentClaim) error {
 		}
 	}
 	budget := s.budget(st.role, guaranteePass, isHolder)
-	room := st.role.account.Room()
+	room, withoutHolds := st.role.account.Room(), s.budget(st.role, guaranteePass, true).Amount
 	for _, part := range parts {
 		ag, plain := part.agent, part.want.PlainQuantities()
 		conflict := func(obstacle Obstacle, over resources.Quantities) error {
@@ -212,8 +212,11 @@ func (s *state) checkClaimBudget(st *seat, parts []agentClaim) error {
 		if over := room.Excess(plain); !over.IsEmpty() {
 			return conflict(AtLimit, over)
 		}
-		if over := plain.Sub(budget.Amount); !over.IsEmpty() {
+		if over := plain.Sub(withoutHolds); !over.IsEmpty() {
 			return conflict(HeldForGuarantee, over)
+		}
+		if over := plain.Sub(budget.Amount); !over.IsEmpty() {
+			return conflict(HeldForOther, over)
 		}
 		if ag.held != nil && !ag.hasRoomFor(st.role) {
 			// What was only on offer would have gone to the hold next, so it is no more open than the rest.
@@ -221,7 +224,7 @@ func (s *state) checkClaimBudget(st *seat, parts []agentClaim) error {
 				return conflict(HeldForOther, over)
 			}
 		}
-		room, budget.Amount = room.Sub(plain), budget.Amount.Sub(plain)
+		room, withoutHolds, budget.Amount = room.Sub(plain), withoutHolds.Sub(plain), budget.Amount.Sub(plain)
 	}
 	return nil
 }

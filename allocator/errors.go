@@ -126,7 +126,7 @@ func checkMaxGrant(limits resources.Limits) error {
 
 // repeated returns an element that occurs twice.
 func repeated[T comparable](list []T) (twice T, found bool) {
-	if len(list) <= 8 {
+	if len(list) <= 24 {
 		for i, element := range list {
 			if slices.Contains(list[:i], element) {
 				return element, true

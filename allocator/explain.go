@@ -155,7 +155,7 @@ func (a *Allocator) Explain(q Question) (Explanation, error) {
 
 // asNextCycleFindsIt returns s, or a copy on which the first steps of a cycle have run if those may free something.
 func (s *state) asNextCycleFindsIt() (*state, error) {
-	if !s.mayGrant() || s.lending.agents.IsEmpty() && !slices.ContainsFunc(s.holds.all, s.isAgainstQuota) {
+	if !s.mayGrant() || s.lending.agents.IsEmpty() && !slices.ContainsFunc(s.holds.all, s.isInVain) {
 		return s, nil
 	}
 	next, err := s.image().rebuild(s.config) // whose callbacks are queued, but never delivered

@@ -164,7 +164,10 @@ func (s *state) findSeat(id FrameworkID, role string) (*seat, error) {
 	if err != nil {
 		return nil, err
 	}
-	if role == "" && len(fw.spec.Roles) == 1 {
+	if role == "" {
+		if len(fw.spec.Roles) != 1 {
+			return nil, fmt.Errorf("framework %q is %w to just one role, but to %d, so one must be named", id, ErrNotSubscribed, len(fw.spec.Roles))
+		}
 		role = fw.spec.Roles[0]
 	}
 	return fw.findSeat(role)

@@ -148,15 +148,24 @@ func (s *state) unheld(ag *agent, entitled resources.Quantities) resources.Quant
 	return rest.Add(entitled.Sub(s.ledger.Available().Sub(s.holds.idle)))
 }
 
-// reviewHolds ends the holds for requests that quota would no longer let start.
+// reviewHolds ends the holds for requests that could no longer start there.
 func (s *state) reviewHolds() {
 	for _, h := range slices.Clone(s.holds.all) {
 		if s.isAgainstQuota(h) {
 			s.rest(h.line, s.now)
+		}
+		if s.isInVain(h) {
 			s.endHold(h)
 		}
 	}
 	s.measureHolds()
+}
+
+func (s *state) isInVain(h *hold) bool {
+	return s.isAgainstQuota(h) || h.line != nil && slices.ContainsFunc(h.agents, func(ag *agent) bool {
+		st := h.line.seat
+		return st.admits(ag) != noObstacle || !s.usable(st, ag, ag.total).PlainQuantities().Contains(ag.held.keep)
+	})
 }
 
 func (s *state) isAgainstQuota(h *hold) bool {

@@ -113,14 +113,20 @@ func (s *state) rescindForQuota(affected map[*role]bool) {
 			return gone
 		})
 	}
-	rescindIf(func(o *offer) bool {
-		for r := o.seat.role; r != nil; r = r.parent {
-			if affected[r] && !r.account.OverLimit().Min(o.resources.PlainQuantities()).IsEmpty() {
-				return true
+	// The deepest limits go first, as what must go for them counts toward their ancestors' too.
+	var deepest int
+	for r := range affected {
+		deepest = max(deepest, r.depth())
+	}
+	for depth := deepest; depth >= 0; depth-- {
+		rescindIf(func(o *offer) bool {
+			r := o.seat.role
+			for up := r.depth() - depth; up > 0; up-- {
+				r = r.parent
 			}
-		}
-		return false
-	})
+			return r.depth() == depth && affected[r] && !r.account.OverLimit().Min(o.resources.PlainQuantities()).IsEmpty()
+		})
+	}
 	// An offer that serves a guarantee in part goes only if those that serve none are not enough.
 	rescindIf(func(o *offer) bool { helps, serves := s.effectOfRescinding(o); return helps && !serves })
 	rescindIf(func(o *offer) bool { helps, _ := s.effectOfRescinding(o); return helps })

@@ -86,6 +86,9 @@ func (r *role) offered() resources.Quantities { return r.account.Charged(quota.O
 // charged returns all that counts against the role's quota.
 func (r *role) charged() resources.Quantities { return r.account.Consumed().Add(r.offered()) }
 
+// depth is 0 for a top-level role.
+func (r *role) depth() int { return strings.Count(r.name, "/") }
+
 // isWithin reports whether r is ancestor or one of its descendants.
 func (r *role) isWithin(ancestor *role) bool { return resources.RoleWithin(r.name, ancestor.name) }
 

@@ -194,11 +194,7 @@ func (im *offerImage) rebuild(s *state) error {
 	if err := cmp.Or(seatErr, agentErr, checkLoan(im.resources, im.borrowed)); err != nil {
 		return err
 	}
-	wanted := holding{resources: im.resources}
-	if !im.borrowed.IsEmpty() {
-		wanted.loan = &loan{im.borrowed}
-	}
-	if !ag.active || !st.framework.active || im.resources.IsEmpty() || !ag.free.Contains(wanted.booked()) {
+	if !ag.active || !st.framework.active || im.resources.IsEmpty() || !ag.free.Contains(behind(im.resources, im.borrowed)) {
 		return errors.New("its resources cannot be on offer")
 	}
 	o, part := s.openOffer(st, ag, im.id), measure(im.resources)
