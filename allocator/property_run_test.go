@@ -12,11 +12,13 @@ import (
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/allocator/internal/eventgen"
+	"github.com/allot/allot/resources"
 )
 
 var (
 	propScale = flag.Int("property.scale", 1, "run this many times the usual number of seeds in the property tests")
 	propFirst = flag.Uint64("property.seed", 1, "the first seed of the property tests")
+	propMost  = flag.Int("property.failures", 1, "stop a property test after this many seeds have failed")
 )
 
 // propSubject applies events to an allocator, and returns an error if one breaks a property.
@@ -32,12 +34,13 @@ type propRun struct {
 	start         func(allocator.Config) propSubject
 }
 
-// check runs every seed, and stops at the first that fails, with the shortest script that it can find.
+// check runs every seed. It reports one that fails with the shortest script that it can find.
 func (r propRun) check(t *testing.T) {
 	t.Helper()
-	for i := range uint64(r.seeds * *propScale) {
+	for i, failures := uint64(0), 0; i < uint64(r.seeds**propScale) && failures < *propMost; i++ {
 		if err := r.play(eventgen.Seeded(*propFirst + i)); err != nil {
-			t.Fatalf("-property.seed=%d: %v", *propFirst+i, err)
+			failures++
+			t.Errorf("-property.seed=%d: %v", *propFirst+i, err)
 		}
 	}
 }
@@ -144,21 +147,21 @@ func (r propRun) replay(config allocator.Config, script []propStep) (played []pr
 	return played, nil
 }
 
-// shrink drops runs of events, and then settings, for as long as the script still fails.
+// shrink drops runs of events, and then parts of events and settings, for as long as the script still fails.
 func (r propRun) shrink(config allocator.Config, script []propStep, failure error) error {
-	tries := 3000
+	tries, shrunk := 20_000, true
 	stillFails := func(c allocator.Config, s []propStep) bool {
-		if tries--; tries < 0 {
+		if tries -= 1 + len(s)/20; tries < 0 {
 			return false
 		}
 		played, err := r.replay(c, s)
 		if err != nil {
-			config, script, failure = c, played, err
+			config, script, failure, shrunk = c, played, err, true
 		}
 		return err != nil
 	}
-	for before := 0; before != len(script); {
-		before = len(script)
+	for shrunk {
+		shrunk = false
 		for size := len(script) / 2; size > 0; size /= 2 {
 			for from := 0; from+size <= len(script); {
 				if !stillFails(config, slices.Concat(script[:from], script[from+size:])) {
@@ -166,10 +169,19 @@ func (r propRun) shrink(config allocator.Config, script []propStep, failure erro
 				}
 			}
 		}
-		for i := range reflect.TypeOf(config).NumField() {
-			simpler := config
-			reflect.ValueOf(&simpler).Elem().Field(i).SetZero()
-			stillFails(simpler, script)
+		for _, v := range propSimpler(reflect.ValueOf(config)) {
+			if stillFails(v.Interface().(allocator.Config), script) {
+				break
+			}
+		}
+		for i := len(script) - 1; i >= 0; i = min(i, len(script)) - 1 {
+			for i < len(script) && slices.ContainsFunc(propSimpler(reflect.ValueOf(script[i].event)), func(v reflect.Value) bool {
+				simpler := slices.Clone(script)
+				simpler[i].event = v.Interface().(allocator.Event)
+				return stillFails(config, simpler)
+			}) {
+				shrunk = true
+			}
 		}
 	}
 	lines := []string{propShow(config)}
@@ -177,6 +189,47 @@ func (r propRun) shrink(config allocator.Config, script []propStep, failure erro
 		lines = append(lines, propShow(step.event))
 	}
 	return fmt.Errorf("after\n\t%s\n%w", strings.Join(lines, "\n\t"), failure)
+}
+
+// propSimpler returns copies of v that each lack one field, element or resource.
+func propSimpler(v reflect.Value) (simpler []reflect.Value) {
+	switch value := v.Interface().(type) {
+	case resources.Resources:
+		for item := range value.All() {
+			simpler = append(simpler, reflect.ValueOf(value.Sub(resources.Of(item))))
+		}
+	case resources.Quantities:
+		for name := range value.All() {
+			simpler = append(simpler, reflect.ValueOf(value.With(name, 0)))
+		}
+	}
+	switch v.Kind() {
+	case reflect.Interface:
+		if !v.IsNil() {
+			return propSimpler(v.Elem())
+		}
+	case reflect.Struct:
+		for i := range v.NumField() {
+			// Rescinds for quota stay off where they were, as the plain allocator has none.
+			if field := v.Field(i); field.CanInterface() && !field.IsZero() && v.Type().Field(i).Name != "KeepOffers" {
+				for _, part := range append([]reflect.Value{reflect.Zero(field.Type())}, propSimpler(field)...) {
+					changed := reflect.New(v.Type()).Elem()
+					changed.Set(v)
+					changed.Field(i).Set(part)
+					simpler = append(simpler, changed)
+				}
+			}
+		}
+	case reflect.Slice:
+		for i := range v.Len() {
+			before, after := v.Slice3(0, i, i), v.Slice(i+1, v.Len())
+			simpler = append(simpler, reflect.AppendSlice(before, after))
+			for _, part := range propSimpler(v.Index(i)) {
+				simpler = append(simpler, reflect.AppendSlice(reflect.Append(before, part), after))
+			}
+		}
+	}
+	return simpler
 }
 
 // propShow prints a value with the names of its types, and without its zero fields.

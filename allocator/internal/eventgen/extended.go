@@ -15,7 +15,7 @@ var extendedKinds = []kind{
 	{2, (*Generator).changeProvider},
 	{1, (*Generator).admit},
 	{1, blind(func(g *Generator) allocator.Drain { return allocator.Drain{Agent: g.agentID(), Grace: g.duration()} })},
-	//RECLAIM
+	{3, blind((*Generator).reclaim)},
 }
 
 func (g *Generator) shape() resources.Quantities {
@@ -116,4 +116,12 @@ func (g *Generator) admit(*allocator.Allocator) allocator.Event {
 	}
 	wait := allocator.Recover{ExpectedAgents: g.scope.Agents + g.dice.IntN(3), Fraction: oneOf(g.dice, 0, 1, 0.5, 2), Timeout: 3 * time.Second}
 	return oneOf[allocator.Event](g.dice, allowed, wait, allocator.Pause{}, allocator.Resume{}, allocator.AllowAllAgents{})
+}
+
+func (g *Generator) reclaim() allocator.Reclaim {
+	e := allocator.Reclaim{Role: oneOf(g.dice, g.role(), ""), Count: g.dice.IntN(3), DryRun: oneIn(g.dice, 5)}
+	if !oneIn(g.dice, 3) {
+		e.Shape = g.shape()
+	}
+	return e
 }

@@ -1,0 +1,109 @@
+package allocator_test
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/allot/allot/allocator"
+)
+
+// Explain is asked about every framework before each cycle. Then:
+//   - every role and agent has an opening or a reason;
+//   - the cycle makes an offer if and only if there was an opening;
+//   - its first offer goes to an opening that is behind nobody, and holds what that promised;
+//   - a later one goes to an opening too, unless an earlier grant may have cleared the way: by
+//     leaving other resources than were refused, by ending a hold, or by making something idle and so lendable.
+func TestPropertyExplainAgreesWithTheCycle(t *testing.T) {
+	t.Parallel()
+	propRun{seeds: 80, events: 150, scope: propEverything, start: propNewInquirer}.check(t)
+}
+
+func propNewInquirer(config allocator.Config) propSubject {
+	p := &propInquirer{}
+	p.real = propNew(config, &p.record)
+	return p
+}
+
+type propInquirer struct {
+	real   *allocator.Allocator
+	record allocator.Record
+}
+
+func (p *propInquirer) current() *allocator.Allocator { return p.real }
+
+func (p *propInquirer) step(event allocator.Event) error {
+	if _, isCycle := event.(allocator.Allocate); !isCycle {
+		_ = p.real.Apply(event) // a refused event is as good as any
+		return nil
+	}
+	openings, answers, err := p.ask()
+	if err != nil {
+		return err
+	}
+	p.real.Allocate()
+	if len(p.record.Offers) == 0 && len(openings) > 0 {
+		return fmt.Errorf("no offer, in spite of the openings %v", openings)
+	}
+	first := allocator.OfferID(1 << 62)
+	for _, o := range p.record.Offers {
+		first = min(first, o.ID)
+	}
+	for _, o := range p.record.Offers {
+		opening, open := openings[allocator.Question{Framework: o.Framework, Role: o.Role, Agent: o.Agent}]
+		mayBeLoan := p.real.Config().LendIdle && o.Resources.Firm().IsEmpty()
+		agrees := open || mayBeLoan || slices.ContainsFunc(answers[o.Framework].Reasons, func(r allocator.Reason) bool {
+			mayClear := r.Obstacle == allocator.Filtered || r.Obstacle == allocator.HeldForOther
+			return mayClear && r.Role == o.Role && slices.Contains(r.Agents, o.Agent)
+		})
+		if o.ID == first {
+			// A gang or a held request is placed as a whole, so its tasks may get other resources.
+			agrees = open && (len(o.Placements) > 0 || opening.Behind == "" && o.Resources.Contains(opening.Resources))
+		}
+		if !agrees {
+			return fmt.Errorf("%v is made, but Explain said %v:\n%v", o, opening, answers[o.Framework])
+		}
+	}
+	return nil
+}
+
+func (p *propInquirer) ask() (map[allocator.Question]allocator.Opening, map[allocator.FrameworkID]allocator.Explanation, error) {
+	openings, answers := map[allocator.Question]allocator.Opening{}, map[allocator.FrameworkID]allocator.Explanation{}
+	agents := p.real.Agents()
+	for _, fw := range p.real.Frameworks() {
+		if !fw.Registered {
+			continue
+		}
+		answer, err := p.real.Explain(allocator.Question{Framework: fw.ID})
+		if err != nil {
+			return nil, nil, err
+		}
+		answers[fw.ID] = answer
+		for _, o := range answer.Openings {
+			openings[allocator.Question{Framework: fw.ID, Role: o.Role, Agent: o.Agent}] = o
+		}
+		for _, role := range fw.Roles {
+			for _, ag := range agents {
+				q := allocator.Question{Framework: fw.ID, Role: role, Agent: ag.ID}
+				if err := p.checkOne(q, answer); err != nil {
+					return nil, nil, fmt.Errorf("%v: %w\n%v", q, err, answer)
+				}
+			}
+		}
+	}
+	return openings, answers, nil
+}
+
+// checkOne compares the answer for one role and agent with its part of the answer for all.
+func (p *propInquirer) checkOne(q allocator.Question, all allocator.Explanation) error {
+	one, err := p.real.Explain(q)
+	if err != nil {
+		return err
+	}
+	if len(one.Openings)+len(one.Reasons) == 0 || slices.ContainsFunc(one.Reasons, func(r allocator.Reason) bool { return r.Text == "" }) {
+		return errors.New("neither an opening nor a reason in words")
+	}
+	part := slices.DeleteFunc(slices.Clone(all.Openings), func(o allocator.Opening) bool { return o.Role != q.Role || o.Agent != q.Agent })
+	return propSame("openings", part, one.Openings)
+}

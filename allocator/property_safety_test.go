@@ -1,0 +1,343 @@
+package allocator_test
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"testing"
+
+	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/allocator/internal/eventgen"
+	"github.com/allot/allot/domain"
+	"github.com/allot/allot/resources"
+)
+
+var propEverything = eventgen.Scope{Extended: true}
+
+func TestPropertyEveryEventIsSafe(t *testing.T) {
+	t.Parallel()
+	propRun{seeds: 50, events: 150, scope: propEverything, start: propNewHost}.check(t)
+}
+
+// propHost judges each event by what a host can see before and after it.
+type propHost struct {
+	real   *allocator.Allocator
+	config allocator.Config
+	record allocator.Record
+	before propSight
+}
+
+// propSight is all that can be read of an allocator.
+type propSight struct {
+	snapshot    []byte
+	agents      map[allocator.AgentID]allocator.AgentStatus
+	frameworks  map[allocator.FrameworkID]allocator.FrameworkStatus
+	roles       map[string]allocator.RoleStatus
+	offers      map[allocator.OfferID]allocator.Offer
+	allocations map[allocator.AllocationID]allocator.Allocation
+	shortfall   resources.Quantities
+}
+
+func propIndex[K comparable, V any](list []V, key func(V) K) map[K]V {
+	index := make(map[K]V, len(list))
+	for _, element := range list {
+		index[key(element)] = element
+	}
+	return index
+}
+
+func propSnapshot(a *allocator.Allocator) []byte {
+	snapshot, err := a.Snapshot()
+	if err != nil {
+		panic(err)
+	}
+	return snapshot
+}
+
+func propLook(a *allocator.Allocator) propSight {
+	all, headroom := allocator.Selector{}, a.Headroom()
+	return propSight{
+		snapshot:    propSnapshot(a),
+		agents:      propIndex(a.Agents(), func(s allocator.AgentStatus) allocator.AgentID { return s.ID }),
+		frameworks:  propIndex(a.Frameworks(), func(s allocator.FrameworkStatus) allocator.FrameworkID { return s.ID }),
+		roles:       propIndex(a.Roles(), func(s allocator.RoleStatus) string { return s.Role }),
+		offers:      propIndex(a.Offers(all), func(o allocator.Offer) allocator.OfferID { return o.ID }),
+		allocations: propIndex(a.Allocations(all), func(al allocator.Allocation) allocator.AllocationID { return al.ID }),
+		shortfall:   headroom.Required.Sub(headroom.Available),
+	}
+}
+
+func propNewHost(config allocator.Config) propSubject {
+	h := &propHost{config: config}
+	h.real = propNew(config, &h.record)
+	h.before = propLook(h.real)
+	return h
+}
+
+func (h *propHost) current() *allocator.Allocator { return h.real }
+
+func (h *propHost) step(event allocator.Event) error {
+	refusal := h.real.Apply(event)
+	c := propChange{h.record, h.config, h.before, propLook(h.real)}
+	h.before = c.after
+	if err := h.real.CheckInvariants(); err != nil {
+		return err
+	}
+	if reclaim, _ := event.(allocator.Reclaim); refusal != nil || reclaim.DryRun {
+		return c.changedNothing()
+	}
+	problems := []error{c.hostIsTold(), c.nothingIsHeldTwice()}
+	switch e := event.(type) {
+	case allocator.Allocate:
+		problems = append(problems, c.quotaHolds(), c.offersAreWanted(), c.requestsAreMet())
+	case allocator.Claim:
+		problems = append(problems, c.quotaHolds(), c.claimIsAllowed(e))
+	case allocator.Operate:
+		if _, reserves := e.Operation.(allocator.Reserve); reserves && h.config.StrictReservations {
+			problems = append(problems, c.quotaHolds())
+		}
+	case allocator.SetQuota:
+		problems = append(problems, c.noOfferIsOverLimit(e))
+	case allocator.Reclaim:
+		problems = append(problems, c.victimsMayGo())
+	case allocator.ReregisterAgent:
+		// A report is out of date once an allocation in it has been ended with its group.
+		if !slices.ContainsFunc(c.Ended, func(e allocator.Ended) bool { return e.Cause == allocator.GroupEnded }) {
+			err := h.real.Apply(e)
+			problems = append(problems, err, propChange{h.record, h.config, c.after, propLook(h.real)}.changedNothing())
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// propChange is one event with what it changed.
+type propChange struct {
+	allocator.Record
+	config        allocator.Config
+	before, after propSight
+}
+
+func (c propChange) changedNothing() error {
+	if len(c.Offers)+len(c.InverseOffers)+len(c.Rescinded)+len(c.Ended)+len(c.Recalled) > 0 || !bytes.Equal(c.before.snapshot, c.after.snapshot) {
+		return fmt.Errorf("a refused, repeated or dry event changed something: %s", propShow(c.Record))
+	}
+	return nil
+}
+
+// hostIsTold checks that a host who keeps its own books, from its calls and the callbacks, has them right.
+func (c propChange) hostIsTold() error {
+	offers, allocations := maps.Clone(c.before.offers), maps.Clone(c.before.allocations)
+	for _, r := range c.Rescinded {
+		if !offers[r.Offer.ID].Equal(r.Offer) {
+			return fmt.Errorf("%v is rescinded, but was not outstanding as that", r.Offer)
+		}
+		delete(offers, r.Offer.ID)
+	}
+	for _, o := range c.Offers {
+		offers[o.ID] = o
+	}
+	propWithOffers(c.Event, func(id allocator.OfferID) allocator.OfferID { delete(offers, id); return id })
+	if !maps.EqualFunc(offers, c.after.offers, allocator.Offer.Equal) {
+		return fmt.Errorf("the host knows of offers %v, but there are %v", offers, c.after.offers)
+	}
+
+	var started []allocator.Allocation
+	switch e := c.Event.(type) {
+	case allocator.AddAgent:
+		started = e.Running
+	case allocator.ReregisterAgent:
+		started = e.Running
+	case allocator.Claim:
+		for _, task := range e.Tasks {
+			started = append(started, allocator.Allocation{ID: task.ID, Resources: task.Resources})
+		}
+	case allocator.Accept:
+		for _, op := range e.Operations {
+			if l, launches := op.(allocator.Launch); launches {
+				started = append(started, allocator.Allocation{ID: l.ID, Resources: l.Resources})
+			}
+		}
+	case allocator.Release:
+		maps.DeleteFunc(allocations, func(id allocator.AllocationID, _ allocator.Allocation) bool {
+			return slices.Contains(e.Allocations, id)
+		})
+	}
+	for _, al := range started {
+		allocations[al.ID] = al
+	}
+	for _, ended := range c.Ended {
+		if _, known := allocations[ended.Allocation.ID]; !known {
+			return fmt.Errorf("%q is ended, but was not running", ended.Allocation.ID)
+		}
+		delete(allocations, ended.Allocation.ID)
+	}
+	if !maps.EqualFunc(allocations, c.after.allocations, func(a, b allocator.Allocation) bool { return a.Resources.Equal(b.Resources) }) {
+		return fmt.Errorf("the host knows of allocations %v, but there are %v", allocations, c.after.allocations)
+	}
+	return nil
+}
+
+// excess returns what is held on an agent that it does not have, or has fewer times.
+func (s propSight) excess(id allocator.AgentID) (excess resources.Resources) {
+	left := s.agents[id].Resources.Sub(s.agents[id].Lent).Add(s.agents[id].Lent.AsRevocable())
+	take := func(held resources.Resources) {
+		excess = excess.Add(held.Sub(left))
+		left = left.Sub(held.Filter(func(item resources.Resource) bool { return !item.IsShared() }))
+	}
+	for _, al := range s.allocations {
+		if al.Agent == id {
+			take(al.Resources)
+		}
+	}
+	for _, o := range s.offers {
+		if o.Agent == id {
+			take(o.Resources)
+		}
+	}
+	return excess.Add(s.agents[id].Lent.Sub(s.agents[id].Resources))
+}
+
+// nothingIsHeldTwice lets only an agent's own news overcommit it.
+func (c propChange) nothingIsHeldTwice() error {
+	switch c.Event.(type) {
+	case allocator.AddAgent, allocator.UpdateAgent, allocator.ReregisterAgent, allocator.SetRevocable, allocator.UpdateProvider, allocator.RemoveProvider:
+		return nil
+	}
+	for id := range c.after.agents {
+		if now := c.after.excess(id); !now.IsEmpty() && !c.before.excess(id).Contains(now) {
+			return fmt.Errorf("on %s, %q is held twice or is missing; before, it was %q", id, now, c.before.excess(id))
+		}
+	}
+	return nil
+}
+
+func (s propSight) overLimit(role string) resources.Quantities {
+	r := s.roles[role]
+	return r.Limits.Excess(r.Consumed.Add(r.Offered).Add(r.Owed))
+}
+
+// quotaHolds counts what is owed below a limit as taken, so a grant cannot eat a sibling's guarantee either.
+func (c propChange) quotaHolds() error {
+	if !c.before.shortfall.Contains(c.after.shortfall) {
+		return fmt.Errorf("the headroom was short by %q, and now is by %q", c.before.shortfall, c.after.shortfall)
+	}
+	for role := range c.after.roles {
+		if was, is := c.before.overLimit(role), c.after.overLimit(role); !was.Contains(is) {
+			return fmt.Errorf("role %q was over its limit by %q, and now is by %q", role, was, is)
+		}
+	}
+	return nil
+}
+
+// mayHave checks reservations, capabilities, regions and constraints.
+func (c propChange) mayHave(id allocator.FrameworkID, role string, agent allocator.AgentID, r resources.Resources) error {
+	fw, ag := c.before.frameworks[id], c.before.agents[agent]
+	var needs allocator.Capabilities
+	need := func(capability allocator.Capabilities, is bool) {
+		if is {
+			needs |= capability
+		}
+	}
+	need(allocator.Revocable, r.Has(resources.Resource.IsRevocable))
+	need(allocator.SharedVolumes, r.Has(resources.Resource.IsShared))
+	need(allocator.GPU, c.config.ReserveGPUAgents && ag.Resources.Quantities().Get("gpus") > 0)
+	need(allocator.RegionAware, ag.Domain.RemoteFrom(c.config.Domain) ||
+		r.Has(func(item resources.Resource) bool { return ag.Providers[item.Provider()].RemoteFrom(c.config.Domain) }))
+	if !fw.Active || !ag.Active || !slices.Contains(fw.Roles, role) || !fw.Capabilities.Has(needs) ||
+		!fw.Constraints[role].Allows(propSite(ag)) || r.Has(func(item resources.Resource) bool { return !item.AllocatableTo(role) }) {
+		return fmt.Errorf("%s in %s must not have %q on %s", id, role, r, agent)
+	}
+	return nil
+}
+
+func propSite(ag allocator.AgentStatus) domain.Site {
+	return domain.Site{Hostname: ag.Hostname, Attributes: ag.Attributes, Domain: ag.Domain}
+}
+
+func (c propChange) claimIsAllowed(e allocator.Claim) (err error) {
+	for _, task := range e.Tasks {
+		err = errors.Join(err, c.mayHave(e.Framework, c.after.allocations[task.ID].Role, task.Agent, task.Resources))
+	}
+	if len(c.Rescinded) > 0 && !e.TakeOffered {
+		return errors.New("a claim took an offer without asking to")
+	}
+	return err
+}
+
+func (c propChange) offersAreWanted() (err error) {
+	for i, o := range c.Offers {
+		fw := c.before.frameworks[o.Framework]
+		minimum, own := fw.Minimums[o.Role]
+		if !own {
+			minimum = c.config.Minimum
+		}
+		second := slices.ContainsFunc(c.Offers[:i], func(other allocator.Offer) bool {
+			return other.Framework == o.Framework && other.Role == o.Role && other.Agent == o.Agent
+		})
+		if second || slices.Contains(fw.Suppressed, o.Role) || !fw.OnRequest && !minimum.MetBy(o.Resources) {
+			return fmt.Errorf("%v is a second offer, suppressed or below the minimum", o)
+		}
+		err = errors.Join(err, c.mayHave(o.Framework, o.Role, o.Agent, o.Resources))
+	}
+	return err
+}
+
+// requestsAreMet checks that offers on request are made of tasks that were asked for, and gangs are whole.
+func (c propChange) requestsAreMet() error {
+	if len(c.Rescinded) > 0 {
+		return nil // the tasks of a recalled offer wait again, and may be placed in the same cycle
+	}
+	for id, fw := range c.before.frameworks {
+		waiting := propIndex(fw.Waiting, func(r allocator.Request) allocator.RequestID { return r.ID })
+		placed := map[allocator.RequestID]int{}
+		for _, o := range c.Offers {
+			if o.Framework != id || !fw.OnRequest {
+				continue
+			}
+			var sum resources.Resources
+			for _, p := range o.Placements {
+				r := waiting[p.Request]
+				if r.Role != o.Role || !p.Resources.Counts().Contains(r.Shape) || !r.Constraints.Allows(o.Site()) ||
+					!r.Revocable && p.Resources.Has(resources.Resource.IsRevocable) {
+					return fmt.Errorf("%q on %s does not suit %s", p.Resources, o.Agent, propShow(r))
+				}
+				sum, placed[r.ID] = sum.Add(p.Resources), placed[r.ID]+1
+			}
+			if !sum.Equal(o.Resources) {
+				return fmt.Errorf("%v has placements of %q", o, sum)
+			}
+		}
+		for request, tasks := range placed {
+			if r := waiting[request]; tasks > r.Count || r.Gang && tasks != r.Count {
+				return fmt.Errorf("%d tasks are placed for %s", tasks, propShow(r))
+			}
+		}
+	}
+	return nil
+}
+
+func (c propChange) noOfferIsOverLimit(e allocator.SetQuota) error {
+	if e.KeepOffers {
+		return propSame("rescinded", 0, len(c.Rescinded))
+	}
+	for _, o := range c.after.offers {
+		for _, q := range e.Quotas {
+			r := c.after.roles[q.Role]
+			if over := q.Limits.Excess(r.Consumed.Add(r.Offered)); resources.RoleWithin(o.Role, q.Role) && !over.Min(o.Resources.PlainQuantities()).IsEmpty() {
+				return fmt.Errorf("%v stays, though %q is over its limit by %q", o, q.Role, over)
+			}
+		}
+	}
+	return nil
+}
+
+func (c propChange) victimsMayGo() error {
+	for _, victim := range c.Recalled {
+		if victim.Allocation.Protected {
+			return fmt.Errorf("%q is protected, but is recalled", victim.Allocation.ID)
+		}
+	}
+	return propSame("ended", 0, len(c.Ended))
+}

@@ -1,0 +1,146 @@
+//go:build soak
+
+package allocator_test
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/allocator/internal/eventgen"
+	"github.com/allot/allot/quota"
+)
+
+var soakEvents = flag.Int("soak.events", 10_000_000, "the number of events in the soak test")
+
+const (
+	soakRounds     = 100
+	soakGoroutines = 4
+	soakCheckEvery = 250 // events of one goroutine
+)
+
+// TestSoak feeds one allocator random events from several goroutines and from its own callbacks:
+//
+//	go test ./allocator -tags soak -run Soak -timeout 1h -v
+//	go test ./allocator -tags soak -run Soak -race -v -soak.events 200000
+//
+// Half of the goroutines use new names in each round, so that anything kept for a name that is gone shows as growth.
+func TestSoak(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(1000)) // with so small a heap, collections would take a third of the time
+	var a *allocator.Allocator
+	var refused atomic.Int64
+	config := allocator.Advised()
+	config.LendIdle, config.HoldTimeout = true, config.OfferTimeout
+	config.OnOffers = func(_ allocator.FrameworkID, offers []allocator.Offer) {
+		if offers[0].ID%8 == 0 {
+			_ = a.Decline(allocator.DefaultRefusal, offers[0].ID) // another goroutine may have been first
+		}
+	}
+	// The observer is called one at a time, so these need no lock.
+	var observed, outstanding int
+	config.Observer = func(r allocator.Record) {
+		observed++
+		if outstanding += len(r.Offers) - len(r.Rescinded); r.Err == nil {
+			propWithOffers(r.Event, func(id allocator.OfferID) allocator.OfferID {
+				if _, byHost := r.Event.(allocator.Rescind); !byHost {
+					outstanding--
+				}
+				return id
+			})
+		}
+	}
+	a, err := allocator.New(config)
+	require.NoError(t, err)
+
+	var heaps []uint64
+	for round := 0; round < soakRounds && !t.Failed(); round++ {
+		suffix := fmt.Sprint("~", round)
+		var group sync.WaitGroup
+		for i := range soakGoroutines {
+			scope := eventgen.Scope{Agents: 4, Frameworks: 3, Extended: true}
+			if i%2 == 1 {
+				scope.Suffix, scope.Roles = suffix, []string{"a", "a/x" + suffix, "r" + suffix, "r" + suffix + "/y"}
+			}
+			group.Go(func() { refused.Add(soakFeed(t, a, uint64(round*soakGoroutines+i), scope)) })
+		}
+		group.Wait()
+		soakRetire(t, a, suffix)
+		require.NoError(t, a.Flush(context.Background()))
+		require.NoError(t, a.CheckInvariants())
+		require.Equal(t, a.Stats().OutstandingOffers, outstanding, "offers, as the observer has counted them")
+		if heaps = append(heaps, soakHeap()); round%10 == 9 {
+			t.Logf("%d events, live heap %d KiB", observed, heaps[round]>>10)
+		}
+	}
+	require.Len(t, heaps, soakRounds)
+	early, late := soakMedian(heaps[soakRounds/10:soakRounds*3/10]), soakMedian(heaps[soakRounds*8/10:])
+	t.Logf("%d events observed, %d of the generated ones refused; live heap %d KiB early, %d KiB late, %d KiB at most\n%+v",
+		observed, refused.Load(), early>>10, late>>10, slices.Max(heaps)>>10, a.Stats())
+	assert.LessOrEqual(t, late, early+early/5, "the live heap has grown")
+}
+
+// soakFeed is one goroutine's part of a round. It changes generators often, as each leaves some kinds of event out.
+func soakFeed(t *testing.T, a *allocator.Allocator, seed uint64, scope eventgen.Scope) (refused int64) {
+	dice := eventgen.Seeded(seed)
+	var g *eventgen.Generator
+	for n := range *soakEvents / soakRounds / soakGoroutines {
+		if n%soakCheckEvery == 0 {
+			if !assert.NoError(t, a.CheckInvariants()) {
+				break
+			}
+			_, _ = a.Explain(allocator.Question{Framework: "f0"}) // it may not be registered
+			_, err := propRestore(a)
+			assert.NoError(t, err)
+			g = eventgen.New(dice, scope)
+		}
+		if a.Apply(g.Next(a)) != nil {
+			refused++
+		}
+	}
+	return refused
+}
+
+// soakRetire removes all that is named with a suffix.
+func soakRetire(t *testing.T, a *allocator.Allocator, suffix string) {
+	for _, fw := range a.Frameworks() {
+		if strings.HasSuffix(string(fw.ID), suffix) {
+			require.NoError(t, a.RemoveFramework(fw.ID))
+		}
+	}
+	for _, ag := range a.Agents() {
+		if strings.HasSuffix(string(ag.ID), suffix) {
+			require.NoError(t, a.RemoveAgent(ag.ID))
+		}
+	}
+	var removals []quota.Quota
+	for _, r := range a.Roles() {
+		if strings.Contains(r.Role, suffix) {
+			require.NoError(t, a.SetWeight(r.Role, 1))
+			removals = append(removals, quota.Quota{Role: r.Role})
+		}
+	}
+	require.NoError(t, a.SetQuota(removals...))
+}
+
+func soakHeap() uint64 {
+	var memory runtime.MemStats
+	// Interned resource identities take a further collection to go.
+	for range 3 {
+		runtime.GC()
+	}
+	runtime.ReadMemStats(&memory)
+	return memory.HeapAlloc
+}
+
+func soakMedian(values []uint64) uint64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
