@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"errors"
 	"strconv"
 
 	"github.com/allot/allot/allocator"
@@ -68,6 +69,9 @@ var (
 )
 
 func (s *step) fields(o *object) string {
+	if given := o.find("op"); given != nil && string(given.value) == `"configure"` {
+		o.fail(errors.New("only the first line of a trace may configure"))
+	}
 	s.op = choose(o, "op", &s.event, ops)
 	want := orZero(s.want)
 	if s.isCycle() {
