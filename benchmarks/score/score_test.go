@@ -124,11 +124,15 @@ func TestReadRefuses(t *testing.T) {
 	}
 }
 
-// TestDefaultOnBitbrains needs the traces, which may not be redistributed, in the folder that ALLOT_BITBRAINS names.
+// TestDefaultOnBitbrains needs the traces, which may not be redistributed, in a data folder
+// beside the repository or in the one that ALLOT_BITBRAINS names.
 func TestDefaultOnBitbrains(t *testing.T) {
 	folder := os.Getenv("ALLOT_BITBRAINS")
 	if folder == "" {
-		t.Skip("ALLOT_BITBRAINS is not set")
+		folder = "../../../shared/data/bitbrains"
+		if _, err := os.Stat(folder); err != nil {
+			t.Skip("the Bitbrains traces are not here, and ALLOT_BITBRAINS is not set")
+		}
 	}
 	var reclaimed float64
 	for _, name := range []string{"2013-07.csv.gz", "2013-08.csv.gz"} {
