@@ -1,0 +1,79 @@
+package alloctest
+
+import (
+	"slices"
+	"time"
+
+	"github.com/allot/allot/allocator"
+)
+
+// Script is how a framework behaves. It is a value, so several frameworks can follow one.
+// The zero value is [Idle].
+//
+// A script gives up a recalled task at once. A task that is recalled or ended waits again, and
+// then runs from its start. Inverse offers go unanswered.
+type Script struct {
+	tasks    []Task
+	endless  bool // each launch is followed by another such task
+	polite   bool // it suppresses offers while no task waits
+	perOffer *int
+	refusal  *allocator.Refusal
+	answer   func(allocator.Offer)
+}
+
+// Task is one or more equal tasks of a [Script].
+type Task struct {
+	// Shape is what each needs, such as "cpus:1;mem:2G". For ranges and sets it gives a count.
+	Shape string
+	// Count is how many there are. Zero means one.
+	Count int
+	// At is when they arrive, counted from when the framework is added.
+	At time.Duration
+	// Runs is how long each takes. Zero means for ever.
+	Runs time.Duration
+	// Priority, Group and Protected are those of its [allocator.Launch].
+	Priority  int
+	Group     string
+	Protected bool
+}
+
+// Greedy launches as many tasks of a shape as each offer holds. They never end.
+func Greedy(shape string) Script { return Endless(Task{Shape: shape}) }
+
+// Endless is [Greedy] for tasks that have a run time, or any other field of [Task].
+// Each launch puts another such task in line.
+func Endless(task Task) Script { return Script{tasks: []Task{task}, endless: true} }
+
+// Tasks launches a list of tasks: of those that have arrived, the oldest that fit. It
+// suppresses offers while none waits, and revives them when one does.
+func Tasks(tasks ...Task) Script { return Script{tasks: slices.Clone(tasks), polite: true} }
+
+// Idle declines every offer, and never suppresses.
+func Idle() Script { return Script{} }
+
+// Hoarding keeps every offer, and never answers.
+func Hoarding() Script { return Answering(func(allocator.Offer) {}) }
+
+// Answering leaves each offer to a function, which may answer through [Cluster.Apply].
+func Answering(answer func(allocator.Offer)) Script { return Script{answer: answer} }
+
+// PerOffer returns the script with at most n launches from one offer. Fair order is
+// decided offer by offer, so with 1 frameworks share an agent task by task.
+func (s Script) PerOffer(n int) Script {
+	s.perOffer = &n
+	return s
+}
+
+// Refusing returns the script with one refusal for all of its answers. Otherwise it
+// declines with [allocator.DefaultRefusal], and accepts with [allocator.NoFilter].
+func (s Script) Refusing(refusal allocator.Refusal) Script {
+	s.refusal = &refusal
+	return s
+}
+
+func (s Script) refusalOr(otherwise allocator.Refusal) allocator.Refusal {
+	if s.refusal != nil {
+		return *s.refusal
+	}
+	return otherwise
+}

@@ -1,0 +1,150 @@
+package alloctest
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/resources"
+)
+
+// WantAllocated checks that [Cluster.Allocated] is exactly some quantities, such as "cpus:3;mem:12G" or "".
+func (c *Cluster) WantAllocated(framework allocator.FrameworkID, want string) {
+	c.t.Helper()
+	if diff := diffQuantities(parse(c, resources.ParseQuantities, want), c.Allocated(framework)); diff != "" {
+		c.fail(fmt.Sprintf("what %s is allocated differs\n%s", framework, diff), framework)
+	}
+}
+
+// WantConsumed checks what a role and its descendants have used of their quota: their
+// unreserved, firm allocations and their reservations.
+func (c *Cluster) WantConsumed(role, want string) {
+	c.t.Helper()
+	if diff := diffQuantities(parse(c, resources.ParseQuantities, want), c.role(role).Consumed); diff != "" {
+		c.fail(fmt.Sprintf("what role %s consumes differs\n%s", role, diff), c.frameworksIn(role)...)
+	}
+}
+
+// WantGuaranteeMet checks that a role has a guarantee, and consumes at least that.
+func (c *Cluster) WantGuaranteeMet(role string) {
+	c.t.Helper()
+	status := c.role(role)
+	c.require(!status.Guarantees.IsEmpty(), "role %s has no guarantee", role)
+	if diff := diffQuantities(status.Guarantees, status.Consumed.Min(status.Guarantees)); diff != "" {
+		c.fail(fmt.Sprintf("role %s consumes less than its guarantee\n%s", role, diff), c.frameworksIn(role)...)
+	}
+}
+
+// shareTolerance lets a share be written with two decimals.
+const shareTolerance = 0.005 + 1e-9
+
+// WantShare checks [Cluster.Share], give or take 0.005.
+func (c *Cluster) WantShare(role string, want float64) {
+	c.t.Helper()
+	if got := c.Share(role); !(math.Abs(got-want) <= shareTolerance) {
+		c.fail(fmt.Sprintf("role %s has a share of %.3f, want %.3f\n  it holds %s of %s",
+			role, got, want, orNothing(c.role(role).Held), orNothing(c.alloc.Total())), c.frameworksIn(role)...)
+	}
+}
+
+// WantRunning checks how many allocations a framework has.
+func (c *Cluster) WantRunning(framework allocator.FrameworkID, want int) {
+	c.t.Helper()
+	if got := len(c.Running(framework)); got != want {
+		c.fail(fmt.Sprintf("tasks of %s that run: %d, want %d", framework, got, want), framework)
+	}
+}
+
+// WantWaiting checks how many of a framework's tasks are queued and not launched.
+func (c *Cluster) WantWaiting(framework allocator.FrameworkID, want int) {
+	c.t.Helper()
+	waiting := slices.DeleteFunc(c.Waits(framework), func(w Wait) bool { return w.Launched })
+	if len(waiting) != want {
+		c.fail(fmt.Sprintf("tasks of %s that wait: %d, want %d\n%s", framework, len(waiting), want, listWaits(waiting)), framework)
+	}
+}
+
+// WantWaitAtMost checks that a framework has queued tasks, and that none has waited for
+// longer than limit. One that still waits counts with its wait so far.
+func (c *Cluster) WantWaitAtMost(framework allocator.FrameworkID, limit time.Duration) {
+	c.t.Helper()
+	waits := c.Waits(framework)
+	total := len(waits)
+	c.require(total > 0, "%s has queued no task; for your own scheduler, see Cluster.Queued", framework)
+	if late := slices.DeleteFunc(waits, func(w Wait) bool { return w.For <= limit }); len(late) > 0 {
+		slices.SortStableFunc(late, func(a, b Wait) int { return cmp.Compare(b.For, a.For) })
+		c.fail(fmt.Sprintf("tasks of %s that waited over %v: %d of %d\n%s", framework, limit, len(late), total, listWaits(late)), framework)
+	}
+}
+
+func listWaits(waits []Wait) string {
+	var lines []string
+	for _, w := range waits {
+		line := fmt.Sprintf("%s waited %v from %v", w.Task, w.For, w.Since)
+		if !w.Launched {
+			line += ", and still does"
+		}
+		lines = append(lines, line)
+	}
+	return indent(head(lines, 5))
+}
+
+// WantOffers checks that [Cluster.Offers] are exactly these, in any order. Each is written
+// "FRAMEWORK on AGENT: RESOURCES", or "FRAMEWORK as ROLE on AGENT: RESOURCES" to check its role too.
+func (c *Cluster) WantOffers(want ...string) {
+	c.t.Helper()
+	var withRole, anyRole []allocator.Offer // the former pick first, as the latter can make do with any
+	for _, text := range want {
+		if o := c.parseOffer(text); o.Role != "" {
+			withRole = append(withRole, o)
+		} else {
+			anyRole = append(anyRole, o)
+		}
+	}
+	extra := c.Offers()
+	var same, differ []string
+	var concerned []allocator.FrameworkID
+	for _, w := range slices.Concat(withRole, anyRole) {
+		i := slices.IndexFunc(extra, func(o allocator.Offer) bool {
+			return o.Framework == w.Framework && o.Agent == w.Agent && o.Role == cmp.Or(w.Role, o.Role) && o.Resources.Equal(w.Resources)
+		})
+		if i < 0 {
+			differ, concerned = append(differ, "- "+offerText(w)), append(concerned, w.Framework)
+		} else {
+			same, extra = append(same, "  "+offerText(w)), slices.Delete(extra, i, i+1)
+		}
+	}
+	for _, o := range extra {
+		differ = append(differ, "+ "+offerText(o))
+	}
+	if len(differ) > 0 {
+		slices.Sort(concerned)
+		c.fail("the offers differ (-want +got)\n"+indent(head(slices.Concat(differ, same), maxDiffLines)), slices.Compact(concerned)...)
+	}
+}
+
+func (c *Cluster) parseOffer(text string) allocator.Offer {
+	c.t.Helper()
+	who, what, found := strings.Cut(text, ": ")
+	who, agent, hasAgent := strings.Cut(who, " on ")
+	framework, role, _ := strings.Cut(who, " as ")
+	c.require(found && hasAgent, `WantOffers: %q is not like "web on a1: cpus:4"`, text)
+	o := allocator.Offer{
+		Framework: allocator.FrameworkID(strings.TrimSpace(framework)), Role: strings.TrimSpace(role),
+		Agent: allocator.AgentID(strings.TrimSpace(agent)), Resources: parse(c, resources.Parse, what),
+	}
+	c.requireFramework(o.Framework)
+	return o
+}
+
+// offerText writes what parseOffer reads.
+func offerText(o allocator.Offer) string {
+	if o.Role == "" {
+		return fmt.Sprintf("%s on %s: %s", o.Framework, o.Agent, o.Resources)
+	}
+	return fmt.Sprintf("%s as %s on %s: %s", o.Framework, o.Role, o.Agent, o.Resources)
+}
