@@ -49,10 +49,8 @@ func (e Accept) apply(s *state) error {
 	}
 	d := draft{state: s, agent: ag, seat: st, offers: offers, pool: offered, borrowed: borrowed, total: ag.total}
 	d.launches = make([]draftLaunch, 0, len(e.Operations))
-	for i, op := range e.Operations {
-		if err := d.apply(op); err != nil {
-			return fmt.Errorf("offer %d, operation %d: %w", offers[0].id, i+1, err)
-		}
+	if err := d.applyAll(e.Operations, 1); err != nil {
+		return fmt.Errorf("offer %d, %w", offers[0].id, err)
 	}
 	if err := d.checkLaunchIDs(); err != nil {
 		return err
@@ -69,7 +67,7 @@ func (e Accept) apply(s *state) error {
 	if d.converted {
 		s.setTotal(ag, d.total)
 	} else {
-		s.thaw(ag, behind(d.pool, d.borrowed))
+		s.thaw(ag, behind(d.pool, d.borrowed), resources.Resources{})
 	}
 	s.countAnswer(st, ag, len(offers), len(e.Operations), len(d.launches))
 	if e.Refusal.Duration() > 0 {

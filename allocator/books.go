@@ -65,12 +65,13 @@ func behind(r, borrowed resources.Resources) resources.Resources {
 }
 
 // booked returns the sum of the agent's holdings, with one copy of each shared volume.
-func (ag *agent) booked() resources.Resources {
-	var parts []resources.Resources
+func (ag *agent) booked() resources.Resources { return oneCopyEach(resources.Sum(ag.bookedParts()...)) }
+
+func (ag *agent) bookedParts() (parts []resources.Resources) {
 	for h := range ag.holdings {
 		parts = append(parts, h.booked())
 	}
-	return oneCopyEach(resources.Sum(parts...))
+	return parts
 }
 
 func oneCopyEach(r resources.Resources) resources.Resources {
@@ -191,22 +192,22 @@ func quantityOf(item resources.Resource) (q resources.Quantities) {
 
 // recount works out what is free from the total and the holdings.
 func (s *state) recount(ag *agent) {
-	var parts []resources.Resources
-	var members resources.Quantities
-	for h := range ag.holdings {
-		parts = append(parts, h.booked())
-	}
-	held := oneCopyEach(resources.Sum(parts...))
-	overlap := false
-	if len(parts) > 1 && held.Has(hasMembers) {
-		for _, part := range parts {
-			members = members.Add(part.Filter(hasMembers).Counts())
-		}
-		overlap = members.Overflowed() || !members.Equal(held.Filter(hasMembers).Counts())
-	}
+	held, disjoint := sumDisjoint(ag.bookedParts())
+	held = oneCopyEach(held)
 	s.setShort(ag, held.Sub(ag.total))
-	ag.tangled = overlap || !ag.short.IsEmpty()
+	ag.tangled = !disjoint || !ag.short.IsEmpty()
 	s.setFree(ag, ag.total.Sub(held.Filter(notShared)))
+}
+
+// sumDisjoint returns the sum of parts, and whether no two of them share a member of ranges or a set.
+func sumDisjoint(parts []resources.Resources) (resources.Resources, bool) {
+	if len(parts) <= 1 {
+		return resources.Sum(parts...), true
+	}
+	// By halves, as adding one at a time would take quadratic time.
+	a, leftDisjoint := sumDisjoint(parts[:len(parts)/2])
+	b, rightDisjoint := sumDisjoint(parts[len(parts)/2:])
+	return a.Add(b), leftDisjoint && rightDisjoint && (!a.Has(hasMembers) || a.Filter(hasMembers).Intersect(b).IsEmpty())
 }
 
 func hasMembers(item resources.Resource) bool { return item.Kind() != resources.ScalarKind }
@@ -274,12 +275,12 @@ func (s *state) setActive(ag *agent, active bool) {
 // caller ends it with thaw, or with setTotal if the total changes or the agent goes.
 func (ag *agent) freeze() { ag.frozen = true }
 
-// thaw is told what the moves have freed on balance. They must have taken nothing that was free before.
-func (s *state) thaw(ag *agent, freed resources.Resources) {
+// thaw is told what the moves have freed and taken, on balance.
+func (s *state) thaw(ag *agent, freed, taken resources.Resources) {
 	if ag.frozen = false; ag.tangled || freed.Has(isVolume) || s.config.CountIdleReservations && ag.free.Has(isVolume) {
 		s.recount(ag)
 	} else {
-		s.setFree(ag, ag.free.Add(freed))
+		s.setFree(ag, ag.free.Add(freed).Sub(taken.Filter(notShared)))
 	}
 }
 

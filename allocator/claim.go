@@ -91,9 +91,11 @@ func (e Claim) apply(s *state) error {
 	for _, part := range parts {
 		ag := part.agent
 		s.rescindAll(part.displaced, Claimed)
+		ag.freeze()
 		for grants := uint64(1); len(tasks) > 0 && tasks[0].Agent == ag.id; grants, tasks = 0, tasks[1:] {
 			s.allocate(st, ag, tasks[0].Launch, resources.Resources{}, grants)
 		}
+		s.thaw(ag, resources.Resources{}, part.want)
 		if s.startRound(ag); ag.held != nil {
 			s.useHeldRoom(ag, st.role, part.want.PlainQuantities())
 		}
@@ -116,24 +118,23 @@ func (s *state) splitClaim(tasks []Task) ([]agentClaim, error) {
 		return nil, invalidf("claim", "it has no tasks")
 	}
 	var parts []agentClaim
-	ids := make([]AllocationID, len(tasks))
+	ids, wants := make([]AllocationID, len(tasks)), make([]resources.Resources, 0, len(tasks))
 	for i, task := range tasks {
 		if err := s.checkNewLaunch(task.Launch); err != nil {
 			return nil, err
 		}
-		if ids[i] = task.ID; i == 0 || task.Agent != tasks[i-1].Agent {
-			ag, err := s.findAgent(task.Agent)
-			if err != nil {
-				return nil, err
-			}
-			parts = append(parts, agentClaim{agent: ag})
+		if ids[i], wants = task.ID, append(wants, task.Resources); i+1 < len(tasks) && tasks[i+1].Agent == task.Agent {
+			continue
 		}
-		last := &parts[len(parts)-1]
-		// Adding would merge a port that two tasks both want.
-		if twice := last.want.Filter(hasMembers).Intersect(task.Resources); !twice.IsEmpty() {
-			return nil, invalidf("claim", "two tasks on agent %q both take %q", task.Agent, twice)
+		ag, err := s.findAgent(task.Agent)
+		if err != nil {
+			return nil, err
 		}
-		last.want = oneCopyEach(last.want.Add(task.Resources))
+		want, disjoint := sumDisjoint(wants)
+		if !disjoint {
+			return nil, invalidf("claim", "two tasks on agent %q take the same member of %q", ag.id, want.Filter(hasMembers))
+		}
+		parts, wants = append(parts, agentClaim{agent: ag, want: oneCopyEach(want)}), wants[:0]
 	}
 	if id, found := repeated(ids); found {
 		return nil, fmt.Errorf("allocation %q %w: it is claimed twice", id, ErrExists)

@@ -23,7 +23,7 @@ type Explanation struct {
 	Question Question
 	// Reasons are what stands in the way, with agents grouped. One agent may be under several.
 	Reasons []Reason
-	// Openings are where only fair order can still stand in the way. Where there is none, there is no offer.
+	// Openings are where only fair order can still stand in the way.
 	Openings []Opening
 	// Largest is the largest free piece that the framework may use, before quota, and LargestOn its agent.
 	Largest   resources.Resources
@@ -117,8 +117,9 @@ func (e Explanation) String() string {
 }
 
 // Explain says why a framework gets no offer. It puts the cycle's own questions to each agent
-// as it stands, and changes nothing. In a cycle, grants on one agent may use up the budget, or
-// change the order, for the next; so an opening is not a promise.
+// as it stands, and changes nothing. The next cycle makes an offer if and only if some framework
+// has an opening, and its first grant goes to one. Each grant then changes what is free, budgets
+// and order, which mostly closes other openings but can also make one, such as past a filter.
 func (a *Allocator) Explain(q Question) (Explanation, error) {
 	s := a.read()
 	defer a.mu.Unlock()

@@ -158,6 +158,11 @@ func (x *inquiry) examineAgent(st *seat, ag *agent) {
 			refused = g
 		}
 	}
+	for _, l := range st.queue.lines {
+		if picked, fits := l.pick(usable); fits && l.isGang() && l.allows(ag) && ag.refusalOf(st, picked) == Filtered {
+			refused = picked
+		}
+	}
 	x.noteWithheld(st, ag, usable, refused)
 }
 

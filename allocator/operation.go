@@ -56,55 +56,6 @@ type ConvertDisk struct {
 	To   resources.DiskSource
 }
 
-// draft tries operations on copies, so that nothing changes unless all succeed.
-type draft struct {
-	state  *state
-	agent  *agent
-	seat   *seat    // nil without an offer
-	offers []*offer // being answered
-
-	pool      resources.Resources // what is left to operate on
-	borrowed  resources.Resources // the firm resources behind what is lent in pool
-	total     resources.Resources
-	converted bool
-	launches  []draftLaunch
-}
-
-type draftLaunch struct {
-	Launch
-	borrowed resources.Resources
-}
-
-func (d *draft) apply(op Operation) error {
-	if isNil(op) {
-		return invalidf("operation", "it is nil")
-	}
-	return op.operate(d)
-}
-
-func (d *draft) take(what string, wanted resources.Resources) error {
-	if !d.pool.Contains(wanted) {
-		where := "left in the offer"
-		if d.seat == nil {
-			where = "free"
-		}
-		return fmt.Errorf("%s: %q is %w: %q is %s", what, wanted.Sub(d.pool), ErrUnavailable, d.pool, where)
-	}
-	d.pool = d.pool.Sub(wanted)
-	return nil
-}
-
-func (d *draft) convert(what string, c resources.Conversion, err error) error {
-	if err != nil {
-		return invalid(what, err)
-	}
-	if err := d.take(what, c.Takes); err != nil {
-		return err
-	}
-	d.pool, d.total, d.converted = d.pool.Add(c.Gives), d.total.Sub(c.Takes).Add(c.Gives), true
-	return nil
-}
-
 func (l Launch) validate() error {
 	if err := checkID("allocation", l.ID); err != nil {
 		return err
@@ -180,13 +131,12 @@ func (op Unreserve) operate(d *draft) error {
 }
 
 func (op CreateVolume) operate(d *draft) error {
-	type key struct{ role, id string }
-	inUse := map[key]bool{}
+	inUse := map[volumeKey]bool{}
 	for item := range d.total.Add(d.agent.short).Filter(isVolume).All() {
-		inUse[key{item.Role(), item.VolumeID()}] = true
+		inUse[keyOf(item)] = true
 	}
 	for item := range op.Volumes.Filter(isVolume).All() {
-		k := key{item.Role(), item.VolumeID()}
+		k := keyOf(item)
 		if inUse[k] {
 			return fmt.Errorf("volume %q %w in role %q on this agent", k.id, ErrExists, k.role)
 		}
@@ -231,17 +181,24 @@ func (op ConvertDisk) operate(d *draft) error {
 // current returns volumes as the agent has them now. Each is found by its role and id, unless it matches
 // one exactly. The role is needed, as another role's volume with the same id holds other people's data.
 func (d *draft) current(described resources.Resources) resources.Resources {
+	have := map[volumeKey]resources.Resources{}
+	for item := range d.total.Filter(isVolume).All() {
+		have[keyOf(item)] = have[keyOf(item)].Add(resources.Of(item))
+	}
 	var found []resources.Resource
 	for want := range oneCopyEach(described).All() {
 		match := want
-		for have := range d.total.Filter(isVolume).All() {
-			if have.VolumeID() == want.VolumeID() && have.Role() == want.Role() {
-				if match = have; have.Equal(want) {
-					break
-				}
+		for item := range have[keyOf(want)].All() {
+			if match = item; item.Equal(want) {
+				break
 			}
 		}
 		found = append(found, match)
 	}
 	return resources.Of(found...)
 }
+
+// volumeKey is what tells an agent's volumes apart.
+type volumeKey struct{ role, id string }
+
+func keyOf(volume resources.Resource) volumeKey { return volumeKey{volume.Role(), volume.VolumeID()} }

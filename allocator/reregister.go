@@ -1,6 +1,8 @@
 package allocator
 
 import (
+	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/allot/allot/resources"
@@ -72,13 +74,14 @@ func (e ReregisterAgent) run(s *state) (Reconciliation, error) {
 	if len(unknown) > 0 {
 		s.rescindAll(collect(&ag.offers), AgentChanged) // they may hold what turns out to be in use
 	}
+	ag.freeze()
 	for _, al := range outdated {
 		s.release(al)
 	}
 	s.adopt(ag, unknown)
-	s.recount(ag)
 	result.Ended = mapped(sortByID(append(restOfGroups(missing), missing...)), func(al *allocation) AllocationID { return al.id })
 	s.endAll(missing, NotReported)
+	s.setTotal(ag, ag.total)
 	s.redescribe(ag, a)
 	ag.activated = true
 	if s.updateActive(ag, AgentDeactivated); ag.drain != nil {
@@ -122,28 +125,29 @@ func (s *state) compareRunning(ag *agent, running []Allocation) (unknown []Alloc
 // carryOver returns the reported total with the dynamic reservations and volumes of
 // the old one made again, and those that do not fit. Volumes go first, as they hold data.
 func carryOver(old, reported resources.Resources) (total, dropped resources.Resources) {
-	type volume struct{ role, id string }
-	isReported := map[volume]bool{}
+	isReported := map[volumeKey]bool{}
 	for item := range reported.Filter(isVolume).All() {
-		isReported[volume{item.Role(), item.VolumeID()}] = true
+		isReported[keyOf(item)] = true
 	}
 	made := old.Filter(func(item resources.Resource) bool { return !madeFrom(item).IsEmpty() })
 	kept := reported.Intersect(made)
-	pool, lacking := reported.Sub(kept), made.Sub(kept)
+	pool, lacking := stock{}, made.Sub(kept)
+	for item := range reported.Sub(kept).All() {
+		pool.add(item)
+	}
 	keptParts, droppedParts := []resources.Resources{kept}, []resources.Resources(nil)
 	for _, volumes := range [...]bool{true, false} {
 		for item := range lacking.All() {
-			if isVolume(item) != volumes || isReported[volume{item.Role(), item.VolumeID()}] {
-				continue
-			}
-			if base := baseIn(pool, item); base.IsEmpty() {
+			switch {
+			case isVolume(item) != volumes || isReported[keyOf(item)]:
+			case pool.takeBaseOf(item):
+				keptParts = append(keptParts, resources.Of(item))
+			default:
 				droppedParts = append(droppedParts, resources.Of(item))
-			} else {
-				pool, keptParts = pool.Sub(base), append(keptParts, resources.Of(item))
 			}
 		}
 	}
-	return resources.Sum(append(keptParts, pool)...), resources.Sum(droppedParts...)
+	return resources.Sum(slices.AppendSeq(keptParts, maps.Values(pool))...), resources.Sum(droppedParts...)
 }
 
 // madeFrom returns what the last operation made item out of, or nothing if none did.
@@ -159,11 +163,29 @@ func madeFrom(item resources.Resource) resources.Resources {
 	return conversion.Gives
 }
 
-// baseIn returns the nearest form of item in pool that operations could turn into it, or nothing.
-func baseIn(pool resources.Resources, item resources.Resource) resources.Resources {
+// stock is resources by identity, so that taking one does not cost in proportion to all.
+type stock map[string]resources.Resources
+
+func identityOf(item resources.Resource) string {
+	spec := item.Spec()
+	spec.Scalar, spec.Ranges, spec.Set = 0, nil, nil
+	return fmt.Sprintf("%#v", spec)
+}
+
+func (s stock) add(item resources.Resource) {
+	key := identityOf(item)
+	s[key] = s[key].Add(resources.Of(item))
+}
+
+// takeBaseOf takes the nearest form of item that operations could turn into it, and reports whether there is one.
+func (s stock) takeBaseOf(item resources.Resource) bool {
 	base := madeFrom(item)
-	if pool.Contains(base) {
-		return base
+	for earlier := range base.All() {
+		key := identityOf(earlier)
+		if !s[key].Contains(base) {
+			return s.takeBaseOf(earlier)
+		}
+		s[key] = s[key].Sub(base)
 	}
-	return baseIn(pool, slices.Collect(base.All())[0])
+	return !base.IsEmpty()
 }

@@ -1,0 +1,114 @@
+package allocator
+
+import (
+	"fmt"
+
+	"github.com/allot/allot/resources"
+)
+
+// draft tries operations on copies, so that nothing changes unless all succeed.
+type draft struct {
+	state  *state
+	agent  *agent
+	seat   *seat    // nil without an offer
+	offers []*offer // being answered
+
+	pool      resources.Resources // what is left to operate on
+	borrowed  resources.Resources // the firm resources behind what is lent in pool
+	total     resources.Resources
+	converted bool
+	launches  []draftLaunch
+}
+
+type draftLaunch struct {
+	Launch
+	borrowed resources.Resources
+}
+
+func (d *draft) apply(op Operation) error {
+	if isNil(op) {
+		return invalidf("operation", "it is nil")
+	}
+	return op.operate(d)
+}
+
+func (d *draft) take(what string, wanted resources.Resources) error {
+	if !d.pool.Contains(wanted) {
+		where := "left in the offer"
+		if d.seat == nil {
+			where = "free"
+		}
+		return fmt.Errorf("%s: %q is %w: %q is %s", what, wanted.Sub(d.pool), ErrUnavailable, d.pool, where)
+	}
+	d.pool = d.pool.Sub(wanted)
+	return nil
+}
+
+func (d *draft) convert(what string, c resources.Conversion, err error) error {
+	if err != nil {
+		return invalid(what, err)
+	}
+	if err := d.take(what, c.Takes); err != nil {
+		return err
+	}
+	d.pool, d.total, d.converted = d.pool.Add(c.Gives), d.total.Sub(c.Takes).Add(c.Gives), true
+	return nil
+}
+
+// fewOperations is how many are simply applied one by one, each at a cost in proportion to the pool.
+const fewOperations = 64
+
+// applyAll applies operations in order. For an error, number is that of the first.
+func (d *draft) applyAll(ops []Operation, number int) error {
+	if len(ops) <= fewOperations {
+		for i, op := range ops {
+			if err := d.apply(op); err != nil {
+				return fmt.Errorf("operation %d: %w", number+i, err)
+			}
+		}
+		return nil
+	}
+	if attempt := *d; attempt.applyAsOne(ops) {
+		*d = attempt
+		return nil
+	}
+	half := len(ops) / 2
+	if err := d.applyAll(ops[:half], number); err != nil {
+		return err
+	}
+	return d.applyAll(ops[half:], number+half)
+}
+
+// applyAsOne tries operations of one kind on their sum. If that works, they would have worked in order too.
+func (d *draft) applyAsOne(ops []Operation) bool {
+	sum := func(of func(Operation) (resources.Resources, bool)) (resources.Resources, bool) {
+		parts := make([]resources.Resources, len(ops))
+		for i, op := range ops {
+			var same bool
+			if parts[i], same = of(op); !same {
+				return resources.Resources{}, false
+			}
+		}
+		return sumDisjoint(parts)
+	}
+	if r, ok := sum(func(op Operation) (resources.Resources, bool) { o, is := op.(Reserve); return o.Resources, is }); ok {
+		return d.apply(Reserve{r}) == nil
+	}
+	if r, ok := sum(func(op Operation) (resources.Resources, bool) { o, is := op.(Unreserve); return o.Resources, is }); ok {
+		return d.apply(Unreserve{r}) == nil
+	}
+	if r, ok := sum(func(op Operation) (resources.Resources, bool) { o, is := op.(CreateVolume); return o.Volumes, is }); ok {
+		return d.apply(CreateVolume{r}) == nil
+	}
+	r, ok := sum(func(op Operation) (resources.Resources, bool) {
+		l, is := op.(Launch)
+		return l.Resources, is && d.state.checkNewLaunch(l) == nil
+	})
+	if !ok || !d.borrowed.IsEmpty() || d.take("launch", r) != nil {
+		return false
+	}
+	for _, op := range ops {
+		d.launches = append(d.launches, draftLaunch{Launch: op.(Launch)})
+	}
+	return true
+}
