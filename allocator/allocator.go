@@ -64,7 +64,7 @@ func commitFor[E Event, R any](a *Allocator, event E, run func(E, *state) (R, er
 }
 
 // transact makes one change under the lock, then delivers its callbacks.
-// The event is asked for only if there is an observer.
+// The event is asked for only if there is an observer. With no change, only the time of Run is taken.
 func (a *Allocator) transact(event func() Event, change func(*state) error) error {
 	deliver, err := a.change(event, change)
 	if deliver {
@@ -81,7 +81,9 @@ func (a *Allocator) change(event func() Event, change func(*state) error) (deliv
 		tick := Advance{By: max(a.clock()-s.now, 0)}
 		_ = s.step(func() Event { return tick }, tick.move) // cannot fail: By is not negative
 	}
-	err = s.step(event, change)
+	if change != nil {
+		err = s.step(event, change)
+	}
 	if due := s.nextDue(); due != a.lastDue {
 		if due < a.lastDue {
 			select {

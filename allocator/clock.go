@@ -96,6 +96,7 @@ func (a *Allocator) Run(ctx context.Context) error {
 		return fmt.Errorf("run: %w", ErrRunning)
 	}
 	defer a.setClock(nil)
+	defer a.catchUp()
 
 	timer := time.NewTimer(never)
 	defer timer.Stop()
@@ -116,6 +117,9 @@ func (a *Allocator) Run(ctx context.Context) error {
 	}
 	return nil
 }
+
+// catchUp brings the state's time up to the clock of Run.
+func (a *Allocator) catchUp() { _ = a.transact(nil, nil) } // it cannot fail
 
 // setClock reports false if a clock is given and there already is one.
 func (a *Allocator) setClock(clock func() time.Duration) bool {

@@ -205,7 +205,7 @@ func (s *state) sentence(id FrameworkID, r Reason) string {
 	case HeldForOther:
 		return fmt.Sprintf("%s is held for a task of %s until %v", what, r.OtherRole, r.Until)
 	case BelowMinimum:
-		return fmt.Sprintf("what is left misses the minimum offer (%s)", describeMinimum(st.minimum))
+		return fmt.Sprintf("what is left, %s in all, misses the minimum offer (%s)", what, describeMinimum(st.minimum))
 	case NoRequestFits:
 		return fmt.Sprintf("what is left fits no request; the oldest, %q, needs %d of %v", st.queue.lines[0].first().ID, st.queue.lines[0].tasks(), st.queue.lines[0].first().Shape)
 	case Filtered:

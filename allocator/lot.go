@@ -58,8 +58,8 @@ func (s *state) cutLot(l *lot, r *role) bool {
 	if l.cut {
 		l.agent.blockedIn = s.cycle
 	}
-	// Without what is in other regions, the same budget may buy other things.
-	if l.agent.remoteParts || s.worthOffering(l.agent, &l.portion, false) {
+	// Without what is in other regions, the same budget may buy other things. And a task may join a loan to what is free.
+	if l.agent.remoteParts || l.pass == lendingPass || s.worthOffering(l.agent, &l.portion, false) {
 		return true
 	}
 	if l.cut {

@@ -18,8 +18,9 @@ const maxReclaimCount = 1000
 type Reclaim struct {
 	// Role is the role to serve. If it is empty, it is the first in fair order that can be helped.
 	Role string
-	// Shape, if set, is a task that must then fit on one agent. Without it, the role gets what it
-	// lacks of its guarantee or fair share in any pieces, and of every name whether it uses that or not.
+	// Shape, if set, is a task that must then fit on one agent. Without it, a role whose listeners
+	// all work on request gets room for the oldest request of the first. Any other gets what it lacks of
+	// its guarantee or fair share in any pieces, and of every name whether it uses that or not.
 	Shape resources.Quantities
 	// Count is the number of such tasks, at most 1,000. Zero means one.
 	Count int
@@ -111,12 +112,22 @@ func (h *hold) plan() ReclaimPlan {
 func (t *takeback) search(e Reclaim) {
 	t.available = t.ledger.Available()
 	defer t.undoAll()
-	if e.Shape.IsEmpty() {
+	shape, tasks, gang := e.Shape, max(e.Count, 1), false
+	switch seats := t.seats(); {
+	case !shape.IsEmpty():
+		tasks -= t.tasksOnOffer(shape)
+	case slices.ContainsFunc(seats, func(st *seat) bool { return !st.onRequest }):
 		t.searchAnywhere()
 		return
+	default: // pieces that fit no request would be taken back again and again
+		oldest := seats[0].queue.lines[0]
+		shape, tasks, gang = oldest.first().Shape, min(oldest.waiting(), maxReclaimCount), oldest.isGang()
 	}
-	for tasks := max(e.Count, 1) - t.tasksOnOffer(e.Shape); tasks > 0 && t.searchForTask(e.Shape); {
+	for tasks > 0 && t.searchForTask(shape) {
 		tasks--
+	}
+	for gang && tasks > 0 && len(t.chosen) > 0 {
+		t.spare(t.chosen[len(t.chosen)-1])
 	}
 }
 
@@ -254,7 +265,7 @@ func (t *takeback) carryOut(e Reclaim) ReclaimPlan {
 	}
 	if len(t.room) > 0 {
 		h := t.openHold(t.role, nil, later(t.now, t.config.HoldTimeout))
-		h.whole = !e.Shape.IsEmpty()
+		h.whole = !t.shape.IsEmpty()
 		for _, id := range sortedKeys(plan.Room) {
 			ag := t.agents.Get(id)
 			t.endHoldOn(ag) // a request's

@@ -34,6 +34,7 @@ type victim struct {
 	allocations []*allocation // most valuable last
 	holdings    []*holding
 	class       victimClass
+	size        float64 // the dominant share of its average allocation
 	excess      float64 // of its role, when it was chosen
 }
 
@@ -54,7 +55,11 @@ func byValue(a, b *victim) int {
 	if a.offer != nil {
 		return cmp.Compare(b.offer.id, a.offer.id)
 	}
-	return leastValuableFirst(a.allocations[len(a.allocations)-1], b.allocations[len(b.allocations)-1])
+	x, y := a.allocations[len(a.allocations)-1], b.allocations[len(b.allocations)-1]
+	if x.priority == y.priority && x.start == y.start && a.size != b.size {
+		return cmp.Compare(b.size, a.size) // among equals, larger ones make for fewer
+	}
+	return leastValuableFirst(x, y)
 }
 
 func (v *victim) priority() int {
@@ -150,18 +155,19 @@ func (t *takeback) victimsOn(agents ...*agent) (victims []*victim) {
 				}
 			}
 			if !slices.ContainsFunc(members, func(al *allocation) bool { return al.protected || al.seat.role == t.role }) {
-				victims = append(victims, newVictim(members))
+				victims = append(victims, t.newVictim(members))
 			}
 		}
 	}
 	return victims
 }
 
-func newVictim(members []*allocation) *victim {
+func (t *takeback) newVictim(members []*allocation) *victim {
 	slices.SortFunc(members, leastValuableFirst)
 	v := &victim{allocations: members, class: firmVictim}
 	for _, al := range members {
 		v.holdings = append(v.holdings, &al.holding)
+		v.size += al.resources.Quantities().DominantShare(t.total) / float64(len(members))
 		if al.recalled {
 			v.class = alreadyRecalled
 		} else if al.resources.Has(resources.Resource.IsRevocable) {

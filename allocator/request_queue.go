@@ -54,6 +54,13 @@ func (l *line) tasks() int {
 	return 1
 }
 
+func (l *line) waiting() (tasks int) {
+	for _, r := range l.requests {
+		tasks += r.waiting
+	}
+	return tasks
+}
+
 // pick returns one task's resources out of r.
 func (l *line) pick(r resources.Resources) (resources.Resources, bool) {
 	if !l.key.revocable {
