@@ -1,8 +1,12 @@
 package trace
 
 import (
+	"bytes"
 	"errors"
+	"fmt"
 	"io"
+
+	"github.com/allot/allot/internal/input"
 )
 
 // decoder turns the text of a trace into its header and steps.
@@ -33,7 +37,9 @@ func (d *decoder) read(fields func(*object) string) (found bool, err error) {
 		return false, nil
 	}
 	if d.coder.line = d.lines.number; err == nil {
-		err = readLine(&d.coder, line, fields)
+		if err = readLine(&d.coder, line, fields); err != nil {
+			err = withLayoutHint(err, line)
+		}
 	}
 	if err != nil {
 		return false, &LineError{d.lines.number, err}
@@ -50,4 +56,13 @@ func (d *decoder) next() (*step, error) {
 	s.line = d.lines.number
 	d.coder.names.noteAgent(s.event)
 	return s, nil
+}
+
+// withLayoutHint adds to the error of a line that is not laid out as JSON Lines.
+func withLayoutHint(err error, line []byte) error {
+	line = bytes.TrimFunc(line, input.IsBlank)
+	if line[0] != '{' || len(line) == 1 || line[len(line)-1] == ',' || bytes.Contains(line, []byte("}\r{")) {
+		return fmt.Errorf("%w; a trace has one whole JSON object on each line, and lines end with LF or CRLF", err)
+	}
+	return err
 }

@@ -15,7 +15,7 @@ import (
 // Real traces shrink 10 to 50 times under gzip, and one line over and over about 500 times.
 const (
 	maxExpansion  = 250
-	freeExpansion = 2 * input.MaxSize
+	freeExpansion = 80 << 20 // more than a line, which has an error of its own
 )
 
 // lines cuts plain or gzipped text into lines, in bounded memory.

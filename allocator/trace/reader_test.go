@@ -11,6 +11,7 @@ import (
 	"testing/iotest"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -86,6 +87,7 @@ func TestOtherSpellingsOfATraceReadTheSame(t *testing.T) {
 		"no final newline": strings.TrimSpace(text),
 		"final blanks":     text + "\n \t\r\n\n",
 		"spaces":           strings.NewReplacer(`":`, "\" :\t", `,"`, ` , "`, `{"`, `{ "`, "\n", " \n ").Replace(text),
+		"whole floats":     strings.NewReplacer(`"version":1`, `"version":1.0`, `"count":2`, `"count":2.00`).Replace(text),
 		"escapes":          strings.ReplaceAll(text, `"op"`, `"\u006fp"`),
 		"gzip":             string(zipped(text)),
 		"joined gzips":     string(zipped(text[:500])) + string(zipped(text[500:])),
@@ -144,9 +146,12 @@ func TestBadLinesAreNamed(t *testing.T) {
 
 func TestBadStarts(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                                       "it is empty",
-		"\n \n":                                  "it is empty",
-		"\xff\xfe{\x00":                          "UTF-16",
+		"":                            "it is empty",
+		"\n \n":                       "it is empty",
+		"\xff\xfe{\x00":               "UTF-16",
+		"[\n" + configure + "]":       "one whole JSON object on each line",
+		"{\n\"op\": \"configure\"\n}": "one whole JSON object on each line",
+		`{"op":"configure"}` + "\r" + `{"op":"pause"}`: "lines end with LF or CRLF",
 		"\x1f\x8b":                               "cut short or damaged",
 		`{"op":"allocate"}`:                      `starts with op "configure", not "allocate"`,
 		`{"op":"configure","version":-1}`:        `field "version"`,
@@ -251,7 +256,7 @@ func FuzzTrace(f *testing.F) {
 				continue
 			}
 			require.NoError(t, err)
-			require.Empty(t, cmp.Diff(entry.Event, must(trace.UnmarshalEvent(line))))
+			require.Empty(t, cmp.Diff(entry.Event, must(trace.UnmarshalEvent(line)), cmpopts.EquateEmpty()))
 		}
 		if result, _ := trace.Replay(bytes.NewReader(text), trace.Options{Unchecked: true}); result.Allocator != nil {
 			require.NoError(t, result.Allocator.CheckInvariants())

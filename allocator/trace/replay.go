@@ -12,7 +12,7 @@ import (
 // Options are the ways to vary a [Replay]. The zero value streams the trace and checks its expectations.
 type Options struct {
 	// Preload decodes the whole trace before the first event, so that reading does not
-	// disturb the times in the [Result]. It takes up to 2 million events in 512 MiB of text.
+	// disturb the times in the [Result]. It takes up to 2 million events, 2 million list items and 512 MiB of text.
 	Preload bool
 	// Unchecked ignores the trace's expectations. A label then stands for whatever
 	// the cycle offered to that framework and role on that agent.
@@ -68,11 +68,10 @@ func Replay(r io.Reader, options Options) (Result, error) {
 const (
 	maxPreloadEvents = 2_000_000
 	maxPreloadSize   = 512 << 20
-	maxPreloadItems  = 5 * maxItems
 )
 
 var errTooLargeToPreload = fmt.Errorf("%w to read ahead: the most is %d events with %d items in their lists, in 512 MiB",
-	ErrTooLarge, maxPreloadEvents, maxPreloadItems)
+	ErrTooLarge, maxPreloadEvents, maxItems)
 
 func playPreloaded(p *player, d *decoder) error {
 	steps, err := preload(d)
@@ -96,7 +95,7 @@ func preload(d *decoder) (steps []*step, _ error) {
 		if s == nil {
 			return steps, err
 		}
-		if items += d.coder.items; len(steps) == maxPreloadEvents || items > maxPreloadItems || d.lines.size > maxPreloadSize {
+		if items += d.coder.items; len(steps) == maxPreloadEvents || items > maxItems || d.lines.size > maxPreloadSize {
 			return nil, &LineError{s.line, errTooLargeToPreload}
 		}
 		steps = append(steps, s)

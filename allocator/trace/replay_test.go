@@ -171,6 +171,13 @@ func TestOnlyPreloadReadsAhead(t *testing.T) {
 	}
 }
 
+func TestPreloadIsBounded(t *testing.T) {
+	line := `{"op":"decline","offers":[""` + strings.Repeat(`,""`, 1_000_000) + "]}\n"
+	_, err := replay(configure+line+line, trace.Options{Preload: true})
+	assert.ErrorIs(t, err, trace.ErrTooLarge)
+	assert.Equal(t, 3, lineOf(t, err))
+}
+
 func TestNearMisses(t *testing.T) {
 	result, err := replay(small+`{"op":"add_agent","agent":"b","resources":"memory:1;licences:1;fpgas:1"}
 {"op":"set_quota","role":"r","limits":"cpu:1;licenses:1;memory:1;tapes:1"}`, trace.Options{})

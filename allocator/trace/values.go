@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"bytes"
 	"encoding"
 	"encoding/json"
 	"errors"
@@ -72,13 +73,21 @@ func wordOf[T ~string]() form[T] {
 func plain[T any](want string) form[T] {
 	return form[T]{
 		read: func(_ *coder, text []byte) (value T, err error) {
-			if string(text) == "null" || json.Unmarshal(text, &value) != nil {
+			if string(text) == "null" || json.Unmarshal(withoutZeroFraction(text), &value) != nil {
 				err = misplaced(text, want)
 			}
 			return value, err
 		},
 		write: func(_ *coder, value T) ([]byte, error) { return json.Marshal(value) },
 	}
+}
+
+// withoutZeroFraction turns 12.0, as some tools write a whole number, into 12.
+func withoutZeroFraction(number []byte) []byte {
+	if whole, fraction, _ := bytes.Cut(number, []byte(".")); len(bytes.Trim(fraction, "0")) == 0 {
+		return whole
+	}
+	return number
 }
 
 // marshaled is the form of a type that has a JSON form of its own.
