@@ -151,6 +151,15 @@ func TestOwnCallbacksHearOnlyOfFrameworksWithoutScripts(t *testing.T) {
 	c.WantWaiting("own", 0)
 }
 
+func TestUselessLeftoversAreOfferedOnceAndReturnForANewTask(t *testing.T) {
+	c := alloctest.New(t, allocator.Config{})
+	c.AddAgent("a1", "cpus:1;mem:8")
+	c.Add("f", "dev", alloctest.Tasks(alloctest.Task{Shape: "cpus:1", Count: 2}, alloctest.Task{Shape: "mem:8", At: time.Hour}))
+	c.RunFor(2 * time.Hour)
+	c.WantOffers("f on a1: cpus:1;mem:8", "f on a1: mem:8", "f on a1: mem:8")
+	assert.Equal(t, []time.Duration{0, 2 * time.Hour, 0}, waited(c, "f"))
+}
+
 func TestTimersRingInOrderAndBeforeTheCycle(t *testing.T) {
 	c := alloctest.New(t, allocator.Config{})
 	var order []string

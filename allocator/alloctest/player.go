@@ -118,7 +118,7 @@ func (p *player) answer(offer allocator.Offer) {
 	if launches := p.fill(offer); len(launches) > 0 {
 		p.c.Apply(allocator.Accept{Offers: []allocator.OfferID{offer.ID}, Operations: launches, Refusal: p.script.refusalOr(allocator.NoFilter)})
 	} else {
-		p.c.Apply(allocator.Decline{Offers: []allocator.OfferID{offer.ID}, Refusal: p.script.refusalOr(allocator.DefaultRefusal)})
+		p.c.Apply(allocator.Decline{Offers: []allocator.OfferID{offer.ID}, Refusal: p.script.declining()})
 	}
 }
 

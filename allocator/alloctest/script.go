@@ -64,11 +64,19 @@ func (s Script) PerOffer(n int) Script {
 	return s
 }
 
-// Refusing returns the script with one refusal for all of its answers. Otherwise it
-// declines with [allocator.DefaultRefusal], and accepts with [allocator.NoFilter].
+// Refusing returns the script with one refusal for all of its answers. Otherwise it accepts with
+// [allocator.NoFilter], and declines for a day what none of its tasks fits, or for five seconds if it is [Idle].
 func (s Script) Refusing(refusal allocator.Refusal) Script {
 	s.refusal = &refusal
 	return s
+}
+
+// declining is long if there are tasks, as what fits none of them stays useless until another arrives and revives.
+func (s Script) declining() allocator.Refusal {
+	if len(s.tasks) == 0 {
+		return s.refusalOr(allocator.DefaultRefusal)
+	}
+	return s.refusalOr(allocator.RefuseFor(24 * time.Hour))
 }
 
 func (s Script) refusalOr(otherwise allocator.Refusal) allocator.Refusal {
