@@ -57,8 +57,20 @@ func (l *line) hold() *hold {
 func (h *hold) ring(s *state) {
 	if h.line != nil {
 		s.rest(h.line, h.expiry.At())
+		for _, ag := range h.agents {
+			if !ag.free.plain.Contains(ag.held.keep) {
+				h.line.noteInVain(ag.id)
+			}
+		}
 	}
 	s.endHold(h)
+}
+
+func (l *line) noteInVain(id AgentID) {
+	if l.inVain == nil {
+		l.inVain = map[AgentID]bool{}
+	}
+	l.inVain[id] = true
 }
 
 func (s *state) rest(l *line, from time.Duration) {
@@ -234,11 +246,13 @@ func (s *state) holdFor(l *line) {
 	}
 	h := s.openHold(st.role, l, later(s.now, s.config.HoldTimeout))
 	for _, task := range plan {
-		s.keep(h, task.agent, task.resources.PlainQuantities())
+		if s.keep(h, task.agent, task.resources.PlainQuantities()); l.inVain[task.agent.id] {
+			l.inVain = nil // all have been tried, so start over
+		}
 	}
 }
 
-// nearestFirst returns the agents that could be held for a line, by how much of a task they lack.
+// nearestFirst returns the agents that could be held for a line, by how much of a task they lack, those tried in vain last.
 // One where the line's framework has a filter is left out, as it does not want that agent.
 func (s *state) nearestFirst(l *line) []*agent {
 	type candidate struct {
@@ -250,7 +264,11 @@ func (s *state) nearestFirst(l *line) []*agent {
 	for ag := range s.agents.Values() {
 		if ag.active && ag.held == nil && st.admits(ag) == noObstacle && l.allows(ag) &&
 			len(ag.refusals.Of(st.number)) == 0 && ag.total.Quantities().Contains(l.scalars) {
-			candidates = append(candidates, candidate{ag, l.scalars.Sub(ag.free.plain).DominantShare(l.scalars)})
+			lack := l.scalars.Sub(ag.free.plain).DominantShare(l.scalars)
+			if l.inVain[ag.id] {
+				lack += 2 // beyond all others
+			}
+			candidates = append(candidates, candidate{ag, lack})
 		}
 	}
 	slices.SortFunc(candidates, func(a, b candidate) int {

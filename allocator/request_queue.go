@@ -29,7 +29,9 @@ type line struct {
 	seat     *seat
 	requests []*request
 	// rest runs while no room may be held for the line.
-	rest    timer
+	rest timer
+	// inVain holds the agents on which a hold for the line has timed out, as a task there may never end.
+	inVain  map[AgentID]bool
 	triedIn uint64 // the last cycle in which a gang did not fit
 }
 
@@ -122,7 +124,7 @@ func (s *state) openLine(r *request, key lineKey) *line {
 	q.byKey[key] = l
 	s.countLine(l, +1)
 	s.addShape(r.Shape)
-	s.work.listenerCame()
+	s.work.taskCame(l.scalars)
 	return l
 }
 

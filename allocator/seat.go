@@ -124,7 +124,12 @@ func (s *state) updateListening(st *seat) {
 	}
 	s.order.SetListening(&st.node, listening)
 	if listening {
-		s.work.listenerCame()
+		for _, l := range st.queue.lines {
+			s.work.taskCame(l.scalars)
+		}
+		if !st.onRequest {
+			s.work.listenerCame()
+		}
 		return
 	}
 	s.endHold(st.queue.hold)

@@ -19,10 +19,22 @@ type work struct {
 	leftover bool // the last cycle's own grants may have made more possible
 
 	wakeRefused, wakeBlocked, wakeTooSmall bool
-	specialAgents                          int // active ones whose free portion is special
+	// wakeForTask wakes only the Refused and Blocked agents that have smallestTask free.
+	wakeForTask  bool
+	smallestTask resources.Quantities
+
+	specialAgents int // active ones whose free portion is special
 }
 
 func (w *work) listenerCame() { w.changed, w.wakeRefused, w.wakeBlocked = true, true, true }
+
+// taskCame is listenerCame for one that takes nothing smaller than scalars.
+func (w *work) taskCame(scalars resources.Quantities) {
+	if w.wakeForTask {
+		scalars = scalars.Min(w.smallestTask)
+	}
+	w.changed, w.wakeForTask, w.smallestTask = true, true, scalars
+}
 
 func (s *state) hasWork() bool {
 	w, a := &s.work, &s.agenda
@@ -57,6 +69,11 @@ func (s *state) wakeWhatMayHaveChanged() {
 	}
 	if w.wakeRefused || gangWaits {
 		s.agenda.WakeAll(agenda.Refused)
+	}
+	if w.wakeForTask {
+		fits := func(ag *agent) bool { return ag.free.special || vec(&ag.free.plain).Contains(vec(&w.smallestTask)) }
+		s.agenda.WakeIf(agenda.Refused, fits)
+		s.agenda.WakeIf(agenda.Blocked, fits)
 	}
 	if w.wakeTooSmall {
 		s.agenda.WakeAll(agenda.TooSmall)

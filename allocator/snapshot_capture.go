@@ -53,8 +53,8 @@ func (fw *framework) image() frameworkImage {
 	}
 	im.requests = mapped(fw.sortedRequests(), func(r *request) requestImage {
 		saved := requestImage{Request: r.Request, serial: r.serial}
-		if saved.Count = r.waiting; r.line != nil {
-			saved.restEnds = endOf(&r.line.rest)
+		if saved.Count = r.waiting; r.line != nil && r.line.first() == r {
+			saved.restEnds, saved.inVain = endOf(&r.line.rest), sortedKeys(r.line.inVain)
 		}
 		return saved
 	})

@@ -122,9 +122,11 @@ func codeFramework(c *wire.Coder, f *frameworkImage) {
 }
 
 type requestImage struct {
-	Request  // whose Count is the tasks that wait
-	serial   uint64
+	Request // whose Count is the tasks that wait
+	serial  uint64
+	// These are of its line, and set only in the first request of that.
 	restEnds time.Duration
+	inVain   []AgentID
 }
 
 func codeRequest(c *wire.Coder, r *requestImage) {
@@ -136,6 +138,7 @@ func codeRequest(c *wire.Coder, r *requestImage) {
 	wire.Flags(c, &r.Gang, &r.Revocable)
 	wire.Uint(c, &r.serial)
 	wire.Int(c, &r.restEnds)
+	wire.List(c, &r.inVain, wire.String)
 }
 
 type agentImage struct {

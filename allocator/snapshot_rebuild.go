@@ -80,14 +80,23 @@ func (im *image) rebuildFrameworks(s *state) error {
 				return fmt.Errorf("request %q is given twice, or is out of order", saved.ID)
 			}
 			serials[saved.serial] = true
-			if r := newRequest(saved.Request, st, saved.serial); saved.Count > 0 {
-				if s.addWaiting(r, saved.Count); saved.restEnds != 0 {
-					s.alarms.Set(&r.line.rest, saved.restEnds, r.line)
-				}
-			}
+			saved.rebuild(s, st)
 		}
 	}
 	return nil
+}
+
+func (im *requestImage) rebuild(s *state, st *seat) {
+	r := newRequest(im.Request, st, im.serial)
+	if im.Count == 0 {
+		return // all of its tasks are on offer
+	}
+	if s.addWaiting(r, im.Count); im.restEnds != 0 {
+		s.alarms.Set(&r.line.rest, im.restEnds, r.line)
+	}
+	for _, id := range im.inVain {
+		r.line.noteInVain(id)
+	}
 }
 
 func (im *image) rebuildAgents(s *state) error {

@@ -1,0 +1,187 @@
+package allocator_test
+
+import (
+	"encoding/binary"
+	"flag"
+	"os"
+	"reflect"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/domain"
+	"github.com/allot/allot/quota"
+	"github.com/allot/allot/resources"
+)
+
+var writeSnapshot = flag.String("snapshot.write", "", "write a snapshot of the busy cluster to this file, for a new format version")
+
+// busyCluster returns an allocator with something in every part of a snapshot.
+func busyCluster(t *testing.T) *allocator.Allocator {
+	t.Helper()
+	config := allocator.Advised()
+	config.LendIdle, config.Seed, config.Domain = true, 7, domain.Domain{Region: "east", Zone: "a"}
+	a, err := allocator.New(config)
+	require.NoError(t, err)
+	parse, amounts := resources.MustParse, resources.MustParseQuantities
+	onRack, err := domain.NewConstraints([]domain.Test{{On: domain.Attribute("rack"), Test: domain.Exists}})
+	require.NoError(t, err)
+	rack := domain.MustParseAttributes("rack:r1")
+	running := func(id allocator.AllocationID, framework allocator.FrameworkID, text string) []allocator.Allocation {
+		return []allocator.Allocation{{ID: id, Framework: framework, Role: "eng/web", Resources: parse(text), Group: string(id), Priority: -2}}
+	}
+	for _, event := range []allocator.Event{
+		allocator.AllowAgents{Agents: []allocator.AgentID{"a1", "a2", "a3", "a4"}},
+		allocator.AddAgent{Agent: allocator.Agent{ID: "a1", Resources: parse("cpus:8;ports:[1-9]"), Attributes: rack}, Running: running("t1", "web", "cpus:6")},
+		allocator.AddAgent{Agent: allocator.Agent{ID: "a2", Resources: parse("cpus:2;cpus(db):4"), Attributes: rack}},
+		allocator.AddAgent{Agent: allocator.Agent{ID: "a3", Resources: parse("cpus:1")}, Running: running("t2", "unregistered", "cpus:2")},
+		allocator.AddAgent{Agent: allocator.Agent{ID: "a4", Resources: parse("cpus:1;mem:64"), Attributes: rack}},
+		allocator.AddProvider{Agent: "a4", Provider: allocator.Provider{ID: "san", Domain: domain.Domain{Region: "east", Zone: "b"}, Resources: parse("disk:10")}},
+		allocator.AddFramework{Framework: allocator.Framework{
+			ID: "web", Roles: []string{"eng/web", "idle"}, Suppressed: []string{"idle"}, Capabilities: allocator.Revocable,
+			Constraints: map[string]domain.Constraints{"eng/web": onRack},
+			Minimums:    map[string]resources.Minimum{"eng/web": resources.MustParseMinimum("cpus:1|mem:1")},
+			MaxGrants:   map[string]resources.Limits{"eng/web": resources.MustParseLimits("cpus:2")},
+		}},
+		allocator.AddFramework{Framework: allocator.Framework{ID: "train", Roles: []string{"ml"}, OnRequest: true}},
+		allocator.SetWeight{Role: "ml", Weight: 2.5},
+		allocator.SetQuota{Quotas: []quota.Quota{{Role: "ml", Guarantees: amounts("cpus:1"), Limits: resources.MustParseLimits("cpus:20;gpus:0")}}},
+		allocator.Request{ID: "small", Framework: "train", Shape: amounts("cpus:1;mem:8")},
+		allocator.Request{ID: "large", Framework: "train", Shape: amounts("cpus:8")},
+		allocator.SetMaintenance{Agent: "a1", Window: allocator.Window{Start: time.Hour, Duration: time.Minute}},
+		allocator.Drain{Agent: "a3", Grace: time.Minute},
+		allocator.Advance{By: time.Second},
+		allocator.Allocate{},
+	} {
+		require.NoError(t, a.Apply(event))
+	}
+	require.NoError(t, a.Decline(allocator.RefuseFor(time.Minute), a.Offers(allocator.Selector{Agent: "a4", Framework: "web"})[0].ID))
+	require.NoError(t, a.AnswerInverse("web", "a1", true, allocator.DefaultRefusal))
+	return a
+}
+
+func mustSnapshot(t *testing.T, a *allocator.Allocator) []byte {
+	t.Helper()
+	data, err := a.Snapshot()
+	require.NoError(t, err)
+	return data
+}
+
+func TestSnapshotOfVersion1OpensWhole(t *testing.T) {
+	want := busyCluster(t)
+	if *writeSnapshot != "" {
+		require.NoError(t, os.WriteFile(*writeSnapshot, mustSnapshot(t, want), 0o644))
+	}
+	stored, err := os.ReadFile("testdata/snapshot.v1")
+	require.NoError(t, err)
+	got, err := allocator.Restore(stored, allocator.Config{})
+	require.NoError(t, err)
+
+	stats := got.Stats()
+	require.Equal(t, []int{4, 3, 1, 1}, []int{stats.Agents, stats.Frameworks, stats.Filters, stats.HeldAgents})
+	for range 8 { // past the offer timeout, the filter, the drain and the hold
+		require.NoError(t, got.CheckInvariants())
+		assert.Equal(t, want.Config(), got.Config())
+		assert.Equal(t, want.Agents(), got.Agents())
+		assert.Equal(t, want.Frameworks(), got.Frameworks())
+		assert.Equal(t, want.Roles(), got.Roles())
+		assert.Equal(t, want.Offers(allocator.Selector{}), got.Offers(allocator.Selector{}))
+		assert.Equal(t, want.Allocations(allocator.Selector{}), got.Allocations(allocator.Selector{}))
+		require.Equal(t, mustSnapshot(t, want), mustSnapshot(t, got))
+		for _, a := range []*allocator.Allocator{want, got} {
+			require.NoError(t, a.Advance(50*time.Second))
+			a.Allocate()
+		}
+	}
+}
+
+func TestSnapshotKeepsEverySetting(t *testing.T) {
+	config := allocator.Config{
+		Interval: 2, CycleGap: 3, OfferTimeout: 4, HoldTimeout: 5, AgentOrder: allocator.EmptiestFirst, Seed: 6,
+		Minimum: resources.NoMinimum(), FairnessExclude: []string{"gpus"}, Domain: domain.Domain{Region: "r", Zone: "z"},
+		MaxGrant: resources.MustParseLimits("cpus:1"), Fairness: allocator.WeightedRandom,
+	}
+	fields := reflect.ValueOf(&config).Elem()
+	for i := range fields.NumField() {
+		field, name := fields.Field(i), fields.Type().Field(i).Name
+		if field.Kind() == reflect.Bool {
+			field.SetBool(true)
+		}
+		require.True(t, field.Kind() == reflect.Func || !field.IsZero(), "give Config.%s a value above", name)
+	}
+	a, err := allocator.New(config)
+	require.NoError(t, err)
+	restored, err := allocator.Restore(mustSnapshot(t, a), allocator.Config{Seed: 99})
+	require.NoError(t, err)
+	assert.Equal(t, config, restored.Config())
+}
+
+func TestRestoreRefusesWhatIsNotAWholeSnapshot(t *testing.T) {
+	good := mustSnapshot(t, busyCluster(t))
+	restore := func(data []byte) error {
+		_, err := allocator.Restore(data, allocator.Config{})
+		return err
+	}
+	const versionAt = len("allot-snapshot\n")
+	for i := range good {
+		require.ErrorIs(t, restore(good[:i]), allocator.ErrBadSnapshot)
+		require.ErrorContains(t, restore(good[:i]), "cut short")
+		damaged := slices.Clone(good)
+		damaged[i] ^= 1
+		require.Error(t, restore(damaged), "byte %d", i)
+	}
+	assert.ErrorContains(t, restore(append(slices.Clone(good), 0)), "follow its end")
+	assert.ErrorContains(t, restore([]byte(`{"op":"configure"}`)), "does not start as a snapshot")
+
+	damaged := slices.Clone(good)
+	damaged[len(good)/2]++
+	assert.ErrorContains(t, restore(damaged), "checksum")
+
+	binary.BigEndian.PutUint32(good[versionAt:], 2)
+	assert.ErrorIs(t, restore(good), allocator.ErrNewerSnapshot)
+	assert.ErrorContains(t, restore(good), "version 2")
+}
+
+func TestPolicyFunctionsMustComeBackOnRestore(t *testing.T) {
+	policy := allocator.Config{Share: func(h allocator.Holder) float64 { return float64(h.Grants) }}
+	with, err := allocator.New(policy)
+	require.NoError(t, err)
+
+	_, err = allocator.Restore(mustSnapshot(t, with), allocator.Config{})
+	assert.ErrorIs(t, err, allocator.ErrInvalid)
+	_, err = allocator.Restore(mustSnapshot(t, busyCluster(t)), policy)
+	assert.ErrorIs(t, err, allocator.ErrInvalid)
+	_, err = allocator.Restore(mustSnapshot(t, with), policy)
+	assert.NoError(t, err)
+
+	clone, err := with.Clone(allocator.Config{})
+	require.NoError(t, err)
+	assert.NotNil(t, clone.Config().Share)
+}
+
+func TestCloneAndOriginalDoNotAffectEachOther(t *testing.T) {
+	original := busyCluster(t)
+	before := mustSnapshot(t, original)
+	var ended []allocator.AllocationID
+	clone, err := original.Clone(allocator.Config{OnEnded: func(a allocator.Allocation, _ allocator.Cause) { ended = append(ended, a.ID) }})
+	require.NoError(t, err)
+	second, err := original.Clone(allocator.Config{})
+	require.NoError(t, err)
+	empty := func(a *allocator.Allocator) {
+		require.NoError(t, a.RemoveProvider("a4", "san"))
+		for _, agent := range a.Agents() {
+			require.NoError(t, a.RemoveAgent(agent.ID))
+		}
+		require.NoError(t, a.RemoveFramework("web"))
+	}
+
+	empty(clone)
+	assert.Equal(t, before, mustSnapshot(t, original))
+	empty(original)
+	assert.Equal(t, before, mustSnapshot(t, second))
+	assert.Equal(t, []allocator.AllocationID{"t1", "t2"}, ended)
+}
