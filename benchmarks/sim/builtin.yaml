@@ -30,6 +30,7 @@ frameworks:
   - name: services
     role: web
     think_time: 100ms
+    reclaim_after: 1m
     tasks:
       - needs: cpus:4;mem:12G
         count: 80
@@ -41,24 +42,24 @@ frameworks:
         run_time: 5h..7h
         usage: {cpus: 0.6, mem: 0.6, noise: 0.1}
 
-  # Waves of short tasks from a slow scheduler, which also runs on what the services leave unused.
+  # Waves of tasks from a slow scheduler, which also runs on what the services leave unused.
   - name: analytics
     role: batch
     think_time: 1s..3s
     revocable: true
     tasks:
-      - needs: cpus:2;mem:6G
-        count: 14000
-        batch: 200
-        every: 10m..30m
-        run_time: lognormal(20m, 0.6)
+      - needs: cpus:4;mem:12G
+        count: 2000
+        batch: 400
+        start: 1h
+        every: 4h..6h
+        run_time: lognormal(70m, 0.5)
         usage: {cpus: 0.9, mem: 0.7, noise: 0.1}
 
   # Small experiments, and gangs that take two whole GPU agents.
   - name: training
     role: ml
     mode: requests
-    reclaim_after: 15m
     tasks:
       - needs: cpus:4;mem:24G;gpus:1
         count: 500
@@ -79,7 +80,7 @@ frameworks:
     think_time: 200ms
     tasks:
       - needs: cpus:8;mem:16G
-        count: 1500
+        count: 800
         start: 7h
-        every: exp(30s)
-        run_time: 4m..14m
+        every: exp(1m)
+        run_time: 10m..30m

@@ -1,6 +1,10 @@
 package sim
 
-import "github.com/allot/allot/allocator"
+import (
+	"slices"
+
+	"github.com/allot/allot/allocator"
+)
 
 // listenFor revives offers for a job at the head of its line, as what was refused before may fit it.
 func (f *framework) listenFor(j *job) {
@@ -19,9 +23,24 @@ func (f *framework) answerOffers(offers []allocator.Offer) {
 		}
 		plan = f.firstFit(packing{slots: slots, perSlot: f.TasksPerOffer})
 	}
-	f.answer(offers, plan, f.refusal())
+	f.answer(offers, plan, f.refusalNow())
 	if f.waiting == 0 && !f.suppressed && !f.NeverSuppress {
 		f.suppressed = true
 		f.world.apply(allocator.Suppress{Framework: f.id})
 	}
+}
+
+// refusalNow makes all refusals end on a common beat while a gang waits, so that the
+// offers come back together. Otherwise room that came free bit by bit would never be in hand at once.
+func (f *framework) refusalNow() allocator.Refusal {
+	if !slices.ContainsFunc(f.lines, func(l *line) bool { return l.size > 1 && len(l.queue) > 0 }) {
+		return f.refusal()
+	}
+	shortest := f.world.Settings.Interval
+	beat := max(f.refusal().Duration(), shortest)
+	left := beat - f.world.now%beat
+	if left < shortest {
+		left += beat
+	}
+	return allocator.RefuseFor(left)
 }

@@ -163,12 +163,23 @@ func (s Scenario) With(v Variant) Scenario {
 // AtOnce returns the scenario with all tasks submitted at the start, in the order
 // of their streams' starts, and none of them ending.
 func (s Scenario) AtOnce() Scenario {
+	s = s.NeverEnding()
+	for _, f := range s.Frameworks {
+		slices.SortStableFunc(f.Tasks, func(a, b Tasks) int { return cmp.Compare(a.Start, b.Start) })
+		for i := range f.Tasks {
+			f.Tasks[i].Start, f.Tasks[i].Every = 0, Span{}
+		}
+	}
+	return s
+}
+
+// NeverEnding returns the scenario with tasks that arrive as before, but do not end.
+func (s Scenario) NeverEnding() Scenario {
 	s.Frameworks = slices.Clone(s.Frameworks)
 	for i := range s.Frameworks {
 		streams := slices.Clone(s.Frameworks[i].Tasks)
-		slices.SortStableFunc(streams, func(a, b Tasks) int { return cmp.Compare(a.Start, b.Start) })
 		for j := range streams {
-			streams[j].Start, streams[j].Every, streams[j].RunTime = 0, Span{}, Span{}
+			streams[j].RunTime = Span{}
 		}
 		s.Frameworks[i].Tasks = streams
 	}

@@ -177,7 +177,8 @@ func quantities(rows *table.Reader, gpus float64) resources.Quantities {
 		}
 		q = q.With(name, scalar)
 	}
-	add("cpus", float64(rows.Int("cpu_milli"))/1000)
+	rows.Int("cpu_milli") // refuses a fraction, which would be whole cpus or a misread 32.000
+	add("cpus", amount(rows, "cpu_milli")/1000)
 	add("mem", amount(rows, "memory_mib"))
 	if add("gpus", gpus); q.IsEmpty() {
 		rows.Failf("the row has no cpus, memory or gpus")

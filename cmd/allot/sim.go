@@ -39,10 +39,11 @@ With -scenario, they replace its agents and its frameworks. One FILE may be -,
 for standard input.`
 
 type simFlags struct {
-	scenario, nodes, pods, report, mode              string
-	settings                                         []string
-	seed                                             *uint64
-	atOnce, compare, json, timing, timeline, example bool
+	scenario, nodes, pods, report, mode string
+	settings                            []string
+	seed                                *uint64
+	atOnce, neverEnd, compare           bool
+	json, timing, timeline, example     bool
 }
 
 func parseSimFlags(args []string, stdout io.Writer) (simFlags, error) {
@@ -52,6 +53,7 @@ func parseSimFlags(args []string, stdout io.Writer) (simFlags, error) {
 	flags.StringVar(&f.nodes, "nodes", "", "read agents from this CSV `file`")
 	flags.StringVar(&f.pods, "pods", "", "read tasks from this CSV `file`")
 	flags.BoolVar(&f.atOnce, "at-once", false, "submit all tasks at the start, and let none end")
+	flags.BoolVar(&f.neverEnd, "never-end", false, "let tasks arrive at their own pace, and none end")
 	flags.StringVar(&f.mode, "mode", "", "make every framework work by offers, requests or claims")
 	flags.Func("settings", "a `list` of a preset (default or advised) and NAME=VALUE, with commas; repeat it for -compare", func(text string) error {
 		f.settings = append(f.settings, text)
@@ -154,6 +156,8 @@ func (f simFlags) load() (scenario sim.Scenario, err error) {
 	}
 	if f.atOnce {
 		scenario = scenario.AtOnce()
+	} else if f.neverEnd {
+		scenario = scenario.NeverEnding()
 	}
 	return f.withSettings(scenario.With(sim.Variant{Mode: sim.Mode(f.mode)}))
 }

@@ -36,7 +36,7 @@ type series struct {
 	faint bool
 }
 
-// axis is a scale from zero in four or five round steps.
+// axis is a scale from zero in a few round steps.
 type axis struct {
 	top    float64
 	steps  int
@@ -66,15 +66,26 @@ func percentAxis(all []series) axis {
 
 func countAxis(all []series) axis { return axisFor(all, 1, amount) }
 
-// timeAxis rescales the series from seconds to a unit that suits them.
+// timeTicks are round times, in seconds, each about ten times the last.
+var timeTicks = []float64{0, 0.1, 1, 10, 60, 600, 3600, 36_000, 4 * 86400, 40 * 86400, 400 * 86400, 4000 * 86400, 40_000 * 86400}
+
+// timeAxis is roughly logarithmic, as waits span many orders of magnitude. It turns the series from seconds into ticks.
 func timeAxis(all []series) axis {
-	u := unitFor(axisFor(all, 0.005, nil).top)
+	steps := 2
 	for _, s := range all {
-		for i := range s.values {
-			s.values[i] /= u.seconds
+		for i, seconds := range s.values {
+			above, _ := slices.BinarySearch(timeTicks[:len(timeTicks)-1], seconds)
+			if steps = max(steps, above); above <= 1 {
+				s.values[i] = seconds / timeTicks[1]
+				continue
+			}
+			low, high := timeTicks[above-1], timeTicks[above]
+			s.values[i] = float64(above-1) + math.Log(seconds/low)/math.Log(high/low)
 		}
 	}
-	return axisFor(all, 1, func(value float64) string { return amount(value) + " " + u.name })
+	return axis{float64(steps), steps, func(tick float64) string {
+		return duration(timeTicks[min(max(int(math.Round(tick)), 0), len(timeTicks)-1)])
+	}}
 }
 
 var labelFont = charts.FontStyle{FontSize: 9, FontColor: charts.ParseColor("#5b6676")}
@@ -98,7 +109,7 @@ func (d *drawer) lines(c chart, all []series, scale axis, times []string) chart 
 }
 
 func (d *drawer) bars(c chart, all []series, scale axis, groups []string) chart {
-	option := charts.BarChartOption{Padding: charts.NewBox(4, 10, 14, 2), ValueAxis: scale.option(), BarMargin: new(2.0)}
+	option := charts.BarChartOption{Padding: charts.NewBox(4, 10, 14, 2), ValueAxis: scale.option(), BarMargin: new(0.015)}
 	option.CategoryAxis = charts.CategoryAxisOption{LabelCount: len(groups), LabelFontStyle: labelFont}
 	for _, name := range groups {
 		option.CategoryAxis.Labels = append(option.CategoryAxis.Labels, shorten(name, min(maxLabel, 72/len(groups))))

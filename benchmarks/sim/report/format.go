@@ -29,10 +29,10 @@ type unit struct {
 	seconds float64
 }
 
-// unitFor returns the largest unit of which a time has at least two.
+// unitFor returns the largest unit of which a time has at least two, or exactly one minute or hour.
 func unitFor(seconds float64) unit {
 	for _, u := range []unit{{"d", 86400}, {"h", 3600}, {"min", 60}} {
-		if seconds >= 2*u.seconds {
+		if seconds >= 2*u.seconds || seconds == u.seconds && u.name != "d" {
 			return u
 		}
 	}

@@ -66,7 +66,7 @@ func HTML(w io.Writer, results ...*sim.Result) error {
 }
 
 func tiles(r *sim.Result) []tile {
-	tiles := []tile{{count(r.Placed), "of " + plural(r.Tasks, "task") + " placed"}}
+	tiles := []tile{{count(r.Placed), "placed, of " + count(r.Tasks)}}
 	var busiest sim.ResourceResult
 	for _, use := range r.Resources {
 		if use.Utilisation >= busiest.Utilisation {
@@ -77,7 +77,7 @@ func tiles(r *sim.Result) []tile {
 		tile{percent(busiest.Utilisation), busiest.Name + " utilisation"},
 		tile{waitOf(r.Wait.Median, r.Placed), "median wait"},
 		tile{waitOf(r.Wait.P99, r.Placed), "99th percentile wait"},
-		tile{fmt.Sprintf("%.2f", r.DeclinesPerLaunch), "declines for each launch"},
+		tile{fmt.Sprintf("%.2f", r.DeclinesPerLaunch), "declines a launch"},
 		tile{count(r.Evictions), "evictions"},
 	)
 }

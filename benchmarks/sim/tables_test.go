@@ -1,0 +1,105 @@
+package sim_test
+
+import (
+	"cmp"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/allot/allot/benchmarks/sim"
+	"github.com/allot/allot/resources"
+)
+
+func tables(t testing.TB, nodes, pods string) sim.Scenario {
+	return sim.Scenario{Agents: load(t, nodes, sim.ReadNodes), Frameworks: load(t, pods, sim.ReadPods)}
+}
+
+func TestTables(t *testing.T) {
+	s := tables(t, "testdata/nodes.csv", "testdata/pods.csv")
+	assert.Equal(t, "cpus:16;gpus:2;mem:65536", s.Agents[1].Resources.String())
+	assert.Equal(t, "model:T4", s.Agents[1].Attributes.String())
+	assert.Equal(t, sim.Framework{Name: "BE", Mode: sim.ByRequests, Tasks: []sim.Tasks{
+		{Needs: resources.MustParseQuantities("cpus:2.5;mem:4096;gpus:0.5"), Start: 100 * time.Second, RunTime: sim.Fixed(500 * time.Second)},
+		{Needs: resources.MustParseQuantities("cpus:1;mem:2048;gpus:0.25"), Start: 300 * time.Second, RunTime: sim.Fixed(100 * time.Second)},
+		{Needs: resources.MustParseQuantities("cpus:1;mem:1024"), Start: 500 * time.Second, RunTime: sim.Fixed(0)},
+	}}, s.Frameworks[0])
+	assert.Equal(t, `(attribute:model equals "V100") or (attribute:model equals "A100")`, s.Frameworks[2].Tasks[1].Constraints.String())
+
+	atOnce := play(t, s.AtOnce())
+	assert.Equal(t, []int{7, 6, 6, 0}, []int{atOnce.Tasks, atOnce.Placed, atOnce.Running, atOnce.Finished})
+	assert.Equal(t, 3.75, atOnce.Resources[1].AllocatedAtEnd)
+	assert.Equal(t, 6, play(t, s.NeverEnding()).Running)
+
+	paced := play(t, s)
+	assert.Equal(t, []int{7, 6, 1}, []int{paced.Tasks, paced.Finished, paced.TooLarge}, "the scenario itself is unchanged")
+	assert.Equal(t, 4000+gap, paced.Duration)
+}
+
+func TestTablesAsSpreadsheetsSaveThem(t *testing.T) {
+	nodes, err := sim.ReadNodes(strings.NewReader("\ufeffOur nodes\r\n\r\nGPU;SN;Memory MiB;CPU milli\r\n2;left;65536,0;16000\r\n"), "f")
+	require.NoError(t, err)
+	assert.Equal(t, []sim.Agents{{Name: "left", Resources: resources.MustParse("cpus:16;gpus:2;mem:65536")}}, nodes)
+}
+
+func TestBadRows(t *testing.T) {
+	const nodes = "sn,cpu_milli,memory_mib,gpu\na,1000,1,0\n"
+	for file, want := range map[string]string{
+		nodes + "b,lots,1,0":  `cpu_milli`,
+		nodes + "b,-1000,1,0": `cpu_milli: -1000 is negative`,
+		nodes + "b,1000,-1,0": `memory_mib: -1 is negative`,
+		nodes + "b,0,0,0":     `no cpus, memory or gpus`,
+		nodes + "a,1000,1,0":  `"a" is also in an earlier row`,
+		nodes + ",1000,1,0":   `sn: the name is missing`,
+	} {
+		_, err := sim.ReadNodes(strings.NewReader(file), "nodes.csv")
+		require.ErrorIs(t, err, sim.ErrInvalid)
+		assert.Regexp(t, `^nodes\.csv:3: .*`+want, err.Error())
+	}
+	const pods = "name,cpu_milli,memory_mib,num_gpu,gpu_milli,qos,creation_time,deletion_time,scheduled_time\n"
+	for row, want := range map[string]string{
+		"p,1,1,0,0,LS,10,5,":      `pods.csv:2: deletion_time is before`,
+		"p,1,1,0,0,LS,10,20,5":    `pods.csv:2: scheduled_time is before`,
+		"p,1,1,0,0,a//b,10,20,10": `pods.csv:2: qos names the pod's role`,
+		"p,1,1,1,,LS,10,20,10":    `gpu_milli`,
+		"":                        `pods.csv: the table has no rows`,
+	} {
+		_, err := sim.ReadPods(strings.NewReader(pods+row), "pods.csv")
+		require.ErrorIs(t, err, sim.ErrInvalid)
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+// TestAlibaba needs the folder cluster-trace-gpu-v2023/csv of github.com/alibaba/clusterdata.
+func TestAlibaba(t *testing.T) {
+	folder := os.Getenv("ALLOT_ALIBABA")
+	if folder == "" {
+		t.Skip("ALLOT_ALIBABA does not name a folder with the data")
+	}
+	s := tables(t, folder+"/openb_node_list_all_node.csv", folder+"/openb_pod_list_default.csv")
+	paced, err := sim.Run(t.Context(), s, sim.Options{})
+	require.NoError(t, err)
+	assert.Equal(t, []int{1523, 8152, 8152}, []int{paced.Agents, paced.Tasks, paced.Finished})
+	assert.InDelta(t, 149, paced.Duration/86400, 0.5)
+
+	atOnce := play(t, s.AtOnce())
+	assert.Equal(t, 8152, atOnce.Running+atOnce.NeverPlaced)
+	assert.Greater(t, atOnce.Resources[1].PeakUtilisation, 0.9)
+}
+
+func FuzzTables(f *testing.F) {
+	f.Add(text(f, "testdata/nodes.csv"), text(f, "testdata/pods.csv"))
+	f.Add("sn;cpu_milli;memory_mib;gpu\na;1000;0,5;1", "name,cpu_milli,memory_mib,num_gpu,gpu_milli,qos,creation_time,deletion_time\np,1,0,0,,,2023-01-01,")
+	f.Fuzz(func(t *testing.T, nodesFile, podsFile string) {
+		nodes, nodesErr := sim.ReadNodes(strings.NewReader(nodesFile), "nodes")
+		pods, podsErr := sim.ReadPods(strings.NewReader(podsFile), "pods")
+		if err := cmp.Or(nodesErr, podsErr); err != nil {
+			require.ErrorIs(t, err, sim.ErrInvalid)
+		} else {
+			playBriefly(t, sim.Scenario{Agents: nodes, Frameworks: pods})
+		}
+	})
+}
