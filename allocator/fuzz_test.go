@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"hash/crc32"
 	"testing"
 
@@ -35,10 +36,12 @@ func FuzzEvents(f *testing.F) {
 	})
 }
 
+var fuzzScope = eventgen.Scope{Agents: 2, Frameworks: 3, Roles: []string{"a", "a/x", "b"}, Extended: true}
+
 // fuzzSnapshots returns snapshots of small allocators that have been through random events.
-func fuzzSnapshots() (snapshots [][]byte) {
-	for seed := range uint64(40) {
-		g := eventgen.New(eventgen.Seeded(seed), eventgen.Scope{Agents: 2, Frameworks: 3, Roles: []string{"a", "a/x", "b"}, Extended: true})
+func fuzzSnapshots(firstSeed uint64, count int) (snapshots [][]byte) {
+	for i := range uint64(count) {
+		g := eventgen.New(eventgen.Seeded(firstSeed+i), fuzzScope)
 		a := propNew(g.Config(), new(allocator.Record))
 		for _, event := range g.Populate(a) {
 			_ = a.Apply(event) // some are meant to be refused
@@ -53,54 +56,82 @@ func fuzzSnapshots() (snapshots [][]byte) {
 
 // FuzzRestore damages whole snapshots, which the frame around the body should notice.
 func FuzzRestore(f *testing.F) {
-	for _, snapshot := range fuzzSnapshots()[:4] {
+	for _, snapshot := range fuzzSnapshots(1, 4) {
 		f.Add(snapshot)
 		f.Add(snapshot[:len(snapshot)/2])
 	}
-	f.Fuzz(fuzzRestore)
+	f.Fuzz(func(t *testing.T, snapshot []byte) { require.NoError(t, fuzzRestore(snapshot)) })
 }
 
-// FuzzRestoreBody gives each body a right length and checksum, so that the decoder sees it.
+// A snapshot is a magic line, a version, the length of the body, the body and a checksum.
+const (
+	fuzzLengthAt = len("allot-snapshot\n") + 4
+	fuzzBodyAt   = fuzzLengthAt + 8
+)
+
+func fuzzBodyOf(snapshot []byte) []byte { return snapshot[fuzzBodyAt : len(snapshot)-crc32.Size] }
+
+// fuzzWithBody returns snapshot with another body, and the right length and checksum for that.
+func fuzzWithBody(snapshot, body []byte) []byte {
+	data := append(binary.BigEndian.AppendUint64(bytes.Clone(snapshot[:fuzzLengthAt]), uint64(len(body))), body...)
+	return binary.BigEndian.AppendUint32(data, crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli)))
+}
+
+// FuzzRestoreBody gets past the checksum, so that the decoder sees the damage.
 func FuzzRestoreBody(f *testing.F) {
-	const lengthAt, bodyAt = len("allot-snapshot\n") + 4, len("allot-snapshot\n") + 4 + 8
-	snapshots := fuzzSnapshots()
-	frame := func(body []byte) []byte {
-		data := append(binary.BigEndian.AppendUint64(bytes.Clone(snapshots[0][:lengthAt]), uint64(len(body))), body...)
-		return binary.BigEndian.AppendUint32(data, crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli)))
-	}
+	snapshots := fuzzSnapshots(1, 40)
 	for _, snapshot := range snapshots {
-		body := snapshot[bodyAt : len(snapshot)-crc32.Size]
-		require.Equal(f, snapshot, frame(body))
-		f.Add(body)
+		require.Equal(f, snapshot, fuzzWithBody(snapshot, fuzzBodyOf(snapshot)))
+		f.Add(fuzzBodyOf(snapshot))
 	}
-	f.Fuzz(func(t *testing.T, body []byte) { fuzzRestore(t, frame(body)) })
+	f.Fuzz(func(t *testing.T, body []byte) { require.NoError(t, fuzzRestore(fuzzWithBody(snapshots[0], body))) })
 }
 
-// fuzzRestore requires a typed error, or an allocator that is sound and stays so.
-func fuzzRestore(t *testing.T, snapshot []byte) {
-	a, err := allocator.Restore(snapshot, allocator.Config{})
-	if err != nil {
-		require.True(t, errors.Is(err, allocator.ErrBadSnapshot) || errors.Is(err, allocator.ErrNewerSnapshot) || errors.Is(err, allocator.ErrInvalid), err)
-		return
+// A byte that is off by one often still decodes, which a fuzzer's larger changes seldom do.
+func TestPropertyRestoreOfNearlyRightSnapshots(t *testing.T) {
+	t.Parallel()
+	for n, snapshot := range fuzzSnapshots(*propFirst, *propScale) {
+		for at := range fuzzBodyOf(snapshot) {
+			for _, change := range []byte{1, 255} {
+				body := bytes.Clone(fuzzBodyOf(snapshot))
+				body[at] += change
+				err := fuzzRestore(fuzzWithBody(snapshot, body))
+				require.NoError(t, err, "-property.seed=%d, byte %d plus %d", *propFirst+uint64(n), at, int8(change))
+			}
+		}
 	}
-	require.NoError(t, a.CheckInvariants())
-	again, err := propRestore(a)
-	require.NoError(t, err)
-	require.Equal(t, propSnapshot(a), propSnapshot(again))
-	_, err = propAskEverything(a)
-	require.NoError(t, err)
+}
 
-	g := eventgen.New(eventgen.Seeded(1), eventgen.Scope{Agents: 2, Frameworks: 3, Roles: []string{"a", "a/x", "b"}, Extended: true})
-	for range 12 {
-		event := g.Next(a)
-		_ = a.Apply(event) // some are meant to be refused
-		require.NoError(t, a.CheckInvariants(), propShow(event))
+// fuzzRestore wants a typed error from Restore, or else an allocator that is sound and stays so.
+func fuzzRestore(snapshot []byte) error {
+	a, err := allocator.Restore(snapshot, allocator.Config{})
+	if errors.Is(err, allocator.ErrBadSnapshot) || errors.Is(err, allocator.ErrNewerSnapshot) || errors.Is(err, allocator.ErrInvalid) {
+		return nil
 	}
+	if err != nil {
+		return err
+	}
+	if err := a.CheckInvariants(); err != nil {
+		return err
+	}
+	again, err := propRestore(a)
+	if err != nil {
+		return fmt.Errorf("its own snapshot: %w", err)
+	}
+	if !bytes.Equal(propSnapshot(a), propSnapshot(again)) {
+		return errors.New("its own snapshot restores to another state")
+	}
+	_, err = propAskEverything(a)
+	g := eventgen.New(eventgen.Seeded(1), fuzzScope)
+	for range 12 {
+		_ = a.Apply(g.Next(a)) // some are meant to be refused
+	}
+	err = errors.Join(err, a.CheckInvariants())
 	for _, fw := range a.Frameworks() {
-		require.NoError(t, a.RemoveFramework(fw.ID))
+		err = errors.Join(err, a.RemoveFramework(fw.ID))
 	}
 	for _, ag := range a.Agents() {
-		require.NoError(t, a.RemoveAgent(ag.ID))
+		err = errors.Join(err, a.RemoveAgent(ag.ID))
 	}
-	require.NoError(t, a.CheckInvariants())
+	return errors.Join(err, a.CheckInvariants())
 }

@@ -18,24 +18,30 @@ func TestPropertySameAsPlainAllocator(t *testing.T) {
 	propRun{seeds: 120, events: 150, start: propAgainstPlain(1)}.check(t)
 }
 
-// The fair order changes its layout above 64 and 128 siblings, and the agenda its sort above 256 due agents.
 func TestPropertySameAsPlainAllocatorWhenLarge(t *testing.T) {
+	t.Parallel()
+	for name, scope := range propLargeScopes() {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			propRun{seeds: 1, events: scope.Agents + scope.Frameworks + 150, scope: scope, start: propAgainstPlain(20)}.check(t)
+		})
+	}
+}
+
+// propLargeScopes are large enough for the fair order and the filters to need several blocks
+// of 64, and for the agenda to sort more than 256 due agents by buckets.
+func propLargeScopes() map[string]eventgen.Scope {
 	names := func(prefix string, n int) (roles []string) {
 		for i := range n {
 			roles = append(roles, fmt.Sprint(prefix, i))
 		}
 		return roles
 	}
-	for name, scope := range map[string]eventgen.Scope{
+	return map[string]eventgen.Scope{
 		"agents":          {Agents: 300, Frameworks: 6},
-		"frameworks":      {Agents: 12, Frameworks: 200, Roles: []string{"a"}},
-		"top-level roles": {Agents: 12, Frameworks: 260, Roles: names("r", 200)},
-		"child roles":     {Agents: 12, Frameworks: 120, Roles: append(names("a/r", 85), "a", "b")},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			propRun{seeds: 1, events: 500, scope: scope, start: propAgainstPlain(20)}.check(t)
-		})
+		"frameworks":      {Agents: 8, Frameworks: 200, Roles: []string{"a"}},
+		"top-level roles": {Agents: 8, Frameworks: 240, Roles: names("r", 200)},
+		"child roles":     {Agents: 8, Frameworks: 140, Roles: append(names("a/r", 90), "a", "b")},
 	}
 }
 

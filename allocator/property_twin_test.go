@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/allocator/internal/eventgen"
 )
 
 // A second allocator gets the same events, and is asked every question in between.
@@ -20,6 +21,12 @@ func TestPropertyQuestionsChangeNothingAndEventsDecideAll(t *testing.T) {
 func TestPropertyRestoringChangesNothing(t *testing.T) {
 	t.Parallel()
 	propRun{seeds: 50, events: 150, scope: propEverything, start: propTwins(propRestore)}.check(t)
+}
+
+// With over ten agents there can be several holds at once.
+func TestPropertyRestoringChangesNothingWhenLarger(t *testing.T) {
+	t.Parallel()
+	propRun{seeds: 3, events: 250, scope: eventgen.Scope{Agents: 24, Frameworks: 10, Extended: true}, start: propTwins(propRestore)}.check(t)
 }
 
 func TestPropertyNothingHappensBeforeItIsDue(t *testing.T) {
