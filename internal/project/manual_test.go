@@ -1,0 +1,68 @@
+package project
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const root = "../.."
+
+// readAll returns the text of each file of the repository with that extension, by path.
+func readAll(t *testing.T, extension string) map[string]string {
+	t.Helper()
+	texts := map[string]string{}
+	require.NoError(t, filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		if entry.IsDir() && path != root && (entry.Name() == "testdata" || strings.HasPrefix(entry.Name(), ".")) {
+			return fs.SkipDir
+		}
+		if filepath.Ext(path) == extension {
+			var data []byte
+			data, err = os.ReadFile(path)
+			texts[path] = string(data)
+		}
+		return err
+	}))
+	require.NotEmpty(t, texts)
+	return texts
+}
+
+// withoutSpacing makes each run of white space one space, so that indentation does not matter.
+func withoutSpacing(code string) string { return strings.Join(strings.Fields(code), " ") }
+
+// A sample that is a piece of a Go file compiles whenever that file does.
+func TestEveryGoSampleIsCompiledCode(t *testing.T) {
+	var compiled strings.Builder
+	for _, code := range readAll(t, ".go") {
+		compiled.WriteString(withoutSpacing(code) + "\n")
+	}
+	sample := regexp.MustCompile("(?s)```go\r?\n(.*?)```")
+	samples := 0
+	for page, text := range readAll(t, ".md") {
+		for _, match := range sample.FindAllStringSubmatch(text, -1) {
+			samples++
+			assert.True(t, strings.Contains(compiled.String(), withoutSpacing(match[1])), "%s has a sample that is in no Go file:\n%s", page, match[1])
+		}
+	}
+	assert.NotZero(t, samples)
+}
+
+func TestEveryLinkInTheManualLeadsToAFile(t *testing.T) {
+	link := regexp.MustCompile(`\]\(([\w./-]+)(#[\w-]*)?\)`)
+	code := regexp.MustCompile("(?s)```.*?```|`[^`\n]*`")
+	for page, text := range readAll(t, ".md") {
+		for _, match := range link.FindAllStringSubmatch(code.ReplaceAllString(text, ""), -1) {
+			_, err := os.Stat(filepath.Join(filepath.Dir(page), match[1]))
+			assert.NoError(t, err, page)
+		}
+	}
+}
