@@ -131,20 +131,21 @@ func checkReplicas(ctx context.Context, t *testing.T, g *group, l *load) {
 	}
 }
 
-func TestRefusalsAndDriftAreReported(t *testing.T) {
+func TestRefusalsAndOtherSettingsAreReported(t *testing.T) {
 	t.Parallel()
 	ctx, fail := bounded(t)
 	defer fail(nil)
 	g := newGroup(replicaConfig{dir: t.TempDir(), members: members, deliver: newLoad().deliver})
 	t.Cleanup(func() { assert.NoError(t, g.stop(members...)) })
-	require.NoError(t, g.start(members...))
+	require.NoError(t, g.start("r1", "r2"))
 
 	assert.ErrorIs(t, g.submit(ctx, allocator.RemoveAgent{Agent: "unknown"}), allocator.ErrUnknownAgent)
 	assert.Error(t, g.submit(ctx, nil))
 	_, err := g.agree(ctx)
 	require.NoError(t, err)
 
-	require.NoError(t, g.running()[0].state().SetWeight("not-in-the-log", 2))
+	g.config.settings.Seed++
+	require.NoError(t, g.start("r3"))
 	_, err = g.agree(ctx)
 	assert.ErrorContains(t, err, "has state")
 }
