@@ -46,6 +46,7 @@ frameworks:
   - name: analytics
     role: batch
     think_time: 1s..3s
+    refuse_for: 2m
     revocable: true
     tasks:
       - needs: cpus:4;mem:12G

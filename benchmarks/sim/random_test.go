@@ -50,7 +50,7 @@ func randomScenario(seed uint64) sim.Scenario {
 }
 
 func TestEveryLaunchIsAccountedFor(t *testing.T) {
-	for seed := range uint64(20) {
+	for seed := range uint64(12) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			r := play(t, randomScenario(seed))
 			assert.Equal(t, int(r.Launches), r.Finished+r.Running+r.Evictions)

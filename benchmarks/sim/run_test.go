@@ -3,6 +3,7 @@ package sim_test
 import (
 	"context"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -155,6 +156,7 @@ frameworks:
 
 func TestTheSeedDecidesAll(t *testing.T) {
 	scenario := load(t, "testdata/version1.yaml", sim.ReadScenario)
+	scenario.Duration = 30 * time.Minute
 	first := play(t, scenario)
 	assert.Equal(t, first, play(t, scenario))
 	scenario.Seed++
@@ -231,13 +233,22 @@ func TestWarnings(t *testing.T) {
 	r := play(t, parse(t, `
 agents: [{name: a, resources: "cpus:4;memory:9"}]
 roles: [{name: g, limits: "CPUs:1"}]
-frameworks: [{name: f, tasks: [{needs: "cpu:1", count: 2}]}]`))
+frameworks: [{name: f, tasks: [{needs: "cpu:1", count: 2}]}, {name: F}]`))
 	assert.Equal(t, []int{2, 2}, []int{r.NeverPlaced, r.TooLarge})
 	assert.Equal(t, []string{
 		`agents have "memory": did you mean "mem"?`,
 		`role "g" has a limit on "CPUs", which no agent has: did you mean "cpus"?`,
 		`role "g" has no framework`,
+		`"F" and "f" are two roles: did you mean one?`,
 		`framework "f" needs "cpu", which no agent has: did you mean "cpus"?`,
 		`framework "f" has tasks of "cpu:1" that would not fit even in the empty cluster`,
 	}, r.Warnings)
+}
+
+func TestTakingTurnsServesACrowd(t *testing.T) {
+	scenario := load(t, "testdata/crowd.yaml", sim.ReadScenario)
+	scenario.Duration, scenario.Variants = 4*time.Minute, scenario.Variants[:2]
+	results, err := sim.Compare(t.Context(), scenario, sim.Options{})
+	require.NoError(t, err)
+	assert.Greater(t, results[1].Placed, results[0].Placed)
 }

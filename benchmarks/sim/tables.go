@@ -7,7 +7,9 @@ import (
 	"io"
 	"maps"
 	"math"
+	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/allot/allot/domain"
@@ -27,8 +29,9 @@ func ReadNodes(r io.Reader, name string) ([]Agents, error) {
 		return nil, invalidError{err}
 	}
 	var nodes []Agents
+	var milliCPUs float64
 	seen := map[string]bool{}
-	for rows.Next() {
+	for nextItem(rows, "sn", &milliCPUs) {
 		node := Agents{Name: uniqueName(rows, "sn", seen, maxAgents)}
 		var specs []resources.Spec
 		for name, amount := range quantities(rows, amount(rows, "gpu")).All() {
@@ -75,8 +78,9 @@ func ReadPods(r io.Reader, name string) ([]Framework, error) {
 		return nil, invalidError{err}
 	}
 	var pods []pod
+	var milliCPUs float64
 	seen, first, last := map[string]bool{}, math.Inf(1), math.Inf(-1)
-	for rows.Next() {
+	for nextItem(rows, "name", &milliCPUs) {
 		uniqueName(rows, "name", seen, maxTasks)
 		p := readPod(rows)
 		if first, last = min(first, p.created), max(last, p.created); last-first > maxTime.Seconds() {
@@ -145,6 +149,23 @@ func models(rows *table.Reader) domain.Constraints {
 	return constraints
 }
 
+// nextItem moves to the next row that is not a spreadsheet's row of totals, and adds its cpu_milli to sum.
+func nextItem(rows *table.Reader, nameColumn string, sum *float64) bool {
+	for rows.Next() {
+		milliCPUs := amount(rows, "cpu_milli")
+		if !totalName.MatchString(rows.Text(nameColumn)) {
+			*sum += milliCPUs
+			return true
+		}
+		if math.Abs(milliCPUs-*sum) >= 1 {
+			rows.Failf("the row is named like a total, but its cpu_milli is not the sum of those above; remove or rename it")
+		}
+	}
+	return false
+}
+
+var totalName = regexp.MustCompile(`(?i)^((grand |sub-?)?totals?|sum):?$`)
+
 func uniqueName(rows *table.Reader, column string, seen map[string]bool, most int) string {
 	name := rows.Text(column)
 	switch err := checkName(name); {
@@ -160,7 +181,11 @@ func uniqueName(rows *table.Reader, column string, seen map[string]bool, most in
 }
 
 func amount(rows *table.Reader, column string) float64 {
-	value := rows.Float(column)
+	read := rows.Float
+	if strings.HasSuffix(column, "_milli") || strings.HasSuffix(column, "_mib") {
+		read = rows.Large
+	}
+	value := read(column)
 	if value < 0 {
 		rows.Failf("%s: %v is negative", column, value)
 	}
@@ -177,7 +202,6 @@ func quantities(rows *table.Reader, gpus float64) resources.Quantities {
 		}
 		q = q.With(name, scalar)
 	}
-	rows.Int("cpu_milli") // refuses a fraction, which would be whole cpus or a misread 32.000
 	add("cpus", amount(rows, "cpu_milli")/1000)
 	add("mem", amount(rows, "memory_mib"))
 	if add("gpus", gpus); q.IsEmpty() {

@@ -43,6 +43,17 @@ func TestTablesAsSpreadsheetsSaveThem(t *testing.T) {
 	nodes, err := sim.ReadNodes(strings.NewReader("\ufeffOur nodes\r\n\r\nGPU;SN;Memory MiB;CPU milli\r\n2;left;65536,0;16000\r\n"), "f")
 	require.NoError(t, err)
 	assert.Equal(t, []sim.Agents{{Name: "left", Resources: resources.MustParse("cpus:16;gpus:2;mem:65536")}}, nodes)
+
+	for _, file := range []string{
+		"sn;cpu_milli;memory_mib;gpu\nleft;16.000;65.536;2\n",
+		"sn,cpu_milli,memory_mib,gpu\nleft,\"16,000\",\"65,536\",2\n",
+		"sn,cpu_milli,memory_mib,gpu\nleft,16000.000,65536.000,2.000\n",
+		"sn,cpu_milli,memory_mib,gpu\nleft,16000,65536,2\nTotal,16000,65536,2\n",
+	} {
+		got, err := sim.ReadNodes(strings.NewReader(file), "f")
+		require.NoError(t, err, file)
+		assert.Equal(t, nodes, got, file)
+	}
 }
 
 func TestBadRows(t *testing.T) {
@@ -51,6 +62,7 @@ func TestBadRows(t *testing.T) {
 		nodes + "b,lots,1,0":  `cpu_milli`,
 		nodes + "b,-1000,1,0": `cpu_milli: -1000 is negative`,
 		nodes + "b,1000,-1,0": `memory_mib: -1 is negative`,
+		nodes + "Total,5,1,0": `named like a total`,
 		nodes + "b,0,0,0":     `no cpus, memory or gpus`,
 		nodes + "a,1000,1,0":  `"a" is also in an earlier row`,
 		nodes + ",1000,1,0":   `sn: the name is missing`,

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/allot/allot/resources"
 )
@@ -46,6 +47,14 @@ func (w *world) warnings() []string {
 		if w.meter.roleOf[role.Name] == nil {
 			warn("role %q has no framework", role.Name)
 		}
+	}
+	spelling := map[string]string{}
+	for _, role := range w.meter.roles {
+		key := strings.ToLower(strings.TrimRight(role.Name, ".,;:"))
+		if other, found := spelling[key]; found {
+			warn("%q and %q are two roles: did you mean one?", other, role.Name)
+		}
+		spelling[key] = role.Name
 	}
 	for _, f := range w.frameworks {
 		for _, l := range f.lines {

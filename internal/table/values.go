@@ -33,6 +33,20 @@ func (r *Reader) Int(column string) int64 {
 	return int64(value)
 }
 
+// Large is like [Reader.Float] for a column whose values run to thousands, such as millicpus. If the
+// table has not shown its decimal mark, 8.000 and 8,000 are eight thousand, and that settles the mark.
+func (r *Reader) Large(column string) float64 {
+	if cell, m := r.Text(column), &r.marks; !m.point && !m.comma && oneGroup.MatchString(cell) {
+		grouping := cell[len(cell)-4]
+		if m.assumed == grouping {
+			r.failValue(column, errAmbiguous)
+			return 0
+		}
+		m.point, m.comma = grouping == ',', grouping == '.'
+	}
+	return r.Float(column)
+}
+
 // Seconds returns a time in Unix seconds. The cell holds those, or a date that
 // starts with the year, in UTC unless it names an offset.
 func (r *Reader) Seconds(column string) float64 {
@@ -68,6 +82,7 @@ var (
 
 	// The whole part of a number, with each grouping character made a space: 1 234 567, or 12 34 567 as in India.
 	grouped  = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}( \d{2,3})* \d{3}$`)
+	oneGroup = regexp.MustCompile(`^[1-9]\d{0,2}[.,]\d{3}$`)
 	spellOut = strings.NewReplacer("\u00a0", " ", "\u202f", " ", "\u2009", " ", "'", " ", "’", " ", "−", "-")
 )
 

@@ -100,7 +100,7 @@ type drawer struct{ err error }
 func (d *drawer) lines(c chart, all []series, scale axis, times []string) chart {
 	option := charts.LineChartOption{
 		Padding: charts.NewBox(4, 10, 14, 2), YAxis: scale.option(), LineStrokeWidth: 1.6, Symbol: charts.Symbol{Shape: charts.SymbolNone},
-		XAxis: charts.XAxisOption{Labels: times, LabelCount: min(len(times), 7), BoundaryGap: new(false), LabelFontStyle: labelFont},
+		XAxis: charts.XAxisOption{Labels: times, LabelCount: min(len(times), 5), BoundaryGap: new(false), LabelFontStyle: labelFont},
 	}
 	for _, s := range all {
 		option.SeriesList = append(option.SeriesList, charts.LineSeries{Values: s.values})
