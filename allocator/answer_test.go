@@ -2,6 +2,8 @@ package allocator_test
 
 import (
 	"errors"
+	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -242,4 +244,31 @@ func TestRoleStatusHasEveryFigure(t *testing.T) {
 	r.is("cpus:2;cpus(eng/web):1", r.status("a").Offered)
 	assert.InDelta(t, 1, r.role("unheard/of").Weight, 0)
 	r.refuses(allocator.ErrInvalid, "a//b", func() error { _, err := r.Role("a//b"); return err })
+}
+
+func TestLongAcceptKeepsItsOrderAndIsAllOrNothing(t *testing.T) {
+	for _, n := range []int{2, 100} {
+		r := newRig(t, allocator.Config{})
+		r.agent("a", fmt.Sprintf("cpus:%d;ports:[1-%[1]d]", n))
+		r.framework("f", "r")
+		o := r.cycle()[0]
+		one := dynamically("r", "cpus", "1")
+		var launches, reserves []allocator.Operation
+		for i := range n {
+			launches = append(launches, launchOf(allocator.AllocationID(fmt.Sprint("t", i)), fmt.Sprintf("%s;ports:[%d]", one, i+1)))
+			reserves = append(reserves, allocator.Reserve{Resources: res(one)})
+		}
+		accept := func(parts ...[]allocator.Operation) allocator.Event {
+			return acceptOf(o.ID, slices.Concat(parts...)...)
+		}
+		r.refusesEvent(allocator.ErrUnavailable, "cpus", accept(launches, reserves))
+		r.refusesEvent(allocator.ErrUnavailable, "cpus", accept(reserves, reserves[:1]))
+		r.refusesEvent(allocator.ErrUnavailable, "ports", accept(reserves, launches[:n-1], []allocator.Operation{launchOf("same port", "ports:[1]")}))
+		r.refusesEvent(allocator.ErrExists, "t0", accept(reserves, launches[:n-1], []allocator.Operation{launchOf("t0", one)}))
+		r.refusesEvent(allocator.ErrInvalid, "other", accept(reserves[1:], []allocator.Operation{allocator.Reserve{Resources: res(dynamically("other", "cpus", "1"))}}))
+		r.ok(r.Apply(accept(reserves, launches)))
+		assert.Len(t, r.Allocations(allocator.Selector{}), n)
+		r.is("", r.status("a").Free)
+		r.is(fmt.Sprint("cpus:", n), r.role("r").Reserved)
+	}
 }

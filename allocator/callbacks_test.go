@@ -2,8 +2,10 @@ package allocator_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -16,6 +18,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/domain"
+	"github.com/allot/allot/quota"
+	"github.com/allot/allot/resources"
 )
 
 func TestEachFrameworkGetsACyclesOffersInOneCall(t *testing.T) {
@@ -212,4 +217,55 @@ func TestStatsCountWhatHappened(t *testing.T) {
 		Cycles: 1, BusyCycles: 1, Offers: 4, Accepts: 1, Declines: 1, Rescinds: 1, Claims: 1, Launches: 3, Releases: 1, Ended: 1, Recalls: 1,
 		Agents: 3, Frameworks: 1, Roles: 2, OutstandingOffers: 1, Allocations: 1, Filters: 1,
 	}, stats)
+}
+
+// wipe zeroes all that can be reached through the slices, maps and pointers of v.
+func wipe(v reflect.Value) {
+	switch v.Kind() {
+	case reflect.Struct:
+		for field, value := range v.Fields() {
+			if field.IsExported() {
+				wipe(value)
+			}
+		}
+	case reflect.Slice:
+		for i := range v.Len() {
+			wipe(v.Index(i))
+		}
+		v.Clear()
+	case reflect.Map:
+		v.Clear()
+	case reflect.Interface:
+		if v.Elem().Kind() == reflect.Pointer {
+			v.Elem().Elem().SetZero()
+		}
+	}
+}
+
+// YUNIKORN-2574.
+func TestObservedEventsShareNothingWithTheCaller(t *testing.T) {
+	agent := func() allocator.Agent { return allocator.Agent{ID: "a", Providers: map[string]domain.Domain{"p": {}}} }
+	framework := func() allocator.Framework {
+		return allocator.Framework{ID: "f", Roles: []string{"r"}, Suppressed: []string{"r"}, MaxGrants: map[string]resources.Limits{"r": {}}}
+	}
+	for _, event := range []allocator.Event{
+		allocator.AddAgent{Agent: agent(), Running: []allocator.Allocation{{ID: "t"}}}, allocator.UpdateAgent{Agent: agent()},
+		allocator.ReregisterAgent{Agent: agent(), Running: []allocator.Allocation{{ID: "t"}}}, allocator.AllowAgents{Agents: []allocator.AgentID{"a"}},
+		allocator.AddFramework{Framework: framework()}, allocator.UpdateFramework{Framework: framework()},
+		allocator.Suppress{Roles: []string{"r"}}, allocator.Unsuppress{Roles: []string{"r"}}, allocator.Revive{Roles: []string{"r"}},
+		acceptOf(1, allocator.Launch{ID: "t"}, &allocator.Launch{ID: "u"}), allocator.Operate{Operation: &allocator.Launch{ID: "u"}},
+		allocator.Decline{Offers: []allocator.OfferID{1}}, allocator.Rescind{Offers: []allocator.OfferID{1}}, allocator.Release{Allocations: []allocator.AllocationID{"t"}},
+		claimOf("f", taskOn("a", "t", "cpus:1")), allocator.SetQuota{Quotas: []quota.Quota{{Role: "r"}}},
+	} {
+		var seen allocator.Event
+		r := newRig(t, allocator.Config{Observer: func(record allocator.Record) { seen = record.Event }})
+		_ = r.Apply(event) // refused events are observed too
+		before, err := json.Marshal(seen)
+		require.NoError(t, err)
+		wipe(reflect.ValueOf(event))
+		after, err := json.Marshal(seen)
+		require.NoError(t, err)
+		assert.IsType(t, event, seen)
+		assert.JSONEq(t, string(before), string(after), "%T", event)
+	}
 }

@@ -12,15 +12,18 @@ import (
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/domain"
 	"github.com/allot/allot/quota"
+	"github.com/allot/allot/resources"
 )
 
-// loses checks that a claim fails with a conflict on agent, and changes nothing.
-func (r *rig) loses(claim allocator.Claim, agent allocator.AgentID, obstacle allocator.Obstacle) *allocator.ConflictError {
+// loses checks that a claim fails with a conflict on agent, and changes nothing. It returns what was short.
+func (r *rig) loses(claim allocator.Claim, agent allocator.AgentID, obstacle allocator.Obstacle) (short resources.Resources) {
 	r.t.Helper()
 	var conflict *allocator.ConflictError
-	require.ErrorAs(r.t, r.refusesEvent(allocator.ErrUnavailable, string(agent), claim), &conflict)
+	r.refusesEvent(allocator.ErrUnavailable, string(agent), claim)
+	require.ErrorAs(r.t, r.Claim(claim), &conflict)
+	assert.ErrorContains(r.t, conflict, conflict.Short.String())
 	assert.Equal(r.t, fmt.Sprint(agent, ": ", obstacle), fmt.Sprint(conflict.Agent, ": ", conflict.Obstacle))
-	return conflict
+	return conflict.Short
 }
 
 func (r *rig) view(f allocator.FrameworkID) allocator.View {
@@ -39,10 +42,9 @@ func TestFirstClaimWinsAndTheLoserLearnsWhatWasShort(t *testing.T) {
 	r.ok(r.Claim(claimOf("f", taskOn("a1", "won", "cpus:3;ports:[1-2]"))))
 	assert.InDelta(t, 3.0/8, r.standing("f").Share, 0)
 
-	conflict := r.loses(claimOf("g", taskOn("a0", "1", "cpus:4"), taskOn("a1", "2", "cpus:3;mem:8;ports:[2-3]")), "a1", allocator.InUse)
-	r.is("cpus:2;ports:[2]", conflict.Short)
-	assert.ErrorContains(t, conflict, "cpus:2")
-	r.is("cpus:1", r.loses(claimOf("g", taskOn("a0", "1", "cpus:3"), taskOn("a0", "2", "cpus:2")), "a0", allocator.InUse).Short)
+	short := r.loses(claimOf("g", taskOn("a0", "1", "cpus:4"), taskOn("a1", "2", "cpus:3;mem:8;ports:[2-3]")), "a1", allocator.InUse)
+	r.is("cpus:2;ports:[2]", short)
+	r.is("cpus:1", r.loses(claimOf("g", taskOn("a0", "1", "cpus:3"), taskOn("a0", "2", "cpus:2")), "a0", allocator.InUse))
 	r.ok(r.Claim(claimOf("g", taskOn("a0", "1", "cpus:4"), taskOn("a1", "2", "cpus:1"))))
 	assert.Len(t, r.Allocations(allocator.Selector{Framework: "g"}), 2)
 }

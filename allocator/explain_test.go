@@ -3,6 +3,7 @@ package allocator_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -228,4 +229,15 @@ func TestExplainAnswersForEachRoleApart(t *testing.T) {
 	} {
 		r.refuses(target, "nosuch", func() error { _, err := r.Explain(q); return err })
 	}
+}
+
+func TestExplainShowsWhereAGangWouldGo(t *testing.T) {
+	r := newRig(t, allocator.Config{})
+	r.agents(2, "cpus:3")
+	r.requester("f", "r")
+	r.askGang("f", 2, "cpus:2")
+	e := r.explain(allocator.Question{Framework: "f"})
+	assert.Empty(t, cmp.Diff([]allocator.Opening{{Role: "r", Agent: "a0", Resources: res("cpus:2")}, {Role: "r", Agent: "a1", Resources: res("cpus:2")}}, e.Openings))
+	assert.Equal(t, "f is next in line on a0, a1", strings.Split(e.String(), "\n")[0])
+	r.offers("f a0 cpus:2", "f a1 cpus:2")
 }

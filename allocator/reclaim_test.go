@@ -286,3 +286,37 @@ func TestReclaimSettles(t *testing.T) {
 		})
 	}
 }
+
+func TestReclaimTakesNoMoreWhileTheRoleHasAnOfferOrTurnsItDown(t *testing.T) {
+	for _, shape := range []string{"", "cpus:1"} {
+		r := owedRig(t, "", of("x", "1", "cpus:3"), of("x", "2", "cpus:3"), of("x", "3", "cpus:1"))
+		r.ok(r.Release("3"))
+		o := r.offer("q a cpus:1")
+		r.reclaims(allocator.Reclaim{Role: "q", Shape: qty("cpus:1")})
+		r.decline(allocator.RefuseFor(time.Hour), o)
+		r.reclaims(allocator.Reclaim{Role: "q", Shape: qty(shape)})
+	}
+}
+
+// A framework on offers that has no use for what was freed must not cost the victims their tasks over and over.
+func TestReclaimSettlesWhenTheRoleDeclinesWhatWasFreed(t *testing.T) {
+	for _, guarantee := range []string{"", "cpus:2"} {
+		r := owedRig(t, guarantee, of("x", "1", "cpus:2"), of("x", "2", "cpus:2"))
+		ended := 0
+		for range 40 {
+			plan, err := r.Reclaim(allocator.Reclaim{})
+			r.ok(errors.Join(err, r.Release(victimsOf(plan)...), r.Advance(time.Minute)))
+			ended += len(plan.Victims)
+			for range 2 {
+				for _, o := range r.cycle() {
+					if o.Framework == "q" {
+						r.decline(allocator.RefuseFor(time.Hour), o)
+					} else {
+						r.take(o)
+					}
+				}
+			}
+		}
+		assert.Equal(t, 1, ended, "guarantee %q", guarantee)
+	}
+}

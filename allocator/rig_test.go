@@ -81,7 +81,7 @@ func (r *rig) ok(err error) {
 }
 
 // refuses checks that call fails with target, mentions the thing at fault and changes nothing.
-func (r *rig) refuses(target error, mention string, call func() error) error {
+func (r *rig) refuses(target error, mention string, call func() error) {
 	r.t.Helper()
 	before, told := r.everything(), len(r.told)
 	err := call()
@@ -89,14 +89,14 @@ func (r *rig) refuses(target error, mention string, call func() error) error {
 	assert.ErrorContains(r.t, err, mention)
 	assert.Empty(r.t, cmp.Diff(before, r.everything()), "a refused call changed something")
 	assert.Len(r.t, r.told, told, "a refused call ran a callback")
+	assert.Less(r.t, len(err.Error()), 500, "the message quotes too much")
 	r.ok(nil)
-	return err
 }
 
 // refusesEvent is refuses for an event.
-func (r *rig) refusesEvent(target error, mention string, event allocator.Event) error {
+func (r *rig) refusesEvent(target error, mention string, event allocator.Event) {
 	r.t.Helper()
-	return r.refuses(target, mention, func() error { return r.Apply(event) })
+	r.refuses(target, mention, func() error { return r.Apply(event) })
 }
 
 // readings is all that a host can read of an allocator.
