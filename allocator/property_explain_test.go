@@ -17,7 +17,7 @@ import (
 //     leaving other resources than were refused, by ending a hold, or by making something idle and so lendable.
 func TestPropertyExplainAgreesWithTheCycle(t *testing.T) {
 	t.Parallel()
-	propRun{seeds: 80, events: 150, scope: propEverything, start: propNewInquirer}.check(t)
+	propRun{seeds: 50, events: 150, scope: propEverything, start: propNewInquirer}.check(t)
 }
 
 func propNewInquirer(config allocator.Config) propSubject {

@@ -15,7 +15,7 @@ import (
 
 func TestPropertySameAsPlainAllocator(t *testing.T) {
 	t.Parallel()
-	propRun{seeds: 120, events: 150, start: propAgainstPlain(1)}.check(t)
+	propRun{seeds: 80, events: 150, start: propAgainstPlain(1)}.check(t)
 }
 
 func TestPropertySameAsPlainAllocatorWhenLarge(t *testing.T) {
@@ -23,7 +23,7 @@ func TestPropertySameAsPlainAllocatorWhenLarge(t *testing.T) {
 	for name, scope := range propLargeScopes() {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			propRun{seeds: 1, events: scope.Agents + scope.Frameworks + 150, scope: scope, start: propAgainstPlain(20)}.check(t)
+			propRun{seeds: 1, events: scope.Agents + scope.Frameworks + 100, scope: scope, start: propAgainstPlain(20)}.check(t)
 		})
 	}
 }

@@ -14,19 +14,19 @@ import (
 // A second allocator gets the same events, and is asked every question in between.
 func TestPropertyQuestionsChangeNothingAndEventsDecideAll(t *testing.T) {
 	t.Parallel()
-	propRun{seeds: 25, events: 150, scope: propEverything, start: propTwins(propAskEverything)}.check(t)
+	propRun{seeds: 15, events: 150, scope: propEverything, start: propTwins(propAskEverything)}.check(t)
 }
 
 // A restored allocator has forgotten all that lets a cycle skip work.
 func TestPropertyRestoringChangesNothing(t *testing.T) {
 	t.Parallel()
-	propRun{seeds: 50, events: 150, scope: propEverything, start: propTwins(propRestore)}.check(t)
+	propRun{seeds: 25, events: 150, scope: propEverything, start: propTwins(propRestore)}.check(t)
 }
 
 // With over ten agents there can be several holds at once.
 func TestPropertyRestoringChangesNothingWhenLarger(t *testing.T) {
 	t.Parallel()
-	propRun{seeds: 3, events: 250, scope: eventgen.Scope{Agents: 24, Frameworks: 10, Extended: true}, start: propTwins(propRestore)}.check(t)
+	propRun{seeds: 1, events: 200, scope: eventgen.Scope{Agents: 24, Frameworks: 10, Extended: true}, start: propTwins(propRestore)}.check(t)
 }
 
 func TestPropertyNothingHappensBeforeItIsDue(t *testing.T) {

@@ -1,6 +1,7 @@
 package eventgen
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/allot/allot/allocator"
@@ -64,6 +65,10 @@ func (g *Generator) accept(a *allocator.Allocator) allocator.Event {
 	if oneIn(g.dice, 30) {
 		pool = pool.Add(g.total())
 	}
+	if oneIn(g.dice, 120) {
+		e.Operations = g.manyOperations(pool, first.Role)
+		return e
+	}
 	for _, placement := range first.Placements {
 		if !oneIn(g.dice, 4) {
 			e.Operations, pool = append(e.Operations, g.launch(placement.Resources)), pool.Sub(placement.Resources)
@@ -77,6 +82,24 @@ func (g *Generator) accept(a *allocator.Allocator) allocator.Event {
 		}
 	}
 	return e
+}
+
+// manyOperations returns enough tiny operations of one kind for the allocator to try them as one. One may be bad.
+func (g *Generator) manyOperations(pool resources.Resources, role string) (ops []allocator.Operation) {
+	d, kind, prefix := g.dice, g.dice.IntN(3), g.allocationID()
+	crumb := g.oneItem(pool, func(item resources.Resource) bool { return item.Name() == "cpus" })
+	crumb = crumb.Cap(resources.Limits{}.With("cpus", oneOf[resources.Scalar](d, 1, 10, 30)))
+	count, odd := 65+d.IntN(70), d.IntN(250)
+	for i := range count {
+		r := crumb
+		if i == odd {
+			r = oneOf(d, resources.Resources{}, pool, g.partOf(pool))
+		}
+		reserved, _ := r.ReservedTo(resources.Reservation{Role: role, Dynamic: true}) // nothing, if it cannot be
+		launch := allocator.Launch{ID: allocator.AllocationID(fmt.Sprint(prefix, ".", i)), Resources: r}
+		ops = append(ops, [...]allocator.Operation{allocator.Reserve{Resources: reserved}, allocator.Unreserve{Resources: r}, launch}[kind])
+	}
+	return ops
 }
 
 func (g *Generator) operate(a *allocator.Allocator) allocator.Event {
