@@ -58,14 +58,14 @@ func (m *meter) plant(name string) *roleLoad {
 // entitle works out what each role would hold if the cluster were one pool and
 // tasks could be cut at will. It asks nothing of the allocator, which it is the yardstick for.
 func (m *meter) entitle(total []float64) {
-	m.sumWants(m.root, total)
+	m.sumWants(m.root)
 	m.divide(m.root, total, total)
 }
 
-func (m *meter) sumWants(r *roleLoad, total []float64) {
+func (m *meter) sumWants(r *roleLoad) {
 	r.want = m.vector(r.demand)
 	for _, child := range r.children {
-		m.sumWants(child, total)
+		m.sumWants(child)
 		addScaled(r.want, child.want, 1)
 	}
 	allowed := 1.0

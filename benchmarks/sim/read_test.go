@@ -162,3 +162,14 @@ func FuzzParseVariant(f *testing.F) {
 		}
 	})
 }
+
+func TestTheManualsScenarioRuns(t *testing.T) {
+	_, file, _ := strings.Cut(text(t, "../../docs/simulation.md"), "```yaml")
+	file, _, _ = strings.Cut(file, "```")
+	scenario, err := sim.ReadScenario(strings.NewReader(file), "simulation.md")
+	require.NoError(t, err)
+	scenario.Duration = 10 * time.Minute
+	r := play(t, scenario)
+	assert.Positive(t, r.Placed)
+	assert.Empty(t, r.Warnings)
+}
