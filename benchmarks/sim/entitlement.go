@@ -84,7 +84,7 @@ func (m *meter) sumWants(r *roleLoad) {
 // then rise together, and each stops when it has all it wants or needs something that has run out.
 func (m *meter) divide(r *roleLoad, pool, total []float64) {
 	for _, child := range r.children {
-		child.part = m.guaranteedPart(child)
+		child.part = m.guaranteedPart(child, pool)
 	}
 	taken := make([]float64, len(pool))
 	sumParts(r.children, taken)
@@ -94,7 +94,8 @@ func (m *meter) divide(r *roleLoad, pool, total []float64) {
 		}
 	}
 	rising := slices.Clone(r.children)
-	for {
+	// In each round a role joins those that move, or one stops.
+	for range 2*len(rising) + 1 {
 		sumParts(r.children, taken)
 		rising = slices.DeleteFunc(rising, func(c *roleLoad) bool { return c.isStopped(taken, pool) })
 		if len(rising) == 0 {
@@ -151,9 +152,13 @@ func rise(rising []*roleLoad, taken, pool, total []float64) {
 	}
 }
 
-func (m *meter) guaranteedPart(r *roleLoad) float64 {
+// guaranteedPart is zero for a role that wants something of which the pool has none, as when agents are down.
+func (m *meter) guaranteedPart(r *roleLoad, pool []float64) float64 {
 	part, guaranteed := 1.0, false
 	for i, name := range m.names {
+		if r.want[i] > 0 && pool[i] == 0 {
+			return 0
+		}
 		if guarantee := r.Guarantees.Get(name); guarantee > 0 && r.want[i] > 0 {
 			part, guaranteed = min(part, guarantee.Float64()/r.want[i]), true
 		}

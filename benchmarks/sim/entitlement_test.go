@@ -36,3 +36,12 @@ func TestEntitlement(t *testing.T) {
 		})
 	}
 }
+
+func TestNothingIsDueWhileAllAgentsAreDown(t *testing.T) {
+	r := play(t, parse(t, `
+duration: 100s
+agents: [{name: a, resources: "cpus:4", outages: [{at: 50s}]}]
+roles: [{name: eng, guarantees: "cpus:2"}]
+frameworks: [{name: eng/web, tasks: [{needs: "cpus:1", count: 4}]}]`))
+	assert.Equal(t, []float64{0.5, 0.5}, []float64{r.Roles[0].Entitlement, r.Roles[1].Entitlement})
+}
