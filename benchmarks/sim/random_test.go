@@ -50,7 +50,8 @@ func randomScenario(seed uint64) sim.Scenario {
 }
 
 func TestEveryLaunchIsAccountedFor(t *testing.T) {
-	for seed := range uint64(12) {
+	// With 52 a broken gang is placed twice, and with 135 all agents are down at once.
+	for _, seed := range []uint64{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 52, 135} {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			r := play(t, randomScenario(seed))
 			assert.Equal(t, int(r.Launches), r.Finished+r.Running+r.Evictions)

@@ -15,8 +15,8 @@ func (f *framework) request(j *job) {
 	})
 }
 
-// answerPlacements launches each job where it was placed. A gang of which
-// a part has been rescinded is left out, so that all of it waits again.
+// answerPlacements launches each job where it was placed. A gang of which a part has been rescinded is
+// left out and requested anew. It may then be placed twice, and the later placement is left out too.
 func (f *framework) answerPlacements(offers []allocator.Offer) {
 	var plan []placed
 	indexOf := map[allocator.RequestID]int{}
@@ -31,7 +31,7 @@ func (f *framework) answerPlacements(offers []allocator.Offer) {
 			plan[i].add(offer.Agent, placement.Resources)
 		}
 	}
-	whole := slices.DeleteFunc(slices.Clone(plan), func(p placed) bool { return len(p.tasks) < p.job.size })
+	whole := slices.DeleteFunc(slices.Clone(plan), func(p placed) bool { return len(p.tasks) < p.job.size || !p.job.waiting })
 	f.answer(offers, whole, allocator.NoFilter)
 	if len(whole) < len(plan) {
 		// The allocator matches launches to placements by their resources, so on an offer that was
