@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/allocator/internal/eventgen"
@@ -149,9 +150,9 @@ func (r propRun) replay(config allocator.Config, script []propStep) (played []pr
 
 // shrink drops runs of events, and then parts of events and settings, for as long as the script still fails.
 func (r propRun) shrink(config allocator.Config, script []propStep, failure error) error {
-	tries, shrunk := 20_000, true
+	giveUp, shrunk := time.Now().Add(20*time.Second), true
 	stillFails := func(c allocator.Config, s []propStep) bool {
-		if tries -= 1 + len(s)/20; tries < 0 {
+		if time.Now().After(giveUp) {
 			return false
 		}
 		played, err := r.replay(c, s)

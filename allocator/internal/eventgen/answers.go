@@ -3,6 +3,7 @@ package eventgen
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/resources"
@@ -35,6 +36,15 @@ func (g *Generator) decline(a *allocator.Allocator) allocator.Event {
 		return nil
 	}
 	return allocator.Decline{Offers: g.idsOf(offers[:oneOf(g.dice, 1, len(offers))]), Refusal: g.refusal()}
+}
+
+// declineAll refuses every offer for long, or runs a cycle if there is none.
+func (g *Generator) declineAll(a *allocator.Allocator) allocator.Event {
+	offers := a.Offers(allocator.Selector{})
+	if len(offers) == 0 {
+		return allocator.Allocate{}
+	}
+	return allocator.Decline{Offers: g.idsOf(offers), Refusal: allocator.RefuseFor(time.Hour)}
 }
 
 func (g *Generator) rescind(a *allocator.Allocator) allocator.Event {

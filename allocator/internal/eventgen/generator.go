@@ -71,6 +71,12 @@ func New(dice Dice, scope Scope) *Generator {
 	if scope.Extended {
 		g.deal(extendedKinds, 1, 0, 2, 0)
 	}
+	if scope.Frameworks > 64 {
+		// Single answers would take too long to get round so many.
+		g.deal([]kind{{80, (*Generator).declineAll}}, 1)
+		// Each cycle would offer every shared volume to all of them, which is too much for the plain allocator.
+		h.volumes = false
+	}
 	return g
 }
 

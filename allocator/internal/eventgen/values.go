@@ -200,7 +200,9 @@ func (g *Generator) launch(r resources.Resources) allocator.Launch {
 
 func (g *Generator) framework(id allocator.FrameworkID) allocator.Framework {
 	d := g.dice
-	f := allocator.Framework{ID: id, Capabilities: allocator.Capabilities(15 - d.IntN(16)&d.IntN(16)), OnRequest: g.has.requests && oneIn(d, 2)}
+	lacking := d.IntN(16)
+	lacking &= d.IntN(16) // so each capability is there three times in four
+	f := allocator.Framework{ID: id, Capabilities: allocator.Capabilities(15 - lacking), OnRequest: g.has.requests && oneIn(d, 2)}
 	for range oneOf(d, 1, 1, 1, 1, 2, 2, 3, 0) {
 		role := g.role()
 		if slices.Contains(f.Roles, role) {
