@@ -39,7 +39,7 @@ type Pause struct{}
 // Pause makes cycles do nothing and claims fail, until Resume. Outstanding offers stay, and all else goes on.
 func (a *Allocator) Pause() { _ = commit(a, Pause{}) } // it cannot fail
 
-func (Pause) apply(s *state) error {
+func (Pause) apply(s *state) error { //nolint:unparam // Event needs the result
 	s.admission.paused = true
 	return nil
 }
@@ -50,7 +50,7 @@ type Resume struct{}
 // Resume ends a Pause, and the wait of a Recover.
 func (a *Allocator) Resume() { _ = commit(a, Resume{}) } // it cannot fail
 
-func (Resume) apply(s *state) error {
+func (Resume) apply(s *state) error { //nolint:unparam // Event needs the result
 	s.admission.paused = false
 	s.alarms.Stop(&s.admission.recovery)
 	return nil
@@ -119,7 +119,7 @@ type AllowAllAgents struct{}
 // AllowAllAgents drops the allow-list.
 func (a *Allocator) AllowAllAgents() { _ = commit(a, AllowAllAgents{}) } // it cannot fail
 
-func (AllowAllAgents) apply(s *state) error {
+func (AllowAllAgents) apply(s *state) error { //nolint:unparam // Event needs the result
 	s.setAllowed(nil)
 	return nil
 }

@@ -165,7 +165,8 @@ func (e RemoveAgent) apply(s *state) error {
 	if err != nil {
 		return err
 	}
-	if ag.freeze(); ag.active {
+	ag.freeze()
+	if ag.active {
 		s.setActive(ag, false)
 	}
 	s.rescindAll(collect(&ag.offers), AgentRemoved)

@@ -42,7 +42,8 @@ type allocation struct {
 	start                    time.Duration
 	priority                 int
 	group                    string
-	protected, recalled      bool
+	protected                bool
+	recalled                 Cause // why the host was last asked to end it, while that stands
 	onAgent, onSeat, inGroup list.Link[*allocation]
 }
 
@@ -89,7 +90,8 @@ func (s *state) release(al *allocation) {
 	al.onAgent.Remove()
 	al.onSeat.Remove()
 	if groups := al.seat.framework.groups; al.group != "" {
-		if al.inGroup.Remove(); groups[al.group].IsEmpty() {
+		al.inGroup.Remove()
+		if groups[al.group].IsEmpty() {
 			delete(groups, al.group)
 		}
 	}
@@ -157,20 +159,31 @@ func (s *state) endAll(allocations []*allocation, cause Cause) {
 	}
 }
 
-// recallAll asks the host to end allocations and the rest of their groups, once for each.
+// recallAll asks the host to end allocations and the rest of their groups, unless it has been asked for that cause.
 func (s *state) recallAll(allocations []*allocation, cause Cause) {
-	recall := func(al *allocation, cause Cause) {
-		if !al.recalled && !al.protected {
-			al.recalled = true
+	recall := func(al *allocation, told Cause) {
+		if al.recalled != cause {
+			al.recalled = cause
 			s.stats.Recalls++
-			s.tellRecalled(al, cause)
+			s.tellRecalled(al, told)
 		}
 	}
 	for _, al := range sortByID(allocations) {
 		recall(al, cause)
 	}
-	for _, al := range restOfGroups(allocations) {
+	// A loan must come back even from a protected group, but the rest of that stays.
+	for _, al := range restOfGroups(slices.DeleteFunc(allocations, (*allocation).isProtected)) {
 		recall(al, GroupEnded)
+	}
+}
+
+// forgetRecalls is for when a cause to end the agent's allocations has passed.
+func (ag *agent) forgetRecalls(cause Cause) {
+	here := collect(&ag.allocations)
+	for _, al := range append(restOfGroups(here), here...) {
+		if al.recalled == cause {
+			al.recalled = 0
+		}
 	}
 }
 
@@ -231,7 +244,8 @@ func (e Release) apply(s *state) error {
 	}
 	allocations := make([]*allocation, len(e.Allocations))
 	for i, id := range e.Allocations {
-		if allocations[i] = s.allocations.Get(id); allocations[i] == nil {
+		allocations[i] = s.allocations.Get(id)
+		if allocations[i] == nil {
 			return fmt.Errorf("%w %.80q", ErrUnknownAllocation, id)
 		}
 	}

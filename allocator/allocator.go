@@ -117,7 +117,8 @@ func (a *Allocator) deliver() {
 	for !finished {
 		a.mu.Lock()
 		next, found := a.state.outbox.pop()
-		if finished = !found; finished {
+		finished = !found
+		if finished {
 			a.stopDelivering()
 		}
 		a.mu.Unlock()

@@ -43,7 +43,8 @@ func (e Accept) apply(s *state) error {
 		if o.seat != st || o.agent != ag {
 			return invalidf("accept", "offers %d and %d differ in framework, role or agent", offers[0].id, o.id)
 		}
-		if offered = offered.Add(o.resources); o.loan != nil {
+		offered = offered.Add(o.resources)
+		if o.loan != nil {
 			borrowed = borrowed.Add(o.loan.source)
 		}
 	}
@@ -86,6 +87,7 @@ func (s *state) countAnswer(st *seat, ag *agent, offers, operations, launches in
 	}
 	s.stats.Accepts += uint64(offers)
 	if launches > 0 {
+		st.role.unproven = false
 		s.startRound(ag)
 	}
 }

@@ -1,13 +1,12 @@
 package allocator
 
-// This file is the one door for the books. Every move between free and held, and
+// The books*.go files are the one door for the books. Every move between free and held, and
 // every change of an agent's total, updates the agent, shares and quota together here.
 
 import (
 	"fmt"
 
 	"github.com/allot/allot/allocator/internal/agenda"
-	"github.com/allot/allot/allocator/internal/fair"
 	"github.com/allot/allot/internal/vector"
 	"github.com/allot/allot/quota"
 	"github.com/allot/allot/resources"
@@ -134,54 +133,6 @@ func (s *state) unhold(h *holding, use quota.Use) {
 	s.noteIfUnused(st)
 }
 
-// addSpecialToShare must precede the change to h.resources.
-func (s *state) addSpecialToShare(h *holding, part resources.Resources, grants uint64) {
-	st := h.seat
-	for item := range part.Filter(resources.Resource.IsShared).All() {
-		s.order.Add(&st.node, countedFrom(h, item), quantityOf(item), 0)
-	}
-	part = part.Filter(notShared)
-	if st.revocable != nil {
-		revocable := part.Revocable()
-		if part = part.Firm(); revocable.Len() > 0 {
-			s.revocableOrder.Add(st.revocable, nil, revocable.Quantities(), grants)
-			if part.IsEmpty() {
-				return // revocable grants leave the firm order alone
-			}
-		}
-	}
-	s.order.Add(&st.node, nil, part.Quantities(), grants)
-}
-
-func (s *state) removeSpecialFromShare(h *holding) {
-	st, part := h.seat, h.resources.Filter(notShared)
-	for item := range h.resources.Filter(resources.Resource.IsShared).All() {
-		s.order.Remove(&st.node, countedFrom(h, item), quantityOf(item))
-	}
-	if st.revocable != nil {
-		s.revocableOrder.Remove(st.revocable, nil, part.Revocable().Quantities())
-		part = part.Firm()
-	}
-	s.order.Remove(&st.node, nil, part.Quantities())
-}
-
-// countedFrom returns the lowest node over h's seat that counts a shared volume for another holding, or nil.
-func countedFrom(h *holding, volume resources.Resource) *node {
-	var lowest *node
-	for other := range h.agent.holdings {
-		if other == h || !other.resources.Has(volume.Equal) {
-			continue
-		}
-		if other.seat == h.seat {
-			return &h.seat.node
-		}
-		if meet := fair.Meet(&h.seat.node, &other.seat.node); lowest == nil || lowest.IsAbove(meet) {
-			lowest = meet
-		}
-	}
-	return lowest
-}
-
 // quantityOf returns nothing for ranges and sets.
 func quantityOf(item resources.Resource) (q resources.Quantities) {
 	if item.Kind() == resources.ScalarKind {
@@ -224,6 +175,9 @@ func (s *state) setFree(ag *agent, free resources.Resources) {
 	}
 	ag.free = measure(free)
 	ag.meetsMinimum = !free.IsEmpty() && s.config.Minimum.MetBy(free)
+	if ag.held != nil {
+		ag.measureHeld()
+	}
 	if s.config.CountIdleReservations {
 		s.countIdle(ag)
 	}
@@ -236,20 +190,6 @@ func (s *state) setFree(ag *agent, free resources.Resources) {
 	}
 	s.ledger.ReplaceAvailable(before, ag.free.plain)
 	s.wakeAgent(ag)
-}
-
-// countIdle makes the shares of roles include what is reserved to them on ag and not held.
-func (s *state) countIdle(ag *agent) {
-	idle := ag.free.Filter(func(item resources.Resource) bool {
-		return item.Role() != "" && !hasMembers(item) && (!item.IsShared() || !ag.holds(item))
-	})
-	for item := range ag.idle.Sub(idle).All() {
-		s.order.Remove(&s.roles.Get(item.Role()).group.node, nil, quantityOf(item))
-	}
-	for item := range idle.Sub(ag.idle).All() {
-		s.order.Add(&s.roles.Get(item.Role()).group.node, nil, quantityOf(item), 0)
-	}
-	ag.idle = idle
 }
 
 // setActive makes what is free or lent on an agent count as headroom, or stop counting.
@@ -277,7 +217,8 @@ func (ag *agent) freeze() { ag.frozen = true }
 
 // thaw is told what the moves have freed and taken, on balance.
 func (s *state) thaw(ag *agent, freed, taken resources.Resources) {
-	if ag.frozen = false; ag.tangled || freed.Has(isVolume) || s.config.CountIdleReservations && ag.free.Has(isVolume) {
+	ag.frozen = false
+	if ag.tangled || freed.Has(isVolume) || s.config.CountIdleReservations && ag.free.Has(isVolume) {
 		s.recount(ag)
 	} else {
 		s.setFree(ag, ag.free.Add(freed).Sub(taken.Filter(notShared)))
@@ -334,7 +275,8 @@ func (s *state) countItems(total resources.Resources, change int) {
 			continue
 		}
 		r := s.roleNamed(item.Role())
-		if r.reservations += change; change > 0 {
+		r.reservations += change
+		if change > 0 {
 			r.account.Charge(quota.Reserved, quantityOf(item))
 			continue
 		}

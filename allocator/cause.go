@@ -9,7 +9,7 @@ import (
 // Cause says why the allocator rescinded an offer, or ended or recalled an allocation.
 type Cause uint8
 
-// The causes.
+// The causes. Snapshots store their numbers, so new ones go at the end.
 const (
 	TimedOut             Cause = iota + 1 // the offer went unanswered for too long
 	AgentRemoved                          // its agent is gone

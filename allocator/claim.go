@@ -51,6 +51,7 @@ func (e *ConflictError) Unwrap() error { return ErrUnavailable }
 // The first claim wins, and a loser gets a [*ConflictError]. A claim obeys reservations,
 // capabilities, constraints, limits, headroom and held room, and counts toward share.
 // Filters and suppression do not hinder it, so suppress a framework that only claims.
+// Under [Config.LendIdle] its guarantee is then lent, and comes back only if it unsuppresses.
 func (a *Allocator) Claim(claim Claim) error { return commit(a, claim) }
 
 func (e Claim) clone() Event {
@@ -91,15 +92,18 @@ func (e Claim) apply(s *state) error {
 	for _, part := range parts {
 		ag := part.agent
 		s.rescindAll(part.displaced, Claimed)
+		byHolder := ag.hasRoomFor(st.role)
 		ag.freeze()
 		for grants := uint64(1); len(tasks) > 0 && tasks[0].Agent == ag.id; grants, tasks = 0, tasks[1:] {
 			s.allocate(st, ag, tasks[0].Launch, resources.Resources{}, grants)
 		}
 		s.thaw(ag, resources.Resources{}, part.want)
-		if s.startRound(ag); ag.held != nil {
-			s.useHeldRoom(ag, st.role, part.want.PlainQuantities())
+		s.startRound(ag)
+		if ag.held != nil {
+			s.useHeldRoom(ag, byHolder, part.want)
 		}
 	}
+	st.role.unproven = false
 	s.stats.Claims++
 	s.stats.Launches += uint64(len(e.Tasks))
 	return nil
@@ -123,7 +127,8 @@ func (s *state) splitClaim(tasks []Task) ([]agentClaim, error) {
 		if err := s.checkNewLaunch(task.Launch); err != nil {
 			return nil, err
 		}
-		if ids[i], wants = task.ID, append(wants, task.Resources); i+1 < len(tasks) && tasks[i+1].Agent == task.Agent {
+		ids[i], wants = task.ID, append(wants, task.Resources)
+		if i+1 < len(tasks) && tasks[i+1].Agent == task.Agent {
 			continue
 		}
 		ag, err := s.findAgent(task.Agent)
@@ -159,6 +164,11 @@ func (s *state) findRoom(st *seat, part *agentClaim, takeOffered bool) error {
 			return conflict(ReservedElsewhere, barred)
 		}
 		return conflict(LacksCapability, barred)
+	}
+	if kept := ag.keptForOthers(st.role, nil); !kept.IsEmpty() {
+		if short := want.Intersect(ag.free.Resources).Sub(ag.free.Sub(kept)).Intersect(kept); !short.IsEmpty() {
+			return conflict(HeldForOther, short)
+		}
 	}
 	if ag.free.Contains(want) {
 		return nil
@@ -204,7 +214,7 @@ func (s *state) checkClaimBudget(st *seat, parts []agentClaim) error {
 		}
 	}
 	budget := s.budget(st.role, guaranteePass, isHolder)
-	room, withoutHolds := st.role.account.Room(), s.budget(st.role, guaranteePass, true).Amount
+	room, withoutHolds := st.role.account.Room(), st.role.quotaBudget()
 	for _, part := range parts {
 		ag, plain := part.agent, part.want.PlainQuantities()
 		conflict := func(obstacle Obstacle, over resources.Quantities) error {
@@ -285,7 +295,7 @@ func (a *Allocator) View(framework FrameworkID, role string) (View, error) {
 		}
 		free, offered := s.usable(st, ag, ag.free.Resources), resources.Resources{}
 		if ag.held != nil && !ag.hasRoomFor(st.role) {
-			free = free.CutPlain(s.unheld(ag, budget.Entitled))
+			free = free.Sub(ag.held.exact).CutPlain(s.unheld(ag, budget.Entitled))
 		} else {
 			for o := range ag.offers.All() {
 				if s.mayDisplace(st, o) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/allot/allot/allocator/internal/agenda"
 	"github.com/allot/allot/allocator/internal/fair"
+	"github.com/allot/allot/allocator/internal/index"
 	"github.com/allot/allot/allocator/internal/mix"
 	"github.com/allot/allot/quota"
 	"github.com/allot/allot/resources"
@@ -72,7 +73,8 @@ func (s *state) guaranteePass() {
 		return
 	}
 	for ag := range s.agenda.InOrder() {
-		if s.visit(ag, guaranteePass); !s.anyoneIsEntitled() {
+		s.visit(ag, guaranteePass)
+		if !s.anyoneIsEntitled() {
 			return
 		}
 	}
@@ -84,7 +86,8 @@ func (s *state) fairPass() {
 		return
 	}
 	for ag := range s.agenda.InOrder() {
-		if s.visit(ag, fairPass); ag.ticket.Shelf() == agenda.Due {
+		s.visit(ag, fairPass)
+		if ag.ticket.Shelf() == agenda.Due {
 			s.visited = append(s.visited, ag)
 		}
 		if !s.anyoneHasRoom(mayTopUp) {
@@ -158,7 +161,8 @@ func (s *state) walk(ag *agent, p pass, walks uint64) (again bool) {
 				s.learn(obstacle, st, &lot, &grant)
 				continue
 			}
-			if s.grant(st, ag, &grant, lot.borrowedFor(&grant)); st.capped || st.onRequest {
+			s.grant(st, ag, &grant, lot.borrowedFor(&grant))
+			if st.capped || st.onRequest {
 				return true
 			}
 			if !s.openLot(&lot, ag, p) {
@@ -201,12 +205,16 @@ func (s *state) grant(st *seat, ag *agent, g *grant, borrowed resources.Resource
 		s.lastOffer++
 		o = s.openOffer(st, ag, s.lastOffer)
 		s.made = append(s.made, o)
-		st.framework.nextOffer++
+		if st.framework.offerCount == 0 {
+			s.served = append(s.served, st.framework)
+		}
+		st.framework.offerCount++
 	}
 	ag.grantedIn = s.cycle
+	byHolder := ag.hasRoomFor(st.role)
 	s.hold(&o.holding, &g.portion, borrowed, quota.Offered, 1)
 	if ag.held != nil {
-		s.useHeldRoom(ag, st.role, g.plain)
+		s.useHeldRoom(ag, byHolder, g.Resources)
 	}
 	if g.line != nil {
 		o.placements = append(o.placements, s.place(g.line, g.Resources))
@@ -215,28 +223,22 @@ func (s *state) grant(st *seat, ag *agent, g *grant, borrowed resources.Resource
 
 // sendOffers queues the cycle's offers, grouped by framework in the order of each one's first.
 func (s *state) sendOffers() int {
-	made := s.made
-	if len(made) == 0 {
+	if len(s.made) == 0 {
 		return 0
 	}
-	// A framework's nextOffer comes as the count of its offers. At its first offer it
-	// becomes the place for the next, negated to tell the two apart.
-	offers, end := make([]Offer, len(made)), 0
-	var frameworks []*framework
-	for i, o := range made {
+	end := 0
+	for i, fw := range s.served {
+		fw.offerAt, end = end, end+fw.offerCount
+		fw.offerCount, s.served[i] = 0, nil
+	}
+	offers := make([]Offer, end)
+	for i, o := range s.made {
 		fw := o.seat.framework
-		if count := fw.nextOffer; count > 0 {
-			fw.nextOffer, end = -end, end+count
-			frameworks = append(frameworks, fw)
-		}
-		offers[-fw.nextOffer] = o.public()
-		fw.nextOffer--
-		made[i] = nil
+		o.describe(&offers[fw.offerAt])
+		fw.offerAt++
+		s.made[i] = nil
 	}
-	for _, fw := range frameworks {
-		fw.nextOffer = 0
-	}
-	s.made = made[:0]
+	s.made, s.served = s.made[:0], index.Trim(s.served[:0], s.frameworks.Len())
 	s.tellOffers(offers)
 	return len(offers)
 }

@@ -24,8 +24,10 @@ func (e Drain) apply(s *state) error {
 	if err := checkDuration(e.Grace); err != nil {
 		return invalid("grace period", err)
 	}
-	s.stopDrain(ag)
-	ag.drain = &drain{agent: ag}
+	if ag.drain == nil {
+		ag.drain = &drain{agent: ag}
+	}
+	s.alarms.Stop(&ag.drain.deadline)
 	if e.Grace > 0 {
 		s.alarms.Set(&ag.drain.deadline, later(s.now, e.Grace), ag.drain)
 	}
@@ -44,7 +46,8 @@ func (d *drain) ring(s *state) { s.drains = append(s.drains, d.agent) }
 func (s *state) stopDrain(ag *agent) {
 	if ag.drain != nil {
 		s.alarms.Stop(&ag.drain.deadline)
-		ag.drain = nil
+		ag.drain, s.work.changed = nil, true
+		ag.forgetRecalls(AgentDrained)
 	}
 }
 

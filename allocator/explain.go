@@ -102,7 +102,8 @@ func (e Explanation) String() string {
 		}
 	}
 	lines := []string{fmt.Sprintf("%s gets no offer now:", e.Question.Framework)}
-	if slices.Sort(agents); len(agents) > 0 {
+	slices.Sort(agents)
+	if len(agents) > 0 {
 		lines[0] = fmt.Sprintf("%s is next in line on %s", e.Question.Framework, listAgents(slices.Compact(agents)))
 	} else if len(e.Openings) > 0 {
 		lines[0] = fmt.Sprintf("%s gets an offer only if those ahead of it leave something:", e.Question.Framework)
@@ -156,7 +157,7 @@ func (a *Allocator) Explain(q Question) (Explanation, error) {
 
 // asNextCycleFindsIt returns s, or a copy on which the first steps of a cycle have run if those may free something.
 func (s *state) asNextCycleFindsIt() (*state, error) {
-	if !s.mayGrant() || s.lending.agents.IsEmpty() && !slices.ContainsFunc(s.holds.all, s.isInVain) {
+	if offers, _ := s.dueLoans(); !s.mayGrant() || len(offers) == 0 && !slices.ContainsFunc(s.holds.all, s.isInVain) {
 		return s, nil
 	}
 	next, err := s.image().rebuild(s.config) // whose callbacks are queued, but never delivered

@@ -75,6 +75,11 @@ func (x *inquiry) examine(fw *framework, seats []*seat, agents []*agent) {
 				}
 				return l.hold() == nil
 			})
+			for _, l := range st.queue.lines {
+				if l.isGang() && x.isBeyondBudget(l, l.tasks()) {
+					x.noteLimitsAndGuarantees(st, nil, l.scalars.Times(l.tasks()).Min(x.ledger.Available()))
+				}
+			}
 			for _, ag := range agents {
 				x.examineAgent(st, ag)
 			}
@@ -249,26 +254,32 @@ func (x *inquiry) noteWithheld(st *seat, ag *agent, usable, refused resources.Re
 
 // noteQuota notes what limits, headroom and holds take from usable, and returns what is left.
 func (x *inquiry) noteQuota(st *seat, ag *agent, usable resources.Resources) resources.Resources {
-	r, plain := st.role, usable.PlainQuantities()
-	within := r.account.Room().Clamp(plain)
-	for p := r; p != nil; p = p.parent {
-		if over := r.account.RoomUnder(p.account).Excess(plain); !over.IsEmpty() {
-			x.note(st, ag, Reason{Obstacle: AtLimit, Amount: over, OtherRole: p.name})
-		}
-	}
-	withoutHolds := x.budget(r, guaranteePass, true).Amount
-	if short := within.Sub(withoutHolds); !short.IsEmpty() {
-		x.noteGuarantees(st, ag, short)
-	}
+	r, allowed := st.role, x.noteLimitsAndGuarantees(st, ag, usable.PlainQuantities())
 	budget := x.budgetOn(ag, r, guaranteePass, nil).Amount
-	if held := within.Min(withoutHolds).Sub(budget); !held.IsEmpty() {
+	kept := usable.Intersect(ag.keptForOthers(r, nil))
+	if held := allowed.Sub(budget).Add(kept.Quantities()); !held.IsEmpty() {
 		h := x.holds.all[0]
 		if ag.held != nil {
 			h = ag.held.hold
 		}
 		x.note(st, ag, Reason{Obstacle: HeldForOther, Amount: held, OtherRole: h.role.name, Until: h.expiry.At()})
 	}
-	return usable.CutPlain(budget)
+	return usable.Sub(kept).CutPlain(budget)
+}
+
+// noteLimitsAndGuarantees returns as much of plain as they allow.
+func (x *inquiry) noteLimitsAndGuarantees(st *seat, ag *agent, plain resources.Quantities) resources.Quantities {
+	r := st.role
+	for p := r; p != nil; p = p.parent {
+		if over := r.account.RoomUnder(p.account).Excess(plain); !over.IsEmpty() {
+			x.note(st, ag, Reason{Obstacle: AtLimit, Amount: over, OtherRole: p.name})
+		}
+	}
+	allowed := plain.Min(r.quotaBudget())
+	if short := r.account.Room().Clamp(plain).Sub(allowed); !short.IsEmpty() {
+		x.noteGuarantees(st, ag, short)
+	}
+	return allowed
 }
 
 // noteGuarantees names the role with the largest unused guarantee, in the names that are short, that the seat cannot draw on.

@@ -114,13 +114,13 @@ func sortedKeys[K ~string, V any](m map[K]V) []K {
 type framework struct {
 	id                 FrameworkID
 	registered, active bool
-	// nextOffer is scratch for grouping a cycle's offers by framework.
-	nextOffer int
-	spec      Framework // without Suppressed, which the seats know
-	seats     map[string]*seat
-	groups    map[string]*list.List[*allocation]
-	requests  map[RequestID]*request
-	inverses  list.List[*inverse]
+	// Scratch for grouping a cycle's offers: how many it has, and where the next goes.
+	offerCount, offerAt int
+	spec                Framework // without Suppressed, which the seats know
+	seats               map[string]*seat
+	groups              map[string]*list.List[*allocation]
+	requests            map[RequestID]*request
+	inverses            list.List[*inverse]
 }
 
 // frameworkNamed returns the framework with a valid id, making an unregistered one if need be.

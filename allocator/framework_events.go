@@ -218,7 +218,7 @@ func (e Revive) apply(s *state) error {
 }
 
 func (s *state) revive(st *seat) {
-	st.suppressed = false
+	st.suppressed, st.role.unproven = false, false
 	s.dropRefusalsBy(st)
 	s.endInverseRefusals(&st.framework.inverses)
 	s.updateListening(st)

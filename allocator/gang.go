@@ -2,6 +2,7 @@ package allocator
 
 import (
 	"iter"
+	"math"
 	"slices"
 
 	"github.com/allot/allot/resources"
@@ -19,7 +20,7 @@ const (
 // spans agents, so it cannot be part of the passes: it goes before them while its framework
 // is below its fair share or its role's guarantee, and after them otherwise.
 func (s *state) placeGangs(test standingTest) {
-	if s.demand.gangs == 0 {
+	if !s.work.tryGangs {
 		return
 	}
 	s.settleFor(s.order, nil, 0)
@@ -30,10 +31,53 @@ func (s *state) placeGangs(test standingTest) {
 		}
 		for _, l := range slices.Clone(st.queue.lines) {
 			if l.isGang() && l.triedIn != s.cycle && (test == anyShare || s.deserves(l, portion)) {
-				s.placeAll(l, s.agenda.InOrder())
+				s.placeGang(l, test)
 			}
 		}
 	}
+}
+
+// placeGang, ahead of the passes, leaves out agents on which the gang's framework has had its turn.
+func (s *state) placeGang(l *line, test standingTest) {
+	l.triedIn = s.cycle
+	s.placeAll(l, func(yield func(*agent) bool) {
+		for ag := range s.agenda.InOrder() {
+			if test == belowFairShare && ag.hadTurn(l.seat) {
+				l.triedIn = 0
+			} else if !yield(ag) {
+				return
+			}
+		}
+	})
+}
+
+// anyGangMightFit reports false only if no gang fits, whatever the order of agents.
+func (s *state) anyGangMightFit() bool {
+	for l := range s.demand.gangs.All() {
+		if !l.seat.IsListening() || s.isBeyondBudget(l, l.tasks()) {
+			continue
+		}
+		tasks := float64(l.tasks())
+		for ag := range s.agenda.All() {
+			free := ag.free.plain
+			if ag.free.special {
+				free = ag.free.Quantities()
+			}
+			if vec(&free).Contains(vec(&l.scalars)) && l.seat.admits(ag) == noObstacle && l.allows(ag) {
+				// A hair is added so that rounding never counts too few.
+				tasks -= math.Floor(1/l.scalars.DominantShare(free) + 1e-6)
+				if tasks <= 0 {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
+
+// isBeyondBudget reports true only if quota does not allow that many of a line's tasks.
+func (s *state) isBeyondBudget(l *line, tasks int) bool {
+	return s.work.specialAgents == 0 && !l.seat.role.quotaBudget().Contains(l.scalars.Times(tasks))
 }
 
 // deserves reports whether a line's seat holds less than its portion of the cluster, or is entitled to part of its shape.
@@ -51,7 +95,6 @@ type planned struct {
 
 // placeAll grants the tasks that a line needs at once, if agents have room for all of them.
 func (s *state) placeAll(l *line, agents iter.Seq[*agent]) {
-	l.triedIn = s.cycle
 	for _, task := range s.plan(l, l.tasks(), agents) {
 		s.grant(l.seat, task.agent, &grant{portion: measure(task.resources), line: l}, resources.Resources{})
 	}
@@ -60,7 +103,7 @@ func (s *state) placeAll(l *line, agents iter.Seq[*agent]) {
 // plan fills agents in order, and returns nil unless all tasks fit. It changes nothing.
 func (s *state) plan(l *line, tasks int, agents iter.Seq[*agent]) []planned {
 	st, own := l.seat, l.hold()
-	if s.work.specialAgents == 0 && !s.budget(st.role, guaranteePass, true).Amount.Contains(l.scalars.Times(tasks)) {
+	if s.isBeyondBudget(l, tasks) {
 		return nil
 	}
 	var plan []planned
@@ -70,10 +113,11 @@ func (s *state) plan(l *line, tasks int, agents iter.Seq[*agent]) []planned {
 			continue
 		}
 		budget := s.budgetOn(ag, st.role, guaranteePass, own).Amount
-		overall := s.budget(st.role, guaranteePass, own != nil).Amount
-		left := s.usable(st, ag, ag.free.Resources).CutPlain(budget.Min(overall.Sub(spent)))
+		overall := s.budget(st.role, guaranteePass, own != nil || ag.hasRoomFor(st.role)).Amount
+		left := s.usable(st, ag, ag.free.Sub(ag.keptForOthers(st.role, own))).CutPlain(budget.Min(overall.Sub(spent)))
 		for picked, fits := l.pick(left); fits && !ag.refusals.Refuses(st.number, picked); picked, fits = l.pick(left) {
-			if plan = append(plan, planned{ag, picked}); len(plan) == tasks {
+			plan = append(plan, planned{ag, picked})
+			if len(plan) == tasks {
 				return plan
 			}
 			left, spent = left.Sub(picked), spent.Add(picked.PlainQuantities())

@@ -1,7 +1,6 @@
 package allocator
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -18,14 +17,40 @@ type hold struct {
 	line   *line // nil for a Reclaim
 	whole  bool  // the role gets an agent's room only once all of it is free
 	agents []*agent
+	idle   resources.Quantities // over its agents
 	expiry timer
 }
 
 // heldRoom is a hold's part of one agent.
 type heldRoom struct {
 	hold *hold
-	keep resources.Quantities // plain scalars
+	room
+	idle resources.Quantities // the plain part that is free
 }
+
+// room is what is kept: plain scalars by amount, as any of a name will do, and reservations, ranges and sets exactly.
+type room struct {
+	plain resources.Quantities
+	exact resources.Resources
+}
+
+func roomFor(task resources.Resources) room {
+	return room{task.PlainQuantities(), task.Filter(func(item resources.Resource) bool { return (isReserved(item) || hasMembers(item)) && !isVolume(item) })}
+}
+
+func (r room) plus(other room) room {
+	return room{r.plain.Add(other.plain), r.exact.Add(other.exact)}
+}
+func (r room) minus(other room) room {
+	return room{r.plain.Sub(other.plain), r.exact.Sub(other.exact)}
+}
+func (r room) isEmpty() bool { return r.plain.IsEmpty() && r.exact.IsEmpty() }
+
+func (r room) isIn(whole resources.Resources) bool {
+	return whole.PlainQuantities().Contains(r.plain) && whole.Contains(r.exact)
+}
+
+func (r room) quantities() resources.Quantities { return r.plain.Add(r.exact.Quantities()) }
 
 type holds struct {
 	all    []*hold // oldest first
@@ -43,7 +68,7 @@ func (ag *agent) hasRoomFor(r *role) bool {
 		return false
 	}
 	h := ag.held.hold
-	return h.line == nil && r == h.role && (!h.whole || ag.free.plain.Contains(ag.held.keep))
+	return h.line == nil && r == h.role && (!h.whole || ag.held.isIn(ag.free.Resources))
 }
 
 // hold returns the line's hold, or nil.
@@ -58,7 +83,7 @@ func (h *hold) ring(s *state) {
 	if h.line != nil {
 		s.rest(h.line, h.expiry.At())
 		for _, ag := range h.agents {
-			if !ag.free.plain.Contains(ag.held.keep) {
+			if !ag.held.isIn(ag.free.Resources) {
 				h.line.noteInVain(ag.id)
 			}
 		}
@@ -90,12 +115,19 @@ func (s *state) openHold(r *role, l *line, until time.Duration) *hold {
 }
 
 // keep adds room on an agent that no other hold has.
-func (s *state) keep(h *hold, ag *agent, room resources.Quantities) {
+func (s *state) keep(h *hold, ag *agent, more room) {
 	if ag.held == nil {
 		ag.held, h.agents = &heldRoom{hold: h}, append(h.agents, ag)
 		s.holds.agents++
 	}
-	ag.held.keep = ag.held.keep.Add(room)
+	ag.held.room = ag.held.plus(more)
+	ag.measureHeld()
+}
+
+// measureHeld must follow any change to a held agent's room, or to what is free on it.
+func (ag *agent) measureHeld() {
+	held, idle := ag.held, ag.held.plain.Min(ag.free.plain)
+	held.hold.idle, held.idle = held.hold.idle.Sub(held.idle).Add(idle), idle
 }
 
 // endHold does nothing if h is nil.
@@ -105,6 +137,9 @@ func (s *state) endHold(h *hold) {
 	}
 	for _, ag := range h.agents {
 		ag.held = nil
+		if h.line == nil {
+			ag.forgetRecalls(Reclaimed)
+		}
 		s.wakeAgent(ag)
 	}
 	if h.line != nil {
@@ -125,27 +160,33 @@ func (s *state) endHoldOn(ag *agent) {
 	}
 }
 
-// useHeldRoom notes that a role has been given plain scalars on an agent with a hold.
-func (s *state) useHeldRoom(ag *agent, r *role, plain resources.Quantities) {
-	if h := ag.held.hold; h.line == nil && r == h.role {
-		ag.held.keep = ag.held.keep.Sub(plain)
+// useHeldRoom notes that something has been given out on an agent with a hold.
+// Whether that was to the holder, out of its room, must have been asked before.
+func (s *state) useHeldRoom(ag *agent, byHolder bool, given resources.Resources) {
+	if h := ag.held.hold; byHolder {
+		ag.held.room = ag.held.minus(roomFor(given))
+		ag.measureHeld()
 		s.work.wakeBlocked = true
-		if !slices.ContainsFunc(h.agents, func(ag *agent) bool { return !ag.held.keep.IsEmpty() }) {
+		if !slices.ContainsFunc(h.agents, func(ag *agent) bool { return !ag.held.isEmpty() }) {
 			s.endHold(h)
 		}
 	}
 	s.measureHolds()
 }
 
+// keptForOthers returns the exact part of the room on ag, if that is held for somebody else than the role, or than own.
+func (ag *agent) keptForOthers(r *role, own *hold) resources.Resources {
+	if ag.held == nil || ag.held.hold == own || ag.hasRoomFor(r) {
+		return resources.Resources{}
+	}
+	return ag.held.exact
+}
+
 // measureHolds must precede any use of budgets.
 func (s *state) measureHolds() {
 	var idle, fromSurplus resources.Quantities
 	for _, h := range s.holds.all {
-		var own resources.Quantities
-		for _, ag := range h.agents {
-			own = own.Add(ag.held.keep.Min(ag.free.plain))
-		}
-		idle, fromSurplus = idle.Add(own), fromSurplus.Add(own.Sub(h.role.account.Unmet()))
+		idle, fromSurplus = idle.Add(h.idle), fromSurplus.Add(h.idle.Sub(h.role.account.Unmet()))
 	}
 	s.holds.idle, s.holds.fromSurplus = idle, fromSurplus
 }
@@ -153,14 +194,14 @@ func (s *state) measureHolds() {
 // unheld returns the plain scalars on a held agent that others may have. A request's
 // hold never stands against quota: it yields what a guarantee cannot find elsewhere.
 func (s *state) unheld(ag *agent, entitled resources.Quantities) resources.Quantities {
-	rest := ag.free.plain.Sub(ag.held.keep)
+	rest := ag.free.plain.Sub(ag.held.plain)
 	if ag.held.hold.line == nil {
 		return rest
 	}
 	return rest.Add(entitled.Sub(s.ledger.Available().Sub(s.holds.idle)))
 }
 
-// reviewHolds ends the holds for requests that could no longer start there.
+// reviewHolds ends the holds that can no longer serve.
 func (s *state) reviewHolds() {
 	for _, h := range slices.Clone(s.holds.all) {
 		if s.isAgainstQuota(h) {
@@ -174,112 +215,29 @@ func (s *state) reviewHolds() {
 }
 
 func (s *state) isInVain(h *hold) bool {
-	return s.isAgainstQuota(h) || h.line != nil && slices.ContainsFunc(h.agents, func(ag *agent) bool {
+	if h.line == nil {
+		return !h.role.group.IsListening() || !h.role.account.Quota().Limits.Excess(h.need()).IsEmpty()
+	}
+	return s.isAgainstQuota(h) || slices.ContainsFunc(h.agents, func(ag *agent) bool {
 		st := h.line.seat
-		return st.admits(ag) != noObstacle || !s.usable(st, ag, ag.total).PlainQuantities().Contains(ag.held.keep)
+		return st.admits(ag) != noObstacle || !ag.held.isIn(s.usable(st, ag, ag.total))
 	})
 }
 
-func (s *state) isAgainstQuota(h *hold) bool {
-	var need resources.Quantities
+// need returns the plain scalars that h keeps.
+func (h *hold) need() (need resources.Quantities) {
 	for _, ag := range h.agents {
-		need = need.Add(ag.held.keep)
+		need = need.Add(ag.held.plain)
 	}
-	return h.line != nil && !s.quotaWouldAllow(h.role, need)
+	return need
+}
+
+func (s *state) isAgainstQuota(h *hold) bool {
+	return h.line != nil && !s.quotaWouldAllow(h.role, h.need())
 }
 
 // quotaWouldAllow reports whether a role could be given need once enough tasks of others have ended.
 func (s *state) quotaWouldAllow(r *role, need resources.Quantities) bool {
 	othersAreOwed := s.ledger.Required().Sub(r.account.Unmet())
 	return r.account.Room().Excess(need).IsEmpty() && s.firmTotal.Sub(othersAreOwed).Contains(need)
-}
-
-// serveHolds places the requests whose held room has come free.
-func (s *state) serveHolds() {
-	for _, h := range slices.Clone(s.holds.all) {
-		if h.line != nil {
-			s.placeAll(h.line, slices.Values(h.agents))
-			h.line.triedIn = 0 // other agents may make up the rest
-		}
-	}
-}
-
-// startHold holds room for the first deserving request in fair order. Choosing agents
-// takes a look at all of them, so a cycle tries for one request only.
-func (s *state) startHold() {
-	if s.demand.lines == 0 || s.config.NoHolds || s.holds.agents > s.agents.Len()/heldFraction {
-		return
-	}
-	s.settleFor(s.order, nil, 0)
-	for leaf, portion := range s.order.Portions() {
-		if q := &leaf.Value.seat.queue; q.hold == nil {
-			for _, l := range q.lines {
-				if !l.rest.IsSet() && s.deserves(l, portion) {
-					s.holdFor(l)
-					s.work.leftover = true
-					return
-				}
-			}
-		}
-	}
-}
-
-// holdFor holds the agents that are nearest to fitting a line's tasks, or lets the line rest if none ever would.
-func (s *state) holdFor(l *line) {
-	st, tasks := l.seat, l.tasks()
-	var plan []planned
-	var need resources.Quantities
-	agents := 0
-	for _, ag := range s.nearestFirst(l) {
-		before, left := len(plan), s.usable(st, ag, ag.total.Firm())
-		for picked, fits := l.pick(left); fits && len(plan) < tasks; picked, fits = l.pick(left) {
-			plan, left, need = append(plan, planned{ag, picked}), left.Sub(picked), need.Add(picked.PlainQuantities())
-		}
-		if agents += min(len(plan)-before, 1); len(plan) == tasks {
-			break
-		}
-	}
-	tooMany := s.holds.agents > 0 && s.holds.agents+agents > s.agents.Len()/heldFraction+1
-	if len(plan) < tasks || need.IsEmpty() || tooMany || !s.quotaWouldAllow(st.role, need) {
-		s.rest(l, s.now)
-		return
-	}
-	h := s.openHold(st.role, l, later(s.now, s.config.HoldTimeout))
-	for _, task := range plan {
-		if s.keep(h, task.agent, task.resources.PlainQuantities()); l.inVain[task.agent.id] {
-			l.inVain = nil // all have been tried, so start over
-		}
-	}
-}
-
-// nearestFirst returns the agents that could be held for a line, by how much of a task they lack, those tried in vain last.
-// One where the line's framework has a filter is left out, as it does not want that agent.
-func (s *state) nearestFirst(l *line) []*agent {
-	type candidate struct {
-		agent *agent
-		lack  float64
-	}
-	var candidates []candidate
-	st := l.seat
-	for ag := range s.agents.Values() {
-		if ag.active && ag.held == nil && st.admits(ag) == noObstacle && l.allows(ag) &&
-			len(ag.refusals.Of(st.number)) == 0 && ag.total.Quantities().Contains(l.scalars) {
-			lack := l.scalars.Sub(ag.free.plain).DominantShare(l.scalars)
-			if l.inVain[ag.id] {
-				lack += 2 // beyond all others
-			}
-			candidates = append(candidates, candidate{ag, lack})
-		}
-	}
-	slices.SortFunc(candidates, func(a, b candidate) int {
-		if a.lack != b.lack {
-			return cmp.Compare(a.lack, b.lack)
-		}
-		return cmp.Compare(a.agent.id, b.agent.id)
-	})
-	agents := make([]*agent, len(candidates))
-	for i, c := range candidates {
-		agents[i] = c.agent
-	}
-	return agents
 }

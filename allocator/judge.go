@@ -106,7 +106,7 @@ func (s *state) usableOfLot(st *seat, l *lot) portion {
 	ag, r := l.agent, l.Resources
 	if ag.remoteParts && l.cut {
 		// The lot may have spent its budget on what the seat cannot use.
-		r = s.usable(st, ag, l.uncut()).CutPlain(l.budget.Amount)
+		r = s.usable(st, ag, l.uncut().Sub(ag.keptForOthers(st.role, nil))).CutPlain(l.budget.Amount)
 	}
 	r = s.usable(st, ag, r)
 	// A task is placed whole, so for a request the firm and the revocable are never kept apart.

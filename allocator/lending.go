@@ -48,7 +48,8 @@ func (s *state) lend(h *holding, source resources.Resources) {
 
 func (s *state) repay(h *holding) {
 	ag := h.agent
-	if s.setLent(ag, ag.loans.sources.Sub(h.loan.source)); ag.loans.sources.IsEmpty() {
+	s.setLent(ag, ag.loans.sources.Sub(h.loan.source))
+	if ag.loans.sources.IsEmpty() {
 		ag.loans.link.Remove()
 		ag.loans = nil
 	}
@@ -105,11 +106,15 @@ func (s *state) isWantedBack(item resources.Resource) bool {
 // guarantees as listeners are owed and cannot find free. Offers go first, newest
 // first; then allocations, lowest priority and youngest first.
 func (s *state) recallLoans() {
+	offers, allocations := s.dueLoans()
+	s.rescindAll(offers, LoanRecalled)
+	s.recallAll(allocations, LoanRecalled)
+}
+
+func (s *state) dueLoans() (offers []*offer, allocations []*allocation) {
 	if s.lending.agents.IsEmpty() {
-		return
+		return nil, nil
 	}
-	var offers []*offer
-	var allocations []*allocation
 	var returning resources.Quantities
 	for ag := range s.lending.agents.All() {
 		for o := range ag.offers.All() {
@@ -118,7 +123,7 @@ func (s *state) recallLoans() {
 			}
 		}
 		for al := range ag.allocations.All() {
-			if al.loan != nil && !al.recalled {
+			if al.loan != nil && al.recalled == 0 {
 				allocations = append(allocations, al)
 			} else if al.loan != nil && ag.active {
 				returning = returning.Add(al.loan.source.PlainQuantities())
@@ -127,7 +132,7 @@ func (s *state) recallLoans() {
 	}
 	idle, lent := s.idleGuarantees(), s.lending.lent
 	free, wanted := s.ledger.Available().Sub(lent), s.ledger.Required().Sub(idle)
-	due := wanted.Sub(free).Min(lent.Sub(idle)).Sub(returning)
+	due := wanted.Sub(free).Sub(returning)
 	isDue := func(h *holding) bool {
 		plain := h.loan.source.PlainQuantities()
 		if !h.agent.active || plain.Min(due).IsEmpty() && !h.loan.source.Has(s.isWantedBack) {
@@ -136,13 +141,9 @@ func (s *state) recallLoans() {
 		due = due.Sub(plain)
 		return true
 	}
-	for _, o := range newestFirst(offers) {
-		if isDue(&o.holding) {
-			s.rescind(o, LoanRecalled)
-		}
-	}
+	offers = slices.DeleteFunc(newestFirst(offers), func(o *offer) bool { return !isDue(&o.holding) })
 	slices.SortFunc(allocations, leastValuableFirst)
-	s.recallAll(slices.DeleteFunc(allocations, func(al *allocation) bool { return !isDue(&al.holding) }), LoanRecalled)
+	return offers, slices.DeleteFunc(allocations, func(al *allocation) bool { return !isDue(&al.holding) })
 }
 
 // leastValuableFirst orders by priority, then youngest first.

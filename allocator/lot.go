@@ -23,7 +23,7 @@ type lot struct {
 
 // openLot starts a lot, and reports false if no role need be asked.
 func (s *state) openLot(l *lot, ag *agent, p pass) bool {
-	return s.worthOffering(ag, &ag.free, true) && s.findSource(l, ag, p) && (p != fairPass || s.anyoneCouldTake(ag))
+	return s.worthOffering(ag, &ag.free, true) && s.findSource(l, ag, p) && (p != fairPass || s.anyoneCouldTake(l))
 }
 
 // findSource finds what a pass hands out of ag, and reports false if that is nothing. It changes nothing but l.
@@ -42,6 +42,8 @@ func (s *state) findSource(l *lot, ag *agent, p pass) bool {
 	case p == lendingPass:
 		l.lendable = s.lendable(ag)
 		return narrow(l.lendable.AsRevocable())
+	case ag.free.special && s.passesTakeOnlyFirm() && ag.free.Has(resources.Resource.IsRevocable):
+		return narrow(ag.free.Firm())
 	}
 	return true
 }
@@ -92,10 +94,22 @@ func (s *state) shareOut(l *lot, r *role) bool {
 	if l.pass == guaranteePass && vec(&l.budget.Entitled).IsEmpty() {
 		return false
 	}
+	if ag.held != nil {
+		if open := l.Sub(ag.keptForOthers(r, nil)); !open.Equal(l.Resources) {
+			l.portion, l.whole, l.cut = measure(open), false, true
+		}
+	}
 	if !vec(&l.budget.Amount).Contains(vec(&l.plain)) {
 		l.portion, l.whole, l.cut = measure(l.CutPlain(l.budget.Amount)), false, true
 	}
 	return true
+}
+
+// quotaBudget returns the most that quota alone lets the role be given.
+func (r *role) quotaBudget() resources.Quantities {
+	var b quota.Budget
+	r.account.FillBudget(&b, true)
+	return b.Amount
 }
 
 // budget returns what a role may be given. Unless it is the holder, the surplus leaves out the room that holds keep idle.

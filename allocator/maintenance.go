@@ -230,7 +230,8 @@ func (s *state) makeInverseOffers() {
 	s.stats.InverseOffers += uint64(len(due))
 	var offers []InverseOffer
 	for i, inv := range sortInverses(due) {
-		if offers = append(offers, inv.public()); i+1 == len(due) || due[i+1].framework != inv.framework {
+		offers = append(offers, inv.public())
+		if i+1 == len(due) || due[i+1].framework != inv.framework {
 			s.tellInverseOffers(offers)
 			offers = nil
 		}

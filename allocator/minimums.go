@@ -12,8 +12,9 @@ import (
 // Invariant: what meets none of these is below the minimum of every subscribed
 // seat, and too small for every request.
 type minimums struct {
-	standard int // seats that use the allocator's minimum
-	own      []ownMinimum
+	standard       int // seats that use the allocator's minimum
+	own            []ownMinimum
+	revocableSeats int // subscribed ones with that capability
 	// smallestShape is, for each name, the least that any request has ever asked for.
 	smallestShape resources.Quantities
 	shapes        resources.Minimum
@@ -38,10 +39,14 @@ func (m *minimums) find(minimum resources.Minimum) int {
 func (s *state) addMinimum(t terms) {
 	m := &s.minimums
 	m.topUps = m.topUps || t.capped
+	if t.capabilities.Has(Revocable) {
+		m.revocableSeats++
+	}
 	switch {
 	case t.onRequest:
 	case !t.ownMinimum:
-		if m.standard++; m.standard == 1 {
+		m.standard++
+		if m.standard == 1 {
 			s.minimumFell()
 		}
 	case m.find(t.minimum) >= 0:
@@ -53,13 +58,17 @@ func (s *state) addMinimum(t terms) {
 }
 
 func (m *minimums) remove(t terms) {
+	if t.capabilities.Has(Revocable) {
+		m.revocableSeats--
+	}
 	switch {
 	case t.onRequest:
 	case !t.ownMinimum:
 		m.standard--
 	default:
 		i := m.find(t.minimum)
-		if m.own[i].seats--; m.own[i].seats == 0 {
+		m.own[i].seats--
+		if m.own[i].seats == 0 {
 			m.own, m.needs = slices.Delete(m.own, i, i+1), nil
 		}
 	}

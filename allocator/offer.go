@@ -75,15 +75,18 @@ type offer struct {
 	placements      []placement
 }
 
-func (o *offer) public() Offer {
-	public := Offer{
-		ID: o.id, Framework: o.seat.framework.id, Role: o.seat.role.name, Agent: o.agent.id,
-		Resources: o.resources, host: o.agent.host,
-	}
+func (o *offer) public() (public Offer) {
+	o.describe(&public)
+	return public
+}
+
+// describe fills a blank Offer in place.
+func (o *offer) describe(public *Offer) {
+	public.ID, public.Framework, public.Role, public.Agent = o.id, o.seat.framework.id, o.seat.role.name, o.agent.id
+	public.Resources, public.host = o.resources, o.agent.host
 	for _, p := range o.placements {
 		public.Placements = append(public.Placements, Placement{p.request.ID, p.resources})
 	}
-	return public
 }
 
 // openOffer returns a new offer that holds nothing yet.
@@ -133,7 +136,8 @@ func (s *state) findOffers(ids []OfferID) ([]*offer, error) {
 	}
 	offers := make([]*offer, len(ids))
 	for i, id := range ids {
-		if offers[i] = s.offers.Get(uint64(id)); offers[i] != nil {
+		offers[i] = s.offers.Get(uint64(id))
+		if offers[i] != nil {
 			continue
 		}
 		if id == 0 || id > s.lastOffer {

@@ -189,7 +189,8 @@ func (d *draft) current(described resources.Resources) resources.Resources {
 	for want := range oneCopyEach(described).All() {
 		match := want
 		for item := range have[keyOf(want)].All() {
-			if match = item; item.Equal(want) {
+			match = item
+			if item.Equal(want) {
 				break
 			}
 		}

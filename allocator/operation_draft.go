@@ -85,7 +85,8 @@ func (d *draft) applyAsOne(ops []Operation) bool {
 		parts := make([]resources.Resources, len(ops))
 		for i, op := range ops {
 			var same bool
-			if parts[i], same = of(op); !same {
+			parts[i], same = of(op)
+			if !same {
 				return resources.Resources{}, false
 			}
 		}

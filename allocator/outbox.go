@@ -113,7 +113,8 @@ func (o *outbox) pop() (notice, bool) {
 	}
 	*first = notice{}
 	// Callbacks that call in may keep the queue from ever emptying, so it is also cut back half way.
-	if o.next++; 2*o.next >= len(o.notices) {
+	o.next++
+	if 2*o.next >= len(o.notices) {
 		o.notices, o.next = index.Trim(slices.Delete(o.notices, 0, o.next), 0), 0
 	}
 	return n, true

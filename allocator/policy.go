@@ -92,7 +92,8 @@ func (s *state) rank(ag *agent) uint64 {
 		rank = orderable(s.config.RankAgent(AgentLoad{ag.id, ag.host.site, ag.total, ag.free.Resources}))
 	default:
 		total := ag.total.Firm().Quantities()
-		if rank = total.Sub(ag.free.Firm().Quantities()).DominantShare(total); s.config.AgentOrder == FullestFirst {
+		rank = total.Sub(ag.free.Firm().Quantities()).DominantShare(total)
+		if s.config.AgentOrder == FullestFirst {
 			rank = -rank
 		}
 	}
@@ -175,9 +176,12 @@ func (s *state) settleFor(r *ranking, ag *agent, draw uint64) {
 		}
 		r.Invalidate()
 	case SaturationAware:
+		if s.nestedSeats == 0 {
+			break // no role is ranked by what the agent has
+		}
 		atStake := r.Total()
 		if ag != nil {
-			atStake = atStake.Min(ag.free.Quantities().Times(math.MaxInt))
+			atStake = inNamesOf(atStake, ag.free.Quantities())
 		}
 		if !atStake.Equal(r.atStake) {
 			r.atStake = atStake
@@ -185,6 +189,11 @@ func (s *state) settleFor(r *ranking, ag *agent, draw uint64) {
 		}
 	}
 	r.Settle()
+}
+
+// inNamesOf returns q without the names that other lacks.
+func inNamesOf(q, other resources.Quantities) resources.Quantities {
+	return q.Min(other.Times(math.MaxInt))
 }
 
 // shareOf returns the share that is reported, and by which claims and reclaims compare holders.

@@ -71,13 +71,15 @@ func (s *state) setQuota(q quota.Quota) *role {
 	if r.hasQuota() {
 		r.top.closure.quotas--
 	}
-	if r.account.SetQuota(q.Guarantees, q.Limits); r.hasQuota() {
+	r.account.SetQuota(q.Guarantees, q.Limits)
+	if r.hasQuota() {
 		r.top.closure.quotas++
 	} else {
 		s.unused.roles = append(s.unused.roles, r)
 	}
 	s.closures.loosenTree(r.top)
 	s.work.changed, s.work.wakeBlocked = true, true
+	s.work.wakeRefused = s.work.wakeRefused || s.config.LendIdle
 	return r
 }
 
@@ -95,15 +97,35 @@ func (s *state) shortfalls(r *role) []resources.Quantities {
 	return lacks
 }
 
-func (s *state) rescindForQuota(affected map[*role]bool) {
-	anyShort := !s.ledger.Available().Contains(s.ledger.Required())
+// offersInQuestion returns the offers that could have to go: all if headroom is short, or else those under a limit that is.
+func (s *state) offersInQuestion(affected map[*role]bool) (offers []*offer) {
+	if !s.ledger.Available().Contains(s.ledger.Required()) {
+		return slices.Collect(s.offers.Values())
+	}
+	seen := map[*role]bool{}
+	var gather func(*role)
+	gather = func(r *role) {
+		if seen[r] {
+			return
+		}
+		seen[r] = true
+		for st := range r.present.All() {
+			offers = slices.AppendSeq(offers, st.offers.All())
+		}
+		for child := range r.children.All() {
+			gather(child)
+		}
+	}
 	for r := range affected {
-		anyShort = anyShort || !r.overcommitted().IsEmpty()
+		if !r.overcommitted().IsEmpty() {
+			gather(r)
+		}
 	}
-	if !anyShort {
-		return
-	}
-	offers := newestFirst(slices.Collect(s.offers.Values()))
+	return offers
+}
+
+func (s *state) rescindForQuota(affected map[*role]bool) {
+	offers := newestFirst(s.offersInQuestion(affected))
 	rescindIf := func(must func(*offer) bool) {
 		offers = slices.DeleteFunc(offers, func(o *offer) bool {
 			gone := must(o)

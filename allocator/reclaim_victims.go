@@ -12,18 +12,21 @@ import (
 // takeback is the search of one Reclaim. It tries victims out on the quota ledger, and undoes that at the end.
 type takeback struct {
 	*state
-	role         *role
-	shares       fairShares
-	shape        resources.Quantities
-	forGuarantee bool
+	role   *role
+	shares fairShares
+	shape  resources.Quantities
+	line   *line // whose shape it is, if it comes from a request
+	// forGuarantee is about the task in hand, and forShare about any so far.
+	forGuarantee, forShare bool
 
 	available resources.Quantities // before the search
 	chosen    []*victim
 	gone      map[*holding]bool
 	// moved is what the chosen victims take from the share of each node.
 	moved map[*node]resources.Quantities
+	freed resources.Quantities // their sum
 	// room and tasks are what is set aside for the role on each agent, and gained the sum of tasks.
-	room   map[*agent]resources.Quantities
+	room   map[*agent]room
 	tasks  map[*agent]resources.Resources
 	gained resources.Quantities
 }
@@ -74,10 +77,10 @@ func byStanding(a, b *victim) int {
 	return cmp.Or(cmp.Compare(a.class, b.class), cmp.Compare(b.excess, a.excess), cmp.Compare(a.priority(), b.priority()))
 }
 
-// cheaper compares two ways to make room: by the victim that ranks last, then by number, then by age.
-func cheaper(a, b []*victim) bool {
+// compareCost compares two ways to make room: by the victim that ranks last, then by number, then by age.
+func compareCost(a, b []*victim) int {
 	if len(a) == 0 || len(b) == 0 {
-		return len(a) < len(b)
+		return cmp.Compare(len(a), len(b))
 	}
 	count := func(victims []*victim) (n int) {
 		for _, v := range victims {
@@ -95,9 +98,9 @@ func cheaper(a, b []*victim) bool {
 	}
 	x, y := worst(a), worst(b)
 	if order := cmp.Or(byStanding(x, y), cmp.Compare(count(a), count(b))); order != 0 {
-		return order < 0
+		return order
 	}
-	return byValue(x, y) < 0
+	return byValue(x, y)
 }
 
 // seats returns the role's listeners in fair order.
@@ -112,6 +115,12 @@ func (t *takeback) seats() (seats []*seat) {
 func (t *takeback) seatFor(ag *agent) *seat {
 	if !ag.active || ag.held != nil && ag.held.hold.line == nil {
 		return nil
+	}
+	if l := t.line; l != nil {
+		if l.seat.admits(ag) != noObstacle || !l.allows(ag) || ag.hasFilterOf(l.seat) {
+			return nil
+		}
+		return l.seat
 	}
 	for leaf := range t.role.group.Children() {
 		st := leaf.Value.seat
@@ -168,7 +177,7 @@ func (t *takeback) newVictim(members []*allocation) *victim {
 	for _, al := range members {
 		v.holdings = append(v.holdings, &al.holding)
 		v.size += al.resources.Quantities().DominantShare(t.total) / float64(len(members))
-		if al.recalled {
+		if al.recalled != 0 {
 			v.class = alreadyRecalled
 		} else if al.resources.Has(resources.Resource.IsRevocable) {
 			v.class = min(v.class, revocableVictim)
@@ -197,10 +206,12 @@ func (t *takeback) choose(victims []*victim, lack func() resources.Quantities) {
 	for !lacking.IsEmpty() && len(queues) > 0 {
 		i := t.nextQueue(queues)
 		v := queues[i][0]
-		if queues[i] = queues[i][1:]; len(queues[i]) == 0 {
+		queues[i] = queues[i][1:]
+		if len(queues[i]) == 0 {
 			queues = slices.Delete(queues, i, i+1)
 		}
-		if t.take(v); t.mayTake(v) && !lack().Contains(lacking) {
+		t.take(v)
+		if t.mayTake(v) && !lack().Contains(lacking) {
 			lacking = lack()
 		} else {
 			t.spare(v)
@@ -208,7 +219,8 @@ func (t *takeback) choose(victims []*victim, lack func() resources.Quantities) {
 	}
 	taken := slices.Clone(t.chosen[first:])
 	for _, v := range slices.Backward(taken) {
-		if t.spare(v); !lacking.Contains(lack()) {
+		t.spare(v)
+		if !lacking.Contains(lack()) {
 			t.take(v)
 		}
 	}
@@ -237,7 +249,7 @@ func (t *takeback) excessOf(r *role) float64 {
 func (t *takeback) mayTake(v *victim) bool {
 	gain := t.gained.Add(t.shape)
 	if t.shape.IsEmpty() {
-		gain = t.moved[nil]
+		gain = t.freed
 	}
 	for _, h := range v.holdings {
 		if r := h.seat.role; r != t.role && !t.mayYield(r, h.resources.PlainQuantities(), gain) && h.resources.Firm().Len() > 0 {
@@ -270,6 +282,13 @@ func (t *takeback) take(v *victim) {
 	t.book(v, true)
 }
 
+// spareIf judges all chosen victims first, and then spares those for which unneeded is true.
+func (t *takeback) spareIf(unneeded func(*victim) bool) {
+	for _, v := range slices.Backward(slices.DeleteFunc(slices.Clone(t.chosen), func(v *victim) bool { return !unneeded(v) })) {
+		t.spare(v)
+	}
+}
+
 // spare undoes take.
 func (t *takeback) spare(v *victim) {
 	for i := len(t.chosen) - 1; i >= 0; i-- {
@@ -300,7 +319,7 @@ func (t *takeback) book(v *victim, gone bool) {
 			counted = counted.Firm()
 		}
 		amount, r := counted.Quantities(), h.seat.role
-		t.moved[nil], t.moved[&r.group.node] = change(t.moved[nil], amount), change(t.moved[&r.group.node], amount)
+		t.freed, t.moved[&r.group.node] = change(t.freed, amount), change(t.moved[&r.group.node], amount)
 		for ; r != nil; r = r.parent {
 			t.moved[&r.branch.node] = change(t.moved[&r.branch.node], amount)
 		}
@@ -322,8 +341,8 @@ func (t *takeback) settle(ag *agent, task resources.Resources) {
 	}
 	plain := task.PlainQuantities()
 	t.tasks[ag], t.gained = t.tasks[ag].Add(task), t.gained.Add(task.Quantities())
-	if !plain.IsEmpty() {
-		t.room[ag] = t.room[ag].Add(plain)
+	if kept := roomFor(task); !kept.isEmpty() {
+		t.room[ag] = t.room[ag].plus(kept)
 	}
 	t.suppose(t.role, quota.Offered, plain, plain.Min(t.ledger.Available()), false)
 }

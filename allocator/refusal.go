@@ -14,7 +14,7 @@ import (
 type Refusal int64
 
 const (
-	// DefaultRefusal, the zero value, lasts five seconds.
+	// DefaultRefusal is the zero value, and lasts five seconds.
 	DefaultRefusal Refusal = 0
 	// NoFilter lets the resources be offered again in the next cycle.
 	NoFilter Refusal = -1
@@ -134,4 +134,8 @@ func (ag *agent) filteredUntil(st *seat, r resources.Resources) (until time.Dura
 		}
 	}
 	return until
+}
+
+func (ag *agent) hasFilterOf(st *seat) bool {
+	return slices.ContainsFunc(ag.refusals.Of(st.number), func(e filter.Entry[*refusal]) bool { return !e.Value.isTurn })
 }

@@ -59,6 +59,7 @@ func (e Request) apply(s *state) error {
 	if old := st.framework.requests[e.ID]; old != nil {
 		s.cancel(old)
 	}
+	st.role.unproven = false
 	s.demand.lastSerial++
 	e.Count = max(e.Count, 1)
 	s.addWaiting(newRequest(e, st, s.demand.lastSerial), e.Count)
@@ -140,7 +141,8 @@ func (s *state) cancel(r *request) {
 
 func (r *request) forget() {
 	fw := r.seat.framework
-	if delete(fw.requests, r.ID); len(fw.requests) == 0 {
+	delete(fw.requests, r.ID)
+	if len(fw.requests) == 0 {
 		fw.requests = nil
 	}
 }

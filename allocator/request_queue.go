@@ -2,14 +2,17 @@ package allocator
 
 import (
 	"slices"
+	"time"
 
+	"github.com/allot/allot/allocator/internal/list"
 	"github.com/allot/allot/resources"
 )
 
 // demand counts the waiting requests of all seats.
 type demand struct {
-	lastSerial   uint64
-	lines, gangs int
+	lastSerial uint64
+	lines      int
+	gangs      list.List[*line]
 }
 
 // queue is a seat's waiting tasks.
@@ -29,9 +32,11 @@ type line struct {
 	seat     *seat
 	requests []*request
 	// rest runs while no room may be held for the line.
-	rest timer
+	rest  timer
+	pause time.Duration // the last rest, if that was because no hold was possible
 	// inVain holds the agents on which a hold for the line has timed out, as a task there may never end.
 	inVain  map[AgentID]bool
+	inGangs list.Link[*line]
 	triedIn uint64 // the last cycle in which a gang did not fit
 }
 
@@ -108,8 +113,9 @@ func (s *state) joinLine(r *request) {
 	if i == 0 && len(l.requests) > 0 {
 		q.unlist(l)
 	}
-	if l.requests = slices.Insert(l.requests, i, r); i == 0 {
-		q.list(l)
+	l.requests = slices.Insert(l.requests, i, r)
+	if i == 0 {
+		q.enlist(l)
 	}
 }
 
@@ -135,9 +141,10 @@ func (s *state) leaveLine(r *request) {
 	if i == 0 {
 		q.unlist(l)
 	}
-	if l.requests = removeAt(l.requests, i); len(l.requests) > 0 {
+	l.requests = removeAt(l.requests, i)
+	if len(l.requests) > 0 {
 		if i == 0 {
-			q.list(l)
+			q.enlist(l)
 			s.work.changed = true // another line may now be the first to have room held
 		}
 		return
@@ -145,7 +152,8 @@ func (s *state) leaveLine(r *request) {
 	s.endHold(l.hold())
 	s.alarms.Stop(&l.rest)
 	s.countLine(l, -1)
-	if delete(q.byKey, l.key); len(q.lines) == 0 {
+	delete(q.byKey, l.key)
+	if len(q.lines) == 0 {
 		*q = queue{}
 	}
 }
@@ -153,8 +161,12 @@ func (s *state) leaveLine(r *request) {
 func (s *state) countLine(l *line, change int) {
 	s.demand.lines += change
 	if l.isGang() {
-		s.demand.gangs += change
 		l.seat.queue.gangs += change
+		if change > 0 {
+			s.demand.gangs.Push(&l.inGangs, l)
+		} else {
+			l.inGangs.Remove()
+		}
 	}
 }
 
@@ -163,7 +175,7 @@ func (q *queue) place(l *line) int {
 	return i
 }
 
-func (q *queue) list(l *line)   { q.lines = slices.Insert(q.lines, q.place(l), l) }
+func (q *queue) enlist(l *line) { q.lines = slices.Insert(q.lines, q.place(l), l) }
 func (q *queue) unlist(l *line) { q.lines = removeAt(q.lines, q.place(l)) }
 
 // judgeRequests is judge for a seat that works on request. It narrows g to the oldest single task that fits in it.
@@ -185,7 +197,8 @@ func (s *state) judgeRequests(st *seat, l *lot, g *grant) Obstacle {
 		if !l.servesGuarantee(&part) {
 			continue
 		}
-		if found, obstacle = (grant{portion: part, line: line}), ag.refusalOf(st, picked); obstacle != Filtered {
+		found, obstacle = (grant{portion: part, line: line}), ag.refusalOf(st, picked)
+		if obstacle != Filtered {
 			break
 		}
 	}

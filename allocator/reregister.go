@@ -84,7 +84,8 @@ func (e ReregisterAgent) run(s *state) (Reconciliation, error) {
 	s.setTotal(ag, ag.total)
 	s.redescribe(ag, a)
 	ag.activated = true
-	if s.updateActive(ag, AgentDeactivated); ag.drain != nil {
+	s.updateActive(ag, AgentDeactivated)
+	if ag.drain != nil {
 		s.recallAll(ag.unprotected(), AgentDrained)
 	}
 	result.Overcommitted = ag.short
@@ -115,7 +116,8 @@ func (s *state) compareRunning(ag *agent, running []Allocation) (unknown []Alloc
 		if al != nil && al.seat.framework.id == a.Framework && al.seat.role.name == a.Role && al.resources.Equal(a.Resources) {
 			continue
 		}
-		if unknown = append(unknown, a); al != nil {
+		unknown = append(unknown, a)
+		if al != nil {
 			outdated = append(outdated, al)
 		}
 	}

@@ -23,8 +23,11 @@ type role struct {
 	seats        int // frameworks present in the role itself
 	seatsBelow   int // the same, with its descendants
 	reservations int // items in agents' totals
-	holds        int
-	closure      roleClosure
+	// unproven says that resources were taken back for its fair share, and it has shown no use for any since.
+	unproven bool
+	present  list.List[*seat]
+	holds    int
+	closure  roleClosure
 }
 
 // standing is a holder's place in the fair order, and in that of revocable resources if there is one.
@@ -106,12 +109,17 @@ func (s *state) dropRoleIfUnused(r *role) {
 
 // countSeat notes that a framework has become present in r, or has stopped being so.
 func (s *state) countSeat(r *role, change int) {
-	if r.seats += change; r.seats == 0 {
+	if r.parent != nil {
+		s.nestedSeats += change
+	}
+	r.seats += change
+	if r.seats == 0 {
 		s.setGrants(&r.group, grantCounts{})
 		s.unused.roles = append(s.unused.roles, r)
 	}
 	for ; r != nil; r = r.parent {
-		if r.seatsBelow += change; r.seatsBelow == 0 {
+		r.seatsBelow += change
+		if r.seatsBelow == 0 {
 			s.setGrants(&r.branch, grantCounts{})
 		}
 		// SaturationAware ranks a role by whether it has descendants.

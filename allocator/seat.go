@@ -21,6 +21,7 @@ type seat struct {
 	allocations list.List[*allocation]
 	refusals    list.List[*refusal]
 	queue       queue
+	inRole      list.Link[*seat]
 }
 
 // terms are what a framework asks of its offers in one role, with the allocator's settings filled in.
@@ -36,11 +37,13 @@ type terms struct {
 
 func (s *state) termsOf(f Framework, role string) terms {
 	t := terms{capabilities: f.Capabilities, onRequest: f.OnRequest, constraints: f.Constraints[role]}
-	if t.minimum, t.ownMinimum = f.Minimums[role]; !t.ownMinimum {
+	t.minimum, t.ownMinimum = f.Minimums[role]
+	if !t.ownMinimum {
 		t.minimum = s.config.Minimum
 	}
 	var own bool
-	if t.maxGrant, own = f.MaxGrants[role]; !own {
+	t.maxGrant, own = f.MaxGrants[role]
+	if !own {
 		t.maxGrant = s.config.MaxGrant
 	}
 	t.capped = !t.maxGrant.IsEmpty()
@@ -56,6 +59,7 @@ func (s *state) seatOf(fw *framework, roleName string) *seat {
 	st := &seat{number: s.seatNumbers.take(), framework: fw, role: r}
 	s.initStanding(&st.standing, &r.group, fair.Leaf, string(fw.id), holder{r, st})
 	fw.seats[r.name] = st
+	r.present.Push(&st.inRole, st)
 	s.countSeat(r, +1)
 	return st
 }
@@ -77,6 +81,7 @@ func (s *state) dropSeatIfUnused(st *seat) {
 	}
 	delete(fw.seats, st.role.name)
 	s.seatNumbers.giveBack(st.number)
+	st.inRole.Remove()
 	s.countSeat(st.role, -1)
 	if !fw.registered && len(fw.seats) == 0 {
 		s.frameworks.Delete(fw.id)
@@ -133,8 +138,9 @@ func (s *state) updateListening(st *seat) {
 		return
 	}
 	s.endHold(st.queue.hold)
-	if s.config.LendIdle {
-		s.work.changed = true // its role may now have something to lend
+	// Its role may now have something to lend or no use for held room, and another's request may deserve some.
+	if s.config.LendIdle || s.demand.lines+len(s.holds.all) > 0 {
+		s.work.changed = true
 	}
 }
 
@@ -155,7 +161,8 @@ func (n *seatNumbers) take() filter.Seat {
 }
 
 func (n *seatNumbers) giveBack(number filter.Seat) {
-	if n.free = append(n.free, number); len(n.free) == int(n.next) {
+	n.free = append(n.free, number)
+	if len(n.free) == int(n.next) {
 		*n = seatNumbers{}
 	}
 }

@@ -23,7 +23,8 @@ type work struct {
 	wakeForTask  bool
 	smallestTask resources.Quantities
 
-	specialAgents int // active ones whose free portion is special
+	tryGangs      bool // in the cycle in progress
+	specialAgents int  // active ones whose free portion is special
 }
 
 func (w *work) listenerCame() { w.changed, w.wakeRefused, w.wakeBlocked = true, true, true }
@@ -60,14 +61,17 @@ func (s *state) wakeAgent(ag *agent) {
 
 func (s *state) wakeWhatMayHaveChanged() {
 	w := &s.work
+	if w.wakeTooSmall {
+		s.agenda.WakeAll(agenda.TooSmall)
+	}
 	// With a guarantee anywhere, nearly any event can add to the surplus. A hold can add to it by ending in mid-cycle.
 	surplusMayGrow := len(s.holds.all) > 0 || w.changed && !s.ledger.Guaranteed().IsEmpty()
 	// A gang looks at all agents together, so one that it could not use alone may now do.
-	gangWaits := s.demand.gangs > 0
-	if loosened := s.closures.reopen(); loosened || w.wakeBlocked || surplusMayGrow || gangWaits {
+	tryGangs := s.anyGangMightFit()
+	if loosened := s.closures.reopen(); loosened || w.wakeBlocked || surplusMayGrow || tryGangs {
 		s.agenda.WakeAll(agenda.Blocked)
 	}
-	if w.wakeRefused || gangWaits {
+	if w.wakeRefused || tryGangs {
 		s.agenda.WakeAll(agenda.Refused)
 	}
 	if w.wakeForTask {
@@ -75,10 +79,7 @@ func (s *state) wakeWhatMayHaveChanged() {
 		s.agenda.WakeIf(agenda.Refused, fits)
 		s.agenda.WakeIf(agenda.Blocked, fits)
 	}
-	if w.wakeTooSmall {
-		s.agenda.WakeAll(agenda.TooSmall)
-	}
-	*w = work{specialAgents: w.specialAgents}
+	*w = work{specialAgents: w.specialAgents, tryGangs: tryGangs}
 	s.settleFor(s.order, nil, 0)
 }
 
@@ -90,7 +91,7 @@ func (s *state) shelveVisited() {
 		case ag.ticket.Shelf() != agenda.Due:
 		case !s.minimums.metBy(&ag.free, ag.meetsMinimum):
 			s.agenda.Shelve(&ag.ticket, agenda.TooSmall)
-		case ag.grantedIn == s.cycle || s.config.LendIdle || blocked && s.lessMayBeEasier(ag):
+		case ag.grantedIn == s.cycle || s.mayBecomeLendable(ag) || blocked && s.lessMayBeEasier(ag):
 			// It stays due.
 		case blocked:
 			s.agenda.Shelve(&ag.ticket, agenda.Blocked)
@@ -104,6 +105,10 @@ func (s *state) shelveVisited() {
 	if len(s.made) > 0 && (s.agenda.Len(agenda.Due)+s.demand.lines > 0 || s.work.wakeBlocked || s.config.LendIdle) {
 		s.work.leftover = true
 	}
+}
+
+func (s *state) mayBecomeLendable(ag *agent) bool {
+	return s.config.LendIdle && (ag.free.special || !s.ledger.Guaranteed().IsEmpty())
 }
 
 // lessMayBeEasier reports whether a smaller budget could get past a filter that a larger one
@@ -129,10 +134,10 @@ func (s *state) anyoneHasRoom(mayTopUp bool) bool {
 	return s.order.HasAny(fair.Open) && (s.ledger.Required().IsEmpty() || s.couldMeetMinimum(s.ledger.Surplus()))
 }
 
-// anyoneCouldTake reports false only if the fair pass would grant nothing on ag, as its unreserved
+// anyoneCouldTake reports false only if the fair pass would grant nothing of a lot, as its unreserved
 // part is too little once cut to the surplus, and no listener can use its reservations.
-func (s *state) anyoneCouldTake(ag *agent) bool {
-	open := ag.free.Resources
+func (s *state) anyoneCouldTake(l *lot) bool {
+	ag, open := l.agent, l.uncut()
 	if ag.free.special {
 		if ag.remoteParts || open.Has(s.isWantedOrWhole) {
 			return true
@@ -147,6 +152,11 @@ func (s *state) anyoneCouldTake(ag *agent) bool {
 		return true
 	}
 	return s.worthOffering(ag, &portion{Resources: open}, false)
+}
+
+// passesTakeOnlyFirm reports true only if no seat could get anything revocable in the guarantee and fair passes.
+func (s *state) passesTakeOnlyFirm() bool {
+	return s.minimums.revocableSeats == 0 || s.config.SeparateRevocable && !s.minimums.hasShapes
 }
 
 func (s *state) isWantedOrWhole(item resources.Resource) bool {

@@ -43,7 +43,7 @@ func (st *standing) grantCounts() grantCounts {
 }
 
 func (r *role) image() roleImage {
-	return roleImage{r.account.Quota(), r.branch.Weight(), r.branch.grantCounts(), r.group.grantCounts()}
+	return roleImage{r.account.Quota(), r.branch.Weight(), r.unproven, r.branch.grantCounts(), r.group.grantCounts()}
 }
 
 func (fw *framework) image() frameworkImage {
@@ -53,8 +53,9 @@ func (fw *framework) image() frameworkImage {
 	}
 	im.requests = mapped(fw.sortedRequests(), func(r *request) requestImage {
 		saved := requestImage{Request: r.Request, serial: r.serial}
-		if saved.Count = r.waiting; r.line != nil && r.line.first() == r {
-			saved.restEnds, saved.inVain = endOf(&r.line.rest), sortedKeys(r.line.inVain)
+		saved.Count = r.waiting
+		if r.line != nil && r.line.first() == r {
+			saved.restEnds, saved.pause, saved.inVain = endOf(&r.line.rest), r.line.pause, sortedKeys(r.line.inVain)
 		}
 		return saved
 	})
@@ -104,6 +105,6 @@ func (h *hold) image() holdImage {
 	if h.line != nil {
 		im.framework, im.request = h.line.seat.framework.id, h.line.first().ID
 	}
-	im.rooms = mapped(h.agents, func(ag *agent) roomImage { return roomImage{ag.id, ag.held.keep} })
+	im.rooms = mapped(h.agents, func(ag *agent) roomImage { return roomImage{ag.id, ag.held.room} })
 	return im
 }

@@ -89,6 +89,7 @@ func codeGrants(c *wire.Coder, g *grantCounts) {
 type roleImage struct {
 	quota.Quota
 	weight        float64
+	unproven      bool
 	branch, group grantCounts
 }
 
@@ -97,6 +98,7 @@ func codeRole(c *wire.Coder, r *roleImage) {
 	wire.Text(c, &r.Guarantees)
 	wire.Text(c, &r.Limits)
 	wire.Float(c, &r.weight)
+	wire.Flags(c, &r.unproven)
 	codeGrants(c, &r.branch)
 	codeGrants(c, &r.group)
 }
@@ -125,8 +127,8 @@ type requestImage struct {
 	Request // whose Count is the tasks that wait
 	serial  uint64
 	// These are of its line, and set only in the first request of that.
-	restEnds time.Duration
-	inVain   []AgentID
+	restEnds, pause time.Duration
+	inVain          []AgentID
 }
 
 func codeRequest(c *wire.Coder, r *requestImage) {
@@ -138,6 +140,7 @@ func codeRequest(c *wire.Coder, r *requestImage) {
 	wire.Flags(c, &r.Gang, &r.Revocable)
 	wire.Uint(c, &r.serial)
 	wire.Int(c, &r.restEnds)
+	wire.Int(c, &r.pause)
 	wire.List(c, &r.inVain, wire.String)
 }
 
@@ -169,7 +172,7 @@ func codeAgent(c *wire.Coder, a *agentImage) {
 
 type allocationImage struct {
 	Allocation
-	recalled bool
+	recalled Cause
 }
 
 func codeAllocation(c *wire.Coder, a *allocationImage) {
@@ -181,7 +184,8 @@ func codeAllocation(c *wire.Coder, a *allocationImage) {
 	wire.Int(c, &a.Start)
 	wire.Int(c, &a.Priority)
 	wire.Name(c, &a.Group)
-	wire.Flags(c, &a.Protected, &a.recalled)
+	wire.Flags(c, &a.Protected)
+	wire.Uint(c, &a.recalled)
 }
 
 // refusalImage has neither resources nor an end if it stands for a turn.
@@ -255,7 +259,7 @@ type holdImage struct {
 
 type roomImage struct {
 	agent AgentID
-	keep  resources.Quantities
+	room
 }
 
 func codeHold(c *wire.Coder, h *holdImage) {
@@ -266,6 +270,7 @@ func codeHold(c *wire.Coder, h *holdImage) {
 	wire.Int(c, &h.ends)
 	wire.List(c, &h.rooms, func(c *wire.Coder, r *roomImage) {
 		wire.String(c, &r.agent)
-		wire.Text(c, &r.keep)
+		wire.Text(c, &r.plain)
+		wire.Resources(c, &r.exact)
 	})
 }

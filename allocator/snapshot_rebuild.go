@@ -91,9 +91,11 @@ func (im *requestImage) rebuild(s *state, st *seat) {
 	if im.Count == 0 {
 		return // all of its tasks are on offer
 	}
-	if s.addWaiting(r, im.Count); im.restEnds != 0 {
+	s.addWaiting(r, im.Count)
+	if im.restEnds != 0 {
 		s.alarms.Set(&r.line.rest, im.restEnds, r.line)
 	}
+	r.line.pause = max(r.line.pause, im.pause)
 	for _, id := range im.inVain {
 		r.line.noteInVain(id)
 	}
@@ -127,8 +129,10 @@ func (im *agentImage) rebuild(s *state) error {
 		return err
 	}
 	s.setTotal(ag, im.Resources)
-	if ag.activated = im.activated; im.draining {
-		if ag.drain = (&drain{agent: ag}); im.drainEnds != 0 {
+	ag.activated = im.activated
+	if im.draining {
+		ag.drain = (&drain{agent: ag})
+		if im.drainEnds != 0 {
 			s.alarms.Set(&ag.drain.deadline, im.drainEnds, ag.drain)
 		}
 	}
@@ -169,7 +173,8 @@ func (im *agentImage) rebuildMaintenance(s *state, ag *agent) error {
 			return err
 		}
 		inv := inverseOf(fw, ag)
-		if inv.outstanding, inv.accepted = saved.Outstanding, saved.Accepted; saved.refusalEnds != 0 {
+		inv.outstanding, inv.accepted = saved.Outstanding, saved.Accepted
+		if saved.refusalEnds != 0 {
 			s.alarms.Set(&inv.refusal, saved.refusalEnds, inv)
 		}
 	}
@@ -239,7 +244,7 @@ func (im *image) rebuildHolds(s *state) error {
 			if ag == nil || !ag.active || ag.held != nil {
 				return fmt.Errorf("agent %.80q cannot be held", room.agent)
 			}
-			s.keep(h, ag, room.keep)
+			s.keep(h, ag, room.room)
 		}
 	}
 	return nil
@@ -248,6 +253,7 @@ func (im *image) rebuildHolds(s *state) error {
 func (im *image) rebuildCounters(s *state) error {
 	for _, saved := range im.roles {
 		r := s.roles.Get(saved.Role)
+		r.unproven = saved.unproven
 		s.setGrants(&r.branch, saved.branch)
 		s.setGrants(&r.group, saved.group)
 	}

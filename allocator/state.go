@@ -28,8 +28,9 @@ type state struct {
 	allocations index.Map[AllocationID, allocation]
 	offers      index.Serial[offer]
 	seatNumbers seatNumbers
+	nestedSeats int // those in roles below the top level
 
-	// The books. Only books.go writes them.
+	// The books. Only the books*.go files write them.
 	total, firmTotal resources.Quantities
 	// exposure is total plus what is held beyond it: the bound on every other sum.
 	exposure       resources.Quantities
@@ -53,8 +54,9 @@ type state struct {
 
 	// Scratch for the event or cycle in progress.
 	made    []*offer
-	visited []*agent // by the fair pass, and not spent
-	waiting []*agent // where somebody was passed over for having had a turn
+	served  []*framework // in the order of their first offers
+	visited []*agent     // by the fair pass, and not spent
+	waiting []*agent     // where somebody was passed over for having had a turn
 	unused  unused
 	record  *Record
 

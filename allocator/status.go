@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/allot/allot/allocator/internal/list"
-	"github.com/allot/allot/quota"
 	"github.com/allot/allot/resources"
 )
 
@@ -76,7 +75,7 @@ func (ag *agent) status() AgentStatus {
 		status.Lent = ag.loans.sources
 	}
 	if ag.held != nil {
-		status.HeldRoom = ag.held.keep
+		status.HeldRoom = ag.held.quantities()
 	}
 	if ag.maintenance != nil {
 		window := *ag.host.window
@@ -154,129 +153,6 @@ func (st *standing) allHeld() resources.Quantities {
 		return st.Held()
 	}
 	return st.Held().Add(st.revocable.Held())
-}
-
-// RoleStatus is a role as it stands. Its figures include its descendants.
-type RoleStatus struct {
-	// Quota has the role's name, guarantees and limits.
-	quota.Quota
-	Weight float64
-	// Share is its dominant share, divided by its weight: what it is ranked by.
-	Share float64
-	// FairShare is its part of the cluster if each level were split by weight among roles with frameworks.
-	FairShare float64
-	// Held is all scalars on offer and in allocations, and idle reservations if those count.
-	Held resources.Quantities
-	// Offered and Allocated are unreserved, firm scalars. Reserved is held or not.
-	Offered, Allocated, Reserved resources.Quantities
-	// Consumed is Allocated plus Reserved.
-	Consumed resources.Quantities
-	// Owed is the headroom that its guarantees still need.
-	Owed resources.Quantities
-	// Room is how much more it may be given under its own and its ancestors' limits.
-	Room resources.Limits
-}
-
-// Role returns the status of one role. Roles need no declaring, so any valid name has one.
-func (a *Allocator) Role(name string) (RoleStatus, error) {
-	if err := checkRole(name); err != nil {
-		return RoleStatus{}, err
-	}
-	s := a.read()
-	defer a.mu.Unlock()
-	if r := s.roles.Get(name); r != nil {
-		return s.roleStatus(r, fairShares{}), nil
-	}
-	status := RoleStatus{Quota: quota.Quota{Role: name}, Weight: 1}
-	for above, found := resources.ParentRole(name); found; above, found = resources.ParentRole(above) {
-		if r := s.roles.Get(above); r != nil {
-			status.Room = r.account.Room()
-			break
-		}
-	}
-	return status, nil
-}
-
-// Roles returns the status of every role that anything refers to, by name.
-func (a *Allocator) Roles() []RoleStatus {
-	s := a.read()
-	defer a.mu.Unlock()
-	shares := fairShares{}
-	return mapped(s.sortedRoles(), func(r *role) RoleStatus { return s.roleStatus(r, shares) })
-}
-
-func (s *state) sortedRoles() []*role {
-	return slices.SortedFunc(s.roles.Values(), func(a, b *role) int { return cmp.Compare(a.name, b.name) })
-}
-
-func (s *state) roleStatus(r *role, shares fairShares) RoleStatus {
-	a := r.account
-	return RoleStatus{
-		Quota: a.Quota(), Weight: r.branch.Weight(), Share: s.shareOf(&r.branch.node), FairShare: shares.of(s, r), Held: r.branch.allHeld(),
-		Offered: a.Charged(quota.Offered), Allocated: a.Charged(quota.Allocated), Reserved: a.Charged(quota.Reserved),
-		Consumed: a.Consumed(), Owed: a.Owed(), Room: a.Room(),
-	}
-}
-
-// fairShares works out fair shares, remembering the weights under each parent, or under nil for the top level.
-type fairShares map[*role]float64
-
-func (f fairShares) of(s *state, r *role) float64 {
-	if r == nil {
-		return 1
-	}
-	if r.seatsBelow == 0 {
-		return 0
-	}
-	return f.of(s, r.parent) * (r.branch.Weight() / f.weightsUnder(s, r.parent))
-}
-
-// ofGroup returns the fair share of a role's own frameworks.
-func (f fairShares) ofGroup(s *state, r *role) float64 { return f.of(s, r) / f.weightsUnder(s, r) }
-
-func (f fairShares) weightsUnder(s *state, parent *role) float64 {
-	if sum, known := f[parent]; known {
-		return sum
-	}
-	var weights []float64
-	children := &s.topRoles
-	if parent != nil {
-		if children = &parent.children; parent.seats > 0 {
-			weights = append(weights, 1)
-		}
-	}
-	for child := range children.All() {
-		if child.seatsBelow > 0 {
-			weights = append(weights, child.branch.Weight())
-		}
-	}
-	slices.Sort(weights) // so that rounding does not depend on the order in which roles came
-	for _, weight := range weights {
-		f[parent] += weight
-	}
-	return f[parent]
-}
-
-// Headroom compares what guarantees need with what there is, in unreserved, firm scalars.
-type Headroom struct {
-	// Required is what unmet guarantees need.
-	Required resources.Quantities
-	// Available is what is free or lent on active agents.
-	Available resources.Quantities
-}
-
-// Headroom returns the required and the available headroom.
-func (a *Allocator) Headroom() Headroom {
-	s := a.read()
-	defer a.mu.Unlock()
-	return Headroom{s.ledger.Required(), s.ledger.Available()}
-}
-
-// Total returns the scalars of all agents, active or not, reserved and revocable ones too.
-func (a *Allocator) Total() resources.Quantities {
-	s := a.read()
-	defer a.mu.Unlock()
-	return s.total
 }
 
 // Selector narrows a listing to one agent, one framework or both. The zero value selects all.

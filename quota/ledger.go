@@ -120,7 +120,8 @@ func (a *Account) FillBudget(b *Budget, withGuarantee bool) {
 	amount, entitled := vectorOf(&b.Amount), vectorOf(&b.Entitled)
 	amount.Set(&a.ledger.available)
 	amount.Sub(&a.ledger.required)
-	if *entitled = (vector.Vector{}); withGuarantee {
+	*entitled = (vector.Vector{})
+	if withGuarantee {
 		a.claim(entitled, nil)
 		amount.Add(entitled)
 	}

@@ -61,7 +61,8 @@ func (a *Account) SetQuota(guarantees resources.Quantities, limits resources.Lim
 		p.updateOwed()
 	}
 	if !a.hasGuarantee && !a.hasLimits {
-		if delete(l.withQuota, a.role); len(l.withQuota) == 0 {
+		delete(l.withQuota, a.role)
+		if len(l.withQuota) == 0 {
 			l.withQuota = nil
 		}
 		return
@@ -188,7 +189,8 @@ func (a *Account) RoomUnder(p *Account) (room resources.Limits) {
 // roomUnder sets room to max(0, limit(p) - committed(p)) + the role's claim under p.
 func (a *Account) roomUnder(room *vector.Bounds, p *Account) {
 	room.Set(&p.limits)
-	if room.Sub(&p.charged); !p.owed.IsEmpty() {
+	room.Sub(&p.charged)
+	if !p.owed.IsEmpty() {
 		var claim vector.Vector
 		a.claim(&claim, p)
 		room.Sub(&p.owed)
@@ -205,7 +207,8 @@ func (a *Account) claim(best *vector.Vector, limiter *Account) {
 	for q := a; q != nil; q = q.parent {
 		if q.hasGuarantee {
 			q.addUnused(&unused)
-			if shortfall.Set(&q.owed); limiter == nil {
+			shortfall.Set(&q.owed)
+			if limiter == nil {
 				shortfall.Sub(&a.ledger.available)
 			} else {
 				shortfall.Add(&limiter.charged) // as limit - charged may be negative

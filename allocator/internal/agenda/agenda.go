@@ -74,7 +74,8 @@ type Agenda[T any] struct {
 // Join gives an agent its ticket, on no shelf.
 func (a *Agenda[T]) Join(t *Ticket[T], id string, value T) {
 	*t = Ticket[T]{value: value, id: id}
-	if a.members++; a.members == 1 {
+	a.members++
+	if a.members == 1 {
 		a.prefix = id
 	}
 	n := 0
@@ -121,6 +122,19 @@ func (a *Agenda[T]) Len(shelf Shelf) int {
 		return len(a.shelves[Due]) - len(a.holes)
 	}
 	return len(a.shelves[shelf])
+}
+
+// All yields the agents that are Due, Refused or Blocked, in no fixed order. It is not for use in a cycle.
+func (a *Agenda[T]) All() iter.Seq[T] {
+	return func(yield func(T) bool) {
+		for _, shelf := range a.shelves[Due:TooSmall] {
+			for i := range shelf {
+				if !yield(shelf[i].ticket.value) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // Wake makes an agent due. Its rank counts from the next cycle on, and only in ByRank.

@@ -11,13 +11,9 @@ func (t *Tree[T]) Settle() {
 	if len(t.moved) > 0 {
 		t.settleMoved()
 	}
-	if t.stale {
-		t.stale = false
-		t.resort(&t.root)
-	}
 }
 
-// Release lets go of nodes that are no longer used, without the full sort that Settle may need.
+// Release lets go of nodes that are no longer used.
 func (t *Tree[T]) Release() {
 	t.settleMoved()
 	t.moved, t.scratch = index.Trim(t.moved, int(t.root.listeners)), index.Trim(t.scratch, int(t.root.listeners))
@@ -32,7 +28,7 @@ func (t *Tree[T]) settleMoved() {
 		case n.block != nil && n.listeners == 0:
 			among.remove(n)
 			n.parent.followChildren()
-		case n.block != nil && among.size > 1 && !t.stale:
+		case n.block != nil && among.size > 1 && among.epoch == t.epoch:
 			t.rekey(n)
 			among.reposition(n)
 		}
@@ -58,26 +54,27 @@ func (n *Node[T]) followChildren() {
 
 func (t *Tree[T]) rekey(n *Node[T]) { n.share, n.rankedGrants = t.ShareOf(n), n.grants }
 
-// resort gives every node below parent a fresh key and sorts by it.
+// reach must precede a walk over the children of parent. After Invalidate, each list is thus
+// sorted only when a walk gets to it. No grant of that walk can have changed it by then.
+func (t *Tree[T]) reach(parent *Node[T]) {
+	if parent.children.size > 1 && parent.children.epoch != t.epoch {
+		t.resort(parent)
+	}
+}
+
 func (t *Tree[T]) resort(parent *Node[T]) {
-	if parent.children.size > 1 {
-		nodes := t.scratch[:0]
-		for n := range parent.Children() {
-			t.rekey(n)
-			nodes = append(nodes, n)
-		}
-		if !slices.IsSortedFunc(nodes, compare) {
-			slices.SortFunc(nodes, compare)
-			parent.children.refill(nodes)
-		}
-		clear(nodes)
-		t.scratch = nodes[:0]
+	parent.children.epoch = t.epoch
+	nodes := t.scratch[:0]
+	for n := range parent.Children() {
+		t.rekey(n)
+		nodes = append(nodes, n)
 	}
-	if parent.kind == Branch {
-		for n := range parent.Children() {
-			t.resort(n)
-		}
+	if !slices.IsSortedFunc(nodes, compare) {
+		slices.SortFunc(nodes, compare)
+		parent.children.refill(nodes)
 	}
+	clear(nodes)
+	t.scratch = nodes[:0]
 }
 
 func compare[T any](a, b *Node[T]) int {

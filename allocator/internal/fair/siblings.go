@@ -14,6 +14,7 @@ const blockSize = 64
 // let a walk pass over 64 unmarked nodes at once.
 type siblings[T any] struct {
 	blocks []*block[T] // none is empty
+	epoch  uint64      // of the tree, when the keys were last all fresh
 	size   int32
 	marked [Any]int32
 }
@@ -170,16 +171,19 @@ func (s *siblings[T]) refill(nodes []*Node[T]) {
 	}
 }
 
-// groups walks the marked groups below a branch, and reports whether yield wants more.
-func (n *Node[T]) groups(mark Mark, yield func(*Node[T]) bool) bool {
+// groups walks the marked groups at or below n, and reports whether yield wants more.
+func (t *Tree[T]) groups(n *Node[T], mark Mark, yield func(*Node[T]) bool) bool {
+	t.reach(n)
+	if n.kind == Group {
+		return yield(n)
+	}
 	for _, b := range n.children.blocks {
 		mask := ^uint64(0) >> (blockSize - len(b.nodes))
 		if mark != Any {
 			mask = b.masks[mark]
 		}
 		for ; mask != 0; mask &= mask - 1 {
-			child := b.nodes[bits.TrailingZeros64(mask)]
-			if child.kind == Group && !yield(child) || child.kind == Branch && !child.groups(mark, yield) {
+			if !t.groups(b.nodes[bits.TrailingZeros64(mask)], mark, yield) {
 				return false
 			}
 		}

@@ -69,7 +69,7 @@ type Tree[T any] struct {
 	root    Node[T]
 	total   vector.Vector
 	moved   []*Node[T]
-	stale   bool
+	epoch   uint64 // counts the times that all keys have become out of date
 	scratch []*Node[T]
 }
 
@@ -108,12 +108,13 @@ func (t *Tree[T]) Total() resources.Quantities { return resources.Quantities(t.t
 // SetTotal changes what shares are fractions of.
 func (t *Tree[T]) SetTotal(total resources.Quantities) {
 	if !total.Equal(t.Total()) {
-		t.total, t.stale = vector.Vector(total), true
+		t.total = vector.Vector(total)
+		t.Invalidate()
 	}
 }
 
-// Invalidate says that any share may have changed.
-func (t *Tree[T]) Invalidate() { t.stale = true }
+// Invalidate says that any share may have changed. Each list is sorted anew when a walk next reaches it.
+func (t *Tree[T]) Invalidate() { t.epoch++ }
 
 // Touch says that the share of one node may have changed.
 func (t *Tree[T]) Touch(n *Node[T]) {
@@ -244,10 +245,10 @@ func (t *Tree[T]) HasAny(mark Mark) bool { return t.root.children.size > 0 && t.
 
 // Groups yields the listening groups that have a mark, in the order of the last Settle.
 func (t *Tree[T]) Groups(mark Mark) iter.Seq[*Node[T]] {
-	return func(yield func(*Node[T]) bool) { t.root.groups(mark, yield) }
+	return func(yield func(*Node[T]) bool) { t.groups(&t.root, mark, yield) }
 }
 
-// Children yields a node's listening children, in the order of the last Settle.
+// Children yields the listening leaves of a group that Groups has yielded, in order.
 func (n *Node[T]) Children() iter.Seq[*Node[T]] {
 	return func(yield func(*Node[T]) bool) {
 		for _, b := range n.children.blocks {
@@ -263,19 +264,20 @@ func (n *Node[T]) Children() iter.Seq[*Node[T]] {
 // Portions yields the listening leaves in order, each with the fraction of the
 // cluster that it would get if every level were split by weight.
 func (t *Tree[T]) Portions() iter.Seq2[*Node[T], float64] {
-	return func(yield func(*Node[T], float64) bool) { t.root.portions(1, yield) }
+	return func(yield func(*Node[T], float64) bool) { t.portions(&t.root, 1, yield) }
 }
 
-func (n *Node[T]) portions(fraction float64, yield func(*Node[T], float64) bool) bool {
+func (t *Tree[T]) portions(n *Node[T], fraction float64, yield func(*Node[T], float64) bool) bool {
 	if n.kind == Leaf {
 		return yield(n, fraction)
 	}
+	t.reach(n)
 	var weights float64
 	for child := range n.Children() {
 		weights += child.weight
 	}
 	for child := range n.Children() {
-		if !child.portions(fraction*(child.weight/weights), yield) {
+		if !t.portions(child, fraction*(child.weight/weights), yield) {
 			return false
 		}
 	}

@@ -161,6 +161,7 @@ func smallForest() *forest {
 
 func TestOrderStandsUntilSettle(t *testing.T) {
 	f := smallForest()
+	assert.Equal(t, []string{"a-0", "a-1", "x-0", "b-0"}, f.order(fair.Any)) // as a grant always follows a walk
 	f.Add(&f.leaves[0].node, nil, resources.MustParseQuantities("cpus:1"), 1)
 	assert.Equal(t, []string{"a-0", "a-1", "x-0", "b-0"}, f.order(fair.Any))
 	f.Settle()

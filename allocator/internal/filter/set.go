@@ -93,7 +93,8 @@ func (s *Set[T]) Remove(seat Seat, value T) {
 		i++
 	}
 	s.entries = slices.Delete(s.entries, i, i+1)
-	if s.Forget(seat); len(s.Of(seat)) == 0 {
+	s.Forget(seat)
+	if len(s.Of(seat)) == 0 {
 		s.word(seat).present &^= bit(seat)
 		s.words = slices.DeleteFunc(s.words, func(w word) bool { return w.present == 0 })
 	}

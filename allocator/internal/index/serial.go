@@ -54,7 +54,8 @@ func (s *Serial[V]) Delete(key uint64) {
 	p := s.pages.Get(key / pageSize)
 	p.values[key%pageSize] = nil
 	s.count--
-	if p.used--; p.used > 0 {
+	p.used--
+	if p.used > 0 {
 		return
 	}
 	s.pages.Delete(p.number)

@@ -38,7 +38,8 @@ func Write(data []byte, code func(*Coder)) ([]byte, error) {
 // Read fills what code describes from all of data.
 func Read(data []byte, code func(*Coder)) error {
 	c := &Coder{reading: true, data: data, items: map[uint64]resources.Resource{}}
-	if code(c); c.err == nil && len(c.data) > 0 {
+	code(c)
+	if c.err == nil && len(c.data) > 0 {
 		return fmt.Errorf("%d bytes are left over", len(c.data))
 	}
 	return c.err
@@ -78,7 +79,8 @@ func (c *Coder) length(n int) int {
 // Uint codes a number that is never negative.
 func Uint[T ~uint8 | ~uint64](c *Coder, value *T) {
 	n := c.number(uint64(*value))
-	if *value = T(n); uint64(*value) != n {
+	*value = T(n)
+	if uint64(*value) != n {
 		c.fail(fmt.Errorf("%d is out of range", n))
 	}
 }
@@ -103,7 +105,8 @@ func Flags(c *Coder, flags ...*bool) {
 			bits |= 1 << i
 		}
 	}
-	if bits = c.number(bits); bits>>len(flags) != 0 {
+	bits = c.number(bits)
+	if bits>>len(flags) != 0 {
 		c.fail(errors.New("a flag is unknown"))
 	}
 	for i, flag := range flags {
@@ -187,7 +190,8 @@ func Resources(c *Coder, value *resources.Resources) {
 	for ; n > 0 && c.err == nil; n-- {
 		c.scratch = append(c.scratch, c.readItem())
 	}
-	if *value = resources.Of(c.scratch...); value.Quantities().Overflowed() {
+	*value = resources.Of(c.scratch...)
+	if value.Quantities().Overflowed() {
 		c.fail(errors.New("an amount is too large"))
 	}
 }
@@ -197,7 +201,8 @@ func (c *Coder) readItem() resources.Resource {
 	item, known := c.items[number]
 	if !known {
 		parsed, err := resources.Parse(text)
-		if c.fail(err); parsed.Len() != 1 {
+		c.fail(err)
+		if parsed.Len() != 1 {
 			c.fail(fmt.Errorf("%.80q is not one resource", text))
 			return item
 		}
@@ -229,7 +234,8 @@ func Map[V any](c *Coder, m *map[string]V, code func(*Coder, *V)) {
 	List(c, &keys, func(c *Coder, key *string) {
 		Name(c, key)
 		value := (*m)[*key]
-		if code(c, &value); !c.reading {
+		code(c, &value)
+		if !c.reading {
 			return
 		}
 		if *m == nil {
