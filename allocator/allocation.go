@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/allot/allot/allocator/internal/ledger"
 	"github.com/allot/allot/allocator/internal/list"
-	"github.com/allot/allot/quota"
 	"github.com/allot/allot/resources"
 )
 
@@ -81,7 +81,7 @@ func (s *state) allocate(st *seat, ag *agent, l Launch, borrowed resources.Resou
 		fw.groups[al.group].Push(&al.inGroup, al)
 	}
 	part := measure(l.Resources)
-	s.hold(&al.holding, &part, borrowed, quota.Allocated, grants)
+	s.hold(&al.holding, &part, borrowed, ledger.Allocated, grants)
 	return al
 }
 
@@ -95,7 +95,7 @@ func (s *state) release(al *allocation) {
 			delete(groups, al.group)
 		}
 	}
-	s.unhold(&al.holding, quota.Allocated)
+	s.unhold(&al.holding, ledger.Allocated)
 }
 
 // isProtected reports whether al or another of its group must not be taken back.

@@ -7,8 +7,8 @@ import (
 	"fmt"
 
 	"github.com/allot/allot/allocator/internal/agenda"
+	"github.com/allot/allot/allocator/internal/ledger"
 	"github.com/allot/allot/internal/vector"
-	"github.com/allot/allot/quota"
 	"github.com/allot/allot/resources"
 )
 
@@ -84,7 +84,7 @@ func oneCopyEach(r resources.Resources) resources.Resources {
 
 // hold adds part to a holding that is already in its agent's list. The borrowed
 // resources are the firm ones behind as much of part as is a loan.
-func (s *state) hold(h *holding, part *portion, borrowed resources.Resources, use quota.Use, grants uint64) {
+func (s *state) hold(h *holding, part *portion, borrowed resources.Resources, use ledger.Use, grants uint64) {
 	ag := h.agent
 	h.seat.role.account.Charge(use, part.plain)
 	taken := part.Resources
@@ -108,7 +108,7 @@ func (s *state) hold(h *holding, part *portion, borrowed resources.Resources, us
 }
 
 // unhold frees all of a holding that has been taken out of its agent's list.
-func (s *state) unhold(h *holding, use quota.Use) {
+func (s *state) unhold(h *holding, use ledger.Use) {
 	ag, st, part := h.agent, h.seat, measure(h.resources)
 	st.role.account.Refund(use, part.plain)
 	s.closures.loosen(st.role)
@@ -277,10 +277,10 @@ func (s *state) countItems(total resources.Resources, change int) {
 		r := s.roleNamed(item.Role())
 		r.reservations += change
 		if change > 0 {
-			r.account.Charge(quota.Reserved, quantityOf(item))
+			r.account.Charge(ledger.Reserved, quantityOf(item))
 			continue
 		}
-		r.account.Refund(quota.Reserved, quantityOf(item))
+		r.account.Refund(ledger.Reserved, quantityOf(item))
 		s.closures.loosen(r)
 		if r.reservations == 0 {
 			s.unused.roles = append(s.unused.roles, r)

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/allot/allot/allocator/internal/fair"
+	"github.com/allot/allot/allocator/internal/ledger"
 	"github.com/allot/allot/domain"
-	"github.com/allot/allot/quota"
 	"github.com/allot/allot/resources"
 )
 
@@ -243,12 +243,12 @@ func (s *state) checkClaimBudget(st *seat, parts []agentClaim) error {
 // supposeRescinded changes the ledger alone as if o were gone, and returns the way back.
 func (s *state) supposeRescinded(o *offer) (undo func()) {
 	r, plain := o.seat.role, o.resources.PlainQuantities()
-	s.suppose(r, quota.Offered, plain, plain, true)
-	return func() { s.suppose(r, quota.Offered, plain, plain, false) }
+	s.suppose(r, ledger.Offered, plain, plain, true)
+	return func() { s.suppose(r, ledger.Offered, plain, plain, false) }
 }
 
 // suppose moves a charge and some headroom in the ledger alone, to see what would follow. The caller moves them back.
-func (s *state) suppose(r *role, use quota.Use, charge, headroom resources.Quantities, freed bool) {
+func (s *state) suppose(r *role, use ledger.Use, charge, headroom resources.Quantities, freed bool) {
 	var none resources.Quantities
 	if freed {
 		r.account.Refund(use, charge)

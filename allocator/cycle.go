@@ -6,8 +6,8 @@ import (
 	"github.com/allot/allot/allocator/internal/agenda"
 	"github.com/allot/allot/allocator/internal/fair"
 	"github.com/allot/allot/allocator/internal/index"
+	"github.com/allot/allot/allocator/internal/ledger"
 	"github.com/allot/allot/allocator/internal/mix"
-	"github.com/allot/allot/quota"
 	"github.com/allot/allot/resources"
 )
 
@@ -212,7 +212,7 @@ func (s *state) grant(st *seat, ag *agent, g *grant, borrowed resources.Resource
 	}
 	ag.grantedIn = s.cycle
 	byHolder := ag.hasRoomFor(st.role)
-	s.hold(&o.holding, &g.portion, borrowed, quota.Offered, 1)
+	s.hold(&o.holding, &g.portion, borrowed, ledger.Offered, 1)
 	if ag.held != nil {
 		s.useHeldRoom(ag, byHolder, g.Resources)
 	}

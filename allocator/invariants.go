@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/allot/allot/quota"
+	"github.com/allot/allot/allocator/internal/ledger"
 	"github.com/allot/allot/resources"
 )
 
@@ -25,7 +25,7 @@ type audit struct {
 
 	total, firmTotal, exposure, available, lent resources.Quantities
 	held, heldRevocable                         map[*standing]resources.Quantities
-	charged                                     map[*role]*[quota.Reserved + 1]resources.Quantities // each role's own, by use
+	charged                                     map[*role]*[ledger.Reserved + 1]resources.Quantities // each role's own, by use
 	reservations                                map[*role]int
 	offers, allocations, filters, special       int
 }
@@ -33,10 +33,10 @@ type audit struct {
 func (s *state) audit() error {
 	a := audit{
 		state: s, held: map[*standing]resources.Quantities{}, heldRevocable: map[*standing]resources.Quantities{},
-		charged: map[*role]*[quota.Reserved + 1]resources.Quantities{}, reservations: map[*role]int{},
+		charged: map[*role]*[ledger.Reserved + 1]resources.Quantities{}, reservations: map[*role]int{},
 	}
 	for r := range s.roles.Values() {
-		a.charged[r] = &[quota.Reserved + 1]resources.Quantities{}
+		a.charged[r] = &[ledger.Reserved + 1]resources.Quantities{}
 	}
 	for ag := range s.agents.Values() {
 		a.checkAgent(ag)
@@ -47,7 +47,7 @@ func (s *state) audit() error {
 	var required resources.Quantities
 	for top := range s.topRoles.All() {
 		charged, committed := a.checkRole(top)
-		required = required.Add(committed.Sub(charged[quota.Offered].Add(charged[quota.Allocated]).Add(charged[quota.Reserved])))
+		required = required.Add(committed.Sub(charged[ledger.Offered].Add(charged[ledger.Allocated]).Add(charged[ledger.Reserved])))
 	}
 	const cluster = "the cluster"
 	expect(&a, cluster, "total", s.total, a.total)
@@ -81,7 +81,7 @@ func (a *audit) checkAgent(ag *agent) {
 		a.allocations++
 		a.require(a.state.allocations.Get(al.id) == al, where, "an allocation is not in the index")
 		allocated = allocated.Add(al.booked())
-		a.charge(al.seat.role, quota.Allocated, al.resources.PlainQuantities())
+		a.charge(al.seat.role, ledger.Allocated, al.resources.PlainQuantities())
 	}
 	free = free.Sub(allocated.Filter(notShared))
 	for o := range ag.offers.All() {
@@ -89,7 +89,7 @@ func (a *audit) checkAgent(ag *agent) {
 		a.require(ag.active && o.seat.subscribed && o.seat.framework.active, where, "an offer is on an inactive agent, or to somebody who cannot answer")
 		a.require(free.Contains(o.booked()), where, "an offer holds what is missing, or is held twice")
 		free = free.Sub(o.booked().Filter(notShared))
-		a.charge(o.seat.role, quota.Offered, o.resources.PlainQuantities())
+		a.charge(o.seat.role, ledger.Offered, o.resources.PlainQuantities())
 	}
 	for h := range ag.holdings {
 		a.require(!h.resources.IsEmpty(), where, "a holding is empty")
@@ -120,12 +120,12 @@ func (a *audit) checkAgent(ag *agent) {
 	for item := range ag.total.Filter(isReserved).All() {
 		r := a.roles.Get(item.Role())
 		a.reservations[r]++
-		a.charge(r, quota.Reserved, quantityOf(item))
+		a.charge(r, ledger.Reserved, quantityOf(item))
 	}
 	a.addShares(ag, free)
 }
 
-func (a *audit) charge(r *role, use quota.Use, amount resources.Quantities) {
+func (a *audit) charge(r *role, use ledger.Use, amount resources.Quantities) {
 	if own := a.charged[r]; own != nil {
 		own[use] = own[use].Add(amount)
 	} else {
@@ -184,10 +184,10 @@ func (a *audit) checkFramework(fw *framework) {
 }
 
 // checkRole returns what a role and its descendants are charged and committed, by the formulas of the rules.
-func (a *audit) checkRole(r *role) (charged [quota.Reserved + 1]resources.Quantities, committed resources.Quantities) {
+func (a *audit) checkRole(r *role) (charged [ledger.Reserved + 1]resources.Quantities, committed resources.Quantities) {
 	where := "role " + r.name
 	charged = *a.charged[r]
-	inner := charged[quota.Offered].Add(charged[quota.Allocated]).Add(charged[quota.Reserved])
+	inner := charged[ledger.Offered].Add(charged[ledger.Allocated]).Add(charged[ledger.Reserved])
 	seatsBelow := r.seats
 	for child := range r.children.All() {
 		childCharged, childCommitted := a.checkRole(child)
@@ -197,7 +197,7 @@ func (a *audit) checkRole(r *role) (charged [quota.Reserved + 1]resources.Quanti
 		inner, seatsBelow = inner.Add(childCommitted), seatsBelow+child.seatsBelow
 	}
 	for use, amount := range charged {
-		expect(a, where, [...]string{"offered", "allocated", "reserved"}[use], r.account.Charged(quota.Use(use)), amount)
+		expect(a, where, [...]string{"offered", "allocated", "reserved"}[use], r.account.Charged(ledger.Use(use)), amount)
 	}
 	a.checkStanding(where, &r.branch)
 	a.checkStanding(where+"/.", &r.group)

@@ -1,7 +1,7 @@
 package allocator
 
 import (
-	"github.com/allot/allot/quota"
+	"github.com/allot/allot/allocator/internal/ledger"
 	"github.com/allot/allot/resources"
 )
 
@@ -15,7 +15,7 @@ type lot struct {
 	// whole says that the lot is all that is free, and cut that the budget made it smaller.
 	whole, cut bool
 	// budget is set only if there is any quota or hold.
-	budget quota.Budget
+	budget ledger.Budget
 	// source is what the pass hands out, if that is not simply what is free.
 	source   *portion
 	lendable resources.Resources
@@ -107,13 +107,13 @@ func (s *state) shareOut(l *lot, r *role) bool {
 
 // quotaBudget returns the most that quota alone lets the role be given.
 func (r *role) quotaBudget() resources.Quantities {
-	var b quota.Budget
+	var b ledger.Budget
 	r.account.FillBudget(&b, true)
 	return b.Amount
 }
 
 // budget returns what a role may be given. Unless it is the holder, the surplus leaves out the room that holds keep idle.
-func (s *state) budget(r *role, p pass, isHolder bool) (b quota.Budget) {
+func (s *state) budget(r *role, p pass, isHolder bool) (b ledger.Budget) {
 	r.account.FillBudget(&b, p == guaranteePass)
 	if len(s.holds.all) > 0 && !isHolder {
 		b.Amount = b.Amount.Min(b.Entitled.Add(s.ledger.Surplus().Sub(s.holds.fromSurplus)))
@@ -122,7 +122,7 @@ func (s *state) budget(r *role, p pass, isHolder bool) (b quota.Budget) {
 }
 
 // budgetOn is budget for one agent, where room may be held for somebody else than the role, or than own.
-func (s *state) budgetOn(ag *agent, r *role, p pass, own *hold) quota.Budget {
+func (s *state) budgetOn(ag *agent, r *role, p pass, own *hold) ledger.Budget {
 	isHolder := ag.held != nil && ag.held.hold == own || ag.hasRoomFor(r)
 	b := s.budget(r, p, isHolder || own != nil)
 	if ag.held != nil && !isHolder {

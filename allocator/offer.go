@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/allot/allot/allocator/internal/ledger"
 	"github.com/allot/allot/allocator/internal/list"
 	"github.com/allot/allot/domain"
-	"github.com/allot/allot/quota"
 	"github.com/allot/allot/resources"
 )
 
@@ -107,7 +107,7 @@ func (s *state) closeOffer(o *offer) {
 	o.onAgent.Remove()
 	o.onSeat.Remove()
 	s.offers.Delete(uint64(o.id))
-	s.unhold(&o.holding, quota.Offered)
+	s.unhold(&o.holding, ledger.Offered)
 	for _, p := range o.placements {
 		s.settlePlacement(p)
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/allot/allot/allocator/internal/ledger"
 	"github.com/allot/allot/quota"
 	"github.com/allot/allot/resources"
 )
@@ -176,10 +177,10 @@ func (s *state) checkReservation(ag *agent, reserved resources.Resources) error 
 	// Book it in the ledger alone, and back again.
 	move := func(from, to resources.Resources) {
 		for item := range to.Filter(isReserved).All() {
-			s.roles.Get(item.Role()).account.Charge(quota.Reserved, quantityOf(item))
+			s.roles.Get(item.Role()).account.Charge(ledger.Reserved, quantityOf(item))
 		}
 		for item := range from.Filter(isReserved).All() {
-			s.roles.Get(item.Role()).account.Refund(quota.Reserved, quantityOf(item))
+			s.roles.Get(item.Role()).account.Refund(ledger.Reserved, quantityOf(item))
 		}
 		if ag.active {
 			s.ledger.ReplaceAvailable(from.PlainQuantities(), to.PlainQuantities())

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/allot/allot/allocator/internal/fair"
-	"github.com/allot/allot/quota"
+	"github.com/allot/allot/allocator/internal/ledger"
 	"github.com/allot/allot/resources"
 )
 
@@ -304,9 +304,9 @@ func (t *takeback) book(v *victim, gone bool) {
 	if t.gone == nil {
 		t.gone = map[*holding]bool{}
 	}
-	use, change := quota.Allocated, resources.Quantities.Add
+	use, change := ledger.Allocated, resources.Quantities.Add
 	if v.offer != nil {
-		use = quota.Offered
+		use = ledger.Offered
 	}
 	if !gone {
 		change = resources.Quantities.Sub
@@ -344,13 +344,13 @@ func (t *takeback) settle(ag *agent, task resources.Resources) {
 	if kept := roomFor(task); !kept.isEmpty() {
 		t.room[ag] = t.room[ag].plus(kept)
 	}
-	t.suppose(t.role, quota.Offered, plain, plain.Min(t.ledger.Available()), false)
+	t.suppose(t.role, ledger.Offered, plain, plain.Min(t.ledger.Available()), false)
 }
 
 // undoAll puts the ledger back, and leaves the list of the chosen.
 func (t *takeback) undoAll() {
 	for _, task := range t.tasks {
-		t.role.account.Refund(quota.Offered, task.PlainQuantities())
+		t.role.account.Refund(ledger.Offered, task.PlainQuantities())
 	}
 	for _, v := range t.chosen {
 		t.book(v, false)

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/allot/allot/allocator/internal/fair"
+	"github.com/allot/allot/allocator/internal/ledger"
 	"github.com/allot/allot/allocator/internal/list"
-	"github.com/allot/allot/quota"
 	"github.com/allot/allot/resources"
 )
 
@@ -14,7 +14,7 @@ import (
 type role struct {
 	name        string
 	parent, top *role
-	account     *quota.Account
+	account     *ledger.Account
 	// branch ranks the role with its descendants, and group its own frameworks among its children.
 	group, branch standing
 
@@ -62,7 +62,7 @@ func (s *state) roleNamed(name string) *role {
 	}
 	r := &role{name: name}
 	var above *standing
-	var parentAccount *quota.Account
+	var parentAccount *ledger.Account
 	r.top = r
 	if parent, nested := resources.ParentRole(name); nested {
 		r.parent = s.roleNamed(parent)
@@ -84,7 +84,7 @@ func (r *role) hasQuota() bool {
 	return !q.Guarantees.IsEmpty() || !q.Limits.IsEmpty()
 }
 
-func (r *role) offered() resources.Quantities { return r.account.Charged(quota.Offered) }
+func (r *role) offered() resources.Quantities { return r.account.Charged(ledger.Offered) }
 
 // charged returns all that counts against the role's quota.
 func (r *role) charged() resources.Quantities { return r.account.Consumed().Add(r.offered()) }

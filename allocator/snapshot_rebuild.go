@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/allot/allot/allocator/internal/ledger"
 	"github.com/allot/allot/quota"
 	"github.com/allot/allot/resources"
 )
@@ -213,7 +214,7 @@ func (im *offerImage) rebuild(s *state) error {
 	}
 	o, part := s.openOffer(st, ag, im.id), measure(im.resources)
 	o.cycle, o.madeAt = im.cycle, im.madeAt
-	s.hold(&o.holding, &part, im.borrowed, quota.Offered, 0)
+	s.hold(&o.holding, &part, im.borrowed, ledger.Offered, 0)
 	for _, p := range im.placements {
 		r := st.framework.requests[p.Request]
 		if p.cancelled {

@@ -6,8 +6,8 @@ import (
 	"github.com/allot/allot/allocator/internal/agenda"
 	"github.com/allot/allot/allocator/internal/deadline"
 	"github.com/allot/allot/allocator/internal/index"
+	"github.com/allot/allot/allocator/internal/ledger"
 	"github.com/allot/allot/allocator/internal/list"
-	"github.com/allot/allot/quota"
 	"github.com/allot/allot/resources"
 )
 
@@ -34,7 +34,7 @@ type state struct {
 	total, firmTotal resources.Quantities
 	// exposure is total plus what is held beyond it: the bound on every other sum.
 	exposure       resources.Quantities
-	ledger         quota.Ledger
+	ledger         ledger.Ledger
 	order          *ranking
 	revocableOrder *ranking // nil unless Config.SeparateRevocable
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/allot/allot/allocator/internal/ledger"
 	"github.com/allot/allot/quota"
 	"github.com/allot/allot/resources"
 )
@@ -65,7 +66,7 @@ func (s *state) roleStatus(r *role, shares fairShares) RoleStatus {
 	a := r.account
 	return RoleStatus{
 		Quota: a.Quota(), Weight: r.branch.Weight(), Share: s.shareOf(&r.branch.node), FairShare: shares.of(s, r), Held: r.branch.allHeld(),
-		Offered: a.Charged(quota.Offered), Allocated: a.Charged(quota.Allocated), Reserved: a.Charged(quota.Reserved),
+		Offered: a.Charged(ledger.Offered), Allocated: a.Charged(ledger.Allocated), Reserved: a.Charged(ledger.Reserved),
 		Consumed: a.Consumed(), Owed: a.Owed(), Room: a.Room(),
 	}
 }

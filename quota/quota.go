@@ -1,5 +1,5 @@
-// Package quota holds the guarantees and limits of roles, reads them and role
-// weights as Mesos spells them, and keeps the ledger of consumption and headroom.
+// Package quota holds the guarantees and limits of roles, and reads them and role
+// weights as Mesos spells them.
 //
 // Quota is about plain scalars: those that are neither reserved nor revocable.
 // It holds at every level of the role tree, so a role draws on the guarantees of
@@ -15,6 +15,10 @@ import (
 
 // ErrInvalid matches every error for a malformed or contradictory quota or weight.
 var ErrInvalid = errors.New("invalid quota")
+
+// ErrUnsatisfiable matches the error for a valid quota that the cluster cannot
+// meet at present. Forcing the change overrides it.
+var ErrUnsatisfiable = errors.New("unsatisfiable")
 
 // Quota is what a role, with its descendants, is promised and allowed.
 // With neither guarantees nor limits, it is the same as no quota.

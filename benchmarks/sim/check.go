@@ -159,7 +159,11 @@ func (c *checker) roles() {
 		c.field(at+"guarantees", quota.Quota{Role: role.Name, Guarantees: role.Guarantees, Limits: role.Limits}.Validate())
 		c.guarantees(at+"guarantees", role.Guarantees)
 	}
-	_, err := new(quota.Ledger).Check(c.scenario.quotas()...)
+	// An empty allocator judges the tree as a whole.
+	empty, err := allocator.New(allocator.Config{})
+	if err == nil {
+		err = empty.Apply(allocator.SetQuota{Quotas: c.scenario.quotas(), Force: true})
+	}
 	c.field("roles", err)
 }
 

@@ -1,4 +1,4 @@
-package quota_test
+package ledger_test
 
 import (
 	"fmt"
@@ -10,13 +10,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/allot/allot/allocator/internal/ledger"
 	"github.com/allot/allot/quota"
 	"github.com/allot/allot/resources"
 )
 
 // plainRole works out the figures of one name straight from their definitions.
 type plainRole struct {
-	account          *quota.Account
+	account          *ledger.Account
 	parent           *plainRole
 	children         []*plainRole
 	guarantee, limit int // a negative limit is none
@@ -34,7 +35,7 @@ func (r *plainRole) plus(own int, figure func(*plainRole) int) int {
 
 func (r *plainRole) charged() int { return r.plus(r.own(), (*plainRole).charged) }
 func (r *plainRole) consumed() int {
-	return r.plus(r.own()-r.uses[quota.Offered], (*plainRole).consumed)
+	return r.plus(r.own()-r.uses[ledger.Offered], (*plainRole).consumed)
 }
 func (r *plainRole) inner() int     { return r.plus(r.own(), (*plainRole).committed) }
 func (r *plainRole) committed() int { return max(r.guarantee, r.inner()) }
@@ -82,22 +83,22 @@ func cpuLimit(n int) (limits resources.Limits) {
 
 func TestLedgerAgreesWithTheDefinitions(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 0))
-	var ledger quota.Ledger
+	var books ledger.Ledger
 	var roles []*plainRole
 	byName := map[string]*plainRole{}
 	for _, name := range []string{"a", "a/x", "a/x/1", "a/x/2", "a/y", "b", "b/x"} {
 		r := &plainRole{limit: -1}
-		var above *quota.Account
+		var above *ledger.Account
 		if parent, found := resources.ParentRole(name); found {
 			r.parent = byName[parent]
 			r.parent.children, above = append(r.parent.children, r), r.parent.account
 		}
-		r.account, byName[name], roles = ledger.Open(name, above), r, append(roles, r)
+		r.account, byName[name], roles = books.Open(name, above), r, append(roles, r)
 	}
 	available := 0
 	for step := range 5000 {
 		r := roles[random.IntN(len(roles))]
-		switch use := quota.Use(random.IntN(3)); random.IntN(6) {
+		switch use := ledger.Use(random.IntN(3)); random.IntN(6) {
 		case 0:
 			n := random.IntN(8)
 			r.uses[use] += n
@@ -107,12 +108,12 @@ func TestLedgerAgreesWithTheDefinitions(t *testing.T) {
 			r.uses[use] = 0
 		case 3:
 			n := random.IntN(40)
-			ledger.ReplaceAvailable(cpus(available), cpus(n))
+			books.ReplaceAvailable(cpus(available), cpus(n))
 			available = n
 		default:
 			before := *r
 			r.guarantee, r.limit = random.IntN(30), max(random.IntN(60)-20, -1)
-			sum, err := ledger.Check(quota.Quota{Role: r.account.Quota().Role, Guarantees: cpus(r.guarantee), Limits: cpuLimit(r.limit)})
+			sum, err := books.Check(quota.Quota{Role: r.account.Quota().Role, Guarantees: cpus(r.guarantee), Limits: cpuLimit(r.limit)})
 			if slices.ContainsFunc(roles, func(r *plainRole) bool { return !r.isValid() }) {
 				require.ErrorIs(t, err, quota.ErrInvalid)
 				*r = before
@@ -120,29 +121,29 @@ func TestLedgerAgreesWithTheDefinitions(t *testing.T) {
 			}
 			require.NoError(t, err)
 			r.account.SetQuota(cpus(r.guarantee), cpuLimit(r.limit))
-			require.Equal(t, fmt.Sprint(cpus(byName["a"].guarantee+byName["b"].guarantee), sum), fmt.Sprint(sum, ledger.Guaranteed()))
+			require.Equal(t, fmt.Sprint(cpus(byName["a"].guarantee+byName["b"].guarantee), sum), fmt.Sprint(sum, books.Guaranteed()))
 		}
 		required := byName["a"].owed() + byName["b"].owed()
-		require.Equal(t, fmt.Sprint(cpus(required), cpus(available-required)), fmt.Sprint(ledger.Required(), ledger.Surplus()))
+		require.Equal(t, fmt.Sprint(cpus(required), cpus(available-required)), fmt.Sprint(books.Required(), books.Surplus()))
 		for _, r := range roles {
 			a := r.account
 			require.Equal(t,
 				fmt.Sprintf("%q", []fmt.Stringer{cpus(r.consumed()), cpus(r.charged() - r.consumed()), cpus(r.owed()), cpus(r.claim(nil, math.MaxInt32)),
 					cpus(r.claim(nil, available)), cpuLimit(r.room()), cpuLimit(r.limit).Excess(cpus(r.charged()))}),
-				fmt.Sprintf("%q", []fmt.Stringer{a.Consumed(), a.Charged(quota.Offered), a.Owed(), a.Unmet(), a.Entitled(), a.Room(), a.OverLimit()}),
+				fmt.Sprintf("%q", []fmt.Stringer{a.Consumed(), a.Charged(ledger.Offered), a.Owed(), a.Unmet(), a.Entitled(), a.Room(), a.OverLimit()}),
 				"%s in step %d", a.Quota().Role, step)
 		}
 	}
 }
 
 func TestCheckJudgesSeveralChangesTogether(t *testing.T) {
-	var ledger quota.Ledger
-	assert.True(t, ledger.IsEmpty())
-	eng := ledger.Open("eng", nil)
-	ci := ledger.Open("eng/ci", eng)
+	var books ledger.Ledger
+	assert.True(t, books.IsEmpty())
+	eng := books.Open("eng", nil)
+	ci := books.Open("eng/ci", eng)
 	eng.SetQuota(cpus(4), resources.Limits{})
 	ci.SetQuota(cpus(4), resources.Limits{})
-	assert.False(t, ledger.IsEmpty())
+	assert.False(t, books.IsEmpty())
 
 	of := func(role string, n int) quota.Quota { return quota.Quota{Role: role, Guarantees: cpus(n)} }
 	for _, c := range []struct {
@@ -157,7 +158,7 @@ func TestCheckJudgesSeveralChangesTogether(t *testing.T) {
 		{[]quota.Quota{of("ops", 1), of("ops", 1)}, 0, "twice"},
 		{[]quota.Quota{of("x", 5e18), of("y", 5e18)}, 0, "too large"},
 	} {
-		sum, err := ledger.Check(c.changes...)
+		sum, err := books.Check(c.changes...)
 		if c.problem == "" {
 			require.NoError(t, err)
 			assert.Equal(t, cpus(c.sum).String(), sum.String())
@@ -165,9 +166,9 @@ func TestCheckJudgesSeveralChangesTogether(t *testing.T) {
 			require.ErrorIs(t, err, quota.ErrInvalid)
 			assert.ErrorContains(t, err, c.problem)
 		}
-		assert.Equal(t, cpus(4).String(), ledger.Required().String())
+		assert.Equal(t, cpus(4).String(), books.Required().String())
 	}
 	ci.SetQuota(cpus(0), resources.Limits{})
 	eng.SetQuota(cpus(0), resources.Limits{})
-	assert.True(t, ledger.IsEmpty())
+	assert.True(t, books.IsEmpty())
 }

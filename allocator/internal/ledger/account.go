@@ -1,7 +1,8 @@
-package quota
+package ledger
 
 import (
 	"github.com/allot/allot/internal/vector"
+	"github.com/allot/allot/quota"
 	"github.com/allot/allot/resources"
 )
 
@@ -43,8 +44,8 @@ type Account struct {
 func vectorOf(q *resources.Quantities) *vector.Vector { return (*vector.Vector)(q) }
 
 // Quota returns the role's quota.
-func (a *Account) Quota() Quota {
-	return Quota{Role: a.role, Guarantees: resources.Quantities(a.guarantee), Limits: resources.Limits(a.limits)}
+func (a *Account) Quota() quota.Quota {
+	return quota.Quota{Role: a.role, Guarantees: resources.Quantities(a.guarantee), Limits: resources.Limits(a.limits)}
 }
 
 // SetQuota replaces the role's guarantees and limits with ones that have passed [Ledger.Check].

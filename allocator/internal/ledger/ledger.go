@@ -1,18 +1,16 @@
-package quota
+// Package ledger keeps the consumption and headroom of quota current. It takes
+// quantities, not resources, as quota ignores everything else about them.
+package ledger
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/allot/allot/internal/vector"
+	"github.com/allot/allot/quota"
 	"github.com/allot/allot/resources"
 )
-
-// ErrUnsatisfiable matches the error for a valid quota that the cluster cannot
-// meet at present. Forcing the change overrides it.
-var ErrUnsatisfiable = errors.New("unsatisfiable")
 
 // Ledger keeps the consumption and headroom of a tree of roles current as
 // resources move. It is not safe for concurrent use. The zero value is empty.
@@ -57,7 +55,7 @@ func (l *Ledger) ReplaceAvailable(before, after resources.Quantities) {
 //
 // A guarantee must cover the sum of its children's and stay within its own
 // limit. It is then also within the limit of every ancestor.
-func (l *Ledger) Check(changes ...Quota) (resources.Quantities, error) {
+func (l *Ledger) Check(changes ...quota.Quota) (resources.Quantities, error) {
 	var none resources.Quantities
 	const root = ""
 	guarantee := map[string]resources.Quantities{}
@@ -67,7 +65,7 @@ func (l *Ledger) Check(changes ...Quota) (resources.Quantities, error) {
 			return none, err
 		}
 		if _, repeated := guarantee[change.Role]; repeated {
-			return none, fmt.Errorf("%w quota: role %q is given twice", ErrInvalid, change.Role)
+			return none, fmt.Errorf("%w: role %q is given twice", quota.ErrInvalid, change.Role)
 		}
 		guarantee[change.Role] = change.Guarantees
 		parent, _ := resources.ParentRole(change.Role)
@@ -83,7 +81,7 @@ func (l *Ledger) Check(changes ...Quota) (resources.Quantities, error) {
 		below[parent] = below[parent].Add(change.Guarantees)
 	}
 	if below[root].Overflowed() {
-		return none, fmt.Errorf("%w quota: the sum of the guarantees is too large", ErrInvalid)
+		return none, fmt.Errorf("%w: the sum of the guarantees is too large", quota.ErrInvalid)
 	}
 	for _, role := range slices.Sorted(maps.Keys(below))[1:] {
 		has, changed := guarantee[role]
@@ -91,8 +89,8 @@ func (l *Ledger) Check(changes ...Quota) (resources.Quantities, error) {
 			has = l.peek(role).Quota().Guarantees
 		}
 		if !has.Contains(below[role]) {
-			return none, fmt.Errorf("%w quota: the children of %q are guaranteed %q, but it is guaranteed only %q",
-				ErrInvalid, role, below[role], has)
+			return none, fmt.Errorf("%w: the children of %q are guaranteed %q, but it is guaranteed only %q",
+				quota.ErrInvalid, role, below[role], has)
 		}
 	}
 	return below[root], nil
