@@ -38,19 +38,22 @@ func (a Allocation) IsRevocable() bool { return a.Resources.Has(resources.Resour
 
 type allocation struct {
 	holding
-	id                       AllocationID
-	start                    time.Duration
-	priority                 int
-	group                    string
-	protected                bool
-	recalled                 Cause // why the host was last asked to end it, while that stands
-	onAgent, onSeat, inGroup list.Link[*allocation]
+	id              AllocationID
+	start           time.Duration
+	priority        int
+	protected       bool
+	recalled        Cause // why the host was last asked to end it, while that stands
+	onAgent, onSeat list.Link[*allocation]
+	member          *membership // nil unless it is in a group
 }
 
 func (al *allocation) public() Allocation {
 	public := Allocation{
 		ID: al.id, Framework: al.seat.framework.id, Role: al.seat.role.name, Agent: al.agent.id, Resources: al.resources,
-		Start: al.start, Priority: al.priority, Group: al.group, Protected: al.protected,
+		Start: al.start, Priority: al.priority, Protected: al.protected,
+	}
+	if al.member != nil {
+		public.Group = al.member.name
 	}
 	if al.loan != nil {
 		public.Borrowed = al.loan.source
@@ -66,19 +69,13 @@ func (a Allocation) launch() Launch {
 func (s *state) allocate(st *seat, ag *agent, l Launch, borrowed resources.Resources, grants uint64) *allocation {
 	al := &allocation{
 		holding: holding{agent: ag, seat: st},
-		id:      l.ID, start: s.now, priority: l.Priority, group: l.Group, protected: l.Protected,
+		id:      l.ID, start: s.now, priority: l.Priority, protected: l.Protected,
 	}
 	s.allocations.Put(al.id, al)
 	ag.allocations.Push(&al.onAgent, al)
 	st.allocations.Push(&al.onSeat, al)
-	if fw := st.framework; al.group != "" {
-		if fw.groups == nil {
-			fw.groups = map[string]*list.List[*allocation]{}
-		}
-		if fw.groups[al.group] == nil {
-			fw.groups[al.group] = &list.List[*allocation]{}
-		}
-		fw.groups[al.group].Push(&al.inGroup, al)
+	if l.Group != "" {
+		al.join(l.Group)
 	}
 	part := measure(l.Resources)
 	s.hold(&al.holding, &part, borrowed, ledger.Allocated, grants)
@@ -89,58 +86,15 @@ func (s *state) release(al *allocation) {
 	s.allocations.Delete(al.id)
 	al.onAgent.Remove()
 	al.onSeat.Remove()
-	if groups := al.seat.framework.groups; al.group != "" {
-		al.inGroup.Remove()
-		if groups[al.group].IsEmpty() {
-			delete(groups, al.group)
-		}
+	if al.member != nil {
+		al.leaveGroup()
 	}
 	s.unhold(&al.holding, ledger.Allocated)
-}
-
-// isProtected reports whether al or another of its group must not be taken back.
-func (al *allocation) isProtected() bool {
-	if al.group != "" {
-		for member := range al.seat.framework.groups[al.group].All() {
-			if member.protected {
-				return true
-			}
-		}
-	}
-	return al.protected
 }
 
 func sortByID(allocations []*allocation) []*allocation {
 	slices.SortFunc(allocations, func(a, b *allocation) int { return cmp.Compare(a.id, b.id) })
 	return allocations
-}
-
-// restOfGroups returns the allocations that share a group with one of members and are not among them, by id.
-func restOfGroups(members []*allocation) (rest []*allocation) {
-	var groups map[*list.List[*allocation]]bool
-	for _, al := range members {
-		if al.group != "" {
-			if groups == nil {
-				groups = map[*list.List[*allocation]]bool{}
-			}
-			groups[al.seat.framework.groups[al.group]] = true
-		}
-	}
-	if groups == nil {
-		return nil
-	}
-	isMember := make(map[*allocation]bool, len(members))
-	for _, al := range members {
-		isMember[al] = true
-	}
-	for group := range groups {
-		for al := range group.All() {
-			if !isMember[al] {
-				rest = append(rest, al)
-			}
-		}
-	}
-	return sortByID(rest)
 }
 
 // endAll ends allocations in order of id, and then the rest of their groups.

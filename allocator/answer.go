@@ -48,8 +48,9 @@ func (e Accept) apply(s *state) error {
 			borrowed = borrowed.Add(o.loan.source)
 		}
 	}
-	d := draft{state: s, agent: ag, seat: st, offers: offers, pool: offered, borrowed: borrowed, total: ag.total}
-	d.launches = make([]draftLaunch, 0, len(e.Operations))
+	d := &s.draft
+	defer d.reset()
+	d.state, d.agent, d.seat, d.offers, d.pool, d.borrowed, d.total = s, ag, st, offers, offered, borrowed, ag.total
 	if err := d.applyAll(e.Operations, 1); err != nil {
 		return fmt.Errorf("offer %d, %w", offers[0].id, err)
 	}

@@ -1,6 +1,7 @@
 package allocator
 
 import (
+	"slices"
 	"time"
 
 	"github.com/allot/allot/allocator/internal/agenda"
@@ -42,6 +43,7 @@ func (s *state) runCycle() (offers int) {
 	s.recallLoans()
 	s.reviewHolds()
 	s.wakeWhatMayHaveChanged()
+	s.made = slices.Grow(s.made, s.agenda.Len(agenda.Due))
 	s.agenda.Begin(mix.Pair(s.config.Seed, s.cycle))
 
 	s.serveHolds()

@@ -126,20 +126,28 @@ func checkMaxGrant(limits resources.Limits) error {
 
 // repeated returns an element that occurs twice.
 func repeated[T comparable](list []T) (twice T, found bool) {
-	if len(list) <= 24 {
-		for i, element := range list {
-			if slices.Contains(list[:i], element) {
-				return element, true
+	return repeatedBy(list, func(element *T) T { return *element })
+}
+
+// repeatedBy returns a key that two elements have.
+func repeatedBy[T any, K comparable](list []T, keyOf func(*T) K) (twice K, found bool) {
+	var few [32]K // are compared pair by pair, which needs no map
+	if len(list) <= len(few) {
+		for i := range list {
+			few[i] = keyOf(&list[i])
+			if slices.Contains(few[:i], few[i]) {
+				return few[i], true
 			}
 		}
 		return twice, false
 	}
-	seen := make(map[T]struct{}, len(list))
-	for _, element := range list {
-		if _, found := seen[element]; found {
-			return element, true
+	seen := make(map[K]struct{}, len(list))
+	for i := range list {
+		key := keyOf(&list[i])
+		if _, found := seen[key]; found {
+			return key, true
 		}
-		seen[element] = struct{}{}
+		seen[key] = struct{}{}
 	}
 	return twice, false
 }

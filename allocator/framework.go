@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/allot/allot/allocator/internal/index"
 	"github.com/allot/allot/allocator/internal/list"
 	"github.com/allot/allot/domain"
 	"github.com/allot/allot/resources"
@@ -118,7 +119,7 @@ type framework struct {
 	offerCount, offerAt int
 	spec                Framework // without Suppressed, which the seats know
 	seats               map[string]*seat
-	groups              map[string]*list.List[*allocation]
+	groups              index.Map[string, group]
 	requests            map[RequestID]*request
 	inverses            list.List[*inverse]
 }

@@ -102,14 +102,7 @@ func (l Launch) operate(d *draft) error {
 }
 
 func (d *draft) checkLaunchIDs() error {
-	if len(d.launches) < 2 {
-		return nil
-	}
-	ids := make([]AllocationID, len(d.launches))
-	for i, l := range d.launches {
-		ids[i] = l.ID
-	}
-	if id, found := repeated(ids); found {
+	if id, found := repeatedBy(d.launches, func(l *draftLaunch) AllocationID { return l.ID }); found {
 		return fmt.Errorf("allocation %q %w: it is launched twice", id, ErrExists)
 	}
 	return nil

@@ -3,6 +3,7 @@ package allocator
 import (
 	"fmt"
 
+	"github.com/allot/allot/allocator/internal/index"
 	"github.com/allot/allot/resources"
 )
 
@@ -18,6 +19,12 @@ type draft struct {
 	total     resources.Resources
 	converted bool
 	launches  []draftLaunch
+}
+
+// reset readies the draft for the next accept, which can then reuse its memory.
+func (d *draft) reset() {
+	clear(d.launches)
+	*d = draft{launches: index.Trim(d.launches[:0], 0)}
 }
 
 type draftLaunch struct {

@@ -157,8 +157,8 @@ func (t *takeback) victimsOn(agents ...*agent) (victims []*victim) {
 				continue
 			}
 			members := []*allocation{al}
-			if al.group != "" {
-				members = collect(al.seat.framework.groups[al.group])
+			if al.member != nil {
+				members = collect(&al.member.members)
 				for _, member := range members {
 					seen[member] = true
 				}

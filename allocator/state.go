@@ -57,6 +57,7 @@ type state struct {
 	served  []*framework // in the order of their first offers
 	visited []*agent     // by the fair pass, and not spent
 	waiting []*agent     // where somebody was passed over for having had a turn
+	draft   draft
 	unused  unused
 	record  *Record
 

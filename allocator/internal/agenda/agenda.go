@@ -207,7 +207,7 @@ func (a *Agenda[T]) fill(shelf Shelf, place int) {
 // Begin fixes the order of the due agents for one cycle. The salt decides the shuffle.
 func (a *Agenda[T]) Begin(salt uint64) {
 	a.inCycle, a.salt, a.unqueued = true, salt, len(a.shelves[Due])
-	a.queue.slots = a.queue.slots[:0]
+	a.queue.slots, a.holes = a.queue.slots[:0], slices.Grow(a.holes, a.unqueued)
 	if a.Order == ByRank {
 		a.fillQueue() // now, as grants change ranks
 	}
