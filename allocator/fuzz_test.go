@@ -105,7 +105,7 @@ func TestPropertyRestoreOfNearlyRightSnapshots(t *testing.T) {
 // fuzzRestore wants a typed error from Restore, or else an allocator that is sound and stays so.
 func fuzzRestore(snapshot []byte) error {
 	a, err := allocator.Restore(snapshot, allocator.Config{})
-	if errors.Is(err, allocator.ErrBadSnapshot) || errors.Is(err, allocator.ErrNewerSnapshot) || errors.Is(err, allocator.ErrInvalid) {
+	if errors.Is(err, allocator.ErrDamaged) || errors.Is(err, allocator.ErrVersion) || errors.Is(err, allocator.ErrInvalid) {
 		return nil
 	}
 	if err != nil {

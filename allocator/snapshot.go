@@ -1,59 +1,46 @@
 package allocator
 
 import (
-	"bytes"
-	"encoding/binary"
-	"errors"
 	"fmt"
-	"hash/crc32"
 
 	"github.com/allot/allot/allocator/internal/wire"
+	"github.com/allot/allot/internal/sealed"
 )
 
+// The errors for saved state that cannot be restored. Package revocable has the same two values.
 var (
-	// ErrBadSnapshot is for a snapshot that is cut short or damaged, or is none.
-	ErrBadSnapshot = errors.New("bad snapshot")
-	// ErrNewerSnapshot is for a snapshot in a later format than this release reads.
-	ErrNewerSnapshot = errors.New("snapshot is from a newer release")
+	// ErrDamaged is for a snapshot that is cut short, altered, or of another kind. The message says which.
+	ErrDamaged = sealed.ErrDamaged
+	// ErrVersion is for a snapshot in a later format than this release reads.
+	ErrVersion = sealed.ErrVersion
 )
 
-// A snapshot is the magic, the version (4 bytes), the length of the body (8), the
-// body, and a CRC-32C of all before it (4). Numbers are big-endian.
-const (
-	snapshotMagic   = "allot-snapshot\n"
-	snapshotVersion = 1
-	versionAt       = len(snapshotMagic)
-	lengthAt        = versionAt + 4
-	bodyAt          = lengthAt + 8
-)
+const snapshotVersion = 1
 
-func checksum(data []byte) uint32 { return crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli)) }
+var snapshotFormat = sealed.Format{Kind: "snapshot", Version: snapshotVersion}
 
 // Snapshot returns the allocator's whole state, for [Restore]. Equal states give equal bytes.
 // Callbacks that are still queued are not part of it. Other calls wait only while the state is copied.
 func (a *Allocator) Snapshot() ([]byte, error) {
-	header := make([]byte, bodyAt)
-	copy(header, snapshotMagic)
-	data, err := wire.Write(header, a.capture().code)
+	data, err := wire.Write(snapshotFormat.Header(), a.capture().code)
 	if err != nil {
 		return nil, fmt.Errorf("snapshot: %w", err)
 	}
-	binary.BigEndian.PutUint32(data[versionAt:], snapshotVersion)
-	binary.BigEndian.PutUint64(data[lengthAt:], uint64(len(data)-bodyAt))
-	return binary.BigEndian.AppendUint32(data, checksum(data)), nil
+	return snapshotFormat.Finish(data), nil
 }
 
 // Restore returns an allocator that makes exactly the offers that the snapshot's would have.
 // Its settings come from the snapshot. Of config, only the functions are used: the callbacks,
 // and Share and RankAgent, which must be given if and only if the first allocator had them.
+// Bad data gets [ErrDamaged] or [ErrVersion].
 func Restore(snapshot []byte, config Config) (*Allocator, error) {
-	body, err := snapshotBody(snapshot)
+	body, err := snapshotFormat.Open(snapshot)
 	if err != nil {
 		return nil, err
 	}
 	var im image
 	if err := wire.Read(body, im.code); err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrBadSnapshot, err)
+		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
 	return im.open(config)
 }
@@ -81,29 +68,7 @@ func (im *image) open(functions Config) (*Allocator, error) {
 	c.Share, c.RankAgent = functions.Share, functions.RankAgent
 	s, err := im.rebuild(c)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrBadSnapshot, err)
+		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
 	return wrap(s), nil
-}
-
-func snapshotBody(data []byte) ([]byte, error) {
-	if magic := []byte(snapshotMagic); !bytes.HasPrefix(data, magic) && !bytes.HasPrefix(magic, data) {
-		return nil, fmt.Errorf("%w: it does not start as a snapshot does", ErrBadSnapshot)
-	}
-	if len(data) < bodyAt+crc32.Size {
-		return nil, fmt.Errorf("%w: it is cut short after %d bytes", ErrBadSnapshot, len(data))
-	}
-	end := len(data) - crc32.Size
-	version, length := binary.BigEndian.Uint32(data[versionAt:]), binary.BigEndian.Uint64(data[lengthAt:])
-	switch has := uint64(end - bodyAt); {
-	case version > snapshotVersion:
-		return nil, fmt.Errorf("%w: its format is version %d, and this release reads up to %d", ErrNewerSnapshot, version, snapshotVersion)
-	case has < length:
-		return nil, fmt.Errorf("%w: it is cut short by %d bytes", ErrBadSnapshot, length-has)
-	case has > length:
-		return nil, fmt.Errorf("%w: %d bytes follow its end", ErrBadSnapshot, has-length)
-	case version == 0 || binary.BigEndian.Uint32(data[end:]) != checksum(data[:end]):
-		return nil, fmt.Errorf("%w: it is damaged: the checksum does not match", ErrBadSnapshot)
-	}
-	return data[bodyAt:end], nil
 }

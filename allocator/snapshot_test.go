@@ -128,7 +128,7 @@ func TestRestoreRefusesWhatIsNotAWholeSnapshot(t *testing.T) {
 	}
 	const versionAt = len("allot-snapshot\n")
 	for i := range good {
-		require.ErrorIs(t, restore(good[:i]), allocator.ErrBadSnapshot)
+		require.ErrorIs(t, restore(good[:i]), allocator.ErrDamaged)
 		require.ErrorContains(t, restore(good[:i]), "cut short")
 		damaged := slices.Clone(good)
 		damaged[i] ^= 1
@@ -142,7 +142,7 @@ func TestRestoreRefusesWhatIsNotAWholeSnapshot(t *testing.T) {
 	assert.ErrorContains(t, restore(damaged), "checksum")
 
 	binary.BigEndian.PutUint32(good[versionAt:], 2)
-	assert.ErrorIs(t, restore(good), allocator.ErrNewerSnapshot)
+	assert.ErrorIs(t, restore(good), allocator.ErrVersion)
 	assert.ErrorContains(t, restore(good), "version 2")
 }
 

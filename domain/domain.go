@@ -15,7 +15,8 @@ import (
 )
 
 // ErrInvalid matches every error that this package returns for a malformed value.
-var ErrInvalid = errors.New("invalid")
+// Packages resources, quota and revocable have the same value.
+var ErrInvalid = input.ErrInvalid
 
 // Domain is a fault domain: a region, and a zone within it. The zero value is no domain.
 type Domain struct {

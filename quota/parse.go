@@ -25,7 +25,7 @@ type Request struct {
 func Parse(text string) (Request, error) {
 	objects, force, err := findObjects(text, "update_quota", "quota_configs", "set_quota", "quota_request", "get_quota", "status", "configs", "infos")
 	if err != nil {
-		return Request{}, fmt.Errorf("%w: %w", ErrInvalid, err)
+		return Request{}, fmt.Errorf("%w quota: %w", ErrInvalid, err)
 	}
 	request := Request{Force: force}
 	seen := map[string]bool{}
@@ -38,7 +38,7 @@ func Parse(text string) (Request, error) {
 			return Request{}, err
 		}
 		if seen[q.Role] {
-			return Request{}, fmt.Errorf("%w for role %q: it is given twice", ErrInvalid, q.Role)
+			return Request{}, fmt.Errorf("%w quota for role %q: it is given twice", ErrInvalid, q.Role)
 		}
 		seen[q.Role] = true
 		request.Quotas = append(request.Quotas, q)
@@ -49,7 +49,7 @@ func Parse(text string) (Request, error) {
 func decodeQuota(fields []input.Field) (q Quota, err error) {
 	if role, ok := input.Lookup(fields, "role"); ok {
 		if err := input.Decode(role, &q.Role); err != nil {
-			return Quota{}, fmt.Errorf("%w role: %w", ErrInvalid, err)
+			return Quota{}, fmt.Errorf("%w quota role: %w", ErrInvalid, err)
 		}
 	}
 	_, old := input.Lookup(fields, "guarantee")
@@ -71,7 +71,7 @@ func decodeQuota(fields []input.Field) (q Quota, err error) {
 			err = q.Limits.UnmarshalJSON(value)
 		}
 		if err != nil {
-			return Quota{}, fmt.Errorf("%w for role %s: %s: %w", ErrInvalid, input.Quote(q.Role), input.Quote(field.Name), err)
+			return Quota{}, fmt.Errorf("%w quota for role %s: %s: %w", ErrInvalid, input.Quote(q.Role), input.Quote(field.Name), err)
 		}
 	}
 	return q, nil

@@ -14,7 +14,8 @@ import (
 )
 
 // ErrInvalid matches every error for a malformed or contradictory quota or weight.
-var ErrInvalid = errors.New("invalid quota")
+// It is the same value as [resources.ErrInvalid].
+var ErrInvalid = resources.ErrInvalid
 
 // ErrUnsatisfiable matches the error for a valid quota that the cluster cannot
 // meet at present. Forcing the change overrides it.
@@ -33,10 +34,10 @@ type Quota struct {
 // Validate checks q by itself, without regard to the quota of other roles.
 func (q Quota) Validate() error {
 	if err := resources.ValidateRole(q.Role); err != nil {
-		return fmt.Errorf("%w: %w", ErrInvalid, err)
+		return fmt.Errorf("%w quota: %w", ErrInvalid, err)
 	}
 	if err := q.checkAmounts(); err != nil {
-		return fmt.Errorf("%w for role %q: %w", ErrInvalid, q.Role, err)
+		return fmt.Errorf("%w quota for role %q: %w", ErrInvalid, q.Role, err)
 	}
 	return nil
 }

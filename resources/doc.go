@@ -7,14 +7,11 @@
 // to use, and all are safe to share between goroutines.
 package resources
 
-import (
-	"errors"
-
-	"github.com/allot/allot/internal/input"
-)
+import "github.com/allot/allot/internal/input"
 
 // ErrInvalid matches every error that this package returns for a malformed value.
-var ErrInvalid = errors.New("invalid")
+// Packages domain, quota and revocable have the same value.
+var ErrInvalid = input.ErrInvalid
 
 // MaxNameLength is the most bytes that a role, resource name or id may have.
 const MaxNameLength = input.MaxName

@@ -74,7 +74,7 @@ func (m MostCareful) UnmarshalBinary(data []byte) error {
 		return err
 	}
 	if len(parts) != len(m) {
-		return fmt.Errorf("%w: it holds %d estimators, not %d", ErrWrongKind, len(parts), len(m))
+		return fmt.Errorf("%w: it is of another kind: it holds %d estimators, not %d", ErrDamaged, len(parts), len(m))
 	}
 	before, err := m.saveParts()
 	if err != nil {
@@ -115,7 +115,7 @@ func (m MostCareful) restoreParts(parts savedParts) error {
 				return fmt.Errorf("estimator %d: %w", i, err)
 			}
 		} else if len(parts[i]) > 0 {
-			return fmt.Errorf("estimator %d: %w: a %T has no state to restore", i, ErrWrongKind, part)
+			return fmt.Errorf("estimator %d: %w: it is of another kind: a %T has no state to restore", i, ErrDamaged, part)
 		}
 	}
 	return nil

@@ -41,7 +41,7 @@ func ExampleForecaster_MarshalBinary() {
 	fmt.Println(restored.UnmarshalBinary(saved[:20]))
 	fmt.Println(restored.UnmarshalBinary(saved))
 	// Output:
-	// saved state is cut short after 20 bytes
+	// bad saved state: it is cut short after 20 bytes
 	// <nil>
 }
 

@@ -1,22 +1,21 @@
 package revocable
 
 import (
-	"errors"
 	"fmt"
 	"time"
 
 	"github.com/allot/allot/resources"
 )
 
-// ErrInvalidSetting is wrapped by the errors of constructors.
-var ErrInvalidSetting = errors.New("invalid setting")
+// ErrInvalid is for a setting that a constructor refuses. It is the same value as [resources.ErrInvalid].
+var ErrInvalid = resources.ErrInvalid
 
 // check returns nil if ok, and otherwise an error that names the setting.
 func check[T float64 | int | time.Duration](ok bool, name string, value T, want string) error {
 	if ok {
 		return nil
 	}
-	return fmt.Errorf("%w: %s is %v, want %s", ErrInvalidSetting, name, value, want)
+	return fmt.Errorf("%w setting: %s is %v, want %s", ErrInvalid, name, value, want)
 }
 
 // Forecaster is an [Estimator] that predicts the peak use of an agent's firm

@@ -179,7 +179,7 @@ func TestInvalidSettings(t *testing.T) {
 		"days is 0":        errorOf(revocable.NewTimeOfDay(0, 0)),
 		"Calm is -1ns":     controller,
 	} {
-		assert.ErrorIs(t, err, revocable.ErrInvalidSetting)
+		assert.ErrorIs(t, err, revocable.ErrInvalid)
 		assert.ErrorContains(t, err, message)
 	}
 }

@@ -1,86 +1,42 @@
 package revocable
 
 import (
-	"bytes"
 	"encoding/binary"
-	"errors"
-	"fmt"
-	"hash/crc32"
+
+	"github.com/allot/allot/internal/sealed"
 )
 
-// The errors of UnmarshalBinary. After any of them the receiver is as it was.
+// The errors of UnmarshalBinary, after which the receiver is as it was. Package allocator has the same two values.
 var (
-	ErrTruncated    = errors.New("saved state is cut short")
-	ErrDamaged      = errors.New("saved state is damaged")
-	ErrNewerVersion = errors.New("saved state is from a newer version")
-	ErrWrongKind    = errors.New("saved state is of another kind")
+	// ErrDamaged is for saved state that is cut short, altered, or of another kind. The message says which.
+	ErrDamaged = sealed.ErrDamaged
+	// ErrVersion is for saved state in a later format than this release reads.
+	ErrVersion = sealed.ErrVersion
 )
 
-// Saved state is a header, a body, and the CRC-32 of both, all little-endian.
-// Later versions keep that frame.
-type header struct {
-	Magic    [4]byte
-	Version  uint16
-	Kind     savedKind
-	BodySize uint64
-}
-
-const (
-	magic         = "ALRV"
-	formatVersion = 1
+var (
+	savedForecaster         = sealed.Format{Kind: "forecaster", Version: 1}
+	savedMostCareful        = sealed.Format{Kind: "most-careful", Version: 1}
+	savedPressureController = sealed.Format{Kind: "pressure-controller", Version: 1}
 )
 
-type savedKind uint8
-
-const (
-	savedForecaster savedKind = iota + 1
-	savedMostCareful
-	savedPressureController
-)
-
-func (k savedKind) String() string {
-	switch k {
-	case savedForecaster:
-		return "Forecaster"
-	case savedMostCareful:
-		return "MostCareful"
-	case savedPressureController:
-		return "PressureController"
-	}
-	return fmt.Sprintf("kind %d", uint8(k))
-}
-
+// byteOrder is that of a body.
 var byteOrder = binary.LittleEndian
 
-func save(kind savedKind, code func(*coder)) ([]byte, error) {
-	var body, frame coder
-	code(&body)
-	codeValue(&frame, &header{[4]byte([]byte(magic)), formatVersion, kind, uint64(len(body.data))})
-	data := append(frame.data, body.data...) //nolint:gocritic // frame is not used again
-	return byteOrder.AppendUint32(data, crc32.ChecksumIEEE(data)), errors.Join(frame.err, body.err)
+func save(format sealed.Format, code func(*coder)) ([]byte, error) {
+	c := coder{data: format.Header()}
+	if code(&c); c.err != nil {
+		return nil, c.err
+	}
+	return format.Finish(c.data), nil
 }
 
-func restore(data []byte, kind savedKind, code func(*coder)) error {
-	if !bytes.HasPrefix([]byte(magic), data[:min(len(data), len(magic))]) {
-		return fmt.Errorf("%w: it does not start with %q", ErrDamaged, magic)
+func restore(data []byte, format sealed.Format, code func(*coder)) error {
+	body, err := format.Open(data)
+	if err != nil {
+		return err
 	}
-	var h header
-	c := coder{reading: true, data: data}
-	codeValue(&c, &h)
-	size := len(c.data) - crc32.Size
-	switch {
-	case c.err != nil || size < 0 || uint64(size) < h.BodySize:
-		return fmt.Errorf("%w after %d bytes", ErrTruncated, len(data))
-	case uint64(size) > h.BodySize:
-		return fmt.Errorf("%w: %d bytes follow its end", ErrDamaged, uint64(size)-h.BodySize)
-	case byteOrder.Uint32(c.data[size:]) != crc32.ChecksumIEEE(data[:len(data)-crc32.Size]):
-		return fmt.Errorf("%w: the checksum does not match", ErrDamaged)
-	case h.Version > formatVersion:
-		return fmt.Errorf("%w: format %d, where this release reads %d", ErrNewerVersion, h.Version, formatVersion)
-	case h.Kind != kind:
-		return fmt.Errorf("%w: %v, not %v", ErrWrongKind, h.Kind, kind)
-	}
-	c.data = c.data[:size]
+	c := coder{reading: true, data: body}
 	code(&c)
 	c.require(len(c.data) == 0, "the body is too long")
 	return c.err
@@ -98,7 +54,7 @@ type coder struct {
 // require refuses what is being read unless ok.
 func (c *coder) require(ok bool, problem string) {
 	if c.reading && c.err == nil && !ok {
-		c.err = fmt.Errorf("%w: %s", ErrDamaged, problem)
+		c.err = sealed.Damagedf("%s", problem)
 	}
 }
 

@@ -1,8 +1,8 @@
 package revocable_test
 
 import (
+	"bytes"
 	"encoding"
-	"encoding/binary"
 	"hash/crc32"
 	"maps"
 	"math/rand/v2"
@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/allot/allot/internal/sealed"
 	"github.com/allot/allot/revocable"
 )
 
@@ -77,15 +78,21 @@ func TestOpensFormat1(t *testing.T) {
 	assert.Equal(t, []string{"unthrottle low: pressure eased"}, texts(m.run(20, 10)))
 }
 
-// sealed gives data a correct size and checksum.
-func sealed(data []byte) []byte {
-	const sizeAt, bodyAt = 7, 15
-	if len(data) < bodyAt+crc32.Size {
+// resealed gives data a correct length and checksum, keeping its kind.
+func resealed(data []byte, version uint32) []byte {
+	kind, _, _ := bytes.Cut(bytes.TrimPrefix(data, []byte("allot-")), []byte("\n"))
+	format := sealed.Format{Kind: string(kind), Version: version}
+	bodyAt, end := len(format.Header()), len(data)-crc32.Size
+	if end < bodyAt {
 		return data
 	}
-	data = slices.Clone(data[:len(data)-crc32.Size])
-	binary.LittleEndian.PutUint64(data[sizeAt:], uint64(len(data)-bodyAt))
-	return binary.LittleEndian.AppendUint32(data, crc32.ChecksumIEEE(data))
+	return format.Seal(data[bodyAt:end])
+}
+
+func requireDamaged(t *testing.T, err error, message string) {
+	t.Helper()
+	require.ErrorIs(t, err, revocable.ErrDamaged)
+	require.ErrorContains(t, err, message)
 }
 
 func TestBadStateIsRefusedAndChangesNothing(t *testing.T) {
@@ -97,18 +104,15 @@ func TestBadStateIsRefusedAndChangesNothing(t *testing.T) {
 	for i, target := range all {
 		data := must(target.MarshalBinary())
 		for at := range data {
-			require.ErrorIs(t, target.UnmarshalBinary(data[:at]), revocable.ErrTruncated)
+			requireDamaged(t, target.UnmarshalBinary(data[:at]), "cut short")
 			damaged := slices.Clone(data)
 			damaged[at] ^= 0x10
 			require.Error(t, target.UnmarshalBinary(damaged))
 		}
-		newer := slices.Clone(data)
-		newer[4]++
-		assert.ErrorIs(t, target.UnmarshalBinary(newer), revocable.ErrDamaged)
-		assert.ErrorIs(t, target.UnmarshalBinary(sealed(newer)), revocable.ErrNewerVersion)
+		assert.ErrorIs(t, target.UnmarshalBinary(resealed(data, 2)), revocable.ErrVersion)
 		assert.ErrorIs(t, target.UnmarshalBinary(append(slices.Clone(data), 0)), revocable.ErrDamaged)
 		assert.ErrorIs(t, target.UnmarshalBinary([]byte("{}")), revocable.ErrDamaged)
-		assert.ErrorIs(t, target.UnmarshalBinary(must(all[(i+1)%len(all)].MarshalBinary())), revocable.ErrWrongKind)
+		requireDamaged(t, target.UnmarshalBinary(must(all[(i+1)%len(all)].MarshalBinary())), "another kind")
 		assert.Equal(t, data, must(target.MarshalBinary()))
 	}
 }
@@ -117,8 +121,8 @@ func TestMostCarefulIsRestoredWhollyOrNotAtAll(t *testing.T) {
 	target := everyRule(time.Hour)
 	target[len(target)-1] = revocable.None{}
 	before := must(target.MarshalBinary())
-	assert.ErrorIs(t, target.UnmarshalBinary(must(everyRule(day).MarshalBinary())), revocable.ErrWrongKind)
-	assert.ErrorIs(t, target.UnmarshalBinary(must(everyRule(day)[:2].MarshalBinary())), revocable.ErrWrongKind)
+	requireDamaged(t, target.UnmarshalBinary(must(everyRule(day).MarshalBinary())), "another kind")
+	requireDamaged(t, target.UnmarshalBinary(must(everyRule(day)[:2].MarshalBinary())), "another kind")
 	assert.Equal(t, before, must(target.MarshalBinary()))
 }
 
@@ -135,7 +139,7 @@ func FuzzUnmarshalBinary(f *testing.F) {
 		careful := everyRule(0)
 		for _, target := range []encoding.BinaryUnmarshaler{&forecaster, &controller, careful} {
 			_ = target.UnmarshalBinary(data)
-			_ = target.UnmarshalBinary(sealed(data))
+			_ = target.UnmarshalBinary(resealed(data, 1))
 		}
 		for i := range time.Duration(4) {
 			s := with(using(time.Duration(now)+i*step, 70), borrower("low", 26, 1, 0))

@@ -112,7 +112,7 @@ func (s settings) validate() error {
 	case timeOfDayRule:
 		return errors.Join(margin, check(s.Days >= 1 && s.Days <= 28, "days", int(s.Days), "1 to 28"))
 	}
-	return ErrInvalidSetting
+	return check(false, "rule", int(s.Rule), "a known one")
 }
 
 // warmUp is how long an agent must be watched without a gap before it lends.

@@ -11,9 +11,12 @@ import (
 	"time"
 
 	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/internal/sealed"
 	"github.com/allot/allot/resources"
 	"github.com/allot/allot/revocable"
 )
+
+var format = sealed.Format{Kind: "loop", Version: 1}
 
 // savedLoop is the body of a snapshot, as JSON. Its times are on the loop's own clock.
 type savedLoop struct {
@@ -72,7 +75,7 @@ func (l *Loop) Snapshot() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return frame(formatVersion, body), nil
+	return format.Seal(body), nil
 }
 
 func (ag *agent) save() (saved savedAgent, err error) {
@@ -99,7 +102,7 @@ func finite(x float64) float64 {
 
 // Restore returns the loop that a snapshot was made of. The settings come from config, whose
 // estimators and controllers must be of the kinds that were saved. Bad data gets
-// [revocable.ErrTruncated], [revocable.ErrDamaged], [revocable.ErrNewerVersion] or [revocable.ErrWrongKind].
+// [allocator.ErrDamaged] or [allocator.ErrVersion].
 //
 // The allocator may be restored or new. If its clock is behind the snapshot's, the loop goes on
 // as if no time had passed. Restore calls no callback and does not change the allocator.
@@ -108,13 +111,13 @@ func Restore(alloc *allocator.Allocator, snapshot []byte, config Config) (*Loop,
 	if err != nil {
 		return nil, err
 	}
-	body, err := unframe(snapshot)
+	body, err := format.Open(snapshot)
 	if err != nil {
 		return nil, err
 	}
 	var saved savedLoop
 	if err := json.Unmarshal(body, &saved); err != nil {
-		return nil, damagedf("%v", err)
+		return nil, sealed.Damagedf("%v", err)
 	}
 	if err := saved.validate(); err != nil {
 		return nil, err
@@ -137,31 +140,31 @@ func Restore(alloc *allocator.Allocator, snapshot []byte, config Config) (*Loop,
 func (s savedLoop) validate() error {
 	inOrder := func(times ...time.Duration) bool { return slices.IsSorted(times) }
 	if !inOrder(0, s.Offset, s.Now) {
-		return damagedf("its clock is invalid")
+		return sealed.Damagedf("its clock is invalid")
 	}
 	seen, checked := map[allocator.AgentID]bool{}, time.Duration(0)
 	for _, ag := range s.Agents {
 		if ag.ID == "" || seen[ag.ID] {
-			return damagedf("agent %.80q is unnamed or given twice", ag.ID)
+			return sealed.Damagedf("agent %.80q is unnamed or given twice", ag.ID)
 		}
 		if !inOrder(0, ag.Heard, ag.Checked) || !inOrder(checked, ag.Checked, s.Now) {
-			return damagedf("the times of agent %.80q are out of order", ag.ID)
+			return sealed.Damagedf("the times of agent %.80q are out of order", ag.ID)
 		}
 		for id, t := range ag.Throttles {
 			if t.CPUs <= 0 {
-				return damagedf("the throttle of %.80q is not above zero", id)
+				return sealed.Damagedf("the throttle of %.80q is not above zero", id)
 			}
 		}
 		seen[ag.ID], checked = true, ag.Checked
 	}
 	for _, e := range s.Evictions {
 		if !inOrder(0, e.Told, s.Now) {
-			return damagedf("the eviction of %.80q has an invalid time", e.Of.ID)
+			return sealed.Damagedf("the eviction of %.80q has an invalid time", e.Of.ID)
 		}
 	}
 	for _, o := range s.Orders {
 		if valid := o.Action == revocable.Evict || o.Action == revocable.Unthrottle || o.Action == revocable.Throttle && o.CPUs > 0; !valid {
-			return damagedf("the correction of %.80q is invalid", o.To.ID)
+			return sealed.Damagedf("the correction of %.80q is invalid", o.To.ID)
 		}
 	}
 	return nil
@@ -209,5 +212,5 @@ func restorePart(part any, data []byte) error {
 	if s, ok := part.(stateful); ok {
 		return s.UnmarshalBinary(data)
 	}
-	return fmt.Errorf("%w: a %T cannot take it", revocable.ErrWrongKind, part)
+	return sealed.Damagedf("it is of another kind: a %T has no state to restore", part)
 }

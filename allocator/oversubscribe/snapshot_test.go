@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/internal/sealed"
 	"github.com/allot/allot/revocable"
 )
 
@@ -112,17 +113,22 @@ func TestBadSnapshots(t *testing.T) {
 		return err
 	}
 	for i := range good {
-		require.ErrorIs(t, restore(good[:i], Config{}), revocable.ErrTruncated)
+		require.ErrorIs(t, restore(good[:i], Config{}), allocator.ErrDamaged)
+		require.ErrorContains(t, restore(good[:i], Config{}), "cut short")
 		flipped := slices.Clone(good)
 		flipped[i] ^= 1
 		require.Error(t, restore(flipped, Config{}))
 	}
-	assert.ErrorIs(t, restore(append(slices.Clone(good), '\n'), Config{}), revocable.ErrDamaged)
-	assert.ErrorIs(t, restore(frame(formatVersion+1, nil), Config{}), revocable.ErrNewerVersion)
-	assert.ErrorIs(t, restore(good, new(script).config()), revocable.ErrWrongKind)
+	assert.ErrorIs(t, restore(append(slices.Clone(good), '\n'), Config{}), allocator.ErrDamaged)
+	assert.ErrorIs(t, restore(sealed.Format{Kind: format.Kind, Version: format.Version + 1}.Seal(nil), Config{}), allocator.ErrVersion)
+	assert.ErrorIs(t, restore(good, new(script).config()), allocator.ErrDamaged)
+	assert.ErrorContains(t, restore(good, new(script).config()), "another kind")
+	ofAllocator, err := h.alloc.Snapshot()
+	require.NoError(t, err)
+	assert.ErrorContains(t, restore(ofAllocator, Config{}), "another kind: snapshot, not loop")
 	assert.ErrorIs(t, restore(good, Config{Silence: -1}), allocator.ErrInvalid)
 	for _, body := range badBodies {
-		assert.ErrorIs(t, restore(frame(formatVersion, []byte(body)), Config{}), revocable.ErrDamaged, body)
+		assert.ErrorIs(t, restore(format.Seal([]byte(body)), Config{}), allocator.ErrDamaged, body)
 	}
 }
 
@@ -135,7 +141,7 @@ var badBodies = []string{
 // FuzzRestore also frames its input, as the checksum would keep it from the rest of the decoder.
 func FuzzRestore(f *testing.F) {
 	_, good := seasoned(f)
-	body, err := unframe(good)
+	body, err := format.Open(good)
 	require.NoError(f, err)
 	f.Add(good)
 	f.Add(body)
@@ -143,7 +149,7 @@ func FuzzRestore(f *testing.F) {
 		f.Add([]byte(bad))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		for _, snapshot := range [][]byte{data, frame(formatVersion, data)} {
+		for _, snapshot := range [][]byte{data, format.Seal(data)} {
 			h := cluster(t)
 			loop, err := Restore(h.alloc, snapshot, Config{OnCorrection: func(c Correction) { assert.True(t, c.Allocation.IsRevocable()) }})
 			if err != nil {

@@ -23,6 +23,9 @@ const (
 // ErrTooLarge is the error for a text of more than MaxSize bytes.
 var ErrTooLarge = errors.New("the text is longer than 64 MiB")
 
+// ErrInvalid is the one value behind the ErrInvalid of the library's packages, so that a caller need test only one.
+var ErrInvalid = errors.New("invalid")
+
 // Clean returns text without a byte-order mark, outer white space and one pair of quotes around it all.
 func Clean(text string) (string, error) {
 	if len(text) > MaxSize {
