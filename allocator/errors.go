@@ -1,6 +1,7 @@
 package allocator
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -125,8 +126,13 @@ func checkMaxGrant(limits resources.Limits) error {
 }
 
 // repeated returns an element that occurs twice.
-func repeated[T comparable](list []T) (twice T, found bool) {
-	return repeatedBy(list, func(element *T) T { return *element })
+func repeated[T cmp.Ordered](list []T) (twice T, found bool) {
+	for i := 1; i < len(list); i++ {
+		if list[i-1] >= list[i] {
+			return repeatedBy(list, func(element *T) T { return *element })
+		}
+	}
+	return twice, false // ascending, as offers mostly are
 }
 
 // repeatedBy returns a key that two elements have.

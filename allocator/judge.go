@@ -137,6 +137,9 @@ func (s *state) trim(st *seat, l *lot, r, earlier resources.Resources) resources
 		if s.config.SeparateRevocable && l.pass <= fairPass {
 			all = all.Firm()
 		}
+		if r.Quantities().IsEmpty() && !all.Quantities().IsEmpty() {
+			return resources.Resources{} // no scalars, so no share of the rest
+		}
 		caps = caps.Min(proportionalMembers(all, r.Cap(caps).Quantities()))
 	}
 	trimmed := r.Cap(caps)

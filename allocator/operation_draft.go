@@ -68,6 +68,9 @@ const fewOperations = 64
 // applyAll applies operations in order. For an error, number is that of the first.
 func (d *draft) applyAll(ops []Operation, number int) error {
 	if len(ops) <= fewOperations {
+		if d.launchTogether(ops) {
+			return nil
+		}
 		for i, op := range ops {
 			if err := d.apply(op); err != nil {
 				return fmt.Errorf("operation %d: %w", number+i, err)
@@ -84,6 +87,34 @@ func (d *draft) applyAll(ops []Operation, number int) error {
 		return err
 	}
 	return d.applyAll(ops[half:], number+half)
+}
+
+// launchTogether takes the common case, a few valid launches, without making a new
+// pool for each. It changes nothing if it reports false.
+func (d *draft) launchTogether(ops []Operation) bool {
+	if len(ops) < 2 || !d.borrowed.IsEmpty() {
+		return false
+	}
+	var parts [fewOperations]resources.Resources
+	for i, op := range ops {
+		l, is := op.(Launch)
+		if !is || d.state.checkNewLaunch(l) != nil {
+			return false
+		}
+		parts[i] = l.Resources
+	}
+	left, fits := d.pool.Take(parts[:len(ops)]...)
+	if fits {
+		d.pool = left
+		d.addLaunches(ops)
+	}
+	return fits
+}
+
+func (d *draft) addLaunches(launches []Operation) {
+	for _, op := range launches {
+		d.launches = append(d.launches, draftLaunch{Launch: op.(Launch)})
+	}
 }
 
 // applyAsOne tries operations of one kind on their sum. If that works, they would have worked in order too.
@@ -115,8 +146,6 @@ func (d *draft) applyAsOne(ops []Operation) bool {
 	if !ok || !d.borrowed.IsEmpty() || d.take("launch", r) != nil {
 		return false
 	}
-	for _, op := range ops {
-		d.launches = append(d.launches, draftLaunch{Launch: op.(Launch)})
-	}
+	d.addLaunches(ops)
 	return true
 }

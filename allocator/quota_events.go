@@ -68,7 +68,7 @@ func (s *state) checkSatisfiable(quotas []quota.Quota, guaranteed resources.Quan
 }
 
 func (s *state) setQuota(q quota.Quota) *role {
-	r := s.roleNamed(q.Role)
+	r, hadNone := s.roleNamed(q.Role), s.ledger.IsEmpty()
 	if r.hasQuota() {
 		r.top.closure.quotas--
 	}
@@ -80,7 +80,8 @@ func (s *state) setQuota(q quota.Quota) *role {
 	}
 	s.closures.loosenTree(r.top)
 	s.work.changed, s.work.wakeBlocked = true, true
-	s.work.wakeRefused = s.work.wakeRefused || s.config.LendIdle
+	// Agents were shelved as Refused on the grounds that nothing could be lent, or no budget bind.
+	s.work.wakeRefused = s.work.wakeRefused || s.config.LendIdle || s.ledger.IsEmpty() != hadNone
 	return r
 }
 

@@ -12,8 +12,8 @@ import (
 // work says whether a cycle could do anything, and which shelves of the agenda it must look at again.
 //
 // Invariant: unless changed or leftover is set, a cycle would change nothing. An agent on
-// the Refused or TooSmall shelf yields no offer unless that shelf's flag is set. Less is
-// never easier to offer than more, so those two need not wake when quota changes.
+// the Refused or TooSmall shelf yields no offer unless that shelf's flag is set. Agents on
+// which less may be easier to offer than more stay due, so those two need not wake when quota changes.
 type work struct {
 	changed  bool // by an event since the last cycle
 	leftover bool // the last cycle's own grants may have made more possible
@@ -91,7 +91,7 @@ func (s *state) shelveVisited() {
 		case ag.ticket.Shelf() != agenda.Due:
 		case !s.minimums.metBy(&ag.free, ag.meetsMinimum):
 			s.agenda.Shelve(&ag.ticket, agenda.TooSmall)
-		case ag.grantedIn == s.cycle || s.mayBecomeLendable(ag) || blocked && s.lessMayBeEasier(ag):
+		case ag.grantedIn == s.cycle || s.mayBecomeLendable(ag) || s.lessMayBeEasier(ag, blocked):
 			// It stays due.
 		case blocked:
 			s.agenda.Shelve(&ag.ticket, agenda.Blocked)
@@ -113,9 +113,13 @@ func (s *state) mayBecomeLendable(ag *agent) bool {
 
 // lessMayBeEasier reports whether a smaller budget could get past a filter that a larger one
 // did not: by leaving out an indivisible disk for another, or by changing what is picked or trimmed.
-func (s *state) lessMayBeEasier(ag *agent) bool {
-	return ag.free.special && ag.free.Has(func(item resources.Resource) bool { return item.IsPlain() && item.IsIndivisible() }) ||
-		ag.refusals.Len() > 0 && (s.config.CutRanges || s.minimums.topUps || s.minimums.hasShapes)
+func (s *state) lessMayBeEasier(ag *agent, blocked bool) bool {
+	if blocked && ag.free.special && ag.free.Has(func(item resources.Resource) bool { return item.IsPlain() && item.IsIndivisible() }) {
+		return true
+	}
+	// On a special agent, a cap or a task can be filled up with something else once a budget starts to bind.
+	mayBind := blocked || ag.free.special && (!s.ledger.IsEmpty() || s.minimums.hasShapes)
+	return mayBind && ag.refusals.Len() > 0 && (s.config.CutRanges || s.minimums.topUps || s.minimums.hasShapes)
 }
 
 // anyoneIsEntitled reports false only if the rest of the guarantee pass would grant nothing.

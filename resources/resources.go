@@ -172,6 +172,26 @@ func (r Resources) Sub(other Resources) Resources {
 	return wrap(out)
 }
 
+// Take returns what is left of r once each of parts has been taken from it, and
+// false if one of them is not there by then.
+func (r Resources) Take(parts ...Resources) (Resources, bool) {
+	left := slices.Clone(r.items)
+	for _, part := range parts {
+		i := 0
+		for _, want := range part.items {
+			for i < len(left) && !pairs(left[i], want) {
+				i++
+			}
+			if i == len(left) || !left[i].contains(want) {
+				return Resources{}, false
+			}
+			left[i] = left[i].minus(want)
+			i++
+		}
+	}
+	return wrap(slices.DeleteFunc(left, func(item Resource) bool { return item.amount == 0 })), true
+}
+
 // Intersect returns what both r and other hold.
 func (r Resources) Intersect(other Resources) Resources {
 	if other.Contains(r) {

@@ -142,6 +142,19 @@ func TestArithmeticAgainstTwin(t *testing.T) {
 }
 
 // Long lists, at both ends of the numbers, reach the shortcuts for runs of ranges.
+func TestTakeIsContainsAndSubInTurn(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		a, b, c := bags.Draw(t, "a").resources(), bags.Draw(t, "b").resources(), bags.Draw(t, "c").resources()
+		for _, whole := range []resources.Resources{a, a.Add(b), resources.Sum(a, b, c)} {
+			left, fits := whole.Take(b, c)
+			require.Equal(t, whole.Contains(b) && whole.Sub(b).Contains(c), fits)
+			if fits {
+				require.Equal(t, whole.Sub(b).Sub(c), left)
+			}
+		}
+	})
+}
+
 func TestRangesAgainstTwin(t *testing.T) {
 	const n = 400
 	rapid.Check(t, func(t *rapid.T) {

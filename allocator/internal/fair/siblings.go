@@ -17,6 +17,8 @@ type siblings[T any] struct {
 	epoch  uint64      // of the tree, when the keys were last all fresh
 	size   int32
 	marked [Any]int32
+	// lastAt and lastIndex are where the last node was placed. Nodes that move together often land in a row.
+	lastAt, lastIndex int32
 }
 
 type block[T any] struct {
@@ -109,7 +111,7 @@ func (s *siblings[T]) place(n *Node[T]) {
 		copy(b.nodes[i+1:], b.nodes[i:])
 		b.nodes[i] = n
 	}
-	n.block = b
+	n.block, s.lastAt, s.lastIndex = b, int32(at), int32(i)
 	for mark, mask := range b.masks {
 		low := uint64(1)<<i - 1
 		b.masks[mark] = mask&low | mask&^low<<1 | uint64(n.marks>>mark&1)<<i
@@ -124,6 +126,16 @@ func (s *siblings[T]) search(n *Node[T]) (at, i int) {
 	high := len(s.blocks) - 1
 	if b := s.blocks[high]; before(b.last(), n) {
 		return high, len(b.nodes)
+	}
+	if at, i := int(s.lastAt), int(s.lastIndex); at <= high && i < len(s.blocks[at].nodes) {
+		// The last one placed has moved down by one if n was lifted from before it in its block.
+		nodes := s.blocks[at].nodes
+		if before(nodes[i], n) {
+			i++
+		}
+		if 0 < i && i < len(nodes) && before(nodes[i-1], n) && before(n, nodes[i]) {
+			return at, i
+		}
 	}
 	for at < high {
 		if middle := (at + high) / 2; before(s.blocks[middle].last(), n) {
