@@ -118,6 +118,7 @@ type agent struct {
 	firstOffer offer
 
 	allocations list.List[*allocation]
+	inArrivals  list.Link[*agent]
 	total       resources.Resources
 	short       resources.Resources // held, but not in total
 	idle        resources.Resources // reserved and not held, under Config.CountIdleReservations

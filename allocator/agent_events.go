@@ -51,6 +51,7 @@ func (s *state) newAgent(a Agent) *agent {
 	ag := &agent{id: a.ID}
 	s.setHost(ag, a)
 	s.agents.Put(ag.id, ag)
+	s.arrivals.Push(&ag.inArrivals, ag)
 	s.agenda.Join(&ag.ticket, string(ag.id), ag)
 	return ag
 }
@@ -178,6 +179,7 @@ func (e RemoveAgent) apply(s *state) error {
 	s.stopDrain(ag)
 	s.agenda.Leave(&ag.ticket)
 	s.agents.Delete(ag.id)
+	ag.inArrivals.Remove()
 	s.made, s.visited = index.Trim(s.made, s.agents.Len()), index.Trim(s.visited, s.agents.Len())
 	return nil
 }

@@ -74,8 +74,11 @@ func (e Claim) apply(s *state) error {
 	if obstacle := s.barsClaims(st); obstacle != noObstacle {
 		return &ConflictError{Obstacle: obstacle}
 	}
-	tasks := slices.Clone(e.Tasks)
-	slices.SortStableFunc(tasks, func(a, b Task) int { return cmp.Compare(a.Agent, b.Agent) })
+	tasks := e.Tasks
+	if len(tasks) > 1 {
+		tasks = slices.Clone(tasks)
+		slices.SortStableFunc(tasks, func(a, b Task) int { return cmp.Compare(a.Agent, b.Agent) })
+	}
 	parts, err := s.splitClaim(tasks)
 	if err != nil {
 		return err
@@ -122,12 +125,12 @@ func (s *state) splitClaim(tasks []Task) ([]agentClaim, error) {
 		return nil, invalidf("claim", "it has no tasks")
 	}
 	var parts []agentClaim
-	ids, wants := make([]AllocationID, len(tasks)), make([]resources.Resources, 0, len(tasks))
+	wants := make([]resources.Resources, 0, 4)
 	for i, task := range tasks {
 		if err := s.checkNewLaunch(task.Launch); err != nil {
 			return nil, err
 		}
-		ids[i], wants = task.ID, append(wants, task.Resources)
+		wants = append(wants, task.Resources)
 		if i+1 < len(tasks) && tasks[i+1].Agent == task.Agent {
 			continue
 		}
@@ -141,7 +144,7 @@ func (s *state) splitClaim(tasks []Task) ([]agentClaim, error) {
 		}
 		parts, wants = append(parts, agentClaim{agent: ag, want: oneCopyEach(want)}), wants[:0]
 	}
-	if id, found := repeated(ids); found {
+	if id, found := repeatedBy(tasks, func(t *Task) AllocationID { return t.ID }); found {
 		return nil, fmt.Errorf("allocation %q %w: it is claimed twice", id, ErrExists)
 	}
 	return parts, nil
@@ -289,7 +292,7 @@ func (a *Allocator) View(framework FrameworkID, role string) (View, error) {
 	s.measureHolds()
 	budget := s.budget(st.role, guaranteePass, false)
 	view := View{Budget: budget.Amount}
-	for ag := range s.agents.Values() {
+	for _, ag := range s.sortedAgents() {
 		if !ag.active || st.admits(ag) != noObstacle {
 			continue
 		}
@@ -307,6 +310,5 @@ func (a *Allocator) View(framework FrameworkID, role string) (View, error) {
 			view.Agents = append(view.Agents, AgentView{ag.id, ag.host.site, free, offered})
 		}
 	}
-	slices.SortFunc(view.Agents, func(a, b AgentView) int { return cmp.Compare(a.ID, b.ID) })
 	return view, nil
 }

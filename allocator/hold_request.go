@@ -89,7 +89,7 @@ func (s *state) nearestFirst(l *line) iter.Seq[*agent] {
 	}
 	var candidates []candidate
 	st := l.seat
-	for ag := range s.agents.Values() {
+	for ag := range s.arrivals.All() {
 		if ag.active && ag.held == nil && st.admits(ag) == noObstacle && l.allows(ag) &&
 			len(ag.refusals.Of(st.number)) == 0 && ag.total.Quantities().Contains(l.scalars) {
 			lack := l.scalars.Sub(s.usable(st, ag, ag.free.Firm()).Quantities()).DominantShare(l.scalars)

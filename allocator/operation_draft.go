@@ -63,7 +63,7 @@ func (d *draft) convert(what string, c resources.Conversion, err error) error {
 }
 
 // fewOperations is how many are simply applied one by one, each at a cost in proportion to the pool.
-const fewOperations = 64
+const fewOperations = 128
 
 // applyAll applies operations in order. For an error, number is that of the first.
 func (d *draft) applyAll(ops []Operation, number int) error {

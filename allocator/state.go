@@ -22,6 +22,7 @@ type state struct {
 	lastOffer   OfferID
 
 	agents      index.Map[AgentID, agent]
+	arrivals    list.List[*agent]
 	frameworks  index.Map[FrameworkID, framework]
 	roles       index.Map[string, role]
 	topRoles    list.List[*role]

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/allot/allot/allocator/internal/list"
 	"github.com/allot/allot/resources"
@@ -57,8 +58,12 @@ func (a *Allocator) Agents() []AgentStatus {
 	return mapped(s.sortedAgents(), (*agent).status)
 }
 
+// sortedAgents starts from the order of arrival, which is often near that of ids, and of memory.
 func (s *state) sortedAgents() []*agent {
-	return slices.SortedFunc(s.agents.Values(), func(a, b *agent) int { return cmp.Compare(a.id, b.id) })
+	agents := slices.AppendSeq(make([]*agent, 0, s.agents.Len()), s.arrivals.All())
+	slices.Reverse(agents)
+	slices.SortFunc(agents, func(a, b *agent) int { return strings.Compare(string(a.id), string(b.id)) })
+	return agents
 }
 
 func (ag *agent) allocated() resources.Resources {

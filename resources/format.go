@@ -155,7 +155,8 @@ func (p *printer) value(r Resource) {
 		p.write("[")
 		for i, span := range r.detail.ranges {
 			p.separate(i, ",")
-			p.write(strconv.FormatUint(span.Begin, 10), "-", strconv.FormatUint(span.End, 10))
+			var digits [41]byte
+			p.Write(strconv.AppendUint(append(strconv.AppendUint(digits[:0], span.Begin, 10), '-'), span.End, 10))
 		}
 		p.write("]")
 	case SetKind:

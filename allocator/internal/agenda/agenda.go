@@ -63,12 +63,10 @@ type Agenda[T any] struct {
 	// prefix starts every id, so the eight bytes after it usually decide their order.
 	prefix string
 
-	inCycle bool
-	holes   []int32 // in Due, left during this cycle
-	queue   queue[T]
-	salt    uint64
-	// unqueued is how many agents were due at Begin, until a pass first asks for them.
-	unqueued int
+	inCycle  bool
+	holes    []int32 // in Due, left during this cycle
+	queue    queue[T]
+	reranked []entry[T] // in this cycle, whose order must not change
 }
 
 // Join gives an agent its ticket, on no shelf.
@@ -100,7 +98,7 @@ func (a *Agenda[T]) Leave(t *Ticket[T]) {
 	for i := range a.shelves {
 		a.shelves[i] = index.Trim(a.shelves[i], a.members)
 	}
-	a.holes = index.Trim(a.holes, a.members)
+	a.holes, a.reranked = index.Trim(a.holes, a.members), index.Trim(a.reranked, a.members)
 	a.queue.trim(a.members)
 }
 
@@ -142,6 +140,8 @@ func (a *Agenda[T]) Wake(t *Ticket[T], rank uint64) {
 	if t.shelf != Due {
 		a.Shelve(t, Off)
 		a.put(Due, a.entry(t, rank))
+	} else if a.Order == ByRank && a.inCycle {
+		a.reranked = append(a.reranked, entry[T]{key: rank, ticket: t})
 	} else if a.Order == ByRank {
 		a.shelves[Due][t.place].key = rank
 	}
@@ -206,27 +206,17 @@ func (a *Agenda[T]) fill(shelf Shelf, place int) {
 
 // Begin fixes the order of the due agents for one cycle. The salt decides the shuffle.
 func (a *Agenda[T]) Begin(salt uint64) {
-	a.inCycle, a.salt, a.unqueued = true, salt, len(a.shelves[Due])
-	a.queue.slots, a.holes = a.queue.slots[:0], slices.Grow(a.holes, a.unqueued)
-	if a.Order == ByRank {
-		a.fillQueue() // now, as grants change ranks
-	}
-}
-
-func (a *Agenda[T]) fillQueue() {
-	if a.unqueued > 0 {
-		a.queue.reset(a.shelves[Due][:a.unqueued], a.Order == Shuffled, a.salt)
-		a.unqueued = 0
-	}
+	a.inCycle = true
+	a.holes = slices.Grow(a.holes, len(a.shelves[Due]))
+	a.queue.reset(len(a.shelves[Due]), a.Order == Shuffled, salt)
 }
 
 // InOrder yields the agents that were due at Begin and still are.
 func (a *Agenda[T]) InOrder() iter.Seq[T] {
 	return func(yield func(T) bool) {
-		a.fillQueue()
-		for i := 0; i < len(a.queue.slots) && a.Len(Due) > 0; i++ {
-			if i == a.queue.sorted {
-				a.queue.sortMore(a.shelves[Due])
+		for i := 0; i < a.queue.size && a.Len(Due) > 0; i++ {
+			if i == len(a.queue.slots) {
+				a.queue.extend(a.shelves[Due])
 			}
 			place := a.queue.slots[i].place
 			if t := a.shelves[Due][place].ticket; t.shelf == Due && t.place == place && !yield(t.value) {
@@ -238,6 +228,13 @@ func (a *Agenda[T]) InOrder() iter.Seq[T] {
 
 // End closes the cycle.
 func (a *Agenda[T]) End() {
+	for _, e := range a.reranked {
+		if t := e.ticket; t.shelf != Off {
+			a.shelves[t.shelf][t.place].key = e.key
+		}
+	}
+	clear(a.reranked)
+	a.reranked = a.reranked[:0]
 	if a.Len(Due) == 0 {
 		clear(a.shelves[Due])
 		a.shelves[Due] = a.shelves[Due][:0]

@@ -8,12 +8,15 @@ import (
 	"github.com/allot/allot/allocator/internal/mix"
 )
 
-// queue sorts the due agents, no further than a cycle gets.
-// Invariant: slots[:sorted] are the first of the order.
+// queue sorts the first size entries of Due, no further than a cycle gets.
+// Invariant: slots are the first of the order.
 type queue[T any] struct {
+	size    int
+	shuffle bool
+	salt    uint64
+
 	slots, spare []slot
 	counts       []int32
-	sorted       int
 }
 
 type slot struct {
@@ -28,29 +31,39 @@ const (
 	smallSort = 24
 )
 
-func (q *queue[T]) reset(due []entry[T], shuffle bool, salt uint64) {
-	q.sorted, q.slots = 0, slices.Grow(q.slots[:0], len(due))[:len(due)]
-	for i := range due {
-		key := due[i].key
-		if shuffle {
-			key = mix.Bits(key ^ salt)
-		}
-		q.slots[i] = slot{key, int32(i)}
+func (q *queue[T]) reset(size int, shuffle bool, salt uint64) {
+	q.size, q.shuffle, q.salt, q.slots = size, shuffle, salt, q.slots[:0]
+}
+
+func (q *queue[T]) sortKey(key uint64) uint64 {
+	if q.shuffle {
+		return mix.Bits(key ^ q.salt)
 	}
+	return key
 }
 
 func (q *queue[T]) trim(members int) {
 	q.slots, q.spare, q.counts = index.Trim(q.slots[:0], members), index.Trim(q.spare[:0], members), index.Trim(q.counts[:0], members)
 }
 
-func (q *queue[T]) sortMore(due []entry[T]) {
-	if q.sorted == 0 && len(q.slots) > 32*firstFew {
-		selectFirst(q.slots, firstFew, due)
-		q.sorted = firstFew
-		return
+// extend adds more of the order to slots.
+func (q *queue[T]) extend(due []entry[T]) {
+	n := q.size
+	if len(q.slots) == 0 && n > 32*firstFew {
+		n = firstFew
 	}
-	q.sort(q.slots[q.sorted:], due)
-	q.sorted = len(q.slots)
+	q.slots = slices.Grow(q.slots[:0], n)[:n]
+	for i := range q.slots {
+		q.slots[i] = slot{q.sortKey(due[i].key), int32(i)}
+	}
+	q.sort(q.slots, due)
+	last := &q.slots[n-1]
+	for i := n; i < q.size; i++ {
+		if key := q.sortKey(due[i].key); key <= last.key && less(slot{key, int32(i)}, *last, due) {
+			*last = slot{key, int32(i)}
+			insertionSort(q.slots, due)
+		}
+	}
 }
 
 func less[T any](a, b slot, due []entry[T]) bool {
@@ -65,17 +78,6 @@ func lessInTie[T any](a, b *entry[T]) bool {
 		return a.tie < b.tie
 	}
 	return a.ticket.id < b.ticket.id
-}
-
-// selectFirst moves the n first slots of the order to the front, sorted.
-func selectFirst[T any](slots []slot, n int, due []entry[T]) {
-	insertionSort(slots[:n], due)
-	for i := n; i < len(slots); i++ {
-		if slots[i].key <= slots[n-1].key && less(slots[i], slots[n-1], due) {
-			slots[i], slots[n-1] = slots[n-1], slots[i]
-			insertionSort(slots[:n], due)
-		}
-	}
 }
 
 func insertionSort[T any](slots []slot, due []entry[T]) {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"reflect"
 	"slices"
 
 	"github.com/allot/allot/resources"
@@ -22,22 +23,34 @@ type Coder struct {
 	// A text is spelled out once, and referred to by its number after that.
 	numbers map[string]uint64
 	texts   []string
-	// The same goes for the items of resources, which saves printing and parsing them again.
-	itemNumbers map[resources.Resource]uint64
-	items       map[uint64]resources.Resource
-	scratch     []resources.Resource
+	// Items of resources are texts too. These save printing and parsing equal ones again.
+	written map[itemKey]writtenItem
+	items   map[uint64]resources.Resource
+	lists   map[string]resources.Resources // by their encoding
+	scratch []resources.Resource
+}
+
+// itemKey is alike for equal items, and seldom for others.
+type itemKey struct {
+	name, role string
+	amount     resources.Scalar
+}
+
+type writtenItem struct {
+	item   resources.Resource
+	number uint64
 }
 
 // Write appends what code describes to data.
 func Write(data []byte, code func(*Coder)) ([]byte, error) {
-	c := &Coder{data: data, numbers: map[string]uint64{}, itemNumbers: map[resources.Resource]uint64{}}
+	c := &Coder{data: data, numbers: map[string]uint64{}, written: map[itemKey]writtenItem{}}
 	code(c)
 	return c.data, c.err
 }
 
 // Read fills what code describes from all of data.
 func Read(data []byte, code func(*Coder)) error {
-	c := &Coder{reading: true, data: data, items: map[uint64]resources.Resource{}}
+	c := &Coder{reading: true, data: data, items: map[uint64]resources.Resource{}, lists: map[string]resources.Resources{}}
 	code(c)
 	if c.err == nil && len(c.data) > 0 {
 		return fmt.Errorf("%d bytes are left over", len(c.data))
@@ -178,22 +191,41 @@ func Resources(c *Coder, value *resources.Resources) {
 	n := c.length(value.Len())
 	if !c.reading {
 		for item := range value.All() {
-			if number, known := c.itemNumbers[item]; known {
-				c.number(number)
-			} else {
-				_, c.itemNumbers[item] = c.name(item.String())
-			}
+			c.writeItem(item)
 		}
 		return
 	}
+	start, texts := c.data, len(c.texts)
 	c.scratch = c.scratch[:0]
 	for ; n > 0 && c.err == nil; n-- {
 		c.scratch = append(c.scratch, c.readItem())
+	}
+	if c.err != nil {
+		return
+	}
+	encoded := start[:len(start)-len(c.data)]
+	var known bool
+	if *value, known = c.lists[string(encoded)]; known {
+		return
 	}
 	*value = resources.Of(c.scratch...)
 	if value.Quantities().Overflowed() {
 		c.fail(errors.New("an amount is too large"))
 	}
+	if len(c.texts) == texts { // one that spells a text out does not come again
+		c.lists[string(encoded)] = *value
+	}
+}
+
+func (c *Coder) writeItem(item resources.Resource) {
+	key := itemKey{item.Name(), item.Role(), item.Amount()}
+	// Equal volumes can still differ in what their text says of them.
+	if last := c.written[key]; last.item == item || item.VolumeID() == "" && last.item.Equal(item) {
+		c.number(last.number)
+		return
+	}
+	_, number := c.name(item.String())
+	c.written[key] = writtenItem{item, number}
 }
 
 func (c *Coder) readItem() resources.Resource {
@@ -217,8 +249,9 @@ func List[T any](c *Coder, list *[]T, code func(*Coder, *T)) {
 	n := c.length(len(*list))
 	for i := 0; i < n && c.err == nil; i++ {
 		if c.reading && i == len(*list) {
-			// Doubling up to n, as a false length must not cost more memory than true data would.
-			*list = append(*list, make([]T, min(n-i, max(i, 64)))...)
+			// A false length must not cost much more memory than true data would.
+			plausible := 16 * len(c.data) / int(reflect.TypeFor[T]().Size())
+			*list = append(*list, make([]T, min(n-i, max(i, plausible, 1)))...)
 		}
 		code(c, &(*list)[i])
 	}
