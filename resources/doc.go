@@ -13,5 +13,5 @@ import "github.com/allot/allot/internal/input"
 // Packages domain, quota and revocable have the same value.
 var ErrInvalid = input.ErrInvalid
 
-// MaxNameLength is the most bytes that a role, resource name or id may have.
+// MaxNameLength is the most bytes that a role, resource name or id may have: 1,024.
 const MaxNameLength = input.MaxName

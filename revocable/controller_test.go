@@ -189,7 +189,7 @@ func TestVictims(t *testing.T) {
 	b := func(id string, mem float64, priority int) revocable.Allocation { return borrower(id, 1, mem, priority) }
 	grouped := func(a revocable.Allocation) revocable.Allocation { a.Group = "g"; return a }
 	newer, protected, firm := b("newer", 50, 0), b("protected", 50, 0), b("other", 50, 0)
-	newer.Started, protected.Protected, firm.Revocable = time.Second, true, false
+	newer.Start, protected.Protected, firm.Revocable = time.Second, true, false
 	for name, c := range map[string]struct {
 		excess float64
 		work   work

@@ -72,7 +72,7 @@ func read(s Sample, k kind, minAge time.Duration) reading {
 		}
 		r.allocated += k.of(a.Resources)
 		r.used = min(r.used+used, maxAmount)
-		if elapsed(a.Started, s.Time) >= minAge {
+		if elapsed(a.Start, s.Time) >= minAge {
 			r.judged += k.of(a.Resources)
 		}
 	}

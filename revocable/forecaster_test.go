@@ -33,7 +33,7 @@ func amounts(cpus, mem float64) resources.Quantities {
 // using is a sample of one old task with 100 cpus and 1000 mem, which uses a percentage of both.
 func using(now time.Duration, percent float64) revocable.Sample {
 	return revocable.Sample{Time: now, Total: amounts(100, 1000), Allocations: []revocable.Allocation{{
-		ID: "firm", Resources: amounts(100, 1000), Started: -100 * day,
+		ID: "firm", Resources: amounts(100, 1000), Start: -100 * day,
 		Used: revocable.Usage{CPUs: percent, Mem: 10 * percent},
 	}}}
 }

@@ -39,6 +39,9 @@ func TestPredictiveKeepsItsBudget(t *testing.T) {
 		"heavy tail":  {func(float64) float64 { return 2 / math.Pow(random.Float64(), 0.4) }, 0.45},
 		"rare bursts": {func(float64) float64 { return 10 + 50*math.Floor(random.Float64()+0.002) }, 0.5},
 	} {
+		if testing.Short() && name != "daily curve" {
+			continue
+		}
 		for _, budget := range []float64{0.01, 0.05} {
 			t.Run(fmt.Sprint(name, " ", budget), func(t *testing.T) {
 				random = rand.New(rand.NewPCG(7, 7))
@@ -73,7 +76,7 @@ func TestPredictiveLendsNothingOfANewTask(t *testing.T) {
 	before := feed(&e, time.Hour, day, 20)
 	for age := step; age <= time.Hour; age += step {
 		s := using(day+age, 20)
-		s.Allocations = append(s.Allocations, revocable.Allocation{Resources: amounts(50, 0), Started: day})
+		s.Allocations = append(s.Allocations, revocable.Allocation{Resources: amounts(50, 0), Start: day})
 		if lent := lentCPUs(&e, s); age < time.Hour {
 			assert.LessOrEqual(t, lent, before)
 		} else {

@@ -27,8 +27,8 @@ type Allocation struct {
 	Used      Usage
 	// Revocable is set if any part of Resources is revocable. Other work is firm.
 	Revocable bool
-	// Started is on the clock of [Sample.Time].
-	Started time.Duration
+	// Start is on the clock of [Sample.Time].
+	Start time.Duration
 	// Priority is higher for more valuable work.
 	Priority int
 	// Group, unless empty, names allocations that are evicted together or not at all.

@@ -23,10 +23,10 @@ func evictable(allocations []Allocation) []victim {
 		if !found || a.Group == "" {
 			i = len(victims)
 			groups[a.Group] = i
-			victims = append(victims, victim{priority: a.Priority, started: a.Started})
+			victims = append(victims, victim{priority: a.Priority, started: a.Start})
 		}
 		v := &victims[i]
-		v.members, v.priority, v.started = append(v.members, a), max(v.priority, a.Priority), min(v.started, a.Started)
+		v.members, v.priority, v.started = append(v.members, a), max(v.priority, a.Priority), min(v.started, a.Start)
 	}
 	return slices.DeleteFunc(victims, func(v victim) bool {
 		return slices.ContainsFunc(v.members, func(a Allocation) bool { return !a.Revocable || a.Protected })

@@ -35,13 +35,13 @@ type Config struct {
 func (c Config) validate() error {
 	var problems []error
 	if !(c.Damping >= 0 && c.Damping <= 1) {
-		problems = append(problems, fmt.Errorf("%w Damping: %v is not a fraction from 0 to 1", allocator.ErrInvalid, c.Damping))
+		problems = append(problems, fmt.Errorf("%w Config.Damping: %v is not a fraction from 0 to 1", allocator.ErrInvalid, c.Damping))
 	}
 	if c.Silence < 0 {
-		problems = append(problems, fmt.Errorf("%w Silence: %v is negative", allocator.ErrInvalid, c.Silence))
+		problems = append(problems, fmt.Errorf("%w Config.Silence: %v is negative", allocator.ErrInvalid, c.Silence))
 	}
 	if c.Repeat < 0 {
-		problems = append(problems, fmt.Errorf("%w Repeat: %v is negative", allocator.ErrInvalid, c.Repeat))
+		problems = append(problems, fmt.Errorf("%w Config.Repeat: %v is negative", allocator.ErrInvalid, c.Repeat))
 	}
 	return errors.Join(problems...)
 }

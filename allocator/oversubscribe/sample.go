@@ -47,7 +47,7 @@ func (l *Loop) sceneOf(ag *agent, status allocator.AgentStatus) scene {
 		}
 		work := revocable.Allocation{
 			ID: string(a.ID), Resources: a.Resources.Quantities(), Used: used, Revocable: a.IsRevocable(),
-			Started: l.onOwnClock(a.Start), Priority: a.Priority, Protected: a.Protected,
+			Start: l.onOwnClock(a.Start), Priority: a.Priority, Protected: a.Protected,
 		}
 		if a.Group != "" {
 			// Each framework names its own groups.

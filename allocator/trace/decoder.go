@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-
-	"github.com/allot/allot/internal/input"
 )
 
 // decoder turns the text of a trace into its header and steps.
@@ -60,7 +58,7 @@ func (d *decoder) next() (*step, error) {
 
 // withLayoutHint adds to the error of a line that is not laid out as JSON Lines.
 func withLayoutHint(err error, line []byte) error {
-	line = bytes.TrimFunc(line, input.IsBlank)
+	line = trimBlanks(line)
 	if line[0] != '{' || len(line) == 1 || line[len(line)-1] == ',' || bytes.Contains(line, []byte("}\r{")) {
 		return fmt.Errorf("%w; a trace has one whole JSON object on each line, and lines end with LF or CRLF", err)
 	}

@@ -3,14 +3,17 @@ package trace
 import (
 	"errors"
 	"fmt"
+
+	"github.com/allot/allot/allocator"
 )
 
 // The causes of errors. A replay may also fail with the error of an event that the allocator refused.
 var (
 	// ErrInvalid is for text that is not a trace, and for a value that no trace can hold.
+	// It is not [allocator.ErrInvalid], so that a bad line can be told from a refused event.
 	ErrInvalid = errors.New("invalid")
-	// ErrVersion is for a trace in a newer format than this package reads.
-	ErrVersion = errors.New("newer trace format")
+	// ErrVersion is for a trace in a later format than this release reads. It is the same value as [allocator.ErrVersion].
+	ErrVersion = allocator.ErrVersion
 	// ErrTooLarge is for a trace or line that is past one of the limits.
 	ErrTooLarge = errors.New("too large")
 	// ErrMismatch is for an allocator that did not do what the trace expects.

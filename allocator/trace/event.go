@@ -1,7 +1,6 @@
 package trace
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 
@@ -43,7 +42,7 @@ func readLine(c *coder, line []byte, fields func(*object) string) error {
 	if len(line) > input.MaxSize {
 		return errLineTooLong
 	}
-	if line = bytes.TrimFunc(line, input.IsBlank); len(line) == 0 {
+	if line = trimBlanks(line); len(line) == 0 {
 		return invalid("line", errors.New("it is empty"))
 	}
 	if err := checkJSON(line); err != nil {

@@ -64,12 +64,15 @@ func openLines(r io.Reader) (*lines, error) {
 func (l *lines) next() ([]byte, error) {
 	for start := l.size; l.size-start <= input.MaxSize; {
 		line, err := l.read()
-		if err != nil || len(bytes.TrimLeftFunc(line, input.IsBlank)) > 0 {
+		if err != nil || len(trimBlanks(line)) > 0 {
 			return line, err
 		}
 	}
 	return nil, fmt.Errorf("%w: over 64 MiB of blank lines", ErrTooLarge)
 }
+
+// trimBlanks starts with TrimSpace, which is several times faster over a long run of ASCII.
+func trimBlanks(line []byte) []byte { return bytes.TrimFunc(bytes.TrimSpace(line), input.IsBlank) }
 
 func (l *lines) read() ([]byte, error) {
 	l.number++

@@ -169,7 +169,7 @@ func TestBadStarts(t *testing.T) {
 func TestANewerVersionIsToldBeforeItsUnknownFields(t *testing.T) {
 	_, err := trace.NewReader(strings.NewReader(`{"novel":1,"seed":"text now","op":"configure","version":2}`))
 	assert.ErrorIs(t, err, trace.ErrVersion)
-	assert.ErrorContains(t, err, "has version 2, and this release reads up to 1")
+	assert.ErrorContains(t, err, "is of version 2, and this release reads up to 1")
 }
 
 func TestADamagedGzipNeverPassesForAWholeOne(t *testing.T) {
@@ -204,6 +204,9 @@ func (e *endless) Read(p []byte) (int, error) {
 }
 
 func TestAGzipThatExpandsWithoutEndIsRefused(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it reads hundreds of megabytes")
+	}
 	for want, piece := range map[string]string{
 		"a line may have 64 MiB": "x",
 		"64 MiB of blank lines":  strings.Repeat(" ", 62) + "\r\n",
@@ -219,6 +222,9 @@ func TestAGzipThatExpandsWithoutEndIsRefused(t *testing.T) {
 }
 
 func TestLimitsOfALine(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it reads hundreds of megabytes")
+	}
 	const pause = `{"op":"pause"}`
 	longest := pause + strings.Repeat(" ", 64<<20-len(pause))
 	_, err := readAll(strings.NewReader(configure + longest + "\r\n"))

@@ -31,9 +31,13 @@ func replayFiles(t *testing.T, paths []string, options trace.Options) {
 func TestKeptTraces(t *testing.T) {
 	paths := append(must(filepath.Glob("testdata/*/*.jsonl.gz")), must(filepath.Glob("testdata/version*.jsonl"))...)
 	require.Greater(t, len(paths), 30)
+	firsts := slices.CompactFunc(slices.Clone(paths), func(a, b string) bool { return family(a) == family(b) })
+	restoreEvery := 1
+	if testing.Short() {
+		paths, restoreEvery = firsts, 20
+	}
 	t.Run("invariants", func(t *testing.T) { replayFiles(t, paths, trace.Options{CheckInvariants: true, Preload: true}) })
-	firsts := slices.CompactFunc(paths, func(a, b string) bool { return family(a) == family(b) })
-	t.Run("restored", func(t *testing.T) { replayFiles(t, firsts, trace.Options{RestoreEvery: 1}) })
+	t.Run("restored", func(t *testing.T) { replayFiles(t, firsts, trace.Options{RestoreEvery: restoreEvery}) })
 }
 
 func family(path string) string {
@@ -45,7 +49,11 @@ func TestFurtherTraces(t *testing.T) {
 	if len(paths) == 0 || testing.Short() {
 		t.Skip("no further traces")
 	}
-	replayFiles(t, paths, trace.Options{})
+	isKept := func(path string) bool {
+		_, err := os.Stat(filepath.Join("testdata", filepath.Base(filepath.Dir(path)), filepath.Base(path)))
+		return err == nil
+	}
+	replayFiles(t, slices.DeleteFunc(paths, isKept), trace.Options{})
 }
 
 // small has six lines. It leaves task t running on agent a, and cpus:3 on offer as "y".
@@ -172,6 +180,9 @@ func TestOnlyPreloadReadsAhead(t *testing.T) {
 }
 
 func TestPreloadIsBounded(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it reads two million items")
+	}
 	line := `{"op":"decline","offers":[""` + strings.Repeat(`,""`, 1_000_000) + "]}\n"
 	_, err := replay(configure+line+line, trace.Options{Preload: true})
 	assert.ErrorIs(t, err, trace.ErrTooLarge)

@@ -131,7 +131,7 @@ func (h *header) fields(o *object) string {
 	}
 	given := uint64(version)
 	if field(o, "version", &given, unsigned); given > version {
-		o.fail(fmt.Errorf("%w: the trace has version %d, and this release reads up to %d", ErrVersion, given, version))
+		o.fail(fmt.Errorf("%w: the trace is of version %d, and this release reads up to %d", ErrVersion, given, version))
 	}
 	settingsFields(o, &h.config, resources.NoMinimum())
 	field(o, "own_share", &h.ownShare, boolean)

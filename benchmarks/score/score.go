@@ -23,8 +23,13 @@ const (
 	Horizon = 12
 )
 
-// ErrTooShort means that no agent has enough samples to be scored.
-var ErrTooShort = errors.New("too few samples to score")
+// The causes of errors.
+var (
+	// ErrInvalid is for a table that cannot be read. It is the same value as [resources.ErrInvalid].
+	ErrInvalid = resources.ErrInvalid
+	// ErrTooShort is for usage in which no agent has enough samples to be scored.
+	ErrTooShort = errors.New("too few samples to score")
+)
 
 // Result is an estimator's score.
 type Result struct {
@@ -133,7 +138,7 @@ func (t *tasks) resize(allocated resources.Scalar, now time.Duration) {
 		ID:        "task-" + strconv.Itoa(t.started),
 		Resources: cpus(allocated - t.allocated),
 		Used:      revocable.UnknownUsage(),
-		Started:   now,
+		Start:     now,
 	})
 	t.allocated = allocated
 }

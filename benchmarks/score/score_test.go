@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"testing/iotest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -85,7 +86,7 @@ func TestGrowthIsANewTask(t *testing.T) {
 			var used float64
 			for _, a := range s.Allocations {
 				allocated, used = allocated+a.Resources.Get("cpus"), used+a.Used.CPUs
-				if a.Started == s.Time {
+				if a.Start == s.Time {
 					young += a.Resources.Get("cpus")
 				}
 			}
@@ -112,7 +113,7 @@ func TestReadSortsAndMerges(t *testing.T) {
 
 func TestReadRefuses(t *testing.T) {
 	for row, message := range map[string]string{
-		"":                    "u.csv: no rows",
+		"":                    "u.csv: invalid table: no rows",
 		"0,,1,1":              "u.csv:2: bad value: agent is empty",
 		"0,a,-1,1":            "allocated_cpus is -1",
 		"0,a,1,-1":            "used_cpus is -1",
@@ -121,12 +122,19 @@ func TestReadRefuses(t *testing.T) {
 	} {
 		_, err := score.Read(strings.NewReader(header+row), "u.csv")
 		assert.ErrorContains(t, err, message)
+		assert.ErrorIs(t, err, score.ErrInvalid)
 	}
+	_, err := score.Read(iotest.ErrReader(os.ErrClosed), "u.csv")
+	assert.ErrorIs(t, err, os.ErrClosed)
+	assert.NotErrorIs(t, err, score.ErrInvalid, "a source that fails is not a bad table")
 }
 
 // TestDefaultOnBitbrains needs the traces, which may not be redistributed, in a data folder
 // beside the repository or in the one that ALLOT_BITBRAINS names.
 func TestDefaultOnBitbrains(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it scores two months of usage")
+	}
 	folder := os.Getenv("ALLOT_BITBRAINS")
 	if folder == "" {
 		folder = "../../../shared/data/bitbrains"

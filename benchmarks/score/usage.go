@@ -2,7 +2,7 @@ package score
 
 import (
 	"cmp"
-	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"math"
@@ -36,12 +36,12 @@ const (
 )
 
 // Read reads a table of time, agent, allocated_cpus and used_cpus, as CSV that
-// may be gzipped, and returns its agents by name. Errors call the input name.
+// may be gzipped, and returns its agents by name. An error gives name, the line and the cause.
 //
 // Times are Unix seconds or dates. Rows for the same agent and time become one,
 // with the highest use and the lowest allocation. An empty use is unknown.
-func Read(input io.Reader, name string) ([]Series, error) {
-	rows, err := table.NewReader(input, name, "time", "agent", "allocated_cpus", "used_cpus")
+func Read(r io.Reader, name string) ([]Series, error) {
+	rows, err := table.NewReader(r, name, "time", "agent", "allocated_cpus", "used_cpus")
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +68,7 @@ func Read(input io.Reader, name string) ([]Series, error) {
 		return nil, err
 	}
 	if len(byAgent) == 0 {
-		return nil, &table.Error{File: name, Err: errors.New("no rows below the header")}
+		return nil, &table.Error{File: name, Err: fmt.Errorf("%w table: no rows below the header", ErrInvalid)}
 	}
 	var all []Series
 	for _, agent := range slices.Sorted(maps.Keys(byAgent)) {

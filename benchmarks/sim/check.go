@@ -16,7 +16,8 @@ import (
 )
 
 // ErrInvalid matches every error for a scenario, a table or settings that cannot be read or run.
-var ErrInvalid = errors.New("invalid scenario")
+// It is the same value as [allocator.ErrInvalid].
+var ErrInvalid = allocator.ErrInvalid
 
 // These bound the memory that a few lines of a scenario can ask for.
 const (
@@ -72,9 +73,9 @@ func (e invalidError) Unwrap() []error { return []error{ErrInvalid, e.error} }
 func (s Scenario) checkRunnable() error {
 	switch {
 	case len(s.Agents) == 0:
-		return fmt.Errorf("%w: it has no agents", ErrInvalid)
+		return fmt.Errorf("%w scenario: it has no agents", ErrInvalid)
 	case len(s.Frameworks) == 0:
-		return fmt.Errorf("%w: it has no frameworks", ErrInvalid)
+		return fmt.Errorf("%w scenario: it has no frameworks", ErrInvalid)
 	}
 	return s.check()
 }

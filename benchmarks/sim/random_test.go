@@ -51,7 +51,11 @@ func randomScenario(seed uint64) sim.Scenario {
 
 func TestEveryLaunchIsAccountedFor(t *testing.T) {
 	// With 52 a broken gang is placed twice, and with 135 all agents are down at once.
-	for _, seed := range []uint64{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 52, 135} {
+	seeds := []uint64{52, 135}
+	if !testing.Short() {
+		seeds = append(seeds, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9)
+	}
+	for _, seed := range seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			r := play(t, randomScenario(seed))
 			assert.Equal(t, int(r.Launches), r.Finished+r.Running+r.Evictions)

@@ -12,12 +12,14 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/benchmarks/sim/internal/strict"
 	"github.com/allot/allot/internal/input"
 )
 
-// ErrVersion is for a scenario file of a later version than this release reads. Such an error also matches [ErrInvalid].
-var ErrVersion = errors.New("unknown version")
+// ErrVersion is for a scenario file in a later format than this release reads. It is the same
+// value as [allocator.ErrVersion]. Such an error also matches [ErrInvalid].
+var ErrVersion = allocator.ErrVersion
 
 const (
 	fileVersion = 1
@@ -89,8 +91,11 @@ func checkVersion(root *yaml.Node) error {
 		if key.Value != "version" {
 			continue
 		}
-		if version, err := strconv.ParseFloat(value.Value, 64); err != nil || version != fileVersion {
-			return &strict.Error{Line: key.Line, Err: fmt.Errorf("%w %s: this release reads version %d", ErrVersion, input.Quote(value.Value), fileVersion)}
+		switch version, err := strconv.ParseFloat(value.Value, 64); {
+		case err == nil && version > fileVersion:
+			return &strict.Error{Line: key.Line, Err: fmt.Errorf("%w: the scenario is of version %v, and this release reads up to %d", ErrVersion, version, fileVersion)}
+		case version != fileVersion:
+			return &strict.Error{Line: key.Line, Err: fmt.Errorf("there is no version %s; write %d", input.Quote(value.Value), fileVersion)}
 		}
 		return nil
 	}

@@ -51,22 +51,23 @@ func TestSpellingsOfOneScenario(t *testing.T) {
 }
 
 var badScenarios = map[string]string{
-	"":                                                   `f: it is empty`,
-	"agents: []":                                         `f: a scenario file must have the field "version: 1"`,
-	"novelty: 1\nversion: 2":                             `f:2: unknown version "2": this release reads version 1`,
-	"version: 1\n---\nversion: 1":                        `f:2: a second document`,
-	"version: 1\nseed: 1\nseed: 2":                       `f:3: field "seed" is given twice`,
-	"version: 1\nagents:\n\t- a":                         `f:3: broken YAML`,
-	"version: 1\nagents: &a [*a]":                        `too large or too deep`,
-	"version: 1\nagents: 3":                              `f:2: agents: want a list`,
-	"version: 1\nduration: [1]":                          `f:2: duration: want one value`,
-	"version: 1\nduration: 1 week":                       `f:2: duration: "1 week" is not a time`,
-	"version: 1\nsettings: best":                         `f:2: settings: the preset is "best"`,
-	"version: 1\nsettings:\n  seed: 1\n  turns: true":    `f:4: settings: `,
-	"version: 1\nagents:\n- name: a\n  cuont: 2":         `f:4: agents[0]: unknown field "cuont"; the fields here are name, count,`,
-	"version: 1\nagents:\n- name: a\n  count: 2.5":       `f:4: agents[0].count: "2.5" is not a whole number`,
-	"version: 1\nagents:\n- name: a\n  count: 999999999": `f:4: agents[0].count: 999999999 is negative, or makes more than`,
-	"version: 1\nagents:\n- name: a":                     `f:3: agents[0].resources: an agent needs`,
+	"":                             `f: it is empty`,
+	"agents: []":                   `f: a scenario file must have the field "version: 1"`,
+	"novelty: 1\nversion: 2":       `f:2: newer format: the scenario is of version 2, and this release reads up to 1`,
+	"version: one":                 `f:1: there is no version "one"`,
+	"version: 1\n---\nversion: 1":  `f:2: a second document`,
+	"version: 1\nseed: 1\nseed: 2": `f:3: field "seed" is given twice`,
+	"version: 1\nagents:\n\t- a":   `f:3: broken YAML`,
+	"version: 1\nagents: &a [*a]":  `too large or too deep`,
+	"version: 1\nagents: 3":        `f:2: agents: want a list`,
+	"version: 1\nduration: [1]":    `f:2: duration: want one value`,
+	"version: 1\nduration: 1 week": `f:2: duration: "1 week" is not a time`,
+	"version: 1\nsettings: best":   `f:2: settings: the preset is "best"`,
+	"version: 1\nsettings:\n  seed: 1\n  turns: true":                                                     `f:4: settings: `,
+	"version: 1\nagents:\n- name: a\n  cuont: 2":                                                          `f:4: agents[0]: unknown field "cuont"; the fields here are name, count,`,
+	"version: 1\nagents:\n- name: a\n  count: 2.5":                                                        `f:4: agents[0].count: "2.5" is not a whole number`,
+	"version: 1\nagents:\n- name: a\n  count: 999999999":                                                  `f:4: agents[0].count: 999999999 is negative, or makes more than`,
+	"version: 1\nagents:\n- name: a":                                                                      `f:3: agents[0].resources: an agent needs`,
 	"version: 1\nagents:\n- {name: a, resources: 'cpus:1', fail_after: 1h}":                               `f:3: agents[0].fail_after: this could go on for ever`,
 	"version: 1\nagents:\n- {name: a, resources: 'cpus:1', count: 2}\n- {name: a-2, resources: 'cpus:1'}": `f:4: agents[1].name: two agents are named "a-2"`,
 	"version: 1\nagents: [{name: a, resources: 'cpus:1'}]\nroles: [{name: r, guarantees: 'cpu:1'}]":       `f:3: roles[0].guarantees: it names "cpu", which no agent has: did you mean "cpus"?`,
@@ -85,7 +86,7 @@ func TestBadScenarios(t *testing.T) {
 		_, err := sim.ReadScenario(strings.NewReader(file), "f")
 		require.ErrorIs(t, err, sim.ErrInvalid, file)
 		assert.ErrorContains(t, err, want)
-		assert.Equal(t, strings.Contains(want, "unknown version"), errors.Is(err, sim.ErrVersion), file)
+		assert.Equal(t, strings.Contains(want, "newer format"), errors.Is(err, sim.ErrVersion), file)
 	}
 }
 

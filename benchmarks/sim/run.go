@@ -152,7 +152,7 @@ func (w *world) findPatience() time.Duration {
 
 func (w *world) moveTo(at time.Duration) {
 	if at > maxTime {
-		w.fail(fmt.Errorf("%w: it runs for more than 50 years; give it a duration", ErrInvalid))
+		w.fail(fmt.Errorf("%w scenario: it runs for more than 50 years; give it a duration", ErrInvalid))
 	} else if at > w.now {
 		w.meter.pass(at - w.now)
 		w.apply(allocator.Advance{By: at - w.now})

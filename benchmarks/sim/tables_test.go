@@ -85,11 +85,18 @@ func TestBadRows(t *testing.T) {
 	}
 }
 
-// TestAlibaba needs the folder cluster-trace-gpu-v2023/csv of github.com/alibaba/clusterdata.
+// TestAlibaba needs the files in cluster-trace-gpu-v2023/csv of github.com/alibaba/clusterdata,
+// in a data folder beside the repository or in the one that ALLOT_ALIBABA names.
 func TestAlibaba(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it plays 149 days")
+	}
 	folder := os.Getenv("ALLOT_ALIBABA")
 	if folder == "" {
-		t.Skip("ALLOT_ALIBABA does not name a folder with the data")
+		folder = "../../../shared/data/alibaba-openb-2023"
+		if _, err := os.Stat(folder); err != nil {
+			t.Skip("the Alibaba trace is not here, and ALLOT_ALIBABA is not set")
+		}
 	}
 	s := tables(t, folder+"/openb_node_list_all_node.csv", folder+"/openb_pod_list_default.csv")
 	paced, err := sim.Run(t.Context(), s, sim.Options{})

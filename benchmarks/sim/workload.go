@@ -66,7 +66,7 @@ func (w *world) drawJobs() ([]*job, error) {
 			at, batch := tasks.Start, max(tasks.Batch, 1)
 			for left := max(tasks.Count, 1); left > 0 && at < w.limit; left, at = left-batch, at+tasks.Every.draw(random) {
 				if at > maxTime {
-					return nil, fmt.Errorf("%w: tasks of framework %q arrive after more than 50 years", ErrInvalid, f.Name)
+					return nil, fmt.Errorf("%w scenario: tasks of framework %q arrive after more than 50 years", ErrInvalid, f.Name)
 				}
 				count, size := min(batch, left), 1
 				if tasks.Gang {

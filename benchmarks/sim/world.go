@@ -59,7 +59,7 @@ func newWorld(s Scenario) (*world, error) {
 	}
 	var err error
 	if w.alloc, err = allocator.New(w.config()); err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
+		return nil, fmt.Errorf("%w scenario: %w", ErrInvalid, err)
 	}
 	w.Settings = w.alloc.Config()
 	w.meter = newMeter(s)
@@ -68,7 +68,7 @@ func newWorld(s Scenario) (*world, error) {
 	w.addFrameworks()
 	w.startSampling()
 	if w.err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrInvalid, w.err)
+		return nil, fmt.Errorf("%w scenario: %w", ErrInvalid, w.err)
 	}
 	if w.jobs, err = w.drawJobs(); err != nil {
 		return nil, err

@@ -24,12 +24,18 @@ func TestSlackIsUsedAndFirmWorkIsShortForOneSampleAtMost(t *testing.T) {
 }
 
 func TestWithoutAControllerTheSpikeHurtsForLonger(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it simulates three days")
+	}
 	r, err := simulate(oversubscribe.Config{NewController: func(allocator.AgentID) revocable.Controller { return revocable.None{} }})
 	require.NoError(t, err)
 	assert.Greater(t, r.longestShort, 10)
 }
 
 func TestOutput(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it simulates three days")
+	}
 	var out strings.Builder
 	require.NoError(t, run(&out))
 	assert.Regexp(t, `batch tasks finished +0 +\d{4}\n`, out.String())

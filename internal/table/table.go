@@ -15,6 +15,8 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"github.com/allot/allot/internal/input"
 )
 
 const (
@@ -53,6 +55,12 @@ func (e *Error) Error() string {
 // Unwrap returns the cause.
 func (e *Error) Unwrap() error { return e.Err }
 
+// Is makes every fault of the table match [input.ErrInvalid]. A failure of its source does not.
+func (e *Error) Is(target error) bool {
+	return target == input.ErrInvalid && slices.ContainsFunc([]error{ErrHeader, ErrRow, ErrValue, ErrTooLarge, ErrEncoding},
+		func(cause error) bool { return errors.Is(e.Err, cause) })
+}
+
 // Reader steps through the rows of a table. Like [bufio.Scanner] it keeps the
 // first error, be it of the file or of a cell, for [Reader.Err] to return.
 type Reader struct {
@@ -75,8 +83,8 @@ type row struct {
 }
 
 // NewReader finds the header that has all of columns. Errors call the input name.
-func NewReader(input io.Reader, name string, columns ...string) (*Reader, error) {
-	text, err := decode(input)
+func NewReader(source io.Reader, name string, columns ...string) (*Reader, error) {
+	text, err := decode(source)
 	if err != nil {
 		return nil, &Error{File: name, Err: err}
 	}

@@ -146,6 +146,9 @@ func (e *endless) Read(p []byte) (int, error) {
 }
 
 func TestEndlessGzipIsRefused(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it reads hundreds of megabytes")
+	}
 	spaces := strings.Repeat(" ", 1023)
 	for name, c := range map[string]struct{ start, repeated string }{
 		"one line":    {"", spaces + "x"},

@@ -88,8 +88,8 @@ func TestRunInWhichNothingHappens(t *testing.T) {
 	require.NoError(t, err)
 	assert.Regexp(t, `median wait +-`, render(t, Text, result))
 	assert.NotContains(t, render(t, HTML, result, result), "NaN")
-	assert.ErrorIs(t, HTML(io.Discard), ErrNoResults)
-	assert.ErrorIs(t, Text(io.Discard, nil), ErrNoResults)
+	assert.ErrorIs(t, HTML(io.Discard), sim.ErrInvalid)
+	assert.ErrorIs(t, Text(io.Discard, nil), sim.ErrInvalid)
 }
 
 func TestAxes(t *testing.T) {

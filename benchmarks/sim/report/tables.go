@@ -1,9 +1,9 @@
 // Package report presents the results of simulations, as text or as one HTML page with charts.
+// A report on no results fails with [sim.ErrInvalid].
 package report
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,12 +11,11 @@ import (
 	"github.com/allot/allot/benchmarks/sim"
 )
 
-// ErrNoResults is for a report on nothing.
-var ErrNoResults = errors.New("no results to report")
+var errNoResults = fmt.Errorf("%w report: it has no results, or a nil one", sim.ErrInvalid)
 
 func check(results []*sim.Result) error {
 	if len(results) == 0 || slices.Contains(results, nil) {
-		return ErrNoResults
+		return errNoResults
 	}
 	return nil
 }
