@@ -16,7 +16,7 @@ type Accept struct {
 }
 
 // Accept applies operations to an offer, in order and all or nothing. What they
-// leave becomes free, and is refused for as long as refusal says.
+// leave becomes free, and is refused for as long as refusal says. To join several offers, Apply an [Accept] event.
 func (a *Allocator) Accept(offer OfferID, refusal Refusal, operations ...Operation) error {
 	return commit(a, Accept{[]OfferID{offer}, operations, refusal})
 }

@@ -164,6 +164,9 @@ func sumDisjoint(parts []resources.Resources) (resources.Resources, bool) {
 func hasMembers(item resources.Resource) bool { return item.Kind() != resources.ScalarKind }
 
 func (s *state) setShort(ag *agent, short resources.Resources) {
+	if ag.short.IsEmpty() && short.IsEmpty() {
+		return
+	}
 	s.exposure = s.exposure.Sub(ag.short.Quantities()).Add(short.Quantities())
 	ag.short = short
 }
@@ -241,11 +244,12 @@ func (s *state) setTotal(ag *agent, total resources.Resources) {
 	before, after := ag.total.Quantities(), total.Quantities()
 	s.setShort(ag, resources.Resources{})
 	s.total, s.exposure = s.total.Sub(before).Add(after), s.exposure.Sub(before).Add(after)
-	firmTotal := s.firmTotal.Sub(ag.total.Firm().Quantities()).Add(total.Firm().Quantities())
-	if !s.firmTotal.Contains(firmTotal) {
+	firmBefore, firmAfter := ag.total.Firm().Quantities(), total.Firm().Quantities()
+	vec(&s.firmTotal).Sub(vec(&firmBefore))
+	vec(&s.firmTotal).Add(vec(&firmAfter))
+	if !firmBefore.Contains(firmAfter) {
 		s.closures.loosenAll()
 	}
-	s.firmTotal = firmTotal
 	if s.revocableOrder != nil {
 		s.order.SetTotal(s.countedForFairness(s.firmTotal))
 		s.revocableOrder.SetTotal(s.countedForFairness(s.total))

@@ -14,6 +14,7 @@ import (
 // follows Mesos's rules. [Advised] returns better ones for a new scheduler.
 type Config struct {
 	// OnOffers gets a cycle's offers to one framework. It may keep the slice.
+	// Any callback may be nil. Offers are then still made, and [Allocator.Offers] lists them.
 	OnOffers func(FrameworkID, []Offer)
 	// OnRescind is told of an offer that the allocator has withdrawn.
 	OnRescind func(Offer, Cause)

@@ -6,6 +6,13 @@
 // [Allocator.Decline], and calls [Allocator.Release] when a task ends. Offers are
 // made in cycles: call [Allocator.Allocate] for one, or leave it to [Allocator.Run].
 //
+// # Finding your way
+//
+// Start with [Config] or [Advised], [Agent], [Framework], [Offer] and [Launch]. [Request] and
+// [Claim] are the other two ways to get resources. [Allocator.Explain] says why there is no
+// offer, and [Allocator.Snapshot] saves the state. The many types that are "the event of" a
+// method are needed only with [Allocator.Apply].
+//
 // # Determinism
 //
 // The same settings and events give the same offers in the same order. Time is an

@@ -16,7 +16,8 @@ import (
 // The causes of errors. Quota changes may also fail with [quota.ErrUnsatisfiable].
 var (
 	// ErrInvalid is for an argument that no state of the allocator would accept.
-	ErrInvalid = errors.New("invalid")
+	// It is the same value in every package of the library.
+	ErrInvalid = resources.ErrInvalid
 	// ErrExists is for an id that is already in use.
 	ErrExists = errors.New("already exists")
 	// ErrUnknownAgent is for an agent that was never added, or has been removed.

@@ -16,6 +16,7 @@ type Record struct {
 	// Err is why the event was refused, or nil.
 	Err error
 
+	// The rest is what the event brought about, as the callbacks are told it.
 	Offers        []Offer
 	InverseOffers []InverseOffer
 	Rescinded     []Rescinded

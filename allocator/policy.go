@@ -37,6 +37,7 @@ func (o *AgentOrder) UnmarshalText(text []byte) error {
 // Fairness is a way to put roles and frameworks in order.
 type Fairness uint8
 
+// The kinds of fairness. All but the first may sort siblings anew for each agent, which costs in proportion to their number.
 const (
 	// DominantShare is weighted dominant resource fairness at each level of the role tree.
 	DominantShare Fairness = iota

@@ -45,10 +45,11 @@ type ReclaimPlan struct {
 //
 // Offers go before any allocation. Then come revocable allocations, then those of the roles
 // furthest above their entitlement, lowest priority and youngest first, and none that the
-// plan could do without. A group goes whole or not at all, and nothing protected goes. No
-// victim's role falls below its guarantee; nor, for the sake of fair share, below the role
-// that it yields to, so that it cannot take the resources back. After one Reclaim for its fair
-// share, a role gets no other until it has launched, requested or revived.
+// plan could do without, though not always the smallest set. A group goes whole or not at
+// all, and nothing protected goes. No victim's role falls below its guarantee; nor, for the
+// sake of fair share, below the role that it yields to, so that it cannot take the resources
+// back. After one Reclaim for its fair share, a role gets no other until it has launched,
+// requested or revived.
 func (a *Allocator) Reclaim(reclaim Reclaim) (ReclaimPlan, error) {
 	return commitFor(a, reclaim, Reclaim.run)
 }

@@ -10,6 +10,37 @@ import (
 	"github.com/allot/allot/resources"
 )
 
+// restoring is a state under construction. It looks each seat up once, as every agent names a few.
+type restoring struct {
+	*state
+	seats map[seatName]*seat
+}
+
+type seatName struct {
+	framework FrameworkID
+	role      string
+}
+
+func (s *restoring) seatNamed(framework FrameworkID, role string) (*seat, error) {
+	name := seatName{framework, role}
+	if st := s.seats[name]; st != nil {
+		return st, nil
+	}
+	if err := cmp.Or(checkID("framework", framework), checkRole(role)); err != nil {
+		return nil, err
+	}
+	s.seats[name] = s.seatOf(s.frameworkNamed(framework), role)
+	return s.seats[name], nil
+}
+
+func (s *restoring) subscribedSeat(framework FrameworkID, role string) (*seat, error) {
+	st, err := s.seatNamed(framework, role)
+	if err == nil && !st.subscribed {
+		return st.framework.findSeat(role)
+	}
+	return st, err
+}
+
 // rebuild books an image into a new state, through the same door and checks as events.
 // A checksum only finds accidents, so nothing in the image is trusted.
 func (im *image) rebuild(config Config) (*state, error) {
@@ -20,13 +51,13 @@ func (im *image) rebuild(config Config) (*state, error) {
 		im.lastCycleAt < 0 || im.lastCycleAt > im.now || im.now == never {
 		return nil, errors.New("the clock or a counter is out of range")
 	}
-	s := newState(config.withDefaults())
+	s := &restoring{newState(config.withDefaults()), map[seatName]*seat{}}
 	s.now, s.lastCycleAt, s.cycle, s.lastOffer, s.demand.lastSerial = im.now, im.lastCycleAt, im.cycle, im.lastOffer, im.lastRequest
 	s.stats = im.stats
 	s.stats.BusyCycles, s.stats.CycleTime, s.stats.LastCycleTime, s.stats.LongestCycleTime, s.stats.Filters = 0, 0, 0, 0, 0
 	s.agents.Reserve(len(im.agents))
 	s.allocations.Reserve(len(im.agents))
-	for _, step := range []func(*state) error{
+	for _, step := range []func(*restoring) error{
 		im.rebuildAdmission, im.rebuildRoles, im.rebuildFrameworks, im.rebuildAgents, im.rebuildOffers, im.rebuildHolds, im.rebuildCounters,
 	} {
 		if err := step(s); err != nil {
@@ -34,36 +65,36 @@ func (im *image) rebuild(config Config) (*state, error) {
 		}
 	}
 	s.sweep()
-	return s, nil
+	return s.state, nil
 }
 
-func (im *image) rebuildAdmission(s *state) error {
+func (im *image) rebuildAdmission(s *restoring) error {
 	s.admission.paused, s.admission.awaited = im.paused, im.awaited
 	if im.recoveryEnds != 0 {
 		s.alarms.Set(&s.admission.recovery, im.recoveryEnds, &s.admission)
 	}
 	if im.restricted {
-		return AllowAgents{im.allowed}.apply(s)
+		return AllowAgents{im.allowed}.apply(s.state)
 	}
 	return nil
 }
 
-func (im *image) rebuildRoles(s *state) error {
+func (im *image) rebuildRoles(s *restoring) error {
 	for _, r := range im.roles {
-		if err := (SetWeight{r.Role, r.weight}).apply(s); err != nil {
+		if err := (SetWeight{r.Role, r.weight}).apply(s.state); err != nil {
 			return err
 		}
 	}
-	return SetQuota{Quotas: mapped(im.roles, func(r roleImage) quota.Quota { return r.Quota }), Force: true, KeepOffers: true}.apply(s)
+	return SetQuota{Quotas: mapped(im.roles, func(r roleImage) quota.Quota { return r.Quota }), Force: true, KeepOffers: true}.apply(s.state)
 }
 
-func (im *image) rebuildFrameworks(s *state) error {
+func (im *image) rebuildFrameworks(s *restoring) error {
 	serials := map[uint64]bool{0: true}
 	for _, f := range im.frameworks {
 		if !f.registered {
 			continue // its allocations bring it back
 		}
-		if err := (AddFramework{f.Framework}).apply(s); err != nil {
+		if err := (AddFramework{f.Framework}).apply(s.state); err != nil {
 			return err
 		}
 		fw := s.frameworks.Get(f.ID)
@@ -87,7 +118,7 @@ func (im *image) rebuildFrameworks(s *state) error {
 	return nil
 }
 
-func (im *requestImage) rebuild(s *state, st *seat) {
+func (im *requestImage) rebuild(s *restoring, st *seat) {
 	r := newRequest(im.Request, st, im.serial)
 	if im.Count == 0 {
 		return // all of its tasks are on offer
@@ -102,7 +133,7 @@ func (im *requestImage) rebuild(s *state, st *seat) {
 	}
 }
 
-func (im *image) rebuildAgents(s *state) error {
+func (im *image) rebuildAgents(s *restoring) error {
 	for i := range im.agents {
 		if err := im.agents[i].rebuild(s); err != nil {
 			return fmt.Errorf("agent %.80q: %w", im.agents[i].ID, err)
@@ -111,7 +142,7 @@ func (im *image) rebuildAgents(s *state) error {
 	return nil
 }
 
-func (im *agentImage) rebuild(s *state) error {
+func (im *agentImage) rebuild(s *restoring) error {
 	if err := im.validate(); err != nil {
 		return err
 	}
@@ -120,10 +151,14 @@ func (im *agentImage) rebuild(s *state) error {
 	}
 	ag := s.newAgent(im.Agent)
 	for _, a := range im.allocations {
-		if err := cmp.Or(s.checkNewLaunch(a.launch()), checkID("framework", a.Framework), checkRole(a.Role), checkLoan(a.Resources, a.Borrowed)); err != nil {
+		if err := cmp.Or(s.checkNewLaunch(a.launch()), checkLoan(a.Resources, a.Borrowed)); err != nil {
 			return err
 		}
-		al := s.allocate(s.seatOf(s.frameworkNamed(a.Framework), a.Role), ag, a.launch(), a.Borrowed, 0)
+		st, err := s.seatNamed(a.Framework, a.Role)
+		if err != nil {
+			return err
+		}
+		al := s.allocate(st, ag, a.launch(), a.Borrowed, 0)
 		al.start, al.recalled = a.Start, a.recalled
 	}
 	if err := s.checkExposure(ag, im.Resources, ag.booked()); err != nil {
@@ -148,9 +183,9 @@ func checkLoan(held, borrowed resources.Resources) error {
 	return nil
 }
 
-func (im *agentImage) rebuildRefusals(s *state, ag *agent) error {
+func (im *agentImage) rebuildRefusals(s *restoring, ag *agent) error {
 	for _, r := range im.refusals {
-		st, err := s.findSeat(r.framework, r.role)
+		st, err := s.subscribedSeat(r.framework, r.role)
 		if err != nil {
 			return err
 		}
@@ -163,7 +198,7 @@ func (im *agentImage) rebuildRefusals(s *state, ag *agent) error {
 	return nil
 }
 
-func (im *agentImage) rebuildMaintenance(s *state, ag *agent) error {
+func (im *agentImage) rebuildMaintenance(s *restoring, ag *agent) error {
 	if !im.inMaintenance {
 		return nil
 	}
@@ -182,7 +217,7 @@ func (im *agentImage) rebuildMaintenance(s *state, ag *agent) error {
 	return nil
 }
 
-func (im *image) rebuildOffers(s *state) error {
+func (im *image) rebuildOffers(s *restoring) error {
 	var previous offerImage
 	for _, o := range im.offers {
 		if o.id <= previous.id || o.id > im.lastOffer || o.cycle >= im.cycle || o.madeAt < previous.madeAt || o.madeAt > im.now {
@@ -203,8 +238,8 @@ func (im *image) rebuildOffers(s *state) error {
 	return nil
 }
 
-func (im *offerImage) rebuild(s *state) error {
-	st, seatErr := s.findSeat(im.framework, im.role)
+func (im *offerImage) rebuild(s *restoring) error {
+	st, seatErr := s.subscribedSeat(im.framework, im.role)
 	ag, agentErr := s.findAgent(im.agent)
 	if err := cmp.Or(seatErr, agentErr, checkLoan(im.resources, im.borrowed)); err != nil {
 		return err
@@ -228,7 +263,7 @@ func (im *offerImage) rebuild(s *state) error {
 	return nil
 }
 
-func (im *image) rebuildHolds(s *state) error {
+func (im *image) rebuildHolds(s *restoring) error {
 	for _, saved := range im.holds {
 		r := s.roles.Get(saved.role)
 		var l *line
@@ -251,7 +286,7 @@ func (im *image) rebuildHolds(s *state) error {
 	return nil
 }
 
-func (im *image) rebuildCounters(s *state) error {
+func (im *image) rebuildCounters(s *restoring) error {
 	for _, saved := range im.roles {
 		r := s.roles.Get(saved.Role)
 		r.unproven = saved.unproven
