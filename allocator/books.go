@@ -230,6 +230,9 @@ func (s *state) thaw(ag *agent, freed, taken resources.Resources) {
 
 // checkExposure returns an error if a sum would overflow with that total and those holdings on ag.
 func (s *state) checkExposure(ag *agent, total, held resources.Resources) error {
+	if !s.exposure.Add(total.Quantities()).Add(held.Quantities()).Overflowed() {
+		return nil // even with nothing taken off
+	}
 	others := s.exposure.Sub(ag.total.Quantities()).Sub(ag.short.Quantities())
 	for name, amount := range others.Add(total.Quantities()).Add(held.Sub(total).Quantities()).Max(held.Quantities()).All() {
 		if amount == resources.MaxScalar {

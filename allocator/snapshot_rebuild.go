@@ -150,7 +150,8 @@ func (im *agentImage) rebuild(s *restoring) error {
 		return errors.New("it is given twice")
 	}
 	ag := s.newAgent(im.Agent)
-	for _, a := range im.allocations {
+	for i := range im.allocations {
+		a := &im.allocations[i]
 		if err := cmp.Or(s.checkNewLaunch(a.launch()), checkLoan(a.Resources, a.Borrowed)); err != nil {
 			return err
 		}
@@ -218,8 +219,9 @@ func (im *agentImage) rebuildMaintenance(s *restoring, ag *agent) error {
 }
 
 func (im *image) rebuildOffers(s *restoring) error {
-	var previous offerImage
-	for _, o := range im.offers {
+	previous := &offerImage{}
+	for i := range im.offers {
+		o := &im.offers[i]
 		if o.id <= previous.id || o.id > im.lastOffer || o.cycle >= im.cycle || o.madeAt < previous.madeAt || o.madeAt > im.now {
 			return fmt.Errorf("offer %d is out of order", o.id)
 		}
@@ -243,6 +245,9 @@ func (im *offerImage) rebuild(s *restoring) error {
 	ag, agentErr := s.findAgent(im.agent)
 	if err := cmp.Or(seatErr, agentErr, checkLoan(im.resources, im.borrowed)); err != nil {
 		return err
+	}
+	if im.resources.Equal(ag.free.Resources) && !ag.free.special {
+		im.resources = ag.free.Resources // arithmetic on one and the same value is quicker
 	}
 	if !ag.active || !st.framework.active || im.resources.IsEmpty() || !ag.free.Contains(behind(im.resources, im.borrowed)) {
 		return errors.New("its resources cannot be on offer")
