@@ -18,7 +18,7 @@ var task = resources.MustParse(fmt.Sprint("cpus:1;mem:", taskMem))
 type host struct {
 	alloc   *allocator.Allocator
 	limit   int
-	waiting map[allocator.FrameworkID][]allocator.AllocationID
+	waiting map[allocator.FrameworkID][]allocator.Operation
 	inbox   [][]allocator.Offer
 	placed  []placement
 }
@@ -28,7 +28,7 @@ type host struct {
 func placeWithAllot(tasksPerOffer int) func(testing.TB, scenario) outcome {
 	return func(tb testing.TB, s scenario) outcome {
 		h := newHost(tb, s, tasksPerOffer)
-		began, nextID := time.Now(), allocator.OfferID(1)
+		began, nextID := startClock(), allocator.OfferID(1)
 		for len(h.placed) < s.tasks {
 			// Offers come grouped by framework. They are answered in the order in which they were made.
 			inOrder := make([]*allocator.Offer, h.alloc.Allocate())
@@ -52,7 +52,7 @@ func placeWithAllot(tasksPerOffer int) func(testing.TB, scenario) outcome {
 }
 
 func newHost(tb testing.TB, s scenario, limit int) *host {
-	h := &host{limit: limit, waiting: map[allocator.FrameworkID][]allocator.AllocationID{}, placed: make([]placement, 0, s.tasks)}
+	h := &host{limit: limit, waiting: map[allocator.FrameworkID][]allocator.Operation{}, placed: make([]placement, 0, s.tasks)}
 	var err error
 	h.alloc, err = allocator.New(allocator.Config{
 		OnOffers: func(_ allocator.FrameworkID, offers []allocator.Offer) { h.inbox = append(h.inbox, offers) },
@@ -67,23 +67,21 @@ func newHost(tb testing.TB, s scenario, limit int) *host {
 	}
 	for i := range s.tasks {
 		app := allocator.FrameworkID(appName(i % s.apps))
-		h.waiting[app] = append(h.waiting[app], allocator.AllocationID(taskName(i)))
+		h.waiting[app] = append(h.waiting[app], allocator.Launch{ID: allocator.AllocationID(taskName(i)), Resources: task})
 	}
 	return h
 }
 
 func (h *host) answer(offer *allocator.Offer) error {
-	waiting, left := h.waiting[offer.Framework], offer.Resources
-	launches := make([]allocator.Operation, 0, h.limit)
-	for len(waiting) > 0 && len(launches) < h.limit && left.Contains(task) {
-		launches = append(launches, allocator.Launch{ID: waiting[0], Resources: task})
+	waiting, left, n := h.waiting[offer.Framework], offer.Resources, 0
+	for n < min(len(waiting), h.limit) && left.Contains(task) {
 		h.placed = append(h.placed, placement{string(offer.Framework), string(offer.Agent)})
-		if waiting = waiting[1:]; len(launches) < h.limit {
+		if n++; n < h.limit {
 			left = left.Sub(task)
 		}
 	}
-	h.waiting[offer.Framework] = waiting
-	if err := h.alloc.Accept(offer.ID, allocator.NoFilter, launches...); err != nil || len(waiting) > 0 {
+	h.waiting[offer.Framework] = waiting[n:]
+	if err := h.alloc.Accept(offer.ID, allocator.NoFilter, waiting[:n]...); err != nil || n < len(waiting) {
 		return err
 	}
 	return h.alloc.Suppress(offer.Framework)

@@ -2,6 +2,7 @@ package peers
 
 import (
 	"fmt"
+	"runtime"
 	"slices"
 	"testing"
 	"time"
@@ -32,6 +33,12 @@ type placement struct{ app, node string }
 type outcome struct {
 	placements []placement
 	took       time.Duration
+}
+
+// startClock first collects the garbage of setting up, which neither side should be timed for.
+func startClock() time.Time {
+	runtime.GC()
+	return time.Now()
 }
 
 // gap measures evenness: the most tasks by which any app was ever ahead of another.

@@ -37,7 +37,7 @@ func placeWithYuniKorn(tb testing.TB, s scenario) outcome {
 	receive(tb, m.accepted, s.nodes+s.apps, m.rejected)
 
 	asks := askRequest(s)
-	began := time.Now()
+	began := startClock()
 	require.NoError(tb, core.UpdateAllocation(asks))
 	placements := receive(tb, m.placed, s.tasks, m.rejected)
 	return outcome{placements, time.Since(began)}
