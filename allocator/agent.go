@@ -126,6 +126,12 @@ type agent struct {
 	drain       *drain
 }
 
+// preload reads a field from each cache line that a grant touches.
+func (ag *agent) preload() uint64 {
+	return ag.grantedIn + uint64(len(ag.id)+ag.refusals.Len()+ag.turns+ag.firstOffer.resources.Len()+len(ag.firstOffer.placements)) +
+		uint64(ag.firstOffer.id) + uint64(ag.free.plain.Get("mem"))
+}
+
 func (s *state) findAgent(id AgentID) (*agent, error) {
 	if ag := s.agents.Get(id); ag != nil {
 		return ag, nil

@@ -206,6 +206,7 @@ func (s *state) grant(st *seat, ag *agent, g *grant, borrowed resources.Resource
 	if o == nil {
 		s.lastOffer++
 		o = s.openOffer(st, ag, s.lastOffer)
+		s.offers.Append(uint64(o.id), o)
 		s.made = append(s.made, o)
 		if st.framework.offerCount == 0 {
 			s.served = append(s.served, st.framework)

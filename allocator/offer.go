@@ -89,7 +89,7 @@ func (o *offer) describe(public *Offer) {
 	}
 }
 
-// openOffer returns a new offer that holds nothing yet.
+// openOffer returns a new offer that holds nothing yet. The caller adds it to s.offers.
 func (s *state) openOffer(st *seat, ag *agent, id OfferID) *offer {
 	o := &ag.firstOffer
 	if o.seat != nil {
@@ -98,7 +98,6 @@ func (s *state) openOffer(st *seat, ag *agent, id OfferID) *offer {
 	o.agent, o.seat, o.id, o.cycle, o.madeAt = ag, st, id, s.cycle, s.now
 	ag.offers.Push(&o.onAgent, o)
 	st.offers.Push(&o.onSeat, o)
-	s.offers.Append(uint64(id), o)
 	return o
 }
 

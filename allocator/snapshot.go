@@ -1,6 +1,7 @@
 package allocator
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/allot/allot/allocator/internal/wire"
@@ -38,11 +39,23 @@ func Restore(snapshot []byte, config Config) (*Allocator, error) {
 	if err != nil {
 		return nil, err
 	}
-	var im image
-	if err := wire.Read(body, im.code); err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
+	var restored *Allocator
+	var refusal error
+	err = wire.Read(body, func(c *wire.Coder) {
+		var im image
+		im.code(c)
+		if c.Err() == nil {
+			restored, refusal = im.open(config) // which reads the rest
+			c.Fail(refusal)
+		}
+	})
+	switch {
+	case err == nil:
+		return restored, nil
+	case errors.Is(err, refusal):
+		return nil, refusal
 	}
-	return im.open(config)
+	return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
 }
 
 // Clone returns an independent copy, for what-if questions. It calls only the callbacks in config.

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"github.com/allot/allot/allocator/internal/wire"
 )
 
 // capture copies the state into an image.
@@ -21,9 +23,8 @@ func (s *state) image() *image {
 		stats: s.stats, awaited: s.admission.awaited, recoveryEnds: endOf(&s.admission.recovery),
 		roles:      mapped(s.sortedRoles(), (*role).image),
 		frameworks: mapped(s.sortedFrameworks(), (*framework).image),
-		agents:     mapped(s.sortedAgents(), (*agent).image),
-		offers:     mapped(slices.Collect(s.offers.Values()), (*offer).image),
-		holds:      mapped(s.holds.all, (*hold).image),
+		agents:     wire.StreamOf(mapped(s.sortedAgents(), (*agent).image)),
+		holds:      wire.StreamOf(mapped(s.holds.all, (*hold).image)),
 	}
 }
 
@@ -70,6 +71,8 @@ func (ag *agent) image() agentImage {
 	im.allocations = mapped(sortByID(collect(&ag.allocations)), func(al *allocation) allocationImage {
 		return allocationImage{al.public(), al.recalled}
 	})
+	im.offers = mapped(collect(&ag.offers), (*offer).image)
+	slices.Reverse(im.offers) // to oldest first
 	for entry := range ag.refusals.All() {
 		st := entry.Value.seat
 		im.refusals = append(im.refusals, refusalImage{st.framework.id, st.role.name, entry.Refused, endOf(&entry.Value.expiry)})
@@ -89,7 +92,7 @@ func (ag *agent) image() agentImage {
 
 func (o *offer) image() offerImage {
 	im := offerImage{
-		id: o.id, framework: o.owner(), role: o.seat.role.name, agent: o.agent.id, resources: o.resources, cycle: o.cycle, madeAt: o.madeAt,
+		id: o.id, framework: o.owner(), role: o.seat.role.name, resources: o.resources, cycle: o.cycle, madeAt: o.madeAt,
 		placements: mapped(o.placements, func(p placement) placementImage {
 			return placementImage{Placement{p.request.ID, p.resources}, p.request.cancelled}
 		}),

@@ -26,9 +26,8 @@ type image struct {
 
 	roles      []roleImage
 	frameworks []frameworkImage
-	agents     []agentImage
-	offers     []offerImage
-	holds      []holdImage
+	agents     wire.Stream[agentImage]
+	holds      wire.Stream[holdImage]
 }
 
 func (im *image) code(c *wire.Coder) {
@@ -49,9 +48,8 @@ func (im *image) code(c *wire.Coder) {
 	wire.Int(c, &im.recoveryEnds)
 	wire.List(c, &im.roles, codeRole)
 	wire.List(c, &im.frameworks, codeFramework)
-	wire.List(c, &im.agents, codeAgent)
-	wire.List(c, &im.offers, codeOffer)
-	wire.List(c, &im.holds, codeHold)
+	wire.Later(c, &im.agents, codeAgent)
+	wire.Later(c, &im.holds, codeHold)
 }
 
 func codeSettings(c *wire.Coder, s *Config) {
@@ -150,6 +148,7 @@ type agentImage struct {
 	drainEnds                          time.Duration
 	window                             Window
 	allocations                        []allocationImage
+	offers                             []offerImage
 	refusals                           []refusalImage
 	inverses                           []inverseImage
 }
@@ -166,6 +165,7 @@ func codeAgent(c *wire.Coder, a *agentImage) {
 	wire.Int(c, &a.window.Start)
 	wire.Int(c, &a.window.Duration)
 	wire.List(c, &a.allocations, codeAllocation)
+	wire.List(c, &a.offers, codeOffer)
 	wire.List(c, &a.refusals, codeRefusal)
 	wire.List(c, &a.inverses, codeInverse)
 }
@@ -219,7 +219,6 @@ type offerImage struct {
 	id                  OfferID
 	framework           FrameworkID
 	role                string
-	agent               AgentID
 	resources, borrowed resources.Resources
 	cycle               uint64
 	madeAt              time.Duration
@@ -235,7 +234,6 @@ func codeOffer(c *wire.Coder, o *offerImage) {
 	wire.Uint(c, &o.id)
 	wire.Name(c, &o.framework)
 	wire.Name(c, &o.role)
-	wire.String(c, &o.agent)
 	wire.Resources(c, &o.resources)
 	wire.Resources(c, &o.borrowed)
 	wire.Uint(c, &o.cycle)

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/allot/allot/allocator/internal/ledger"
 	"github.com/allot/allot/quota"
@@ -13,7 +15,15 @@ import (
 // restoring is a state under construction. It looks each seat up once, as every agent names a few.
 type restoring struct {
 	*state
-	seats map[seatName]*seat
+	seats     map[seatName]*seat
+	unindexed []datedOffer
+}
+
+// datedOffer has what indexing needs at hand, as the offers themselves lie all over memory.
+type datedOffer struct {
+	id     OfferID
+	madeAt time.Duration
+	offer  *offer
 }
 
 type seatName struct {
@@ -51,14 +61,12 @@ func (im *image) rebuild(config Config) (*state, error) {
 		im.lastCycleAt < 0 || im.lastCycleAt > im.now || im.now == never {
 		return nil, errors.New("the clock or a counter is out of range")
 	}
-	s := &restoring{newState(config.withDefaults()), map[seatName]*seat{}}
+	s := &restoring{state: newState(config.withDefaults()), seats: map[seatName]*seat{}}
 	s.now, s.lastCycleAt, s.cycle, s.lastOffer, s.demand.lastSerial = im.now, im.lastCycleAt, im.cycle, im.lastOffer, im.lastRequest
 	s.stats = im.stats
 	s.stats.BusyCycles, s.stats.CycleTime, s.stats.LastCycleTime, s.stats.LongestCycleTime, s.stats.Filters = 0, 0, 0, 0, 0
-	s.agents.Reserve(len(im.agents))
-	s.allocations.Reserve(len(im.agents))
 	for _, step := range []func(*restoring) error{
-		im.rebuildAdmission, im.rebuildRoles, im.rebuildFrameworks, im.rebuildAgents, im.rebuildOffers, im.rebuildHolds, im.rebuildCounters,
+		im.rebuildAdmission, im.rebuildRoles, im.rebuildFrameworks, im.rebuildAgents, im.indexOffers, im.rebuildHolds, im.rebuildCounters,
 	} {
 		if err := step(s); err != nil {
 			return nil, err
@@ -134,9 +142,12 @@ func (im *requestImage) rebuild(s *restoring, st *seat) {
 }
 
 func (im *image) rebuildAgents(s *restoring) error {
-	for i := range im.agents {
-		if err := im.agents[i].rebuild(s); err != nil {
-			return fmt.Errorf("agent %.80q: %w", im.agents[i].ID, err)
+	expected := min(im.agents.Len(), 1<<20) // as the length may be false
+	s.agents.Reserve(expected)
+	s.allocations.Reserve(expected)
+	for a := range im.agents.All() {
+		if err := a.rebuild(s); err != nil {
+			return fmt.Errorf("agent %.80q: %w", a.ID, err)
 		}
 	}
 	return nil
@@ -174,6 +185,11 @@ func (im *agentImage) rebuild(s *restoring) error {
 		}
 	}
 	s.updateActive(ag, AgentDeactivated)
+	for i := range im.offers {
+		if err := im.offers[i].rebuild(s, ag); err != nil {
+			return fmt.Errorf("offer %d: %w", im.offers[i].id, err)
+		}
+	}
 	return cmp.Or(im.rebuildRefusals(s, ag), im.rebuildMaintenance(s, ag))
 }
 
@@ -218,17 +234,15 @@ func (im *agentImage) rebuildMaintenance(s *restoring, ag *agent) error {
 	return nil
 }
 
-func (im *image) rebuildOffers(s *restoring) error {
-	previous := &offerImage{}
-	for i := range im.offers {
-		o := &im.offers[i]
-		if o.id <= previous.id || o.id > im.lastOffer || o.cycle >= im.cycle || o.madeAt < previous.madeAt || o.madeAt > im.now {
+func (im *image) indexOffers(s *restoring) error {
+	slices.SortFunc(s.unindexed, func(a, b datedOffer) int { return cmp.Compare(a.id, b.id) })
+	var last datedOffer
+	for _, o := range s.unindexed {
+		if o.id <= last.id || o.id > im.lastOffer || o.madeAt < last.madeAt || o.madeAt > im.now {
 			return fmt.Errorf("offer %d is out of order", o.id)
 		}
-		if err := o.rebuild(s); err != nil {
-			return fmt.Errorf("offer %d: %w", o.id, err)
-		}
-		previous = o
+		s.offers.Append(uint64(o.id), o.offer)
+		last = o
 	}
 	for fw := range s.frameworks.Values() {
 		for _, r := range fw.requests {
@@ -240,20 +254,20 @@ func (im *image) rebuildOffers(s *restoring) error {
 	return nil
 }
 
-func (im *offerImage) rebuild(s *restoring) error {
+func (im *offerImage) rebuild(s *restoring, ag *agent) error {
 	st, seatErr := s.subscribedSeat(im.framework, im.role)
-	ag, agentErr := s.findAgent(im.agent)
-	if err := cmp.Or(seatErr, agentErr, checkLoan(im.resources, im.borrowed)); err != nil {
+	if err := cmp.Or(seatErr, checkLoan(im.resources, im.borrowed)); err != nil {
 		return err
 	}
 	if im.resources.Equal(ag.free.Resources) && !ag.free.special {
 		im.resources = ag.free.Resources // arithmetic on one and the same value is quicker
 	}
-	if !ag.active || !st.framework.active || im.resources.IsEmpty() || !ag.free.Contains(behind(im.resources, im.borrowed)) {
+	if im.cycle >= s.cycle || !ag.active || !st.framework.active || im.resources.IsEmpty() || !ag.free.Contains(behind(im.resources, im.borrowed)) {
 		return errors.New("its resources cannot be on offer")
 	}
 	o, part := s.openOffer(st, ag, im.id), measure(im.resources)
 	o.cycle, o.madeAt = im.cycle, im.madeAt
+	s.unindexed = append(s.unindexed, datedOffer{o.id, o.madeAt, o})
 	s.hold(&o.holding, &part, im.borrowed, ledger.Offered, 0)
 	for _, p := range im.placements {
 		r := st.framework.requests[p.Request]
@@ -269,7 +283,7 @@ func (im *offerImage) rebuild(s *restoring) error {
 }
 
 func (im *image) rebuildHolds(s *restoring) error {
-	for _, saved := range im.holds {
+	for saved := range im.holds.All() {
 		r := s.roles.Get(saved.role)
 		var l *line
 		if fw := s.frameworks.Get(saved.framework); fw != nil && fw.requests[saved.request] != nil {

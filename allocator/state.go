@@ -78,6 +78,7 @@ func newState(config Config) *state {
 	case config.AgentOrder != RandomOrder || config.RankAgent != nil:
 		s.agenda.Order = agenda.ByRank
 	}
+	s.agenda.Preload = (*agent).preload
 	s.minimums.topUps = config.SeparateRevocable || config.LendIdle || !config.MaxGrant.IsEmpty()
 	return s
 }

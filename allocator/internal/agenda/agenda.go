@@ -57,6 +57,10 @@ type entry[T any] struct {
 // Agenda shelves agents. The zero value is empty and shuffles.
 type Agenda[T any] struct {
 	Order Order
+	// Preload, if set, reads what a visit to an agent will, and returns any number made of that.
+	// Shuffled agents lie all over memory, and fetching a batch at once hides most of the wait.
+	Preload func(T) uint64
+	loaded  uint64 // keeps the reads from being optimised away
 
 	shelves [shelves][]entry[T]
 	members int
@@ -218,11 +222,32 @@ func (a *Agenda[T]) InOrder() iter.Seq[T] {
 			if i == len(a.queue.slots) {
 				a.queue.extend(a.shelves[Due])
 			}
+			if i%preloadBatch == 0 && len(a.queue.slots) > fitsInCache {
+				a.preload(a.queue.slots[i:min(i+preloadBatch, len(a.queue.slots))])
+			}
 			place := a.queue.slots[i].place
 			if t := a.shelves[Due][place].ticket; t.shelf == Due && t.place == place && !yield(t.value) {
 				return
 			}
 		}
+	}
+}
+
+const (
+	preloadBatch = 16
+	fitsInCache  = 1024 // agents
+)
+
+func (a *Agenda[T]) preload(slots []slot) {
+	if a.Preload == nil {
+		return
+	}
+	var batch [preloadBatch]T
+	for i, s := range slots {
+		batch[i] = a.shelves[Due][s.place].ticket.value
+	}
+	for _, value := range batch[:len(slots)] {
+		a.loaded += a.Preload(value)
 	}
 }
 

@@ -58,7 +58,11 @@ func Read(data []byte, code func(*Coder)) error {
 	return c.err
 }
 
-func (c *Coder) fail(err error) {
+// Err returns the first error so far.
+func (c *Coder) Err() error { return c.err }
+
+// Fail ends the coding with err, unless that is nil or there is an earlier one.
+func (c *Coder) Fail(err error) {
 	if c.err == nil && err != nil {
 		c.err, c.data = err, nil
 	}
@@ -72,7 +76,7 @@ func (c *Coder) number(n uint64) uint64 {
 	}
 	n, size := binary.Uvarint(c.data)
 	if size <= 0 {
-		c.fail(errors.New("a number is cut short or too long"))
+		c.Fail(errors.New("a number is cut short or too long"))
 		return 0
 	}
 	c.data = c.data[size:]
@@ -83,7 +87,7 @@ func (c *Coder) number(n uint64) uint64 {
 func (c *Coder) length(n int) int {
 	length := c.number(uint64(n))
 	if c.reading && length > uint64(len(c.data)) {
-		c.fail(errors.New("a length is beyond the end"))
+		c.Fail(errors.New("a length is beyond the end"))
 		return 0
 	}
 	return int(length)
@@ -94,7 +98,7 @@ func Uint[T ~uint8 | ~uint64](c *Coder, value *T) {
 	n := c.number(uint64(*value))
 	*value = T(n)
 	if uint64(*value) != n {
-		c.fail(fmt.Errorf("%d is out of range", n))
+		c.Fail(fmt.Errorf("%d is out of range", n))
 	}
 }
 
@@ -120,7 +124,7 @@ func Flags(c *Coder, flags ...*bool) {
 	}
 	bits = c.number(bits)
 	if bits>>len(flags) != 0 {
-		c.fail(errors.New("a flag is unknown"))
+		c.Fail(errors.New("a flag is unknown"))
 	}
 	for i, flag := range flags {
 		*flag = bits>>i&1 != 0
@@ -158,7 +162,7 @@ func (c *Coder) name(text string) (string, uint64) {
 	case !c.reading:
 		return text, n
 	case n > uint64(len(c.texts)):
-		c.fail(errors.New("a text is referred to before it is given"))
+		c.Fail(errors.New("a text is referred to before it is given"))
 		return "", 0
 	}
 	return c.texts[n-1], n
@@ -170,10 +174,10 @@ func Through(c *Coder, write func() ([]byte, error), read func([]byte) error) {
 	if !c.reading {
 		var err error
 		text, err = write()
-		c.fail(err)
+		c.Fail(err)
 	}
 	if name, _ := c.name(string(text)); c.reading && c.err == nil {
-		c.fail(read([]byte(name)))
+		c.Fail(read([]byte(name)))
 	}
 }
 
@@ -210,7 +214,7 @@ func Resources(c *Coder, value *resources.Resources) {
 	}
 	*value = resources.Of(c.scratch...)
 	if value.Quantities().Overflowed() {
-		c.fail(errors.New("an amount is too large"))
+		c.Fail(errors.New("an amount is too large"))
 	}
 	if len(c.texts) == texts { // one that spells a text out does not come again
 		c.lists[string(encoded)] = *value
@@ -233,9 +237,9 @@ func (c *Coder) readItem() resources.Resource {
 	item, known := c.items[number]
 	if !known {
 		parsed, err := resources.Parse(text)
-		c.fail(err)
+		c.Fail(err)
 		if parsed.Len() != 1 {
-			c.fail(fmt.Errorf("%.80q is not one resource", text))
+			c.Fail(fmt.Errorf("%.80q is not one resource", text))
 			return item
 		}
 		item = slices.Collect(parsed.All())[0]
