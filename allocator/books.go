@@ -172,12 +172,14 @@ func (s *state) setShort(ag *agent, short resources.Resources) {
 }
 
 func (s *state) setFree(ag *agent, free resources.Resources) {
-	before := ag.free.plain
-	if ag.active && ag.free.special {
-		s.work.specialAgents--
+	if ag.active {
+		s.countFree(ag, -1)
 	}
-	ag.free = measure(free)
-	ag.meetsMinimum = !free.IsEmpty() && s.config.Minimum.MetBy(free)
+	if free.IsEmpty() {
+		ag.free, ag.meetsMinimum = portion{}, false
+	} else {
+		ag.free, ag.meetsMinimum = measure(free), s.config.Minimum.MetBy(free)
+	}
 	if ag.held != nil {
 		ag.measureHeld()
 	}
@@ -185,31 +187,33 @@ func (s *state) setFree(ag *agent, free resources.Resources) {
 		s.countIdle(ag)
 	}
 	s.work.changed = true
-	if !ag.active {
-		return
+	if ag.active {
+		s.countFree(ag, +1)
+		s.wakeAgent(ag)
 	}
+}
+
+// countFree adds what is free on an active agent to the cluster's figures (+1), or takes it off (-1).
+func (s *state) countFree(ag *agent, change int) {
 	if ag.free.special {
-		s.work.specialAgents++
+		s.work.specialAgents += change
 	}
-	s.ledger.ReplaceAvailable(before, ag.free.plain)
-	s.wakeAgent(ag)
+	if !ag.free.IsEmpty() {
+		s.ledger.CountAvailable(&ag.free.plain, change)
+	}
 }
 
 // setActive makes what is free or lent on an agent count as headroom, or stop counting.
 func (s *state) setActive(ag *agent, active bool) {
-	var none resources.Quantities
-	lent, change := ag.loans.plain(), 1
+	lent, change := ag.loans.plain(), +1
 	if active {
-		s.ledger.ReplaceAvailable(none, ag.free.plain.Add(lent))
 		s.lending.lent = s.lending.lent.Add(lent)
 	} else {
-		s.ledger.ReplaceAvailable(ag.free.plain.Add(lent), none)
 		s.lending.lent, change = s.lending.lent.Sub(lent), -1
 		s.agenda.Shelve(&ag.ticket, agenda.Off)
 	}
-	if ag.free.special {
-		s.work.specialAgents += change
-	}
+	s.countFree(ag, change)
+	s.ledger.CountAvailable(&lent, change)
 	ag.active, s.work.changed = active, true
 	s.wakeAgent(ag)
 }

@@ -235,7 +235,7 @@ func (a *Agenda[T]) InOrder() iter.Seq[T] {
 
 const (
 	preloadBatch = 16
-	fitsInCache  = 1024 // agents
+	fitsInCache  = 4096 // agents
 )
 
 func (a *Agenda[T]) preload(slots []slot) {

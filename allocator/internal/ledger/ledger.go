@@ -44,10 +44,19 @@ func (l *Ledger) Needs(q resources.Quantities) bool { return l.required.Overlaps
 // Surplus returns what can be handed out without touching any guarantee.
 func (l *Ledger) Surplus() resources.Quantities { return l.Available().Sub(l.Required()) }
 
+// CountAvailable adds an amount to the available headroom (+1), or takes it off (-1).
+func (l *Ledger) CountAvailable(amount *resources.Quantities, change int) {
+	if change > 0 {
+		l.available.Add(vectorOf(amount))
+	} else {
+		l.available.Sub(vectorOf(amount))
+	}
+}
+
 // ReplaceAvailable changes one contribution to the available headroom, such as an agent's.
 func (l *Ledger) ReplaceAvailable(before, after resources.Quantities) {
-	l.available.Sub(vectorOf(&before))
-	l.available.Add(vectorOf(&after))
+	l.CountAvailable(&before, -1)
+	l.CountAvailable(&after, +1)
 }
 
 // Check returns an error unless the tree would be valid with all of changes made.
