@@ -4,7 +4,7 @@ go 1.26.0
 
 require (
 	github.com/prometheus/client_golang v1.25.0
-	github.com/allot/allot v0.0.0
+	github.com/allot/allot v0.0.0-20261225115914-a59fff089a4d
 	github.com/stretchr/testify v1.12.1
 )
 
@@ -21,4 +21,5 @@ require (
 	google.golang.org/protobuf v1.36.12 // indirect
 )
 
+// For work in this repository. Users of the module ignore it, and get the version above.
 replace github.com/allot/allot => ../
