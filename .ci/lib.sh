@@ -2,6 +2,10 @@
 
 tools=$PWD/.bin
 
+# This keeps the checkout's path out of the API baselines. With it everywhere, all steps share what they compile.
+GOFLAGS="$(go env GOFLAGS) -trimpath"
+export GOFLAGS
+
 step() { printf '\n== %s (at %d s)\n' "$1" "$SECONDS"; }
 
 # install PACKAGE VERSION puts that version of a Go program on the PATH, building it if need be.
