@@ -38,7 +38,11 @@ type propRun struct {
 // check runs every seed. It reports one that fails with the shortest script that it can find.
 func (r propRun) check(t *testing.T) {
 	t.Helper()
-	for i, failures := uint64(0), 0; i < uint64(r.seeds**propScale) && failures < *propMost; i++ {
+	seeds := r.seeds * *propScale
+	if testing.Short() {
+		seeds = (seeds + 3) / 4
+	}
+	for i, failures := uint64(0), 0; i < uint64(seeds) && failures < *propMost; i++ {
 		if err := r.play(eventgen.Seeded(*propFirst + i)); err != nil {
 			failures++
 			t.Errorf("-property.seed=%d: %v", *propFirst+i, err)

@@ -242,6 +242,9 @@ func TestSizeLimits(t *testing.T) {
 
 // These would take minutes if anything were quadratic.
 func TestLargeInput(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it reads 100,000 items several times")
+	}
 	const n = 100_000
 	ports := parse(repeated(n, ";", func(i int) string { return fmt.Sprintf("ports:[%d]", 2*(n-i)) }))
 	assert.Equal(t, parse(portRanges(n, 0, 1)).Counts(), ports.Counts())
@@ -253,9 +256,7 @@ func TestLargeInput(t *testing.T) {
 
 	names := repeated(n, ";", func(i int) string { return fmt.Sprintf("n%d:1", n-i) })
 	assert.True(t, resources.LimitsOf(quantities(names)).Equal(limits(names)))
-	if !testing.Short() {
-		assert.True(t, parse(names).Quantities().Equal(quantities(names)))
-	}
+	assert.True(t, parse(names).Quantities().Equal(quantities(names)))
 }
 
 func TestCountsDoNotOverflow(t *testing.T) {

@@ -28,6 +28,9 @@ func trial(e revocable.Estimator, uses []float64, interval time.Duration) (viola
 }
 
 func TestPredictiveKeepsItsBudget(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it feeds 90 days of samples ten times")
+	}
 	var random *rand.Rand
 	for name, c := range map[string]struct {
 		use       func(days float64) float64
@@ -39,9 +42,6 @@ func TestPredictiveKeepsItsBudget(t *testing.T) {
 		"heavy tail":  {func(float64) float64 { return 2 / math.Pow(random.Float64(), 0.4) }, 0.45},
 		"rare bursts": {func(float64) float64 { return 10 + 50*math.Floor(random.Float64()+0.002) }, 0.5},
 	} {
-		if testing.Short() && name != "daily curve" {
-			continue
-		}
 		for _, budget := range []float64{0.01, 0.05} {
 			t.Run(fmt.Sprint(name, " ", budget), func(t *testing.T) {
 				random = rand.New(rand.NewPCG(7, 7))

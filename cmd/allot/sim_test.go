@@ -33,6 +33,9 @@ func simJSON[T any](t *testing.T, args ...string) (value T) {
 }
 
 func TestSimBuiltIn(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it simulates a day")
+	}
 	page := filepath.Join(t.TempDir(), "report.html")
 	code, stdout, stderr := runSim("-report", page)
 	assert.Equal(t, exitOK, code)

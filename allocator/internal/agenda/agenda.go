@@ -141,12 +141,13 @@ func (a *Agenda[T]) All() iter.Seq[T] {
 
 // Wake makes an agent due. Its rank counts from the next cycle on, and only in ByRank.
 func (a *Agenda[T]) Wake(t *Ticket[T], rank uint64) {
-	if t.shelf != Due {
+	switch {
+	case t.shelf != Due:
 		a.Shelve(t, Off)
 		a.put(Due, a.entry(t, rank))
-	} else if a.Order == ByRank && a.inCycle {
+	case a.Order == ByRank && a.inCycle:
 		a.reranked = append(a.reranked, entry[T]{key: rank, ticket: t})
-	} else if a.Order == ByRank {
+	case a.Order == ByRank:
 		a.shelves[Due][t.place].key = rank
 	}
 }
