@@ -59,19 +59,18 @@ func TestMemoryReturnsWhenAgentsRolesAndLabelsGo(t *testing.T) {
 }
 
 func TestCycleWithNothingChangedDoesNotAllocate(t *testing.T) {
-	for name, settle := range map[string]func(*allocator.Allocator) error{
-		"all on offer": func(a *allocator.Allocator) error { a.Allocate(); return nil },
-		"all refused": func(a *allocator.Allocator) (err error) {
-			for err == nil && a.Allocate() > 0 {
+	for name, settle := range map[string]func(*testing.T, *allocator.Allocator){
+		"all on offer": func(t *testing.T, a *allocator.Allocator) { require.Equal(t, 20, a.Allocate()) },
+		"all refused": func(t *testing.T, a *allocator.Allocator) {
+			for a.Allocate() > 0 {
 				for _, offer := range a.Offers(allocator.Selector{}) {
-					err = a.Decline(allocator.RefuseFor(time.Hour), offer.ID)
+					require.NoError(t, a.Decline(allocator.RefuseFor(time.Hour), offer.ID))
 				}
 			}
-			return err
 		},
-		"all at their limit": func(a *allocator.Allocator) error {
-			defer a.Allocate()
-			return a.SetQuota(quota.Quota{Role: "org", Limits: resources.MustParseLimits("cpus:3")})
+		"all at their limit": func(t *testing.T, a *allocator.Allocator) {
+			require.NoError(t, a.SetQuota(quota.Quota{Role: "org", Limits: resources.MustParseLimits("cpus:3")}))
+			a.Allocate()
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -82,7 +81,7 @@ func TestCycleWithNothingChangedDoesNotAllocate(t *testing.T) {
 				require.NoError(t, a.AddAgent(allocator.Agent{ID: allocator.AgentID(name), Resources: resources.MustParse("cpus:2;ports:[1-9]")}))
 				require.NoError(t, a.AddFramework(allocator.Framework{ID: allocator.FrameworkID(name), Roles: []string{"org/" + name}}))
 			}
-			require.NoError(t, settle(a))
+			settle(t, a)
 			offers := 0
 			assert.Zero(t, testing.AllocsPerRun(10, func() { offers += a.Allocate() }))
 			assert.Zero(t, offers)
