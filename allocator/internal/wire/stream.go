@@ -1,8 +1,11 @@
 package wire
 
-import "iter"
+import (
+	"iter"
+	"sync"
+)
 
-// Stream is a long list that is read one element at a time, as it is used, so that it is never
+// Stream is a long list that is read a batch at a time, as it is used, so that it is never
 // all in memory. Streams come last in what is coded, and must be used up in that order.
 type Stream[T any] struct {
 	elements []T
@@ -36,20 +39,40 @@ func (s *Stream[T]) Len() int {
 }
 
 // All yields the elements, each valid until the next. It ends early if reading fails.
+// While the loop uses one batch, another goroutine reads the next, so the loop must not use the Coder.
 func (s *Stream[T]) All() iter.Seq[*T] {
 	return func(yield func(*T) bool) {
-		for i := range s.elements {
-			if !yield(&s.elements[i]) {
-				return
-			}
+		batch := s.elements
+		if s.reader != nil {
+			batch = s.readBatch(nil)
 		}
-		var element, blank T
-		for s.reader != nil && s.Len() > 0 {
-			s.left, element = s.left-1, blank
-			s.code(s.reader, &element)
-			if s.reader.err != nil || !yield(&element) {
-				return
+		var reading sync.WaitGroup
+		defer reading.Wait()
+		for next := []T(nil); len(batch) > 0; batch, next = next, batch[:0] {
+			if s.left > 0 {
+				reading.Go(func() { next = s.readBatch(next) })
 			}
+			for i := range batch {
+				if !yield(&batch[i]) {
+					return
+				}
+			}
+			reading.Wait()
 		}
 	}
+}
+
+const batchSize = 512
+
+// readBatch appends the next elements to an empty batch, up to the first that cannot be read.
+func (s *Stream[T]) readBatch(batch []T) []T {
+	var blank T
+	for n := 0; n < batchSize && s.Len() > 0; n++ {
+		s.left, batch = s.left-1, append(batch, blank)
+		if s.code(s.reader, &batch[n]); s.reader.err != nil {
+			s.left = 0
+			return batch[:n]
+		}
+	}
+	return batch
 }
