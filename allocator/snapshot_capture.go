@@ -16,16 +16,35 @@ func (a *Allocator) capture() *image {
 }
 
 func (s *state) image() *image {
+	frameworks := s.sortedFrameworks()
+	seats, places := s.seatImages(frameworks)
 	return &image{
 		settings: s.config.withDefaults(), hasShare: s.config.Share != nil, hasRank: s.config.RankAgent != nil,
 		paused: s.admission.paused, restricted: s.admission.allowed != nil, allowed: sortedKeys(s.admission.allowed),
 		now: s.now, lastCycleAt: s.lastCycleAt, cycle: s.cycle, lastRequest: s.demand.lastSerial, lastOffer: s.lastOffer,
 		stats: s.stats, awaited: s.admission.awaited, recoveryEnds: endOf(&s.admission.recovery),
 		roles:      mapped(s.sortedRoles(), (*role).image),
-		frameworks: mapped(s.sortedFrameworks(), (*framework).image),
-		agents:     wire.StreamOf(mapped(s.sortedAgents(), (*agent).image)),
+		frameworks: mapped(frameworks, (*framework).image),
+		seats:      seats,
+		agents:     wire.StreamOf(mapped(s.sortedAgents(), places.agentImage)),
 		holds:      wire.StreamOf(mapped(s.holds.all, (*hold).image)),
 	}
+}
+
+// seatPlaces holds each seat's place in an image, by its number. The numbers
+// themselves depend on history, so equal states need not have the same.
+type seatPlaces []seatPlace
+
+func (s *state) seatImages(frameworks []*framework) (seats []seatImage, places seatPlaces) {
+	places = make(seatPlaces, s.seatNumbers.next)
+	for _, fw := range frameworks {
+		for _, role := range sortedKeys(fw.seats) {
+			st := fw.seats[role]
+			places[st.number] = seatPlace(len(seats))
+			seats = append(seats, seatImage{fw.id, role, st.grantCounts()})
+		}
+	}
+	return seats, places
 }
 
 func endOf(t *timer) time.Duration {
@@ -48,10 +67,7 @@ func (r *role) image() roleImage {
 }
 
 func (fw *framework) image() frameworkImage {
-	im := frameworkImage{Framework: fw.describe(), registered: fw.registered, active: fw.active, grants: map[string]grantCounts{}}
-	for role, st := range fw.seats {
-		im.grants[role] = st.grantCounts()
-	}
+	im := frameworkImage{Framework: fw.describe(), registered: fw.registered, active: fw.active}
 	im.requests = mapped(fw.sortedRequests(), func(r *request) requestImage {
 		saved := requestImage{Request: r.Request, serial: r.serial}
 		saved.Count = r.waiting
@@ -63,24 +79,22 @@ func (fw *framework) image() frameworkImage {
 	return im
 }
 
-func (ag *agent) image() agentImage {
+func (places seatPlaces) agentImage(ag *agent) agentImage {
 	im := agentImage{Agent: ag.describe(), activated: ag.activated, draining: ag.drain != nil, inMaintenance: ag.maintenance != nil}
 	if im.draining {
 		im.drainEnds = endOf(&ag.drain.deadline)
 	}
 	im.allocations = mapped(sortByID(collect(&ag.allocations)), func(al *allocation) allocationImage {
-		return allocationImage{al.public(), al.recalled}
+		public := al.public()
+		return allocationImage{public.launch(), places[al.seat.number], public.Borrowed, al.start, al.recalled}
 	})
-	im.offers = mapped(collect(&ag.offers), (*offer).image)
+	im.offers = mapped(collect(&ag.offers), places.offerImage)
 	slices.Reverse(im.offers) // to oldest first
 	for entry := range ag.refusals.All() {
-		st := entry.Value.seat
-		im.refusals = append(im.refusals, refusalImage{st.framework.id, st.role.name, entry.Refused, endOf(&entry.Value.expiry)})
+		im.refusals = append(im.refusals, refusalImage{places[entry.Seat], entry.Refused, endOf(&entry.Value.expiry)})
 	}
-	// Seat numbers are not kept. The sort is stable, so one seat's refusals stay oldest first.
-	slices.SortStableFunc(im.refusals, func(a, b refusalImage) int {
-		return cmp.Or(cmp.Compare(a.framework, b.framework), cmp.Compare(a.role, b.role))
-	})
+	// The sort is stable, so one seat's refusals stay oldest first.
+	slices.SortStableFunc(im.refusals, func(a, b refusalImage) int { return cmp.Compare(a.seat, b.seat) })
 	if im.inMaintenance {
 		im.window = *ag.host.window
 		im.inverses = mapped(sortInverses(collect(&ag.maintenance.inverses)), func(inv *inverse) inverseImage {
@@ -90,9 +104,9 @@ func (ag *agent) image() agentImage {
 	return im
 }
 
-func (o *offer) image() offerImage {
+func (places seatPlaces) offerImage(o *offer) offerImage {
 	im := offerImage{
-		id: o.id, framework: o.owner(), role: o.seat.role.name, resources: o.resources, cycle: o.cycle, madeAt: o.madeAt,
+		id: o.id, seat: places[o.seat.number], resources: o.resources, cycle: o.cycle, madeAt: o.madeAt,
 		placements: mapped(o.placements, func(p placement) placementImage {
 			return placementImage{Placement{p.request.ID, p.resources}, p.request.cancelled}
 		}),

@@ -26,6 +26,7 @@ type image struct {
 
 	roles      []roleImage
 	frameworks []frameworkImage
+	seats      []seatImage
 	agents     wire.Stream[agentImage]
 	holds      wire.Stream[holdImage]
 }
@@ -48,6 +49,7 @@ func (im *image) code(c *wire.Coder) {
 	wire.Int(c, &im.recoveryEnds)
 	wire.List(c, &im.roles, codeRole)
 	wire.List(c, &im.frameworks, codeFramework)
+	wire.List(c, &im.seats, codeSeat)
 	wire.Later(c, &im.agents, codeAgent)
 	wire.Later(c, &im.holds, codeHold)
 }
@@ -104,7 +106,6 @@ func codeRole(c *wire.Coder, r *roleImage) {
 type frameworkImage struct {
 	Framework
 	registered, active bool
-	grants             map[string]grantCounts // by role
 	requests           []requestImage
 }
 
@@ -117,8 +118,22 @@ func codeFramework(c *wire.Coder, f *frameworkImage) {
 	wire.Map(c, &f.Minimums, func(c *wire.Coder, m *resources.Minimum) { wire.Text(c, m) })
 	wire.Map(c, &f.MaxGrants, func(c *wire.Coder, l *resources.Limits) { wire.Text(c, l) })
 	wire.Map(c, &f.Constraints, codeConstraints)
-	wire.Map(c, &f.grants, codeGrants)
 	wire.List(c, &f.requests, codeRequest)
+}
+
+type seatImage struct {
+	framework FrameworkID
+	role      string
+	grants    grantCounts
+}
+
+// seatPlace is an index in image.seats.
+type seatPlace uint64
+
+func codeSeat(c *wire.Coder, st *seatImage) {
+	wire.Name(c, &st.framework)
+	wire.Name(c, &st.role)
+	codeGrants(c, &st.grants)
 }
 
 type requestImage struct {
@@ -171,17 +186,19 @@ func codeAgent(c *wire.Coder, a *agentImage) {
 }
 
 type allocationImage struct {
-	Allocation
+	Launch
+	seat     seatPlace
+	borrowed resources.Resources
+	start    time.Duration
 	recalled Cause
 }
 
 func codeAllocation(c *wire.Coder, a *allocationImage) {
 	wire.String(c, &a.ID)
-	wire.Name(c, &a.Framework)
-	wire.Name(c, &a.Role)
+	wire.Uint(c, &a.seat)
 	wire.Resources(c, &a.Resources)
-	wire.Resources(c, &a.Borrowed)
-	wire.Int(c, &a.Start)
+	wire.Resources(c, &a.borrowed)
+	wire.Int(c, &a.start)
 	wire.Int(c, &a.Priority)
 	wire.Name(c, &a.Group)
 	wire.Flags(c, &a.Protected)
@@ -190,15 +207,13 @@ func codeAllocation(c *wire.Coder, a *allocationImage) {
 
 // refusalImage has neither resources nor an end if it stands for a turn.
 type refusalImage struct {
-	framework FrameworkID
-	role      string
-	refused   resources.Resources
-	ends      time.Duration
+	seat    seatPlace
+	refused resources.Resources
+	ends    time.Duration
 }
 
 func codeRefusal(c *wire.Coder, r *refusalImage) {
-	wire.Name(c, &r.framework)
-	wire.Name(c, &r.role)
+	wire.Uint(c, &r.seat)
 	wire.Resources(c, &r.refused)
 	wire.Int(c, &r.ends)
 }
@@ -217,8 +232,7 @@ func codeInverse(c *wire.Coder, inv *inverseImage) {
 
 type offerImage struct {
 	id                  OfferID
-	framework           FrameworkID
-	role                string
+	seat                seatPlace
 	resources, borrowed resources.Resources
 	cycle               uint64
 	madeAt              time.Duration
@@ -232,8 +246,7 @@ type placementImage struct {
 
 func codeOffer(c *wire.Coder, o *offerImage) {
 	wire.Uint(c, &o.id)
-	wire.Name(c, &o.framework)
-	wire.Name(c, &o.role)
+	wire.Uint(c, &o.seat)
 	wire.Resources(c, &o.resources)
 	wire.Resources(c, &o.borrowed)
 	wire.Uint(c, &o.cycle)

@@ -12,10 +12,10 @@ import (
 	"github.com/allot/allot/resources"
 )
 
-// restoring is a state under construction. It looks each seat up once, as every agent names a few.
+// restoring is a state under construction.
 type restoring struct {
 	*state
-	seats     map[seatName]*seat
+	seats     []*seat // by place
 	unindexed []datedOffer
 }
 
@@ -26,27 +26,17 @@ type datedOffer struct {
 	offer  *offer
 }
 
-type seatName struct {
-	framework FrameworkID
-	role      string
+func (s *restoring) seatAt(place seatPlace) (*seat, error) {
+	if place >= seatPlace(len(s.seats)) {
+		return nil, errors.New("it refers to a framework that is not listed")
+	}
+	return s.seats[place], nil
 }
 
-func (s *restoring) seatNamed(framework FrameworkID, role string) (*seat, error) {
-	name := seatName{framework, role}
-	if st := s.seats[name]; st != nil {
-		return st, nil
-	}
-	if err := cmp.Or(checkID("framework", framework), checkRole(role)); err != nil {
-		return nil, err
-	}
-	s.seats[name] = s.seatOf(s.frameworkNamed(framework), role)
-	return s.seats[name], nil
-}
-
-func (s *restoring) subscribedSeat(framework FrameworkID, role string) (*seat, error) {
-	st, err := s.seatNamed(framework, role)
+func (s *restoring) subscribedSeat(place seatPlace) (*seat, error) {
+	st, err := s.seatAt(place)
 	if err == nil && !st.subscribed {
-		return st.framework.findSeat(role)
+		return st.framework.findSeat(st.role.name)
 	}
 	return st, err
 }
@@ -61,12 +51,13 @@ func (im *image) rebuild(config Config) (*state, error) {
 		im.lastCycleAt < 0 || im.lastCycleAt > im.now || im.now == never {
 		return nil, errors.New("the clock or a counter is out of range")
 	}
-	s := &restoring{state: newState(config.withDefaults()), seats: map[seatName]*seat{}}
+	s := &restoring{state: newState(config.withDefaults())}
 	s.now, s.lastCycleAt, s.cycle, s.lastOffer, s.demand.lastSerial = im.now, im.lastCycleAt, im.cycle, im.lastOffer, im.lastRequest
 	s.stats = im.stats
 	s.stats.BusyCycles, s.stats.CycleTime, s.stats.LastCycleTime, s.stats.LongestCycleTime, s.stats.Filters = 0, 0, 0, 0, 0
 	for _, step := range []func(*restoring) error{
-		im.rebuildAdmission, im.rebuildRoles, im.rebuildFrameworks, im.rebuildAgents, im.indexOffers, im.rebuildHolds, im.rebuildCounters,
+		im.rebuildAdmission, im.rebuildRoles, im.rebuildFrameworks, im.rebuildSeats, im.rebuildAgents,
+		im.indexOffers, im.rebuildHolds, im.rebuildCounters,
 	} {
 		if err := step(s); err != nil {
 			return nil, err
@@ -100,7 +91,7 @@ func (im *image) rebuildFrameworks(s *restoring) error {
 	serials := map[uint64]bool{0: true}
 	for _, f := range im.frameworks {
 		if !f.registered {
-			continue // its allocations bring it back
+			continue // its seats bring it back
 		}
 		if err := (AddFramework{f.Framework}).apply(s.state); err != nil {
 			return err
@@ -141,6 +132,16 @@ func (im *requestImage) rebuild(s *restoring, st *seat) {
 	}
 }
 
+func (im *image) rebuildSeats(s *restoring) error {
+	for _, saved := range im.seats {
+		if err := cmp.Or(checkID("framework", saved.framework), checkRole(saved.role)); err != nil {
+			return err
+		}
+		s.seats = append(s.seats, s.seatOf(s.frameworkNamed(saved.framework), saved.role))
+	}
+	return nil
+}
+
 func (im *image) rebuildAgents(s *restoring) error {
 	expected := min(im.agents.Len(), 1<<20) // as the length may be false
 	s.agents.Reserve(expected)
@@ -163,15 +164,15 @@ func (im *agentImage) rebuild(s *restoring) error {
 	ag := s.newAgent(im.Agent)
 	for i := range im.allocations {
 		a := &im.allocations[i]
-		if err := cmp.Or(s.checkNewLaunch(a.launch()), checkLoan(a.Resources, a.Borrowed)); err != nil {
+		if err := cmp.Or(s.checkNewLaunch(a.Launch), checkLoan(a.Resources, a.borrowed)); err != nil {
 			return err
 		}
-		st, err := s.seatNamed(a.Framework, a.Role)
+		st, err := s.seatAt(a.seat)
 		if err != nil {
 			return err
 		}
-		al := s.allocate(st, ag, a.launch(), a.Borrowed, 0)
-		al.start, al.recalled = a.Start, a.recalled
+		al := s.allocate(st, ag, a.Launch, a.borrowed, 0)
+		al.start, al.recalled = a.start, a.recalled
 	}
 	if err := s.checkExposure(ag, im.Resources, ag.booked()); err != nil {
 		return err
@@ -202,7 +203,7 @@ func checkLoan(held, borrowed resources.Resources) error {
 
 func (im *agentImage) rebuildRefusals(s *restoring, ag *agent) error {
 	for _, r := range im.refusals {
-		st, err := s.subscribedSeat(r.framework, r.role)
+		st, err := s.subscribedSeat(r.seat)
 		if err != nil {
 			return err
 		}
@@ -255,7 +256,7 @@ func (im *image) indexOffers(s *restoring) error {
 }
 
 func (im *offerImage) rebuild(s *restoring, ag *agent) error {
-	st, seatErr := s.subscribedSeat(im.framework, im.role)
+	st, seatErr := s.subscribedSeat(im.seat)
 	if err := cmp.Or(seatErr, checkLoan(im.resources, im.borrowed)); err != nil {
 		return err
 	}
@@ -312,14 +313,9 @@ func (im *image) rebuildCounters(s *restoring) error {
 		s.setGrants(&r.branch, saved.branch)
 		s.setGrants(&r.group, saved.group)
 	}
-	for _, f := range im.frameworks {
-		fw := s.frameworks.Get(f.ID)
-		for _, role := range sortedKeys(f.grants) {
-			if fw == nil || fw.seats[role] == nil {
-				return fmt.Errorf("framework %.80q is not present in role %.80q", f.ID, role)
-			}
-			s.setGrants(&fw.seats[role].standing, f.grants[role])
-		}
+	for place, st := range s.seats {
+		s.setGrants(&st.standing, im.seats[place].grants)
+		s.noteIfUnused(st)
 	}
 	return nil
 }
