@@ -106,3 +106,25 @@ func BenchmarkAcceptOfManyOperations(b *testing.B) {
 		}
 	}
 }
+
+// BenchmarkOneAgentForManyRoles is a cycle that offers each of n roles its own reservation on one agent.
+func BenchmarkOneAgentForManyRoles(b *testing.B) {
+	for _, n := range []int{1000, 10_000} {
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			a, err := allocator.New(allocator.Config{})
+			require.NoError(b, err)
+			reserved := make([]resources.Resources, n)
+			for i := range reserved {
+				role := fmt.Sprint("r", i)
+				reserved[i] = res(fmt.Sprintf("cpus(%s):1", role))
+				require.NoError(b, a.AddFramework(allocator.Framework{ID: allocator.FrameworkID(role), Roles: []string{role}}))
+			}
+			agent := allocator.Agent{ID: "a", Resources: resources.Sum(reserved...)}
+			for b.Loop() {
+				require.NoError(b, a.AddAgent(agent))
+				require.Equal(b, n, a.Allocate())
+				require.NoError(b, a.RemoveAgent("a"))
+			}
+		})
+	}
+}
