@@ -146,6 +146,7 @@ func (im *image) rebuildAgents(s *restoring) error {
 	expected := min(im.agents.Len(), 1<<20) // as the length may be false
 	s.agents.Reserve(expected)
 	s.allocations.Reserve(expected)
+	s.unindexed = make([]datedOffer, 0, expected)
 	for a := range im.agents.All() {
 		if err := a.rebuild(s); err != nil {
 			return fmt.Errorf("agent %.80q: %w", a.ID, err)
