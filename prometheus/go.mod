@@ -4,7 +4,7 @@ go 1.26.0
 
 require (
 	github.com/prometheus/client_golang v1.25.0
-	github.com/allot/allot v0.0.0-20261225115914-a59fff089a4d
+	github.com/allot/allot v0.0.0-20261225152438-723757c6ba10
 	github.com/stretchr/testify v1.12.1
 )
 
