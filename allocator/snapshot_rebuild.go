@@ -315,8 +315,10 @@ func (im *image) rebuildCounters(s *restoring) error {
 		s.setGrants(&r.group, saved.group)
 	}
 	for place, st := range s.seats {
+		if st.isUnused() {
+			return fmt.Errorf("framework %.80q is not present in role %.80q", st.framework.id, st.role.name)
+		}
 		s.setGrants(&st.standing, im.seats[place].grants)
-		s.noteIfUnused(st)
 	}
 	return nil
 }
