@@ -56,7 +56,7 @@ func (e Advance) move(s *state) error {
 	s.recallOverdue()
 	s.timeOutOffers()
 	s.planner.reviewPlans()
-	s.planner.preemptIfDue()
+	s.planner.preemptIfDue(s.now - e.By)
 	return nil
 }
 

@@ -140,7 +140,12 @@ func (a *attempt) fitsAtBest() bool {
 	a.atBest, a.plan = true, nil
 	a.taker.charge = resources.Quantities{} // as the role's own guarantee may come to cover it
 	a.taker.isAssured = a.round.line == guaranteedLine
-	return a.fitsAnywhere()
+	if a.fitsAnywhere() {
+		return true
+	}
+	// Rules count the tasks of its plans as placed, and so may have kept that search out of the plans' own room.
+	r := a.taker.request
+	return len(r.Rules) > 0 && slices.ContainsFunc(r.plans, a.fitsIn)
 }
 
 // restart drops the spots so far and takes a fresh budget. It reports false if that is sure to be too small.

@@ -196,7 +196,7 @@ func (p *planner) mayFitFreed(need *queue.Need) bool {
 // Try implements queue.Seeker. A request that fails learns what it waits for.
 func (sv *serving) Try(r *request) bool {
 	if sv.recall != nil {
-		return sv.recall.try(r, sv.round.line)
+		return sv.isWithinBound(r) && sv.recall.try(r, sv.round.line)
 	}
 	p, a := sv.planner, &sv.attempt
 	state, isKnown := sv.failures.of(r)
@@ -214,6 +214,17 @@ func (sv *serving) Try(r *request) bool {
 		e.SetWait(p.waitOf(r, sv.round.line, state))
 	}
 	return false
+}
+
+// isWithinBound is the test of quota that a search puts to an Untried request, and spares one with NoRoom. A recall may succeed
+// beyond that bound, as it counts on tasks that are leaving. So it must test them all, or it would go by what the line remembers.
+func (sv *serving) isWithinBound(r *request) bool {
+	p := sv.planner
+	if p.state.ledger.IsEmpty() {
+		return true
+	}
+	bound, wait := sv.boundOf(r.seat.role), p.waitOf(r, sv.round.line, queue.Untried)
+	return bound.covers(&wait.Need, p)
 }
 
 // goFirst lets the requests that are ahead of a seat have their say on an agent that

@@ -35,6 +35,9 @@ func (c *Config) preempts() bool {
 	return c.PreemptForGuarantee || c.PreemptForFairShare || c.PreemptForPriority
 }
 
+// lookPeriod is the time from one chance of a look to the next.
+func (c *Config) lookPeriod() time.Duration { return max(c.PreemptAfter/4, c.Interval) }
+
 // planNextLook ends each event. Whatever calls for a cycle may have given a request grounds, too.
 func (p *planner) planNextLook() {
 	s := p.state
@@ -50,7 +53,7 @@ func (p *planner) planNextLook() {
 // lookBy has a look come at the last chance up to a time, or else at the next.
 func (p *planner) lookBy(at time.Duration) {
 	s, timer := p.state, &p.preemption.timer
-	period := max(s.config.PreemptAfter/4, s.config.Interval)
+	period := s.config.lookPeriod()
 	lastChance, nextChance := at-at%period, later(s.now-s.now%period, period)
 	at = max(lastChance, nextChance)
 	if !timer.IsSet() || at < timer.At() {
@@ -58,10 +61,10 @@ func (p *planner) lookBy(at time.Duration) {
 	}
 }
 
-// preemptIfDue is the look. It is a Reclaim for every role in turn, in one scene.
-func (p *planner) preemptIfDue() {
+// preemptIfDue is the look. It is a Reclaim for every role in turn, in one scene. The clock has just moved on from since.
+func (p *planner) preemptIfDue(since time.Duration) {
 	s := p.state
-	isDue := p.preemption.isDue
+	isDue := p.preemption.isDue || p.hasChangedInStep(since)
 	p.preemption.isDue = false
 	if !isDue || !p.isWaiting() || !s.mayGrant() {
 		return
@@ -75,6 +78,17 @@ func (p *planner) preemptIfDue() {
 	if at := c.automatic.changesAt; at != never {
 		p.lookBy(at)
 	}
+}
+
+// hasChangedInStep reports whether a step of the clock has passed a chance of a look, and may itself have given a request
+// grounds, as by timing an offer out. The timer knows nothing of that yet, but a look that came anyway would see it.
+func (p *planner) hasChangedInStep(since time.Duration) bool {
+	s := p.state
+	if !s.config.preempts() || !p.hasRivals() || !s.work.changed {
+		return false
+	}
+	period := s.config.lookPeriod()
+	return since/period < s.now/period
 }
 
 // survey is what a look knows without a scene. It saves making one where nobody could be evicted.
