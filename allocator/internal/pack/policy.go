@@ -152,7 +152,8 @@ func (p *Policy) setMix(mix []Seen) {
 	}
 }
 
-// Learnt returns the policy's state. Nothing in it is changed later.
+// Learnt returns the policy's state. It shares the prices and shapes with the policy, which replaces them and never
+// changes them. So the caller may read it at any time, and must not write to it.
 func (p *Policy) Learnt() Learnt { return Learnt{p.sorted(), p.prices, p.schedule} }
 
 // Restore gives a new policy the state of another.

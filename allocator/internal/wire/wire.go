@@ -45,7 +45,7 @@ type writtenItem struct {
 	number uint64
 }
 
-// Write appends what code describes to data.
+// Write appends what code describes to data. It only reads the values, so other goroutines may read them meanwhile.
 func Write(data []byte, code func(*Coder)) ([]byte, error) {
 	c := &Coder{data: data, numbers: map[string]uint64{}, written: map[itemKey]writtenItem{}}
 	code(c)
@@ -69,6 +69,14 @@ func (c *Coder) Err() error { return c.err }
 func (c *Coder) Fail(err error) {
 	if c.err == nil && err != nil {
 		c.err, c.data = err, nil
+	}
+}
+
+// store gives a value what has been read for it. In writing it does nothing, as even
+// storing an equal value would race with whoever shares the memory.
+func store[T any](c *Coder, value *T, read T) {
+	if c.reading {
+		*value = read
 	}
 }
 
@@ -100,7 +108,7 @@ func (c *Coder) length(n int) int {
 // Uint codes a number that is never negative.
 func Uint[T ~uint8 | ~uint64](c *Coder, value *T) {
 	n := c.number(uint64(*value))
-	*value = T(n)
+	store(c, value, T(n))
 	if uint64(*value) != n {
 		c.Fail(fmt.Errorf("%d is out of range", n))
 	}
@@ -110,12 +118,13 @@ func Uint[T ~uint8 | ~uint64](c *Coder, value *T) {
 func Int[T ~int | ~int64](c *Coder, value *T) {
 	n := int64(*value)
 	zigzag := c.number(uint64(n<<1 ^ n>>63))
-	*value = T(int64(zigzag>>1) ^ -int64(zigzag&1))
+	store(c, value, T(int64(zigzag>>1)^-int64(zigzag&1)))
 }
 
 // Float codes a float exactly.
 func Float(c *Coder, value *float64) {
-	*value = math.Float64frombits(c.number(math.Float64bits(*value)))
+	bits := c.number(math.Float64bits(*value))
+	store(c, value, math.Float64frombits(bits))
 }
 
 // Flags codes up to 64 booleans as one number.
@@ -131,7 +140,7 @@ func Flags(c *Coder, flags ...*bool) {
 		c.Fail(errors.New("a flag is unknown"))
 	}
 	for i, flag := range flags {
-		*flag = bits>>i&1 != 0
+		store(c, flag, bits>>i&1 != 0)
 	}
 }
 
@@ -148,7 +157,7 @@ func String[T ~string](c *Coder, value *T) {
 // Name codes a string that often repeats.
 func Name[T ~string](c *Coder, value *T) {
 	text, _ := c.name(string(*value))
-	*value = T(text)
+	store(c, value, T(text))
 }
 
 // name also returns the text's number, which counts from 1. The number 0 says that a new text follows.
