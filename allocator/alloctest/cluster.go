@@ -10,6 +10,7 @@ import (
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/allocator/trace"
+	"github.com/allot/allot/internal/due"
 	"github.com/allot/allot/quota"
 	"github.com/allot/allot/resources"
 )
@@ -39,6 +40,7 @@ type Cluster struct {
 	// shareSeconds is each role's standing, summed over the time that has been measured.
 	shareSeconds map[string]standing
 	measured     time.Duration
+	past         *due.Past
 
 	offers     []allocator.Offer // since the latest run began
 	waits      waits
@@ -64,6 +66,7 @@ func New(t testing.TB, config allocator.Config) *Cluster {
 		t.Fatalf("alloctest.New: %v", err)
 	}
 	c.config, c.checkBooks = c.alloc.Config(), c.alloc.CheckInvariants
+	c.past = due.NewPast(c.config.HalfLife)
 	t.Cleanup(func() {
 		t.Helper()
 		if t.Failed() && !c.reported {

@@ -18,13 +18,13 @@ type standing struct{ got, due float64 }
 // and the share that they were due, as means over the time so far. If none has passed, they are of this instant.
 //
 // The due is what weights, guarantees and limits would give the role for its running and waiting tasks,
-// if the cluster were one pool and tasks could be cut at will. It ignores reservations
-// and constraints and, unlike [allocator.Allocator.Dues], past use.
+// if the cluster were one pool and tasks could be cut at will. Under [allocator.Config.HalfLife] it counts
+// what the role has been allocated in the past. It ignores reservations and constraints.
 func (c *Cluster) MeanShare(role string) (got, due float64) {
 	c.t.Helper()
 	c.role(role)
 	if c.measured == 0 {
-		now := c.standings()[role]
+		now := c.survey(c.past).standings[role]
 		return now.got, now.due
 	}
 	sum := c.shareSeconds[role]
@@ -44,45 +44,70 @@ func (c *Cluster) WantNearDue(role string, within float64) {
 // measureShares notes that the cluster stands as it is for d.
 func (c *Cluster) measureShares(d time.Duration) {
 	c.measured += d
-	for role, now := range c.standings() {
-		sum := c.shareSeconds[role]
-		sum.got += now.got * d.Seconds()
-		sum.due += now.due * d.Seconds()
-		c.shareSeconds[role] = sum
-	}
+	now := c.survey(c.past)
+	now.dues.Pass(d, func(step time.Duration) {
+		for role, standing := range now.standings {
+			sum := c.shareSeconds[role]
+			sum.got += standing.got * step.Seconds()
+			sum.due += standing.due * step.Seconds()
+			c.shareSeconds[role] = sum
+		}
+	})
 }
 
-func (c *Cluster) standings() map[string]standing {
+// survey is the standing of each role, and the tree that keeps their dues up to date as time passes.
+type survey struct {
+	standings map[string]standing
+	dues      *due.Tree
+}
+
+// survey looks at the cluster as it is, and tells past what is held.
+func (c *Cluster) survey(past *due.Past) survey {
 	total := c.firmTotal()
 	var names []string
 	for name := range total.All() {
 		names = append(names, name)
 	}
 	standings := map[string]standing{}
-	tree := due.NewTree(names, func(r *due.Role, share float64) { standings[r.Name] = standing{due: share} })
+	tree := due.NewTree(names, past, func(r *due.Role, share float64) {
+		standings[r.Name] = standing{got: standings[r.Name].got, due: share}
+	})
 	tree.SetTotal(total)
 	for _, status := range c.alloc.Roles() {
 		r := tree.Role(status.Role)
 		r.Weight = status.Weight
 		r.Guarantees, r.Limits = status.Guarantees, status.Limits
 	}
-	held := map[string]resources.Quantities{}
+	ownHeld := map[string]resources.Quantities{}
 	for _, a := range c.alloc.Allocations(allocator.Selector{}) {
 		tree.Add(tree.Role(a.Role), a.Resources.Counts())
-		for role, more := a.Role, true; more; role, more = resources.ParentRole(role) {
-			held[role] = held[role].Add(a.Resources.Firm().Quantities())
-		}
+		ownHeld[a.Role] = ownHeld[a.Role].Add(a.Resources.Firm().Quantities())
 	}
 	for _, f := range c.alloc.Frameworks() {
 		for role, needs := range c.backlog(f, total) {
 			tree.Add(tree.Role(role), needs)
 		}
 	}
-	tree.Update()
-	for role, amount := range held {
-		standings[role] = standing{got: amount.DominantShare(total), due: standings[role].due}
+	past.ReleaseAll()
+	for role, held := range ownHeld {
+		past.SetHeld(role, held)
 	}
-	return standings
+	for role, held := range withDescendants(ownHeld) {
+		standings[role] = standing{got: held.DominantShare(total)}
+	}
+	tree.Update()
+	return survey{standings, tree}
+}
+
+// withDescendants adds the amount of each role to those of its ancestors.
+func withDescendants(own map[string]resources.Quantities) map[string]resources.Quantities {
+	sums := map[string]resources.Quantities{}
+	for role, amount := range own {
+		for more := true; more; role, more = resources.ParentRole(role) {
+			sums[role] = sums[role].Add(amount)
+		}
+	}
+	return sums
 }
 
 // firmTotal returns the scalars that count toward shares.

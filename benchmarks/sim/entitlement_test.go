@@ -2,6 +2,7 @@ package sim_test
 
 import (
 	"fmt"
+	"math"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -44,4 +45,19 @@ agents: [{name: a, resources: "cpus:4", outages: [{at: 50s}]}]
 roles: [{name: eng, guarantees: "cpus:2"}]
 frameworks: [{name: eng/web, tasks: [{needs: "cpus:1", count: 4}]}]`))
 	assert.Equal(t, []float64{0.5, 0.5}, []float64{r.Roles[0].Entitlement, r.Roles[1].Entitlement})
+}
+
+// Role a has all for one half-life, and keeps it for another while b waits. After x of that second one its past
+// share is 1 - 2^-x / 2, and it is entitled to half of the rest. The mean of that is 1 / (8 ln 2).
+func TestEntitlementCountsPastUse(t *testing.T) {
+	r := play(t, parse(t, `
+duration: 2h
+settings: {half_life_seconds: 3600}
+agents: [{name: a, resources: "cpus:4"}]
+frameworks:
+  - {name: a, mode: requests, tasks: [{needs: "cpus:4", count: 1}]}
+  - {name: b, mode: requests, tasks: [{needs: "cpus:4", count: 1, start: 1h}]}`))
+	second := 1 / (8 * math.Ln2)
+	assert.InDelta(t, (1+second)/2, r.Roles[0].Entitlement, 1e-3)
+	assert.InDelta(t, (1-second)/2, r.Roles[1].Entitlement, 1e-3)
 }

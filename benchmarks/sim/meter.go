@@ -23,6 +23,7 @@ type meter struct {
 	roles  []*roleLoad // by name
 	roleOf map[string]*roleLoad
 	dues   *due.Tree
+	past   *due.Past
 
 	bands []band
 	// touched has the agents whose parts are out of date.
@@ -171,7 +172,10 @@ func (m *meter) move(j *job, tasks []task, toHeld arithmetic) {
 		m.setFree(t.agent, t.agent.total.Sub(t.agent.allocated))
 	}
 	m.allocated = toHeld.amounts(m.allocated, sum)
-	for r := j.line.framework.load; r != m.root; r = r.parent {
+	load := j.line.framework.load
+	load.ownHeld = toHeld.amounts(load.ownHeld, sum)
+	m.past.SetHeld(load.Name, load.ownHeld)
+	for r := load; r != m.root; r = r.parent {
 		r.held = toHeld.amounts(r.held, sum)
 		m.noteShare(r)
 	}
@@ -189,7 +193,7 @@ func (m *meter) setUsed(cpus, mem float64) {
 // pass notes that the present state has stood for d.
 func (m *meter) pass(d time.Duration) {
 	m.refresh()
-	m.history.pass(d)
+	m.dues.Pass(d, m.history.pass)
 }
 
 func (m *meter) refresh() {

@@ -100,7 +100,7 @@ type RoleResult struct {
 	Weight float64 `json:"weight"`
 	// Share is the mean of its dominant share of firm resources.
 	Share float64 `json:"share"`
-	// Entitlement is the mean of the share that its demand, weight and quota
+	// Entitlement is the mean of the share that its demand, weight, quota and past use
 	// would give it if the cluster were one pool and tasks could be cut and moved at will.
 	Entitlement float64 `json:"entitlement"`
 	Tasks       int     `json:"tasks"`

@@ -12,13 +12,16 @@ import (
 type roleLoad struct {
 	*due.Role
 	parent *roleLoad
-	// held is firm scalars, those of descendants included.
-	held resources.Quantities
+	// held is firm scalars, those of descendants included, and ownHeld those of its own frameworks.
+	held, ownHeld resources.Quantities
 }
 
 func (m *meter) plantRoles(s Scenario) {
 	m.root = &roleLoad{}
-	m.dues = due.NewTree(m.names, func(r *due.Role, share float64) { m.history.set(m.entitlementLevel(m.roles[r.Index]), share) })
+	m.past = due.NewPast(s.Settings.HalfLife)
+	m.dues = due.NewTree(m.names, m.past, func(r *due.Role, share float64) {
+		m.history.set(m.entitlementLevel(m.roles[r.Index]), share)
+	})
 	for _, f := range s.Frameworks {
 		m.plant(f.role())
 	}

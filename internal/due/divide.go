@@ -9,12 +9,13 @@ import (
 const tolerance = 1e-9
 
 // divide shares a pool among a role's children by progressive filling. Each starts
-// with the part of its want that its guarantee covers. Their weighted dominant shares
+// with the part of its want that its guarantee covers. The lowest levels
 // then rise together, and each stops when it has all it wants or needs something that has run out.
 func (t *Tree) divide(r *Role, pool []float64) {
 	taken := t.taken
 	clear(taken)
 	for _, child := range r.active {
+		child.handicap = t.past.shareOf(child.use) / child.Weight
 		child.part = t.guaranteedPart(child, pool)
 		addScaled(taken, child.want, child.part)
 	}
@@ -47,6 +48,9 @@ func (t *Tree) divide(r *Role, pool []float64) {
 	}
 }
 
+// level is the role's past share plus the dominant share that it has been given so far, over its weight.
+func (r *Role) level() float64 { return r.handicap + r.part*r.full }
+
 func (r *Role) isStopped(taken, pool []float64) bool {
 	for i, want := range r.want {
 		if want > 0 && taken[i] >= pool[i]*(1-tolerance) {
@@ -56,21 +60,21 @@ func (r *Role) isStopped(taken, pool []float64) bool {
 	return r.part >= 1-tolerance || r.wantedShare == 0
 }
 
-// rise lifts the lowest weighted shares together until they meet the next lowest, or a resource would run
+// rise lifts the lowest levels together until they meet the next lowest, or a resource would run
 // out if all kept up. Any number of roles may be content before that, and leave the rest to the next round.
 func (t *Tree) rise(pool []float64) {
 	lowest := math.Inf(1)
 	for _, r := range t.rising {
-		lowest = min(lowest, r.part*r.full)
+		lowest = min(lowest, r.level())
 	}
-	isMoving := func(r *Role) bool { return r.part*r.full <= lowest*(1+tolerance) }
+	isMoving := func(r *Role) bool { return r.level() <= lowest*(1+tolerance) }
 	step := math.Inf(1)
 	clear(t.rate)
 	for _, r := range t.rising {
 		if isMoving(r) {
 			addScaled(t.rate, r.want, 1/r.full)
 		} else {
-			step = min(step, r.part*r.full-lowest)
+			step = min(step, r.level()-lowest)
 		}
 	}
 	for i, rate := range t.rate {

@@ -1,10 +1,11 @@
 // Package due works out the share that weighted dominant resource fairness, guarantees and limits would give each
-// role for its demand, if the cluster were one pool and tasks could be cut at will. It asks
+// role for its demand and its past use, if the cluster were one pool and tasks could be cut at will. It asks
 // nothing of the allocator, which it is the yardstick for.
 package due
 
 import (
 	"slices"
+	"time"
 
 	"github.com/allot/allot/resources"
 )
@@ -14,6 +15,7 @@ type Tree struct {
 	// names are the scalars that count, in the order of every vector.
 	names    []string
 	capacity []float64
+	past     *Past
 	report   func(r *Role, share float64)
 
 	root    *Role
@@ -51,13 +53,16 @@ type Role struct {
 	part float64
 	// wantedShare is the dominant share of want, and full that share over the weight.
 	wantedShare, full float64
+	// use is its record in the tree's Past, and handicap its past share over its weight.
+	use      *use
+	handicap float64
 }
 
 func (r *Role) isOwn() bool { return r.parent.own == r }
 
 // NewTree returns a tree with no roles, over some scalars. It tells report of each share that may have changed.
-func NewTree(names []string, report func(r *Role, share float64)) *Tree {
-	t := &Tree{names: names, report: report, root: &Role{}, roleOf: map[string]*Role{}}
+func NewTree(names []string, past *Past, report func(r *Role, share float64)) *Tree {
+	t := &Tree{names: names, past: past, report: report, root: &Role{}, roleOf: map[string]*Role{}}
 	t.capacity = t.newVector()
 	t.taken = t.newVector()
 	t.rate = t.newVector()
@@ -76,18 +81,18 @@ func (t *Tree) Role(name string) *Role {
 		parent = t.Role(above)
 	}
 	parent.hasSubroles = true
-	t.roleOf[name] = t.newChild(parent, name)
+	t.roleOf[name] = t.newChild(parent, name, &t.past.role(name).branch)
 	return t.roleOf[name]
 }
 
-func (t *Tree) newChild(parent *Role, name string) *Role {
-	return &Role{Name: name, Weight: 1, parent: parent, want: t.newVector()}
+func (t *Tree) newChild(parent *Role, name string, record *use) *Role {
+	return &Role{Name: name, Weight: 1, parent: parent, want: t.newVector(), use: record}
 }
 
 // Add notes a demand of a role's own frameworks.
 func (t *Tree) Add(role *Role, needs resources.Quantities) {
 	if role.own == nil {
-		role.own = t.newChild(role, "")
+		role.own = t.newChild(role, "", &t.past.role(role.Name).own)
 	}
 	role.own.demand = role.own.demand.Add(needs)
 	for r := role.own; r != t.root; r = r.parent {
@@ -113,6 +118,7 @@ func (t *Tree) Remove(role *Role, needs resources.Quantities) {
 
 // SetTotal sets what the cluster has.
 func (t *Tree) SetTotal(total resources.Quantities) {
+	t.past.setTotal(total)
 	t.fill(t.capacity, total)
 	t.reweigh(t.root)
 }
@@ -122,6 +128,19 @@ func (t *Tree) Update() {
 	if t.changed {
 		t.changed = false
 		t.divide(t.root, t.capacity)
+	}
+}
+
+// Pass lets d go by, in the tree's Past too. Dues drift as past use fades, so it goes in
+// steps: for each, it reports the shares and then tells stood for how long they stand.
+func (t *Tree) Pass(d time.Duration, stood func(time.Duration)) {
+	for passed := time.Duration(0); passed < d; {
+		step := min(t.past.steadyFor(passed), d-passed)
+		t.Update()
+		stood(step)
+		t.past.now += step
+		t.changed = t.past.isCounted()
+		passed += step
 	}
 }
 
