@@ -30,7 +30,9 @@ type Allocation struct {
 	Priority  int
 	Group     string
 	Protected bool
-	// Borrowed is the firm resources that are lent to it as revocable ones, under [Config.LendIdle].
+	// Borrowed is the firm resources that are lent to it, under [Config.LendIdle]. Those of a plain offer, and another
+	// role's reservations, are marked as revocable in Resources. What a role uses above its guarantee is not: it shows
+	// here in the role's Recallable tasks, lowest priority and youngest first, and so changes as others start and end.
 	// Keep it with the task: in what an agent reports, it is how a loan stays a loan.
 	Borrowed resources.Resources
 	// Recalled is why the host has been asked to end it, or zero. It is ignored in what an agent reports.
@@ -40,10 +42,15 @@ type Allocation struct {
 	MinCount  int
 	Set       string
 	MaxAway   int
+	// Recallable says that it is for a Revocable request under [Config.LendIdle]. Unless it is protected,
+	// an owner may have it ended at any age while its role borrows. Keep this with the task too.
+	Recallable bool
 }
 
-// IsRevocable reports whether any part of the allocation is revocable, which makes all of it so.
-func (a Allocation) IsRevocable() bool { return a.Resources.Has(resources.Resource.IsRevocable) }
+// IsRevocable reports whether any part of the allocation is revocable or borrowed, which makes all of it so.
+func (a Allocation) IsRevocable() bool {
+	return a.Resources.Has(resources.Resource.IsRevocable) || !a.Borrowed.IsEmpty()
+}
 
 type allocation struct {
 	booking
@@ -51,6 +58,8 @@ type allocation struct {
 	start           time.Duration
 	priority        int
 	protected       bool
+	isRecallable    bool  // see borrowing.go
+	isHung          bool  // see departure.go
 	recalled        Cause // why the host was last asked to end it, while that stands
 	onAgent, onSeat list.Link[*allocation]
 	member          *membership    // nil unless it is in a group
@@ -63,10 +72,17 @@ type allocation struct {
 // Key implements index.Keyed.
 func (al *allocation) Key() AllocationID { return al.id }
 
-func (al *allocation) public() Allocation {
+func (s *state) show(al *allocation) Allocation {
+	return al.public(s.borrowedPart(al, al.recalled != 0))
+}
+
+// showLeaving is show for one that is recalled or ended, or is about to be.
+func (s *state) showLeaving(al *allocation) Allocation { return al.public(s.borrowedPart(al, true)) }
+
+func (al *allocation) public(borrowed resources.Resources) Allocation {
 	public := Allocation{
 		ID: al.id, Framework: al.seat.framework.id, Role: al.seat.role.name, Agent: al.agent.id, Resources: al.resources,
-		Start: al.start, Priority: al.priority, Protected: al.protected, Borrowed: al.borrowed(), Recalled: al.recalled,
+		Start: al.start, Priority: al.priority, Protected: al.protected, Borrowed: borrowed, Recalled: al.recalled, Recallable: al.isRecallable,
 	}
 	if al.member != nil {
 		public.Group, public.MinCount = al.member.name, al.member.minCount
@@ -87,10 +103,15 @@ func (a Allocation) launch() Launch {
 	}
 }
 
-// loan returns as much of Borrowed as the allocation's resources can stand for.
-func (a Allocation) loan() resources.Resources {
+// loan returns as much of Borrowed as the allocation's revocable resources can stand for.
+func (a Allocation) loan() loan {
 	lent := a.Borrowed.Filter(canBeLent)
-	return devices.Behind(lent.AsRevocable().Intersect(a.Resources), lent)
+	return loan{devices.Behind(lent.AsRevocable().Intersect(a.Resources), lent), a.isRecallable()}
+}
+
+// isRecallable is for a report. Only a recallable task can show Borrowed with no revocable resources.
+func (a Allocation) isRecallable() bool {
+	return a.Recallable || !a.Borrowed.IsEmpty() && !a.Resources.Has(resources.Resource.IsRevocable)
 }
 
 // booked returns what a reported allocation takes from its agent's total.
@@ -98,13 +119,14 @@ func (a Allocation) booked() resources.Resources {
 	if a.Borrowed.IsEmpty() {
 		return a.Resources
 	}
-	return behind(a.Resources, a.loan())
+	return behind(a.Resources, a.loan().source)
 }
 
-// allocate books a checked launch.
-func (s *state) allocate(st *seat, ag *agent, l *Launch, borrowed resources.Resources, grants uint64) *allocation {
+// allocate books a checked launch. It is recallable if lent counts as use, even if that is empty.
+func (s *state) allocate(st *seat, ag *agent, l *Launch, lent loan, grants uint64) *allocation {
 	al, part := s.openAllocation(st, ag, l), measure(l.Resources)
-	s.book(&al.booking, &part, borrowed, ledger.Allocated, grants)
+	s.book(&al.booking, &part, lent, ledger.Allocated, grants)
+	s.setRecallable(al, lent.isUse)
 	if l.TimeLimit > 0 {
 		s.setTimeLimit(al, l.TimeLimit)
 	}
@@ -118,7 +140,7 @@ func (s *state) openAllocation(st *seat, ag *agent, l *Launch) *allocation {
 	al.id, al.start = l.ID, s.now
 	al.priority, al.protected = l.Priority, l.Protected
 	s.allocations.Add(al)
-	s.planner.preemption.notePriority(al.priority)
+	s.planner.preemption.notePriority(al.priority, l.MinCount)
 	ag.allocations.Push(&al.onAgent, al)
 	st.allocations.Push(&al.onSeat, al)
 	if l.Group != "" {
@@ -133,8 +155,8 @@ func (s *state) openAllocation(st *seat, ag *agent, l *Launch) *allocation {
 }
 
 // allocateSince is allocate for a task that has been running since start.
-func (s *state) allocateSince(start time.Duration, st *seat, ag *agent, l Launch, borrowed resources.Resources, grants uint64) *allocation {
-	al := s.allocate(st, ag, &l, borrowed, grants)
+func (s *state) allocateSince(start time.Duration, st *seat, ag *agent, l Launch, lent loan, grants uint64) *allocation {
+	al := s.allocate(st, ag, &l, lent, grants)
 	al.start = start
 	s.setTimeLimit(al, l.TimeLimit)
 	return al
@@ -153,6 +175,13 @@ func (s *state) release(al *allocation) {
 	}
 	s.planner.countReplica(al, -1)
 	s.planner.allocationEnded(al)
+	if al.isLasting {
+		s.planner.setLasting(al.asDebt(), false)
+	}
+	if al.isRecallable {
+		s.countRecallable(al.seat.role, al.recallableCharge(), -1)
+	}
+	s.forgetDeparture(al)
 	s.unbook(&al.booking, ledger.Allocated)
 }
 
@@ -212,13 +241,8 @@ func (s *state) setRecalled(al *allocation, cause Cause) {
 	al.recalled = cause
 	s.planner.countReplica(al, +1)
 	s.watchTimeLimit(al)
-	if s.config.LendIdle {
-		s.planner.agentChanged(al.agent)
-		s.planner.agentFreed(al.agent)
-	}
-	if !s.lending.agents.IsEmpty() || s.config.preempts() {
-		s.work.changed = true // what is leaving counts before anything more is recalled
-	}
+	al.seat.role.debtorsChanged()
+	s.updateLeaving(al)
 }
 
 // leavingIf counts an allocation that is recalled for a cause, which may be zero.
@@ -229,7 +253,7 @@ func (s *state) forgetRecalls(ag *agent, cause Cause) {
 	here := collect(&ag.allocations)
 	for _, al := range append(restOfGroups(here), here...) {
 		if al.recalled == cause {
-			s.setRecalled(al, 0)
+			s.takeBackRecall(al)
 		}
 	}
 }

@@ -15,7 +15,8 @@ type UpdateAllocation struct{ Allocation }
 // that is passed. Read it with [Allocator.Allocation], change it, and pass it back; its other fields are ignored.
 //
 // What it gains must be free on its agent, and is checked as a [Claim] is, with a [*ConflictError] if it cannot
-// be had. A loan cannot be resized. The time limit counts from its start, and a later one takes back a recall for [OutOfTime].
+// be had. One with a loan that is marked as revocable cannot be resized, and none can be protected with what others
+// are guaranteed. The time limit counts from its start, and a later one takes back a recall for [OutOfTime].
 // Any other recall stands.
 func (a *Allocator) UpdateAllocation(changed Allocation) error {
 	return commit(a, UpdateAllocation{changed})
@@ -29,23 +30,45 @@ func (e UpdateAllocation) apply(s *state) error {
 	if err := (&Launch{ID: e.ID, Resources: e.Resources, Protected: e.Protected, TimeLimit: e.TimeLimit}).validate(); err != nil {
 		return err
 	}
-	if !e.Resources.Equal(al.resources) {
+	isResized := !e.Resources.Equal(al.resources)
+	if isResized {
 		if err := e.checkResize(s, al); err != nil {
 			return err
 		}
+	}
+	if err := e.checkProtection(s, al); err != nil {
+		return err
+	}
+	isRecallable := al.isRecallable
+	s.setRecallable(al, false)
+	if isResized {
 		e.resize(s, al)
 	}
 	al.priority = e.Priority
-	s.planner.preemption.notePriority(e.Priority)
+	s.planner.preemption.notePriority(e.Priority, 0)
 	al.setProtected(e.Protected)
+	s.setRecallable(al, isRecallable)
 	if al.replica != nil {
 		s.planner.touch(al.set()) // a drain may now take it
 	}
 	s.setTimeLimit(al, e.TimeLimit)
 	if al.recalled == OutOfTime && al.end() >= s.now && al.victimOf == nil {
-		s.setRecalled(al, 0)
+		s.takeBackRecall(al)
 	}
 	s.planner.allocationChanged(al)
+	return nil
+}
+
+func (e UpdateAllocation) checkProtection(s *state, al *allocation) error {
+	if !e.Protected {
+		return nil
+	}
+	trial := s.ledger.Try()
+	defer trial.RollBack()
+	staying := al.recallableCharge().Min(e.Resources.PlainQuantities())
+	if err := makeFirm(trial, al.seat.role, ledger.Allocated, staying); err != nil {
+		return fmt.Errorf("allocation %q: %w", al.id, err)
+	}
 	return nil
 }
 
@@ -84,11 +107,12 @@ func (e UpdateAllocation) resize(s *state, al *allocation) {
 	reclaimed := al.seat.role.openPartOn(ag)
 	al.onAgent.Remove()
 	needsRecount := ag.needsRecount // which may not hold while the allocation is out
+	s.planner.setLasting(al.asDebt(), false)
 	s.unbook(&al.booking, ledger.Allocated)
 	al.resources = resources.Resources{}
 	ag.allocations.Push(&al.onAgent, al)
 	resized := measure(e.Resources)
-	s.book(&al.booking, &resized, resources.Resources{}, ledger.Allocated, 0)
+	s.book(&al.booking, &resized, loan{}, ledger.Allocated, 0)
 	if needsRecount {
 		s.recount(ag)
 	}

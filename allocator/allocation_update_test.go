@@ -54,7 +54,13 @@ func TestALoanAndARecalledTaskCannotGrow(t *testing.T) {
 	loan := r.task("loan/0")
 	require.False(t, loan.Borrowed.IsEmpty())
 	loan.Resources = loan.Resources.Add(loan.Resources)
-	r.refusesEvent(allocator.ErrInvalid, "runs on a loan", allocator.UpdateAllocation{Allocation: loan})
+	r.refusesEvent(allocator.ErrUnavailable, "held for a guarantee", allocator.UpdateAllocation{Allocation: loan})
+
+	r.agent("reserved", "mem(other):4")
+	r.runJob("marked", "mem:1", job{Revocable: true})
+	marked := r.task("marked/0")
+	marked.Resources = marked.Resources.Add(marked.Resources)
+	r.refusesEvent(allocator.ErrInvalid, "runs on a loan", allocator.UpdateAllocation{Allocation: marked})
 }
 
 func TestAChangedPriorityOrProtectionDecidesWhoIsEvicted(t *testing.T) {

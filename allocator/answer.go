@@ -35,6 +35,9 @@ func (e Accept) apply(s *state) error {
 	if err := e.try(s, d); err != nil {
 		return err
 	}
+	if err := s.checkMadeFirm(d); err != nil {
+		return err
+	}
 	e.carryOut(s, d)
 	return nil
 }
@@ -66,7 +69,13 @@ func (e Accept) try(s *state, d *draft) error {
 	if err := checkLaunchIDs(d.launches); err != nil {
 		return err
 	}
-	return matchLaunches(offers, d.launches)
+	if err := matchLaunches(offers, d.launches); err != nil {
+		return err
+	}
+	for i := 0; s.lending.recallable > 0 && i < len(d.launches); i++ {
+		d.launches[i].isRecallable = d.launches[i].willBeRecallable(d)
+	}
+	return nil
 }
 
 func (e Accept) carryOut(s *state, d *draft) {
@@ -102,22 +111,25 @@ func (e AcceptAll) clone() Event {
 }
 
 func (e AcceptAll) apply(s *state) error {
-	drafts := make([]draft, len(e.Accepts))
+	drafts := mapped(e.Accepts, func(Accept) *draft { return &draft{} })
 	var launches []draftLaunch
 	for i, accept := range e.Accepts {
-		if err := accept.try(s, &drafts[i]); err != nil {
+		if err := accept.try(s, drafts[i]); err != nil {
 			return err
 		}
 		launches = append(launches, drafts[i].launches...)
 	}
-	if id, found := repeatedBy(drafts, func(d *draft) AgentID { return d.agent.id }); found {
+	if id, found := repeatedBy(drafts, func(d **draft) AgentID { return (*d).agent.id }); found {
 		return invalidf("accepts", "two are on agent %q; join their offers in one", id)
 	}
 	if err := checkLaunchIDs(launches); err != nil {
 		return err
 	}
+	if err := s.checkMadeFirm(drafts...); err != nil {
+		return err
+	}
 	for i, accept := range e.Accepts {
-		accept.carryOut(s, &drafts[i])
+		accept.carryOut(s, drafts[i])
 	}
 	return nil
 }
@@ -133,7 +145,7 @@ func (s *state) countAnswer(st *seat, ag *agent, offers, operations, launches in
 	s.stats.Accepts += uint64(offers)
 	if launches > 0 {
 		st.hasDeclined = false
-		s.prove(st.role)
+		s.proveByLaunch(st.role)
 		s.startRound(ag)
 	}
 }

@@ -68,6 +68,14 @@ func (h *booking) borrowed() resources.Resources {
 	return h.loan.source
 }
 
+// used returns what the booking counts as in its role's quota and share.
+func (h *booking) used() resources.Resources {
+	if h.loan != nil && h.loan.isUse {
+		return h.booked()
+	}
+	return h.resources
+}
+
 // booked returns what the booking takes from its agent's total.
 func (h *booking) booked() resources.Resources {
 	if h.loan == nil {
@@ -103,22 +111,24 @@ func oneCopyEach(r resources.Resources) resources.Resources {
 	})
 }
 
-// book adds part to a booking that is already in its agent's list. The borrowed
-// resources are the firm ones behind as much of part as is a loan.
-func (s *state) book(h *booking, part *portion, borrowed resources.Resources, use ledger.Use, grants uint64) {
-	ag := h.agent
-	h.seat.role.account.Charge(use, part.plain)
-	taken := part.Resources
-	if part.special {
-		s.addSpecialToShare(h, part.Resources, grants)
+// book adds part to a booking that is already in its agent's list. Lent is behind as much of part as is marked as a loan.
+func (s *state) book(h *booking, part *portion, lent loan, use ledger.Use, grants uint64) {
+	ag, used := h.agent, part
+	taken := behind(part.Resources, lent.source)
+	if lent.isUse && !lent.source.IsEmpty() {
+		unmarked := measure(taken)
+		used = &unmarked
+	}
+	h.seat.role.account.Charge(use, used.plain)
+	if used.special {
+		s.addSpecialToShare(h, used.Resources, grants)
 		taken = taken.Filter(notShared) // a shared volume stays free
 	} else {
-		s.order.Add(&h.seat.node, nil, part.counted(), grants)
+		s.order.Add(&h.seat.node, nil, used.counted(), grants)
 	}
 	h.resources = h.resources.Add(part.Resources)
-	if !borrowed.IsEmpty() {
-		taken = behind(taken, borrowed)
-		s.lend(h, borrowed)
+	if !lent.source.IsEmpty() {
+		s.lend(h, lent)
 	}
 	if !ag.frozen {
 		s.setFree(ag, ag.free.Sub(taken))
@@ -141,11 +151,12 @@ func (s *state) bookLaunches(st *seat, ag *agent, launches []draftLaunch) {
 		al := s.openAllocation(st, ag, &l.Launch)
 		al.likeness = l.likeness
 		if part.special {
-			s.book(&al.booking, &part, l.borrowed, ledger.Allocated, 0)
+			s.book(&al.booking, &part, loan{l.borrowed, l.isRecallable}, ledger.Allocated, 0)
 		} else {
 			al.resources = l.Resources
 			vec(&sum).Add(vec(&part.plain))
 		}
+		s.setRecallable(al, l.isRecallable)
 		if l.TimeLimit > 0 {
 			s.setTimeLimit(al, l.TimeLimit)
 		}
@@ -159,12 +170,9 @@ func (s *state) bookLaunches(st *seat, ag *agent, launches []draftLaunch) {
 	}
 }
 
-// unbook frees all of a booking that has been taken out of its agent's list.
+// unbook frees all of a booking that has been taken out of its agent's list, and is not lasting.
 func (s *state) unbook(h *booking, use ledger.Use) {
-	ag, st, part := h.agent, h.seat, measure(h.resources)
-	if h.isLasting {
-		s.planner.setLasting(h, false)
-	}
+	ag, st, part := h.agent, h.seat, measure(h.used())
 	st.role.account.Refund(use, part.plain)
 	s.exhaustion.loosen(st.role)
 	if part.special {
@@ -269,15 +277,13 @@ func (s *state) countFree(ag *agent, change int) {
 
 // setActive makes what is free or lent on an agent count as headroom, or stop counting.
 func (s *state) setActive(ag *agent, active bool) {
-	lent, change := ag.loans.plain(), +1
-	if active {
-		s.lending.lent = s.lending.lent.Add(lent)
-	} else {
-		s.lending.lent, change = s.lending.lent.Sub(lent), -1
+	change := +1
+	if !active {
+		change = -1
 		s.agenda.Shelve(&ag.ticket, agenda.Off)
 	}
 	s.countFree(ag, change)
-	s.ledger.CountAvailable(&lent, change)
+	s.ledger.CountLent(ag.loans.plain(), change)
 	ag.active, s.work.changed = active, true
 	s.wakeAgent(ag)
 	s.planner.agentActivityChanged(ag)
@@ -323,24 +329,33 @@ func (s *state) setTotal(ag *agent, total resources.Resources) {
 	if !firmBefore.Contains(firmAfter) {
 		s.exhaustion.loosenAll()
 	}
+	if !firmAfter.Contains(firmBefore) {
+		s.planner.clusterShrank()
+	}
+	hasNewTotal := !before.Equal(after) || !firmBefore.Equal(firmAfter)
+	if hasNewTotal {
+		s.accruePastUse()
+	}
 	if s.revocableOrder != nil {
 		s.order.SetTotal(s.countedForFairness(s.firmTotal))
 		s.revocableOrder.SetTotal(s.countedForFairness(s.total))
 	} else {
 		s.order.SetTotal(s.countedForFairness(s.total))
 	}
-	if !before.Equal(after) || !firmBefore.Equal(firmAfter) {
+	if hasNewTotal {
 		s.planner.orderChanged()
 	}
 	s.countItems(ag.total, -1)
 	s.countItems(total, +1)
 	s.planner.countReservations(ag.total, -1)
 	s.planner.countReservations(total, +1)
+	previous := ag.total
 	ag.total, ag.frozen = total, false
 	s.noteDevices(ag)
 	ag.keptForGPU = s.config.ReserveGPUAgents && after.Get("gpus") > 0
 	s.recount(ag)
 	s.planner.totalChanged(ag)
+	s.planner.reservationsWent(previous)
 }
 
 func (s *state) noteDevices(ag *agent) {

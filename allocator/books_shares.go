@@ -26,7 +26,7 @@ func (s *state) addSpecialToShare(h *booking, part resources.Resources, grants u
 }
 
 func (s *state) removeSpecialFromShare(h *booking) {
-	st, part := h.seat, h.resources.Filter(notShared)
+	st, part := h.seat, h.used().Filter(notShared)
 	for item := range oneCopyEach(h.resources.Filter(resources.Resource.IsShared)).All() {
 		s.order.Remove(&st.node, countedFrom(h, item), quantityOf(item))
 	}

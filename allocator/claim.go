@@ -104,7 +104,7 @@ func (e Claim) apply(s *state) error {
 		reclaimed := st.role.openPartOn(ag)
 		ag.freeze()
 		for grants := uint64(1); len(tasks) > 0 && tasks[0].Agent == ag.id; grants, tasks = 0, tasks[1:] {
-			s.allocate(st, ag, &tasks[0].Launch, resources.Resources{}, grants)
+			s.allocate(st, ag, &tasks[0].Launch, loan{}, grants)
 		}
 		s.thaw(ag, resources.Resources{}, part.want)
 		s.startRound(ag)
@@ -116,7 +116,7 @@ func (e Claim) apply(s *state) error {
 		s.planner.holding.holdAfterClaim(st, part.agent)
 	}
 	st.hasDeclined = false
-	s.prove(st.role)
+	s.proveByLaunch(st.role)
 	s.stats.Claims++
 	s.stats.Launches += uint64(len(e.Tasks))
 	return nil
@@ -231,8 +231,8 @@ func (s *state) checkClaimBudget(t *taker, parts []agentClaim) error {
 		}
 	}
 	var budget ledger.Budget
-	s.planner.fillBudget(&budget, t, true)
-	allowance, withoutPlans := t.role.account.Allowance(), t.role.quotaBudget()
+	s.planner.fillBudget(&budget, t, ledger.Guaranteed)
+	allowance, withoutPlans := t.role.account.Allowance(), t.role.quotaBudget(ledger.Guaranteed)
 	for _, part := range parts {
 		ag, plain := part.agent, part.want.PlainQuantities()
 		conflict := func(obstacle Obstacle, over resources.Quantities) error {
@@ -266,6 +266,6 @@ func (part *agentClaim) takenFrom(kept place.Kept) resources.Resources {
 	for _, o := range part.displaced {
 		room = room.Add(o.booked())
 	}
-	open := room.Sub(kept.Exact)
+	open := room.Sub(kept.MovedInto(room).Exact)
 	return part.want.Sub(part.want.Intersect(open).CutPlain(open.PlainQuantities().Sub(kept.Plain)))
 }

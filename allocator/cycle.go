@@ -50,7 +50,7 @@ func (s *state) runCycle() (offers int) {
 	s.secondTurns()
 	s.closeAgenda()
 	s.planner.finish()
-	if s.planner.plans.lastSerial != lastPlan && !s.lending.agents.IsEmpty() {
+	if s.planner.plans.lastSerial != lastPlan && s.lending.isAnyOut() {
 		s.work.leftover = true // a request that has just got a hold has quota kept, and may now have loans recalled
 	}
 	s.makeInverseOffers()
@@ -58,7 +58,6 @@ func (s *state) runCycle() (offers int) {
 }
 
 func (s *state) openAgenda() {
-	s.lending.measure(s)
 	s.wakeShelves()
 	s.settleFor(s.order, nil, 0)
 	s.made = slices.Grow(s.made, s.agenda.Len(agenda.Due))
@@ -186,7 +185,7 @@ func (s *state) grant(st *seat, ag *agent, given *portion, borrowed resources.Re
 	}
 	ag.grantedIn = s.cycle
 	reclaimed := st.role.openPartOn(ag)
-	s.book(&o.booking, given, borrowed, ledger.Offered, 1)
+	s.book(&o.booking, given, loan{borrowed, st.onRequest}, ledger.Offered, 1)
 	if reclaimed != nil {
 		s.planner.useRoom(reclaimed, behind(given.Resources, borrowed))
 	}

@@ -159,7 +159,7 @@ func (w *deviceWorld) checkPlacement(p allocator.Placement) {
 	}
 	for name, holds := range map[string]bool{
 		"fraction": len(load) == 1 && want < resources.Unit, "several devices": len(load) > 1, "model": len(r.Models) > 0,
-		"port": !r.Exact.IsEmpty(), "loan": p.Resources.Has(resources.Resource.IsRevocable), "gang": r.Gang && r.Count > 1,
+		"port": !r.Exact.IsEmpty(), "loan": r.Revocable && !w.Headroom().Required.IsEmpty(), "gang": r.Gang && r.Count > 1,
 	} {
 		if holds {
 			w.met[name]++

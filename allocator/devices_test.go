@@ -221,7 +221,7 @@ func TestDevicesAreLent(t *testing.T) {
 	r.quota("owner", "gpus:2", "")
 	r.ok(r.AddFramework(allocator.Framework{ID: "f", Roles: []string{"r"}, OnRequest: true, Capabilities: allocator.Revocable}))
 	r.ok(r.Request(allocator.Request{ID: "q", Framework: "f", Count: 2, Shape: qty("gpus:0.6"), Revocable: true, Models: []string{"A100"}}))
-	r.take(r.offer("f a gpus[A100#0]{REV}:0.6;gpus[A100#1]{REV}:0.6"))
+	r.take(r.offer("f a gpus[A100#0]:0.6;gpus[A100#1]:0.6"))
 	r.requester("o", "owner")
 	r.ask("o", "mine", 1, "gpus:1")
 	r.offers()

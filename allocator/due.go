@@ -13,8 +13,10 @@ import (
 // when asked for. Cycles need none: whoever is first in fair order among those who want more is not above it.
 type dues map[*standing]*fair.Demand
 
-// dues counts more as demand of a role, which may be nil.
-func (p *planner) dues(asking *role, more resources.Quantities) dues {
+func (p *planner) dues() dues { return p.duesWith(nil, resources.Quantities{}) }
+
+// duesWith counts more as demand of a role, which may be nil.
+func (p *planner) duesWith(asking *role, more resources.Quantities) dues {
 	d := dues{}
 	tops := p.demandsOf(&p.state.topRoles, d)
 	if asking != nil {
@@ -66,7 +68,7 @@ func (d dues) of(st *standing) resources.Quantities { return d[st].Due }
 func (a *Allocator) Dues() map[string]resources.Quantities {
 	s := a.read()
 	defer a.mu.Unlock()
-	d := s.planner.dues(nil, resources.Quantities{})
+	d := s.planner.dues()
 	byName := make(map[string]resources.Quantities, s.roles.Len())
 	for r := range s.roles.Values() {
 		byName[r.name] = d.of(&r.branch)

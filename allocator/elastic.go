@@ -1,9 +1,13 @@
 package allocator
 
-import "github.com/allot/allot/allocator/internal/preempt"
+import (
+	"time"
+
+	"github.com/allot/allot/resources"
+)
 
 // An elastic gang is a gang of MinCount tasks until those are on offer. The rest then wait as single
-// tasks, behind all else of their seat and priority. No room is held for them, and nobody is preempted.
+// tasks, behind all else of their seat and priority. No room is held for them, and they outrank nobody.
 // Its group, which has the request's name, says whether it still runs.
 
 func (e *Request) isElastic() bool { return e.MinCount > 0 }
@@ -48,22 +52,32 @@ func (p *planner) memberLeaves(al *allocation) {
 		return
 	}
 	if r := al.seat.framework.requests.Get(RequestID(m.name)); r != nil && r.isElastic() && r.hasStarted {
+		p.tasksDropped(r)
 		p.cancel(r)
 	}
 }
 
-// slackOf returns what the members of a group share, if the scene lets them go one by one, and otherwise nil.
-func (sc *scene) slackOf(g *group) *preempt.Slack {
-	slack, isKnown := sc.slacks[g]
-	if isKnown {
-		return slack
+// timeLeft returns the time limit of a task that starts now. That of an elastic gang is the whole job's, so growing does not prolong it.
+func (r *request) timeLeft(now time.Duration) time.Duration {
+	left := r.TimeLimit
+	g := r.seat.framework.groups.Get(string(r.ID))
+	if left == 0 || !r.isElastic() || g == nil {
+		return left
 	}
-	if least := g.minCount(); least > 0 && g.staying > least {
-		sc.hasElastic = true
-		if !sc.evictsWhole {
-			slack = &preempt.Slack{Tasks: g.staying - least}
+	for al := range g.members.All() {
+		if al.recalled == 0 {
+			left = min(left, al.end()-now)
 		}
 	}
-	sc.slacks[g] = slack
-	return slack
+	return max(left, 1) // as zero would be none
+}
+
+// lentToGang returns the reservations that a growing gang has borrowed so far.
+func (r *request) lentToGang() (lent resources.Resources) {
+	if g := r.seat.framework.groups.Get(string(r.ID)); g != nil && r.isGrowing() {
+		for al := range g.members.All() {
+			lent = lent.Add(al.borrowed().Filter(isReserved))
+		}
+	}
+	return lent
 }

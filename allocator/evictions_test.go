@@ -115,15 +115,3 @@ func TestALoanOnItsWayBackCountsForARequest(t *testing.T) {
 	r.finish("overdue/0")
 	r.starts("own/0")
 }
-
-func TestNobodyIsEvictedForAShareThatOnlyAHoldKeepsFromALoan(t *testing.T) {
-	r := queueOn(t, allocator.Config{LendIdle: true, PreemptForFairShare: true}, 1, "cpus:8", "f", "g", "h")
-	r.quota("idle", "cpus:4", "")
-	r.runJob("running", "cpus:1", job{Count: 4})
-	r.send("large", "cpus:7", job{Framework: "g", Revocable: true})
-	r.send("small", "cpus:1", job{Framework: "h", Revocable: true})
-	r.starts("")
-	require.Len(t, r.heldAgents(), 1)
-	r.after(time.Minute)
-	r.hasRecalledNone()
-}

@@ -312,7 +312,7 @@ func ExampleRequest_loan() {
 	must(alloc.Release("sweep-0"))
 	alloc.Allocate()
 	// Output:
-	// lab is offered gpus{REV}:8 on a1
+	// lab is offered gpus:8 on a1
 	// sweep-0 loan recalled
 	// prod is offered gpus:1 on a1
 }

@@ -72,7 +72,6 @@ func (x *inquiry) examine(fw *framework, seats []*seat, agents []*agent) {
 	if len(x.result.Reasons) > 0 {
 		return
 	}
-	x.lending.measure(x.state)
 	x.probe.init(&x.planner)
 	for _, st := range seats {
 		x.examineSeat(st, agents)
@@ -251,8 +250,11 @@ func (x *inquiry) noteWithheld(st *seat, ag *agent, usable, refused resources.Re
 	for item := range ag.free.Sub(usable).All() {
 		if item.AllocatableTo(st.role.name) {
 			x.note(st, ag, Reason{Obstacle: LacksCapability, Amount: quantityOf(item), Capability: x.lacks(st, ag, item)})
-		} else {
-			x.note(st, ag, Reason{Obstacle: ReservedElsewhere, Amount: quantityOf(item), OtherRole: item.Role()})
+			continue
+		}
+		x.note(st, ag, Reason{Obstacle: ReservedElsewhere, Amount: quantityOf(item), OtherRole: item.Role()})
+		if x.reachOf(st) == ledger.Borrowing && x.mayLend(item) {
+			x.noteLimitsOnLoan(st, ag, chargeOfItem(item))
 		}
 	}
 	left := x.noteQuota(st, ag, usable)
@@ -279,7 +281,7 @@ func (x *inquiry) noteQuota(st *seat, ag *agent, usable resources.Resources) res
 		t.limit = orNever(t.request.TimeLimit)
 	}
 	var budget ledger.Budget
-	p.fillBudget(&budget, &t, true)
+	p.fillBudget(&budget, &t, x.reachOf(st))
 	left := p.keptFromOffers(ag, &t, budget.Entitled).Leaves(usable).Intersect(allowed)
 	if !x.ledger.IsEmpty() && (t.request == nil || len(t.request.plans) == 0) {
 		left = left.CutPlain(budget.Amount)
@@ -304,16 +306,32 @@ func (p *planner) planInTheWay(ag *agent, t *taker) *plan {
 	return p.plans.oldestHold()
 }
 
+// noteLimitsOnLoan is for a reservation that a request could borrow.
+func (x *inquiry) noteLimitsOnLoan(st *seat, ag *agent, loan resources.Quantities) {
+	for r := st.role; r != nil; r = r.parent {
+		if over := r.account.UnusedLimits().Excess(loan); !over.IsEmpty() {
+			x.note(st, ag, Reason{Obstacle: AtLimit, Amount: over, OtherRole: r.name})
+		}
+	}
+}
+
+func (x *inquiry) reachOf(st *seat) ledger.Reach {
+	if r := x.requestOf(st); r != nil {
+		return r.reach()
+	}
+	return ledger.Guaranteed
+}
+
 // noteLimitsAndGuarantees returns as much of plain as they allow.
 func (x *inquiry) noteLimitsAndGuarantees(st *seat, ag *agent, plain resources.Quantities) resources.Quantities {
-	r := st.role
+	r, reach := st.role, x.reachOf(st)
 	for p := r; p != nil; p = p.parent {
-		if over := r.account.AllowanceUnder(p.account).Excess(plain); !over.IsEmpty() {
+		if over := r.account.AllowanceUnder(p.account, reach).Excess(plain); !over.IsEmpty() {
 			x.note(st, ag, Reason{Obstacle: AtLimit, Amount: over, OtherRole: p.name})
 		}
 	}
-	allowed := plain.Min(r.quotaBudget())
-	if short := r.account.Allowance().Clamp(plain).Sub(allowed); !short.IsEmpty() {
+	allowed := plain.Min(r.quotaBudget(reach))
+	if short := r.account.AllowanceFor(reach).Clamp(plain).Sub(allowed); !short.IsEmpty() {
 		x.noteGuarantees(st, ag, short)
 	}
 	return allowed
@@ -328,6 +346,9 @@ func (x *inquiry) noteGuarantees(st *seat, ag *agent, short resources.Quantities
 	var largest float64
 	for _, r := range x.guaranteed {
 		unused := r.account.Unmet()
+		if x.reachOf(st) == ledger.Borrowing {
+			unused = unused.Min(r.account.Withheld())
+		}
 		if r.parent != nil {
 			unused = unused.Sub(r.parent.account.Unmet())
 		}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/allot/allot/allocator/internal/fair"
+	"github.com/allot/allot/allocator/internal/ledger"
 	"github.com/allot/allot/allocator/internal/place"
 	"github.com/allot/allot/allocator/internal/queue"
 	"github.com/allot/allot/resources"
@@ -107,10 +108,10 @@ func (f *forecast) jobs(drawsOnIt func(*request) bool) (jobs []queue.Job) {
 // byRoom takes the agents that the request may use as one pool. Requests with other constraints are taken to go elsewhere.
 func (f *forecast) byRoom() time.Duration {
 	s, own := f.planner.state, f.request
-	pool := queue.Pool{Names: own.Shape}
+	pool, task := queue.Pool{Names: own.Shape}, own.borrowingTask(false)
 	for ag := range s.arrivals.All() {
 		if ag.active && own.allows(ag) {
-			pool.Free = pool.Free.Add(s.usable(own.seat, ag, ag.free.Resources).Counts())
+			pool.Free = pool.Free.Add(s.usableFor(&task, own.seat, ag, ag.free.Resources).Counts())
 			addReturns(&pool, s.now, ag.allocations.All(), ag.offers.All())
 		}
 	}
@@ -121,13 +122,9 @@ func (f *forecast) byRoom() time.Duration {
 func (f *forecast) byQuota() time.Duration {
 	s, own := f.planner.state, f.request
 	start := s.now
-	mayBorrow := s.config.LendIdle && own.takesRevocable()
-	if mayBorrow && !s.config.LoansWithinLimits {
-		return start
-	}
 	for limiter := own.seat.role; limiter != nil; limiter = limiter.parent {
 		var pool queue.Pool
-		for name, allowed := range own.seat.role.account.AllowanceUnder(limiter.account).All() {
+		for name, allowed := range own.seat.role.account.AllowanceUnder(limiter.account, own.reach()).All() {
 			pool.Names = pool.Names.With(name, 1)
 			pool.Free = pool.Free.With(name, allowed)
 		}
@@ -136,17 +133,29 @@ func (f *forecast) byQuota() time.Duration {
 			start = max(start, pool.Forecast(s.now, f.jobs(func(r *request) bool { return r.seat.role.isWithin(limiter) })))
 		}
 	}
-	if !s.ledger.Guaranteed().IsEmpty() && !mayBorrow {
-		top := own.seat.role.top
-		pool := queue.Pool{Names: s.ledger.Guaranteed(), Free: s.ledger.Surplus().Add(own.seat.role.account.Entitled()).Add(top.reservedInReach)}
-		for r := range s.topRoles.All() {
-			if r == top || r.account.Quota().Guarantees.IsEmpty() {
-				addReturnsOf(&pool, s.now, r)
-			}
-		}
-		start = max(start, pool.Forecast(s.now, f.jobs(func(r *request) bool { return r.seat.role.top == top })))
+	if !s.ledger.Guaranteed().IsEmpty() {
+		start = max(start, f.byGuarantees())
 	}
 	return start
+}
+
+func (f *forecast) byGuarantees() time.Duration {
+	s, own := f.planner.state, f.request
+	top := own.seat.role.top
+	var b ledger.Budget
+	own.seat.role.account.FillBudgetBeforeLimits(&b, own.reach())
+	pool := queue.Pool{Names: s.ledger.Guaranteed(), Free: b.Amount.Add(top.reservedInReach)}
+	for r := range s.topRoles.All() {
+		q := r.account.Quota()
+		lendsAll := q.Lends.IsEmpty() && !r.branch.IsListening()
+		if r == top || q.Guarantees.IsEmpty() || own.isRecallable() && lendsAll {
+			addReturnsOf(&pool, s.now, r)
+		}
+		if own.isRecallable() && r != top && lendsAll {
+			pool.Free = pool.Free.Add(r.reservedInReach)
+		}
+	}
+	return pool.Forecast(s.now, f.jobs(func(r *request) bool { return r.seat.role.top == top }))
 }
 
 func addReturnsOf(pool *queue.Pool, now time.Duration, r *role) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/allot/allot/allocator/internal/ledger"
 	"github.com/allot/allot/resources"
 )
 
@@ -101,7 +102,10 @@ func describeUse(r *role) string {
 	for _, part := range []struct {
 		verb   string
 		amount resources.Quantities
-	}{{"consumes", r.account.Consumed()}, {"is offered", r.offered()}, {"keeps for guarantees", r.account.Owed()}} {
+	}{
+		{"consumes", r.account.Consumed()}, {"is offered", r.offered()},
+		{"has on loan", r.account.Charged(ledger.OnLoan)}, {"keeps for guarantees", r.account.Owed()},
+	} {
 		if !part.amount.IsEmpty() {
 			parts = append(parts, part.verb+" "+part.amount.String())
 		}

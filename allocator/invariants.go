@@ -3,6 +3,7 @@ package allocator
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/allot/allot/allocator/internal/amounts"
 	"github.com/allot/allot/allocator/internal/devices"
@@ -53,6 +54,7 @@ func (s *state) audit() error {
 		charged, committed := a.checkRole(top)
 		required = required.Add(committed.Sub(charged[ledger.Offered].Add(charged[ledger.Allocated]).Add(charged[ledger.Reserved])))
 	}
+	a.checkBorrowing()
 	a.checkPlans()
 	a.checkTasks()
 	const cluster = "the cluster"
@@ -61,7 +63,7 @@ func (s *state) audit() error {
 	expect(&a, cluster, "exposure", s.exposure, a.exposure)
 	expect(&a, cluster, "available headroom", s.ledger.Available(), a.available)
 	expect(&a, cluster, "required headroom", s.ledger.Required(), required)
-	expect(&a, cluster, "lent", s.lending.lent, a.lent)
+	expect(&a, cluster, "lent", s.ledger.Lent(), a.lent)
 	a.require(s.offers.Len() == a.offers && s.allocations.Len() == a.allocations, cluster, "an offer or allocation is on no agent")
 	a.require(s.stats.Filters == a.filters && s.work.specialAgents == a.special, cluster, "the count of filters or of special agents is off")
 	a.require(s.deviceAgents == a.withDevices, cluster, "the count of agents with devices is off")
@@ -88,7 +90,7 @@ func (a *audit) checkAgent(ag *agent) {
 		a.allocations++
 		a.require(a.state.allocations.Get(al.id) == al, where, "an allocation is not in the index")
 		allocated = allocated.Add(al.booked())
-		a.charge(al.seat.role, ledger.Allocated, al.resources.PlainQuantities())
+		a.charge(al.seat.role, ledger.Allocated, al.used().PlainQuantities())
 	}
 	free = free.Sub(allocated.Filter(notShared)).Sub(ag.withheld())
 	for o := range ag.offers.All() {
@@ -96,13 +98,13 @@ func (a *audit) checkAgent(ag *agent) {
 		a.require(ag.active && o.seat.subscribed && o.seat.framework.active, where, "an offer is on an inactive agent, or to somebody who cannot answer")
 		a.require(free.Contains(oneCopyEach(o.booked())), where, "an offer holds what is missing, or is held twice")
 		free = free.Sub(o.booked().Filter(notShared))
-		a.charge(o.seat.role, ledger.Offered, o.resources.PlainQuantities())
+		a.charge(o.seat.role, ledger.Offered, o.used().PlainQuantities())
 	}
 	for h := range ag.bookings {
 		a.require(!h.resources.IsEmpty(), where, "a booking is empty")
 		if h.loan != nil {
 			a.require(h.resources.Contains(h.loan.source.AsRevocable()), where, "a loan is larger than its booking")
-			lent = lent.Add(h.loan.source)
+			lent = lent.Add(h.loan.apart())
 		}
 	}
 	short := ag.booked().Sub(ag.total)
@@ -164,8 +166,8 @@ func (a *audit) addShares(ag *agent, free resources.Resources) {
 		}
 	}
 	for h := range ag.bookings {
-		onAgent[&h.seat.standing] = onAgent[&h.seat.standing].Add(h.resources)
-		addFrom(h.seat.role, h.resources)
+		onAgent[&h.seat.standing] = onAgent[&h.seat.standing].Add(h.used())
+		addFrom(h.seat.role, h.used())
 	}
 	if a.config.CountIdleReservations {
 		for item := range free.Filter(isReserved).All() {
@@ -222,5 +224,45 @@ func (a *audit) checkRole(r *role) (charged [ledger.Reserved + 1]resources.Quant
 	a.checkStanding(where+"/.", &r.own)
 	a.require(r.seatsBelow == seatsBelow && r.reservations == a.reservations[r], where, "the count of frameworks or reservations is off")
 	a.require(r.isUsed() || a.order.PastShareOf(&r.branch.node) > 0, where, "it is kept for no reason")
-	return charged, inner.Max(r.account.Quota().Guarantees)
+	all := charged[ledger.Offered].Add(charged[ledger.Allocated]).Add(charged[ledger.Reserved])
+	committed = inner.Max(r.account.Quota().Guarantees)
+	// A role that is owed a model is owed its name too.
+	var byModel resources.Quantities
+	for counted, amount := range amounts.Models(committed.Sub(all)).All() {
+		byModel = byModel.Add(amounts.ByName(resources.Quantities{}.With(counted, amount)))
+	}
+	return charged, committed.Max(all.Add(byModel))
+}
+
+// checkBorrowing works out again what each role is charged for being recallable and for loans.
+func (a *audit) checkBorrowing() {
+	recallable, onLoan := map[*role]resources.Quantities{}, map[*role]resources.Quantities{}
+	var tasks, leaving int
+	add := func(d debt) {
+		recallable[d.seat.role] = recallable[d.seat.role].Add(d.recallable)
+		for r := d.seat.role; r != nil; r = r.parent {
+			onLoan[r] = onLoan[r].Add(a.chargeOfLoan(d.loan))
+		}
+	}
+	for ag := range a.agents.Values() {
+		for o := range ag.offers.All() {
+			add(o.asDebt())
+			tasks += len(slices.DeleteFunc(slices.Clone(o.placements), func(placed placement) bool { return !placed.isRecallable }))
+		}
+		for al := range ag.allocations.All() {
+			add(al.asDebt())
+			if al.isRecallable {
+				tasks++
+			}
+			if al.isLeaving() {
+				leaving++
+			}
+			a.require((a.leaving[al] != nil) == al.isLeaving(), "allocation "+string(al.id), "it counts as leaving or not for no reason")
+		}
+	}
+	for r := range a.roles.Values() {
+		expect(a, "role "+r.name, "recallable", r.account.Charged(ledger.Recallable), recallable[r])
+		expect(a, "role "+r.name, "on loan", r.account.Charged(ledger.OnLoan), onLoan[r])
+	}
+	a.require(tasks == a.lending.recallable && leaving == len(a.leaving), "the cluster", "the count of recallable or of leaving tasks is off")
 }

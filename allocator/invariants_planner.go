@@ -76,7 +76,7 @@ func (a *audit) checkLasting(ag *agent) resources.Quantities {
 	for b := range ag.bookings {
 		if b.isLasting {
 			lasting = lasting.Add(b.booked().PlainQuantities())
-			lent = lent.Add(b.borrowed().PlainQuantities())
+			lent = lent.Add(b.loan.apart().PlainQuantities())
 		}
 	}
 	expect(a, "agent "+string(ag.id), "lasting", ag.view.lasting.PlainQuantities(), lasting)
@@ -84,5 +84,5 @@ func (a *audit) checkLasting(ag *agent) resources.Quantities {
 	if !ag.active {
 		return resources.Quantities{}
 	}
-	return ag.total.Sub(ag.view.lasting.Sub(ag.view.lastingLent)).PlainQuantities()
+	return ag.prospect().PlainQuantities().Add(lent)
 }

@@ -3,12 +3,10 @@ package allocator
 import (
 	"maps"
 
-	"github.com/allot/allot/allocator/internal/ledger"
 	"github.com/allot/allot/allocator/internal/place"
-	"github.com/allot/allot/resources"
 )
 
-// checkTasks counts again what is kept about tasks together: where each set is, who stays in each group, and what each role borrows.
+// checkTasks counts again what is kept about tasks together: where each set is, and who stays in each group.
 func (a *audit) checkTasks() {
 	places := map[*set]map[*agent]place.Count{}
 	count := func(st *set, ag *agent, task place.Count) {
@@ -18,7 +16,6 @@ func (a *audit) checkTasks() {
 		places[st][ag] = places[st][ag].Plus(task, 1)
 	}
 	staying := map[*group]int{}
-	borrowed := map[*role]resources.Quantities{}
 	var draining int
 	for ag := range a.agents.Values() {
 		if ag.drain != nil {
@@ -35,18 +32,10 @@ func (a *audit) checkTasks() {
 				count(placed.request.set, ag, offeredTask)
 			}
 		}
-		for b := range ag.bookings {
-			for r := b.seat.role; r != nil && b.loan != nil; r = r.parent {
-				borrowed[r] = borrowed[r].Add(a.chargeOfLoan(b.borrowed()))
-			}
-		}
 	}
 	a.require(draining == a.draining, "the allocator", "the count of draining agents is off")
 	for g, members := range staying {
 		a.require(g.staying == members, "group "+g.name, "the count of members that stay is off")
-	}
-	for r := range a.roles.Values() {
-		expect(a, "role "+r.name, "borrowed", r.account.Charged(ledger.Borrowed), borrowed[r])
 	}
 	for fw := range a.frameworks.Values() {
 		for st := range fw.sets.Values() {

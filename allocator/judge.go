@@ -3,6 +3,7 @@ package allocator
 import (
 	"math/bits"
 
+	"github.com/allot/allot/allocator/internal/place"
 	"github.com/allot/allot/resources"
 )
 
@@ -94,6 +95,16 @@ func (s *state) lacks(st *seat, ag *agent, item resources.Resource) Capabilities
 func (s *state) usable(st *seat, ag *agent, r resources.Resources) resources.Resources {
 	return r.Filter(func(item resources.Resource) bool {
 		return item.AllocatableTo(st.role.name) && s.lacks(st, ag, item) == 0
+	})
+}
+
+// usableFor is usable for a request's task, which may borrow what is reserved to others.
+func (s *state) usableFor(task *place.Task, st *seat, ag *agent, r resources.Resources) resources.Resources {
+	if task.Borrower == "" {
+		return s.usable(st, ag, r)
+	}
+	return r.Filter(func(item resources.Resource) bool {
+		return (item.AllocatableTo(st.role.name) || s.mayLend(item)) && s.lacks(st, ag, item) == 0
 	})
 }
 

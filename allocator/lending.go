@@ -1,32 +1,51 @@
 package allocator
 
 import (
-	"cmp"
-	"slices"
-
 	"github.com/allot/allot/allocator/internal/amounts"
 	"github.com/allot/allot/allocator/internal/ledger"
 	"github.com/allot/allot/allocator/internal/list"
 	"github.com/allot/allot/resources"
 )
 
-// lending keeps the loans of Config.LendIdle. A loan takes firm resources from
-// what is free and shows them to the borrower as revocable. The agent's total,
-// and so its estimate, stays as it is. Lent plain scalars still count as available
-// headroom, as they can be recalled, so lending changes nobody's budget.
+// This file keeps the loans of Config.LendIdle that are marked: firm resources that are taken from what is free, and shown
+// to the borrower as revocable. Those are all loans to plain offers, and the reservations that a request borrows.
+// An idle guarantee needs no mark to be lent to a request: see borrowing.go.
+//
+// The agent's total, and so its estimate, stays as it is. Plain scalars that are lent
+// to a plain offer still count as available headroom, so that changes nobody's budget.
 type lending struct {
-	agents list.List[*agent]    // those with loans
-	lent   resources.Quantities // plain scalars, on active agents
+	agents list.List[*agent] // those with loans
 	// reserved counts the agents' lent items by the role that they are reserved to.
 	reserved map[string]int
-	// wanted is what wantedGuarantees said at the last measure.
-	wanted resources.Quantities
+	// recallable counts the tasks that are, running or on offer.
+	recallable int
 }
 
-type loan struct{ source resources.Resources }
+// isAnyOut reports false if there is nothing to recall.
+func (l *lending) isAnyOut() bool { return !l.agents.IsEmpty() || l.recallable > 0 }
+
+type loan struct {
+	source resources.Resources
+	// isUse says that it is for a request, and so counts as its role's use like any other resources.
+	isUse bool
+}
+
+// apart returns what of the loan is not in its borrower's quota.
+func (l *loan) apart() resources.Resources {
+	switch {
+	case l == nil:
+		return resources.Resources{}
+	case l.isUse:
+		return l.source.Filter(isReserved)
+	}
+	return l.source
+}
+
+// isToOffer reports whether the booking has a loan that was made in a plain offer.
+func (l *loan) isToOffer() bool { return l != nil && !l.isUse }
 
 type agentLoans struct {
-	sources resources.Resources
+	sources resources.Resources // the sum of loan.apart
 	link    list.Link[*agent]
 }
 
@@ -37,39 +56,61 @@ func (l *agentLoans) plain() (q resources.Quantities) {
 	return q
 }
 
-// lend and repay are for books.go.
-func (s *state) lend(h *booking, source resources.Resources) {
-	ag := h.agent
-	if h.loan == nil {
-		h.loan = &loan{}
+// lent returns what is lent on the agent, and is not in any borrower's quota.
+func (ag *agent) lent() resources.Resources {
+	if ag.loans == nil {
+		return resources.Resources{}
 	}
+	return ag.loans.sources
+}
+
+// lend and repay are for books.go.
+func (s *state) lend(h *booking, more loan) {
+	if h.loan == nil {
+		h.loan = &loan{isUse: more.isUse}
+	}
+	h.loan.source = h.loan.source.Add(more.source)
+	h.seat.role.account.Charge(ledger.OnLoan, s.chargeOfLoan(&more))
+	h.seat.role.countLoan(resources.Quantities.Add, &more)
+	s.setLent(h.agent, h.agent.lent().Add(more.apart()))
+}
+
+func (s *state) repay(h *booking) {
+	h.seat.role.account.Refund(ledger.OnLoan, s.chargeOfLoan(h.loan))
+	h.seat.role.countLoan(resources.Quantities.Sub, h.loan)
+	s.setLent(h.agent, h.agent.lent().Sub(h.loan.apart()))
+}
+
+func (r *role) countLoan(change func(sum, amount resources.Quantities) resources.Quantities, l *loan) {
+	for amount := l.apart().Quantities(); r != nil; r = r.parent {
+		r.loans = change(r.loans, amount)
+	}
+}
+
+// chargeOfLoan returns what a loan, which may be nil, counts against its borrower's limits beside its other charges.
+func (s *state) chargeOfLoan(l *loan) (charge resources.Quantities) {
+	if l != nil && (l.isUse || s.config.LoansWithinLimits) {
+		charge = amounts.WithModels(l.apart())
+	}
+	return charge
+}
+
+func (s *state) setLent(ag *agent, sources resources.Resources) {
+	if ag.active {
+		s.ledger.CountLent(ag.loans.plain(), -1)
+		s.ledger.CountLent(sources.PlainQuantities(), +1)
+	}
+	s.lending.countReserved(ag.lent(), -1)
+	s.lending.countReserved(sources, +1)
 	if ag.loans == nil {
 		ag.loans = &agentLoans{}
 		s.lending.agents.Push(&ag.loans.link, ag)
 	}
-	h.loan.source = h.loan.source.Add(source)
-	h.seat.role.account.Charge(ledger.Borrowed, s.chargeOfLoan(source))
-	s.setLent(ag, ag.loans.sources.Add(source))
-}
-
-func (s *state) repay(h *booking) {
-	ag := h.agent
-	h.seat.role.account.Refund(ledger.Borrowed, s.chargeOfLoan(h.loan.source))
-	s.setLent(ag, ag.loans.sources.Sub(h.loan.source))
-	if ag.loans.sources.IsEmpty() {
+	ag.loans.sources = sources
+	if sources.IsEmpty() {
 		ag.loans.link.Remove()
 		ag.loans = nil
 	}
-}
-
-func (s *state) setLent(ag *agent, sources resources.Resources) {
-	if before, after := ag.loans.plain(), sources.PlainQuantities(); ag.active {
-		s.ledger.ReplaceAvailable(before, after)
-		s.lending.lent = s.lending.lent.Sub(before).Add(after)
-	}
-	s.lending.countReserved(ag.loans.sources, -1)
-	s.lending.countReserved(sources, +1)
-	ag.loans.sources = sources
 }
 
 func (l *lending) countReserved(sources resources.Resources, change int) {
@@ -84,52 +125,33 @@ func (l *lending) countReserved(sources resources.Resources, change int) {
 	}
 }
 
-// wantedGuarantees returns the part of the required headroom that is not to be lent, as a framework that takes
-// plain offers could draw on it, or its role lends no more. One that works on request says what it needs, and has loans recalled for that.
-func (s *state) wantedGuarantees() resources.Quantities {
-	if !s.order.HasListeners() && !s.ledger.BoundsLending() {
-		return resources.Quantities{}
-	}
-	wanted := s.ledger.Required()
-	for r := range s.topRoles.All() {
-		wanted = wanted.Sub(r.lendableGuarantee())
-	}
-	return wanted
-}
-
-// measure saves asking wantedGuarantees for each loan.
-func (l *lending) measure(s *state) {
-	if s.config.LendIdle {
-		l.wanted = s.wantedGuarantees()
-	}
-}
-
-// mostToLend returns the plain scalars that may still be lent: idle guarantees, as far as they are free and not wanted by another.
-func (s *state) mostToLend() resources.Quantities {
+// loanPool returns the plain scalars that may still be lent to plain offers: idle
+// guarantees, as far as they are free and not withheld, and no plan counts on them.
+func (s *state) loanPool() resources.Quantities {
 	if !s.config.LendIdle {
 		return resources.Quantities{}
 	}
-	idle := s.ledger.Required().Min(s.ledger.Available()).Sub(s.lending.wanted)
+	l := &s.ledger
+	idle := l.Required().Min(l.Available()).Sub(l.Withheld())
 	if s.deviceAgents > 0 && !idle.IsEmpty() {
-		idle = idle.Add(amounts.Models(s.ledger.Surplus())) // a guarantee of gpus is lent on any model that none names
+		idle = idle.Add(amounts.Models(l.Surplus())) // a guarantee of gpus is lent on any model that none names
 	}
-	return idle.Sub(s.lending.lent)
+	return idle.Sub(l.Lent()).Min(l.LendableBesideKept(s.planner.plans.idle))
 }
-
-// loanPool is mostToLend for plain offers, which leave what the holds of borrowers count on.
-func (s *state) loanPool() resources.Quantities { return s.mostToLend().Sub(s.planner.plans.toBorrow) }
 
 // canBeLent is false for disk, as data cannot be recalled.
 func canBeLent(item resources.Resource) bool {
 	return !item.IsRevocable() && !hasMembers(item) && item.Name() != "disk" && item.Provider() == ""
 }
 
-// lendable returns the firm resources on ag that a taker may borrow, as far as the pool of loans goes.
-func (s *state) lendable(ag *agent, t taker) resources.Resources {
-	t.isBorrowing = true
-	return s.planner.openTo(ag, &t).Filter(func(item resources.Resource) bool {
-		return canBeLent(item) && !s.isWantedBack(item.Role()) && !s.roles.Get(item.Role()).withholds(item.Name())
-	})
+// mayLend reports whether an item may be lent while it is free, leaving guarantees aside.
+func (s *state) mayLend(item resources.Resource) bool {
+	return canBeLent(item) && !s.isWantedBack(item.Role()) && !s.roles.Get(item.Role()).withholds(item.Name())
+}
+
+// lendable returns the firm resources on ag that a plain offer may borrow, as far as the pool of loans goes.
+func (s *state) lendable(ag *agent) resources.Resources {
+	return s.planner.openTo(ag, &taker{limit: never, isBorrowing: true}).Filter(s.mayLend)
 }
 
 // isWantedBack reports whether a framework that takes plain offers could use what is reserved to a role.
@@ -138,58 +160,36 @@ func (s *state) isWantedBack(role string) bool {
 	return r != nil && r.branch.IsListening()
 }
 
-// takeBackLoans is for owners that take plain offers, and so do not say what they need. It takes back their lent
-// reservations, and as much of lent guarantees as they are owed and cannot find free. Offers go first, newest
-// first; then allocations, lowest priority and youngest first. For owners that work on request, see plan_loans.go.
-func (s *state) takeBackLoans() {
-	if s.lending.agents.IsEmpty() {
+// updateWanted must follow each change to whether a seat of the role takes plain offers. Such a framework could draw on the
+// guarantees above it without saying how much, so those are not lent. One that works on request has loans recalled as it needs them.
+func (s *state) updateWanted(r *role) {
+	if !s.config.LendIdle {
 		return
 	}
-	offers, allocations := s.dueLoans()
-	s.rescindAll(offers, LoanRecalled)
-	s.recallAll(allocations, LoanRecalled)
+	for above := r; above != nil; above = above.parent {
+		above.account.SetWanted(above.branch.IsListening())
+		if above.outlook != nil {
+			above.outlook.SetWanted(above.branch.IsListening())
+		}
+	}
+	s.planner.lenderChanged(r)
 }
 
-func (s *state) dueLoans() (offers []*offer, allocations []*allocation) {
-	free := s.ledger.Available().Sub(s.lending.lent)
-	due := s.wantedGuarantees().Sub(free)
-	// Without LendIdle, loans are left over from before a restart, and all go back.
-	mayOverdraw := s.config.LoansWithinLimits && s.order.HasListeners()
-	overdrawn := overdrafts{}
-	if s.config.LendIdle && due.IsEmpty() && !mayOverdraw && !slices.ContainsFunc(sortedKeys(s.lending.reserved), s.isWantedBack) {
-		return nil, nil
-	}
-	for ag := range s.lending.agents.All() {
-		for o := range ag.offers.All() {
-			if o.loan != nil {
-				offers = append(offers, o)
-			}
-		}
-		for al := range ag.allocations.All() {
-			if al.loan != nil && al.recalled == 0 {
-				allocations = append(allocations, al)
-			} else if al.loan != nil && ag.active {
-				due = due.Sub(al.loan.source.PlainQuantities()) // it is on its way back
-				overdrawn.settle(&al.booking)
-			}
+// withholds reports whether the role or an ancestor bounds what it lends of a name.
+func (r *role) withholds(name string) bool {
+	for ; r != nil; r = r.parent {
+		if _, isBounded := r.account.Quota().Lends.Get(name); isBounded {
+			return true
 		}
 	}
-	isWanted := func(item resources.Resource) bool { return !s.config.LendIdle || s.isWantedBack(item.Role()) }
-	isDue := func(h *booking) bool {
-		plain := h.loan.source.PlainQuantities()
-		isOverLimit := h.agent.active && mayOverdraw && overdrawn.settle(h)
-		if !h.agent.active || plain.Min(due).IsEmpty() && !h.loan.source.Has(isWanted) && !isOverLimit {
-			return false
-		}
-		due = due.Sub(plain)
-		return true
-	}
-	offers = slices.DeleteFunc(newestFirst(offers), func(o *offer) bool { return !isDue(&o.booking) })
-	slices.SortFunc(allocations, leastValuableFirst)
-	return offers, slices.DeleteFunc(allocations, func(al *allocation) bool { return !isDue(&al.booking) })
+	return false
 }
 
-// leastValuableFirst orders by priority, then youngest first.
-func leastValuableFirst(a, b *allocation) int {
-	return cmp.Or(cmp.Compare(a.priority, b.priority), cmp.Compare(b.start, a.start), cmp.Compare(a.id, b.id))
+// loanAllowance returns how much more the role may run, if it is a loan. It may use the quota that its own plan keeps.
+func (r *role) loanAllowance(keptForIt resources.Quantities) (allowance resources.Limits) {
+	for ; r != nil; r = r.parent {
+		kept := r.account.Charged(ledger.Kept).Sub(keptForIt)
+		allowance = allowance.Min(r.account.UnusedLimits().Sub(r.account.Withheld()).Sub(kept))
+	}
+	return allowance
 }

@@ -22,10 +22,10 @@ func TestChildrenNeverRunMoreThanTheirParentsLimitAndEachGetsItsOwnBack(t *testi
 
 		r.send("own", "cpus:1", job{Framework: owner, Count: 10, Revocable: true})
 		r.starts("")
-		r.hasRecalled("greedy/1", allocator.LoanRecalled)
+		r.hasRecalled("greedy/0", allocator.LoanRecalled)
 		r.after(5 * time.Minute)
 		r.starts("")
-		r.finish("greedy/1")
+		r.finish("greedy/0")
 		r.starts("own/0")
 		r.after(time.Hour)
 		r.starts("")
@@ -33,12 +33,25 @@ func TestChildrenNeverRunMoreThanTheirParentsLimitAndEachGetsItsOwnBack(t *testi
 	}
 }
 
-func TestLoansCountAgainstLimitsOnlyUnderTheSetting(t *testing.T) {
-	for isWithin, tasks := range map[bool]int{true: 2, false: 8} {
+func TestLimitsBindRequestsThatBorrowUnderAnySetting(t *testing.T) {
+	for _, isWithin := range []bool{true, false} {
 		r := queueOn(t, allocator.Config{LendIdle: true, LoansWithinLimits: isWithin}, 1, "cpus:8", "eng/a")
 		r.ok(r.SetQuota(quotaFor("eng", "", "cpus:2"), quotaFor("idle", "cpus:8", "")))
 		r.send("greedy", "cpus:1", job{Framework: "eng/a", Count: 10, Revocable: true})
-		assert.Len(t, r.launchJobs(), tasks)
+		assert.Len(t, r.launchJobs(), 2)
+	}
+}
+
+func TestLoansToPlainOffersCountAgainstLimitsOnlyUnderTheSetting(t *testing.T) {
+	for _, total := range []string{"cpus:8", "cpus(idle):8"} {
+		for isWithin, lent := range map[bool]string{true: "cpus{REV}:2", false: "cpus{REV}:8"} {
+			r := newRig(t, allocator.Config{LendIdle: true, LoansWithinLimits: isWithin})
+			r.agent("a", total)
+			r.ok(r.SetQuota(quotaFor("eng", "", "cpus:2"), quotaFor("idle", "cpus:8", "")))
+			r.capable("f", "eng/a", allocator.Revocable)
+			r.take(r.offer("f a " + lent))
+			r.offers()
+		}
 	}
 }
 

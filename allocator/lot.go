@@ -43,7 +43,7 @@ func (s *state) findSource(l *lot, ag *agent, p pass) bool {
 	case p == revocablePass:
 		return narrow(s.planner.openTo(ag, &anybody).Revocable())
 	case p == lendingPass:
-		l.lendable = s.lendable(ag, anybody).CutPlain(s.loanPool())
+		l.lendable = s.lendable(ag).CutPlain(s.loanPool())
 		return narrow(l.lendable.AsRevocable())
 	case ag.free.special && s.passesTakeOnlyFirm() && ag.free.Has(resources.Resource.IsRevocable):
 		return narrow(ag.free.Firm())
@@ -90,7 +90,7 @@ func (s *state) shareOut(l *lot, r *role) bool {
 		}
 	}
 	if l.pass == lendingPass && s.config.LoansWithinLimits {
-		if within := l.Cap(s.planner.loanAllowance(r, nil)); !within.Equal(l.Resources) {
+		if within := l.Cap(r.loanAllowance(resources.Quantities{})); !within.Equal(l.Resources) {
 			l.portion, l.cut = measure(within), true
 		}
 	}
@@ -98,7 +98,11 @@ func (s *state) shareOut(l *lot, r *role) bool {
 		return true
 	}
 	t := taker{role: r, limit: never}
-	s.planner.fillBudget(&l.budget, &t, l.pass == guaranteePass)
+	reach := ledger.SurplusOnly
+	if l.pass == guaranteePass {
+		reach = ledger.Guaranteed
+	}
+	s.planner.fillBudget(&l.budget, &t, reach)
 	if l.pass == guaranteePass && vec(&l.budget.Entitled).IsEmpty() {
 		return false
 	}

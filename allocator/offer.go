@@ -107,6 +107,9 @@ func (s *state) closeOffer(o *offer, cause Cause) {
 	o.onAgent.Remove()
 	o.onSeat.Remove()
 	s.offers.Delete(uint64(o.id))
+	if o.isLasting {
+		s.planner.setLasting(o.asDebt(), false)
+	}
 	s.unbook(&o.booking, ledger.Offered)
 	s.planner.settlePlacements(o, cause)
 	*o = offer{}
@@ -168,8 +171,11 @@ func (s *state) rescind(o *offer, cause Cause) {
 
 // rescindIn changes a ledger as if the offer were gone.
 func (o *offer) rescindIn(trial *ledger.Trial) {
-	plain := o.resources.PlainQuantities()
-	trial.Free(o.seat.role.account, ledger.Offered, plain, plain)
+	account, plain := o.seat.role.account, o.used().PlainQuantities()
+	trial.Free(account, ledger.Offered, plain, plain)
+	if recallable := o.recallableCharge(); !recallable.IsEmpty() {
+		trial.Free(account, ledger.Recallable, recallable, resources.Quantities{})
+	}
 }
 
 // sortOffers sorts by id, in place.

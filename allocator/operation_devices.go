@@ -95,7 +95,7 @@ func (e Claim) withDevices(s *state, st *seat, tasks []Task) ([]Task, error) {
 		return tasks, nil
 	}
 	c := deviceClaim{state: s, seat: st, taker: taker{role: st.role, limit: longestLimit(tasks)}, takeOffered: e.TakeOffered}
-	s.planner.fillBudget(&c.budget, &c.taker, true)
+	s.planner.fillBudget(&c.budget, &c.taker, ledger.Guaranteed)
 	tasks = slices.Clone(tasks)
 	for rest := tasks; len(rest) > 0; {
 		n := 1

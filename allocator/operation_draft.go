@@ -40,6 +40,8 @@ type draftLaunch struct {
 	borrowed  resources.Resources
 	placement *placement // that it completes, or nil
 	likeness  queue.Likeness
+	// isRecallable is set once it has its placement.
+	isRecallable bool
 }
 
 func (d *draft) apply(op Operation) error {

@@ -68,8 +68,9 @@ func TestStrictOperationsOutsideAnOffer(t *testing.T) {
 
 func TestStrictPlacementsCanBeLaunched(t *testing.T) {
 	for name, c := range map[string]struct{ total, lent, lax, strict string }{
-		"an estimate": {"cpus:1;cpus{REV}:2;mem:1", "", "cpus:1;cpus{REV}:1;mem:1", "cpus{REV}:2;mem:1"},
-		"a loan":      {"cpus:3;mem:1", "cpus:2", "cpus:1;cpus{REV}:1;mem:1", "cpus{REV}:2;mem:1"},
+		"an estimate":   {"cpus:1;cpus{REV}:2;mem:1", "", "cpus:1;cpus{REV}:1;mem:1", "cpus{REV}:2;mem:1"},
+		"a reservation": {"cpus:1;cpus(owner):2;mem:1", "", "cpus:1;cpus{REV}:1;mem:1", "cpus{REV}:2;mem:1"},
+		"a guarantee":   {"cpus:3;mem:1", "cpus:2", "cpus:2;mem:1", "cpus:2;mem:1"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			for strict, want := range map[bool]string{false: c.lax, true: c.strict} {

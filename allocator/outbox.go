@@ -148,7 +148,7 @@ func (s *state) tellRescinded(o *offer, cause Cause) {
 
 func (s *state) tellEnded(al *allocation, cause Cause) {
 	s.byCause[cause].Ended++
-	public := al.public()
+	public := s.showLeaving(al)
 	if s.record != nil {
 		s.record.Ended = append(s.record.Ended, Ended{public, cause})
 	}
@@ -159,7 +159,7 @@ func (s *state) tellEnded(al *allocation, cause Cause) {
 
 func (s *state) tellRecalled(al *allocation, cause Cause) {
 	s.byCause[cause].Recalls++
-	public := al.public()
+	public := s.showLeaving(al)
 	if s.record != nil {
 		s.record.Recalled = append(s.record.Recalled, Ended{public, cause})
 	}

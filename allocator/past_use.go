@@ -27,6 +27,56 @@ func (s *state) agePastUse() {
 	}
 }
 
+// accruePastUse must precede any change to the cluster's total. Once at each moment is enough.
+func (s *state) accruePastUse() {
+	if s.config.HalfLife == 0 || s.accruedAt == s.now {
+		return
+	}
+	s.accruedAt = s.now
+	accrue := func(st *standing) {
+		s.order.Accrue(&st.node)
+		if st.revocable != nil {
+			s.revocableOrder.Accrue(st.revocable)
+		}
+	}
+	for r := range s.roles.Values() {
+		accrue(&r.branch)
+		accrue(&r.own)
+		for st := range r.present.All() {
+			accrue(&st.standing)
+		}
+	}
+}
+
+// beats are those of the two orders.
+type beats struct{ firm, revocable fair.Beat }
+
+func codeBeats(c *wire.Coder, b *beats) {
+	for _, beat := range []*fair.Beat{&b.firm, &b.revocable} {
+		if c.Version < 3 {
+			beat.IsSet = true // ticks began with the clock
+			continue
+		}
+		wire.Flags(c, &beat.IsSet)
+		wire.Int(c, &beat.Lead)
+	}
+}
+
+func (s *state) beats() beats {
+	b := beats{firm: s.order.Beat()}
+	if s.revocableOrder != nil {
+		b.revocable = s.revocableOrder.Beat()
+	}
+	return b
+}
+
+func (b beats) rebuild(s *state) {
+	s.order.SetBeat(b.firm)
+	if s.revocableOrder != nil {
+		s.revocableOrder.SetBeat(b.revocable)
+	}
+}
+
 // pastUse is that of a standing, in each order.
 type pastUse struct{ firm, revocable fair.Past }
 

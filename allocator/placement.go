@@ -3,6 +3,7 @@ package allocator
 import (
 	"slices"
 
+	"github.com/allot/allot/allocator/internal/devices"
 	"github.com/allot/allot/allocator/internal/place"
 	"github.com/allot/allot/resources"
 )
@@ -23,8 +24,9 @@ type placement struct {
 	request   *request
 	resources resources.Resources
 	// isBought says that others were evicted for it.
-	isBought   bool
-	isLaunched bool
+	isBought     bool
+	isLaunched   bool
+	isRecallable bool // see borrowing.go
 	// isUnannounced hides it from the holds on its agent until its cycle ends: see planner.taskStarted.
 	isUnannounced bool
 }
@@ -37,6 +39,9 @@ func (p *planner) addPlacement(o *offer, placed placement) {
 	r := placed.request
 	r.offered++
 	o.placements = append(o.placements, placed)
+	if placed.isRecallable {
+		p.state.countRecallable(o.seat.role, placed.recallableCharge(), +1)
+	}
 	if r.set != nil {
 		p.count(r.set, o.agent, offeredTask, +1)
 	}
@@ -51,6 +56,9 @@ func (p *planner) settlePlacements(o *offer, cause Cause) {
 	for _, placed := range o.placements {
 		r := placed.request
 		r.offered--
+		if placed.isRecallable {
+			p.state.countRecallable(o.seat.role, placed.recallableCharge(), -1)
+		}
 		if r.set != nil {
 			p.count(r.set, o.agent, offeredTask, -1)
 		}
@@ -59,7 +67,7 @@ func (p *planner) settlePlacements(o *offer, cause Cause) {
 			p.countAway(r.set, -1)
 		case r.cancelled:
 		case !placed.isLaunched:
-			p.putBack(placed, o.agent, cause)
+			p.putBack(placed, o, cause)
 		case r.waiting+r.offered == 0:
 			p.forget(r)
 		}
@@ -70,7 +78,7 @@ func (p *planner) settlePlacements(o *offer, cause Cause) {
 }
 
 // putBack has a task wait again.
-func (p *planner) putBack(placed placement, ag *agent, cause Cause) {
+func (p *planner) putBack(placed placement, o *offer, cause Cause) {
 	r := placed.request
 	if r.Gang && len(r.plans) > 0 && !r.plans[0].evicts {
 		p.endPlan(r.plans[0]) // it was made for fewer tasks
@@ -82,10 +90,13 @@ func (p *planner) putBack(placed placement, ag *agent, cause Cause) {
 	p.setWaiting(r, r.waiting+1)
 	switch role := r.seat.role; {
 	case !placed.isBought:
-	case cause == 0 || cause == TimedOut: // it has declined or ignored what others were evicted for
-		role.unproven = true
-	case !role.unproven && ag.active && (cause == HostRequest || cause == GangWithdrawn || cause == MaintenanceChanged):
-		p.keepAgain(r, ag, placed.resources)
+	case cause == 0: // it has declined what others were evicted for
+		role.proof.isAwaited = true
+	case cause == TimedOut:
+		p.state.pauseEvictions(role)
+	case !role.proof.isAwaited && o.agent.active && (cause == HostRequest || cause == GangWithdrawn || cause == MaintenanceChanged):
+		loan := devices.Behind(placed.resources.Intersect(o.borrowed().AsRevocable()), o.borrowed())
+		p.keepAgain(r, o.agent, behind(placed.resources, loan))
 	}
 }
 

@@ -111,7 +111,7 @@ func (l *draftLaunch) complete(p *planner) {
 	}
 	r.hasStarted = true
 	l.Priority = cmp.Or(l.Priority, r.Priority)
-	l.TimeLimit = cmp.Or(l.TimeLimit, r.TimeLimit)
+	l.TimeLimit = cmp.Or(l.TimeLimit, r.timeLeft(p.state.now))
 	l.Set = cmp.Or(l.Set, r.Set)
 	l.MaxAway = cmp.Or(l.MaxAway, r.MaxAway)
 }

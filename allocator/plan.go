@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/btree"
 
+	"github.com/allot/allot/allocator/internal/amounts"
 	"github.com/allot/allot/allocator/internal/devices"
 	"github.com/allot/allot/allocator/internal/ledger"
 	"github.com/allot/allot/allocator/internal/place"
@@ -27,6 +28,7 @@ type plan struct {
 	review timer
 
 	hasEnded, isInDoubt bool
+	mayBorrow           bool // its request is Revocable, under Config.LendIdle
 }
 
 // planTerms is the part of a plan that is plain data.
@@ -40,7 +42,8 @@ type planTerms struct {
 	isAssured bool
 
 	// The rest is for holds.
-	isRevocable bool          // it counts on revocable resources or loans
+	isRevocable bool          // it counts on revocable resources
+	awaitsAge   bool          // it waits for victims to have run long enough, which is by readyAt
 	readyAt     time.Duration // when time limits say that all its room is free, or place.Never
 	lack        float64       // how far it was from starting at the last review
 	isStale     bool          // a task has ended since its agents were chosen
@@ -70,7 +73,6 @@ type plans struct {
 	holdingSeats    int
 	forRoles        int
 	idle            resources.Quantities // over all agents
-	toBorrow        resources.Quantities // by the holds that count on loans
 
 	// These wait for the end of the event, or the start of the next cycle.
 	ended, inDoubt, stale, toReview []*plan
@@ -145,8 +147,24 @@ func (pl *plan) partOn(ag *agent) *part {
 	return nil
 }
 
-// charge returns what all its room would cost in quota.
+// charge returns the quota that it keeps. That is for its plain scalars, and for the reservations that it borrows, as those count against limits.
 func (pl *plan) charge() (charge resources.Quantities) {
+	for _, pt := range pl.parts {
+		charge = charge.Add(pt.charge())
+	}
+	return charge
+}
+
+func (pt *part) charge() resources.Quantities {
+	if pt.room.Exact.IsEmpty() {
+		return pt.room.Plain
+	}
+	borrower := place.Task{Borrower: pt.plan.role.name}
+	return pt.room.Charge().Add(amounts.WithModels(borrower.Loan(pt.room.Exact)))
+}
+
+// plainCharge leaves those reservations out.
+func (pl *plan) plainCharge() (charge resources.Quantities) {
 	for _, pt := range pl.parts {
 		charge = charge.Add(pt.room.Charge())
 	}
@@ -166,6 +184,7 @@ func (p *planner) openPlan(role *role, r *request, terms planTerms) *plan {
 
 func (p *planner) addPlan(pl *plan, reviewAt time.Duration) {
 	p.plans.like(pl).ReplaceOrInsert(pl)
+	p.retryAll()
 	p.state.alarms.Set(&pl.review, reviewAt, pl)
 	r := pl.request
 	if r == nil {
@@ -175,6 +194,7 @@ func (p *planner) addPlan(pl *plan, reviewAt time.Duration) {
 		return
 	}
 	r.plans = append(r.plans, pl)
+	pl.mayBorrow = r.Revocable && p.state.config.LendIdle
 	if !pl.evicts {
 		if len(r.seat.holds) == 0 {
 			p.plans.holdingSeats++
@@ -184,9 +204,10 @@ func (p *planner) addPlan(pl *plan, reviewAt time.Duration) {
 	p.requestChanged(r)
 }
 
-func (pl *plan) waitFor(victim *allocation) {
+func (p *planner) waitFor(pl *plan, victim *allocation) {
 	victim.victimOf = pl
 	pl.victims = append(pl.victims, victim)
+	p.state.updateLeaving(victim)
 }
 
 // keep adds room for some tasks to a plan.
@@ -218,13 +239,11 @@ func (p *planner) openPart(pl *plan, ag *agent) *part {
 // setRoom is the one place where kept room, and the quota that is kept with it, change.
 func (p *planner) setRoom(pt *part, room place.Kept) {
 	pl := pt.plan
-	before, after := pt.room.Charge(), room.Charge()
+	before := pt.charge()
 	pt.room = room
+	after := pt.charge()
 	pl.role.account.Refund(ledger.Kept, before)
 	pl.role.account.Charge(ledger.Kept, after)
-	if pl.isRevocable {
-		p.plans.toBorrow = p.plans.toBorrow.Sub(before).Add(after)
-	}
 	if !pl.evicts {
 		for st := &pl.request.seat.standing; st != nil; st = st.parent() {
 			in := st.watched()
@@ -247,14 +266,22 @@ func (ag *agent) idleRoom() resources.Quantities {
 	var kept resources.Quantities
 	var exact resources.Resources
 	for i, pt := range ag.parts() {
-		if !pt.awaitsLargeTask(i) {
-			kept = kept.Add(pt.room.Charge())
-			exact = exact.Add(pt.room.Exact)
+		if pt.awaitsLargeTask(i) {
+			continue
 		}
+		room := pt.room
+		// A borrower can have the quota that comes with the room, whoever frees it.
+		if pl := pt.plan; i == 0 && pl.readyAt != place.Never && pl.mayBorrow {
+			room = pt.roomBeyondComing()
+		}
+		kept = kept.Add(room.Charge())
+		exact = exact.Add(room.Exact)
 	}
 	if ag.hasDevices {
 		// What is free on other devices is not part of it.
-		kept = kept.Sub(devices.Of(exact).Sub(ag.free.Add(ag.lent())).PlainQuantities())
+		available := ag.free.Add(ag.lent())
+		awaited := devices.Of(place.Kept{Exact: exact}.MovedInto(available).Exact).Sub(available)
+		kept = kept.Sub(awaited.PlainQuantities())
 	}
 	return kept.Min(ag.free.plain.Add(ag.loans.plain()))
 }
@@ -289,10 +316,12 @@ func (p *planner) roomOpened(ag *agent) {
 func (p *planner) endPlan(pl *plan) {
 	pl.hasEnded = true
 	p.plans.like(pl).Delete(pl)
+	p.retryAll()
 	p.plans.ended = append(p.plans.ended, pl)
 	p.state.alarms.Stop(&pl.review)
 	for _, victim := range pl.victims {
 		victim.victimOf = nil
+		p.state.updateLeaving(victim)
 	}
 	for _, pt := range pl.parts {
 		p.later.Changed(&pt.agent.view.later)
@@ -310,7 +339,6 @@ func (p *planner) endPlan(pl *plan) {
 		r.plans = slices.DeleteFunc(r.plans, func(other *plan) bool { return other == pl })
 		if r.set != nil && pl.evicts {
 			p.rulesChanged(&r.set.requests) // which counted its tasks
-			p.retryAll()
 		}
 		p.requestChanged(r)
 		return

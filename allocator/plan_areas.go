@@ -17,7 +17,7 @@ const areasCompared = 8
 // Areas are tried with that of its present hold first, and then those in which most is free.
 func (p *planner) chooseArea(c *choice, rs rules, present *plan) bool {
 	r, now := c.request, p.state.now
-	agents := r.allowedAmong(r.agentsIn(&p.later), c.needLater(p), now)
+	agents := r.allowedAmong(r.agentsIn(&p.later), c.needLater(), now)
 	isHeld := func(ag *agent) bool { return present != nil && present.partOn(ag) != nil }
 	free := place.Need{Size: r.size, Far: true}
 	appeal := func(ag *agent) int {

@@ -22,6 +22,8 @@ type choice struct {
 	request                *request
 	isAssured, isRevocable bool
 	rivalsOwn              *request // which gets no hold against itself
+	// countsOnRecall says that it need not wait for the lasting tasks that borrow, as a guarantee outlasts any loan.
+	countsOnRecall bool
 
 	rooms   []place.Choice[*agent]
 	readyAt time.Duration
@@ -29,7 +31,10 @@ type choice struct {
 }
 
 func (c *choice) task() *place.Task {
-	task := c.request.task(c.isRevocable)
+	task := c.request.borrowingTask(c.isRevocable)
+	if c.isAssured {
+		task = c.request.task(false)
+	}
 	return &task
 }
 
@@ -38,18 +43,42 @@ func (c *choice) mayUse(ag *agent) bool {
 	return c.request.allows(ag) && len(ag.refusals.Of(c.request.seat.number)) == 0
 }
 
-// prospectOf returns what the request could use once all but the lasting tasks have ended. A guarantee outlasts any loan.
+// prospectOf returns what the request could use once all but the lasting tasks have ended.
 func (c *choice) prospectOf(p *planner, ag *agent) resources.Resources {
 	prospect := ag.prospect()
 	if c.isAssured {
-		prospect = prospect.Add(ag.view.lastingLent)
+		prospect = prospect.Add(c.lastingToRecall(p, ag))
 	}
-	return p.state.usable(c.request.seat, ag, prospect)
+	return p.state.usableFor(c.task(), c.request.seat, ag, prospect)
+}
+
+// lastingToRecall returns the lasting tasks on an agent that the request might have recalled.
+func (c *choice) lastingToRecall(p *planner, ag *agent) (lent resources.Resources) {
+	if !p.state.lending.isAnyOut() {
+		return lent
+	}
+	for al := range ag.allocations.All() {
+		if al.isLasting && !al.isHung && al.borrowsFrom(c.request.seat.role) {
+			lent = lent.Add(al.booked().Filter(notShared))
+		}
+	}
+	return lent
 }
 
 // choose finds the agents on which the request will fit soonest, and reports false if it never will.
 // It looks first at the agents of its present hold and at one more. Either may be nil.
+//
+// That a loan may be recalled is only a hope, as its role may be near its guarantee. So a choice counts on
+// that only if it must, and only while other tasks have yet to end. After that, the recall would have come.
 func (p *planner) choose(c *choice, present *plan, first *agent) bool {
+	if p.chooseAgents(c, present, first) {
+		return true
+	}
+	c.countsOnRecall = c.isAssured && p.state.lending.isAnyOut()
+	return c.countsOnRecall && p.chooseAgents(c, present, first) && c.readyAt > p.state.now
+}
+
+func (p *planner) chooseAgents(c *choice, present *plan, first *agent) bool {
 	rs := c.request.withPlans(c.request.rulesForPlans(), func(pl *plan) bool { return pl != present })
 	if rs.Arrangement != nil {
 		if named, _ := rs.Levels(); named > 0 {
@@ -80,7 +109,7 @@ func (p *planner) proposeNearest(c *choice, present *plan, first *agent, conside
 		return left > 0
 	})
 	left = breadth + 2*r.atOnce()
-	r.agentsIn(&p.later).Each(c.needLater(p), s.now, 0, func(ag *agent) bool {
+	r.agentsIn(&p.later).Each(c.needLater(), s.now, 0, func(ag *agent) bool {
 		if p.nearest.IsReadyBefore(ag.view.firstEnd) {
 			return false // on those that follow, the first task ends later still, or another plan has room
 		}
@@ -91,8 +120,8 @@ func (p *planner) proposeNearest(c *choice, present *plan, first *agent, conside
 	})
 }
 
-func (c *choice) needLater(p *planner) *place.Need {
-	return &place.Need{Size: c.request.size, Limit: place.Never, Far: c.isAssured && p.state.config.LendIdle}
+func (c *choice) needLater() *place.Need {
+	return &place.Need{Size: c.request.size, Limit: place.Never, Far: c.countsOnRecall}
 }
 
 // chooseAmong is choose for the agents that propose shows it.
@@ -107,7 +136,7 @@ func (p *planner) chooseAmong(c *choice, rs rules, present *plan, propose func(c
 	nearest.Young = s.config.HoldTimeout
 	nearest.Rules = rs
 	if s.deviceAgents > 0 && !s.ledger.IsEmpty() && !c.isRevocable {
-		nearest.Task.Barred = p.modelsBeyond(p.outlookOf(r.seat.role, false), r.Shape)
+		nearest.Task.Barred = p.modelsBeyond(p.outlookOf(r.seat.role, r.reach(), c.countsOnRecall), r.Shape)
 	}
 	p.choices++
 	var outlook place.Outlook
@@ -132,20 +161,25 @@ func (p *planner) chooseAmong(c *choice, rs rules, present *plan, propose func(c
 	if s.ledger.IsEmpty() {
 		return true
 	}
-	var charge resources.Quantities
+	var charge, onLoan resources.Quantities
 	for _, room := range c.rooms {
 		charge = charge.Add(room.Room.Charge())
+		onLoan = onLoan.Add(amounts.WithModels(nearest.Task.Loan(room.Room.Exact)))
 	}
-	if c.isRevocable {
-		charge = amounts.WithoutModels(charge) // as loans are of any model
+	if !onLoan.IsEmpty() && !r.seat.role.outlook.AllowanceFor(r.reach()).Excess(charge.Add(onLoan)).IsEmpty() {
+		return false
 	}
-	return p.outlookOf(r.seat.role, c.isRevocable).Contains(charge)
+	return p.outlookOf(r.seat.role, r.reach(), c.countsOnRecall).Contains(charge)
 }
 
 func (p *planner) fillOutlook(outlook *place.Outlook, ag *agent, c *choice, present *plan) {
-	s, st := p.state, c.request.seat
-	usable := func(b *booking) resources.Resources { return s.usable(st, ag, b.booked().Filter(notShared)) }
-	outlook.Free = s.usable(st, ag, ag.free.Resources)
+	s, st, task := p.state, c.request.seat, p.nearest.Task
+	usable := func(b *booking) resources.Resources { return s.usableFor(task, st, ag, b.booked().Filter(notShared)) }
+	free := ag.free.Resources
+	if c.countsOnRecall {
+		free = free.Add(c.lastingToRecall(p, ag))
+	}
+	outlook.Free = s.usableFor(task, st, ag, free)
 	outlook.Running = outlook.Running[:0]
 	outlook.Promised = place.Kept{}
 	outlook.PromisedUntil = 0
@@ -156,10 +190,7 @@ func (p *planner) fillOutlook(outlook *place.Outlook, ag *agent, c *choice, pres
 		}
 	}
 	for al := range ag.allocations.All() {
-		switch {
-		case c.isAssured && al.loan != nil && al.isLasting:
-			outlook.Free = outlook.Free.Add(s.usable(st, ag, al.borrowed()))
-		case !al.isLasting:
+		if !al.isLasting {
 			task := place.Running{Resources: usable(&al.booking), Start: al.start, End: al.end(), Name: string(al.id)}
 			// A role that is ahead in fair order is still so when one of its own tasks has ended.
 			task.HandsOver = al.seat.role == st.role && al.limit == nil && task.Resources.Counts().Contains(c.request.Shape)

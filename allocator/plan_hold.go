@@ -27,14 +27,14 @@ type holding struct {
 	ahead   queue.Position
 
 	// The search in hand.
-	line       lineKind
-	agent      *agent // nil if any will do
-	classes    uint64 // that allow the agent
-	rival      *seat  // nil if fair order is not to count
-	only       sought
-	tries      int
-	found      choice
-	isFirmOnly bool
+	line     lineKind
+	agent    *agent // nil if any will do
+	classes  uint64 // that allow the agent
+	rival    *seat  // nil if fair order is not to count
+	outsider *role  // if not nil, only a guarantee on which it does not draw counts
+	only     sought
+	tries    int
+	found    choice
 }
 
 func (h *holding) init(p *planner) {
@@ -77,11 +77,11 @@ func (h *holding) holdAheadOf(rival *seat, own *request, in *round, spots []spot
 		switch in.line {
 		case guaranteedLine:
 			// A guarantee goes before fair order, but not before others who draw on the same.
-			started = h.holdIn(guaranteedLine, rival, own, nil) || h.holdIn(firmLine, rival, own, rival.role.top) || h.holdForRoom(rival, own)
+			started = h.holdIn(guaranteedLine, rival, own, nil) || h.holdIn(firmLine, rival, own, p.state.treeOf(rival.role)) || h.holdForRoom(rival, own)
 		case firmLine:
-			started = h.holdIn(guaranteedLine, nil, nil, nil) || h.holdIn(firmLine, rival, own, nil)
+			started = h.holdForGuarantee(rival) || h.holdIn(firmLine, rival, own, nil)
 		default:
-			started = h.holdIn(revocableLine, rival, own, nil) || in.borrows && h.holdAgainstBorrower(own)
+			started = h.holdIn(revocableLine, rival, own, nil)
 		}
 		if started {
 			return true
@@ -90,12 +90,11 @@ func (h *holding) holdAheadOf(rival *seat, own *request, in *round, spots []spot
 	return h.holdForQuota(rival, own, in.line)
 }
 
-// holdAgainstBorrower is for the requests that take only firm resources, which go before any loan.
-// One that could borrow too has no such right: it stands in line with the borrower.
-func (h *holding) holdAgainstBorrower(own *request) bool {
-	h.isFirmOnly = true
-	defer func() { h.isFirmOnly = false }()
-	return h.holdIn(firmLine, nil, own, nil)
+// holdForGuarantee is for the requests that go before a rival by a guarantee on which it does not draw.
+func (h *holding) holdForGuarantee(rival *seat) bool {
+	h.outsider = rival.role
+	defer func() { h.outsider = nil }()
+	return h.holdIn(guaranteedLine, nil, nil, nil)
 }
 
 // holdAgainstDecliners is for the cycle's offers to seats that declined their last. They want only what they have, so
@@ -144,7 +143,7 @@ func (h *holding) holdIn(kind lineKind, rival *seat, own *request, top *role) bo
 	if top == nil {
 		h.search.First(line, quotaBound{}, ahead)
 	} else {
-		h.search.FirstWithin(line, p.holderIn(&top.branch, kind), quotaBound{}, ahead[1:])
+		h.search.FirstWithin(line, p.holderIn(&top.branch, kind), quotaBound{}, ahead[top.depth()+1:])
 	}
 	if h.found.request == nil {
 		return false
@@ -158,7 +157,7 @@ func (h *holding) tryListed(ahead queue.Position, top *role) queue.Position {
 	p := h.planner
 	p.classes.EachListed(&h.agent.host.site, func(r *request) {
 		e := r.entries[h.line]
-		if e == nil || !e.Wait().WantsHold || top != nil && r.seat.role.top != top {
+		if e == nil || !e.Wait().WantsHold || top != nil && !r.seat.role.isWithin(top) {
 			return
 		}
 		if p.isAhead(r, h.line, ahead) && h.mayStartFor(r.seat) && h.isStillAhead(r.seat) && h.Try(r) {
@@ -178,8 +177,8 @@ func (h *holding) Enter(st *standing, a *quotaBound) bool {
 	case st.Kind() == fair.Branch || h.planner.state.ledger.IsEmpty():
 	case h.line == guaranteedLine:
 		*a = quotaBound{isBounded: true, amount: r.account.UnmetBesideKept()}
-	case h.line == firmLine && !r.top.hasReserved:
-		*a = quotaBound{isBounded: true, amount: h.planner.outlookOf(r, false)}
+	case h.line == firmLine && !r.top.hasReserved && !h.planner.mayLendReservations():
+		*a = quotaBound{isBounded: true, amount: h.planner.outlookOf(r, ledger.Borrowing, true)}
 	}
 	return true
 }
@@ -221,8 +220,11 @@ func (h *holding) Try(r *request) bool {
 		}
 	}
 	c := choice{request: r, rivalsOwn: h.found.rivalsOwn, isRevocable: h.line == revocableLine}
-	c.isAssured = !c.isRevocable && r.seat.role.account.CoversBesideKept(p.chargeOf(r))
-	if r == c.rivalsOwn || !r.entries[h.line].Wait().WantsHold || h.isFirmOnly && r.takesRevocable() || h.line == guaranteedLine && !c.isAssured {
+	c.isAssured = !c.isRevocable && r.seat.role.account.CoversBesideKept(p.claimOf(r))
+	if r == c.rivalsOwn || !r.entries[h.line].Wait().WantsHold || h.line == guaranteedLine && !c.isAssured {
+		return false
+	}
+	if h.outsider != nil && !r.seat.role.coversAgainst(p.claimOf(r), h.outsider) {
 		return false
 	}
 	if ag := h.agent; ag != nil && (!c.mayUse(ag) || r.rulesForPlans().RoomOn(ag) == 0 || c.task().Count(c.prospectOf(p, ag), 1) == 0) {
@@ -235,19 +237,28 @@ func (h *holding) Try(r *request) bool {
 	return true
 }
 
+// mayLendReservations reports whether any request could borrow one.
+func (p *planner) mayLendReservations() bool { return p.state.config.LendIdle && p.reservedItems > 0 }
+
 // outlookOf returns the budget that a role would have once all but the lasting tasks have ended.
-func (p *planner) outlookOf(r *role, withLoans bool) resources.Quantities {
-	var b ledger.Budget
-	r.outlook.FillBudget(&b, true)
-	if withLoans && p.state.config.LendIdle {
-		// Only what is idle now: an owner whose task ends may well start another, and goes before any borrower.
-		idle := p.state.ledger.Required().Sub(r.account.Unmet()).Sub(p.state.wantedGuarantees())
-		b.Amount = b.Amount.Add(idle.Sub(p.lastingLent))
-		for ; r != nil && p.state.config.LoansWithinLimits; r = r.parent {
-			b.Amount = r.outlook.Quota().Limits.Sub(r.outlook.AllCharged()).Clamp(b.Amount)
-		}
+func (p *planner) outlookOf(r *role, reach ledger.Reach, countsOnRecall bool) resources.Quantities {
+	var firm, most ledger.Budget
+	r.outlook.FillBudget(&firm, ledger.Firm)
+	if !p.state.config.LendIdle {
+		return firm.Amount
 	}
-	return b.Amount
+	amount := firm.Amount
+	if reach == ledger.Borrowing {
+		// Only what is idle now: an owner whose task ends may well start another, and goes before any borrower.
+		r.outlook.FillBudget(&most, reach)
+		amount = most.Amount.Min(amount.Add(r.account.Credit()))
+	}
+	if countsOnRecall {
+		// The names that it is not guaranteed come back with the rest.
+		returning := r.outlook.AllowanceFor(reach).Clamp(amount.Add(p.outlook.Returnable()))
+		amount = returning.Max(r.outlook.EntitledAfterRecalls())
+	}
+	return amount
 }
 
 func (p *planner) openHold(c *choice) {

@@ -25,7 +25,7 @@ const maxHoldTries = 32
 // holdInOwnTree is for a rival that is about to pass requests of its own seat, or below a role that it is in. Wherever it starts,
 // it raises a share that is theirs too, and so puts them behind others on the agents that they need.
 func (h *holding) holdInOwnTree(rival *seat, own *request, kind lineKind) bool {
-	return h.holdWithin(&rival.role.top.branch, ofOwnTree, rival, own, max(kind, firmLine))
+	return h.holdWithin(&h.planner.state.treeOf(rival.role).branch, ofOwnTree, rival, own, max(kind, firmLine))
 }
 
 // isServed reports whether a search in the rival's own tree can leave a seat out. One hold is enough for its first request to start.
@@ -95,10 +95,11 @@ func (h *holding) isSought(r *request) bool {
 	if h.only == lackingQuota {
 		var b ledger.Budget
 		account, charge := r.seat.role.account, p.chargeOf(r)
-		account.FillBudget(&b, true)
-		return !b.Amount.Contains(charge) && account.Allowance().Excess(charge).IsEmpty()
+		account.FillBudget(&b, r.reach())
+		return !b.Amount.Contains(charge) && account.AllowanceFor(r.reach()).Excess(charge).IsEmpty()
 	}
 	// While guarantees are served, the rest have not had their turn yet, and may well fit.
+	// One of the rival's own seat has room held even so, or those between the two could take it.
 	var a attempt
-	return a.begin(p, r, round{line: h.line, ignoresTurns: true}) && !a.fits()
+	return r.seat == h.rival || a.begin(p, r, round{line: h.line, ignoresTurns: true}) && !a.fits()
 }

@@ -3,136 +3,190 @@ package allocator
 import (
 	"slices"
 
-	"github.com/allot/allot/allocator/internal/ledger"
+	"github.com/allot/allot/allocator/internal/fair"
 	"github.com/allot/allot/allocator/internal/place"
 	"github.com/allot/allot/allocator/internal/preempt"
-	"github.com/allot/allot/resources"
+	"github.com/allot/allot/allocator/internal/queue"
 )
 
 // lendersCompared is how many agents a recall chooses among at first, beyond the number of tasks.
 const lendersCompared = 128
 
-// loanRecall takes loans back for requests: any loan for one within its guarantee, and otherwise its role's own reservations.
+// loanRecall is the search for victims that each cycle starts with, on the ground ForLoan alone. It is for the requests
+// that are within their guarantee, or whose role's reservations are lent. It is the seeker of the searches for those.
 type loanRecall struct {
-	planner   *planner
+	planner  *planner
+	search   queue.Search[*standing, *request, quotaBound]
+	line     lineKind
+	failures failures
+	// evictions are for the request that was tried last.
 	evictions []eviction
-	// sawElastic says that the last search could have had more, had elastic gangs gone whole.
-	sawElastic bool
 }
 
-// recallLoans makes a plan for each request that does not fit, and would once some loans were back.
-func (sv *serving) recallLoans() {
-	p, lending := sv.planner, &sv.planner.state.lending
-	if lending.agents.IsEmpty() {
-		return
+func (lr *loanRecall) init(p *planner) {
+	lr.planner = p
+	lr.search.Seeker = lr
+	lr.search.States = queue.StatesOf(queue.Untried, queue.NoRoom)
+}
+
+// serve makes a plan for each request that does not fit, and would once some loans were back.
+func (lr *loanRecall) serve() {
+	lending := &lr.planner.state.lending
+	if lending.isAnyOut() {
+		lr.serveLine(guaranteedLine)
 	}
-	sv.recall = &loanRecall{planner: p}
-	defer func() { sv.recall = nil }()
-	rounds := []*round{{line: guaranteedLine}}
 	if len(lending.reserved) > 0 {
-		rounds = append(rounds, &round{line: firmLine})
+		lr.serveLine(firmLine)
 	}
-	for _, in := range rounds {
-		for p.lines[in.line].Len() > 0 {
-			if _, found := sv.next(in, nil); !found {
-				break
-			}
-			p.evict(sv.recall.evictions, LoanRecalled)
-			p.letGoOfEndedPlans()
-			p.wakeListed()
-			p.lines[in.line].Retry() // as rescinded offers may have made room
+}
+
+func (lr *loanRecall) serveLine(kind lineKind) {
+	p := lr.planner
+	lr.line = kind
+	for p.lines[kind].Len() > 0 {
+		p.redraw()
+		_, found := lr.search.First(&p.lines[kind], quotaBound{}, nil)
+		lr.failures.forget()
+		if !found {
+			break
+		}
+		p.evict(lr.evictions)
+		p.letGoOfEndedPlans()
+	}
+	lr.evictions = nil
+}
+
+// Enter implements queue.Seeker.
+func (lr *loanRecall) Enter(st *standing, a *quotaBound) bool {
+	r := st.Value.role
+	if lr.line == firmLine {
+		return r.top.hasReserved && (st.Kind() == fair.Branch || r.ownsReservations())
+	}
+	if st.Kind() == fair.Own {
+		*a = boundOfGuarantee(r)
+	}
+	return true
+}
+
+// Admits implements queue.Seeker.
+func (lr *loanRecall) Admits(_ queue.State, need *queue.Need, a *quotaBound) bool {
+	p := lr.planner
+	return a.covers(need, p) && p.returning.All().MayFit(&need.Need, p.state.now)
+}
+
+// Try implements queue.Seeker.
+func (lr *loanRecall) Try(r *request) bool {
+	if _, isKnown := lr.failures.of(r); isKnown {
+		return false
+	}
+	owner, isBlocked := lr.ownerFor(r)
+	if isBlocked && lr.findVictims(owner) {
+		return true
+	}
+	if isBlocked && owner.spares != nil {
+		owner.spares = nil
+		if !lr.fits(r, nil) && lr.findVictims(owner) {
+			return true
 		}
 	}
+	lr.failures.add(r, queue.Untried)
+	return false
 }
 
-// try reports whether it has found evictions for a request.
-func (lr *loanRecall) try(r *request, kind lineKind) bool {
+// ownerFor returns the request as a taker, and reports whether it has a start that needs victims and may have them.
+func (lr *loanRecall) ownerFor(r *request) (owner *taker, isBlocked bool) {
 	p, role := lr.planner, r.seat.role
-	if role.unproven || r.evictingPlans() == r.starts() || kind == firmLine && !role.top.hasReserved {
-		return false
+	if role.proof.isAwaited || r.evictingPlans() == r.starts() {
+		return nil, false
 	}
-	var a attempt
-	if !a.begin(p, r, round{line: kind, ignoresTurns: true}) || r.evictingPlans() == 0 && a.fits() || !a.fitsAtBest() {
-		return false
+	owner = &taker{role: role, request: r, limit: orNever(r.TimeLimit), charge: p.claimOf(r)}
+	if r.lacksOwnKeptQuota(owner.charge) {
+		return nil, false
 	}
-	a.taker.charge = p.chargeOf(r)
-	all := p.state.agents.Len()
-	return lr.search(r, &a.taker, lendersCompared+r.waiting, sceneTerms{}) || lr.search(r, &a.taker, all, sceneTerms{}) ||
-		lr.sawElastic && lr.search(r, &a.taker, all, sceneTerms{evictsWhole: true})
+	if lr.line == guaranteedLine {
+		owner.isAssured, owner.spares = true, p.patientHold()
+		return owner, p.isAssured(r) && !lr.fits(r, owner.spares)
+	}
+	// The gate hides only requests of which the line knows nothing, and a restored allocator knows nothing of any.
+	_, isWithinLimits := p.gateFirm(&role.top.branch, queue.Untried, p.waitOf(r, firmLine, queue.Untried).Quota)
+	return owner, isWithinLimits && !lr.fits(r, nil)
 }
 
-// search looks at up to that many agents.
-func (lr *loanRecall) search(r *request, t *taker, count int, terms sceneTerms) bool {
+// fits reports whether the request's next start needs no more victims, if it spares a hold, which may be nil.
+func (lr *loanRecall) fits(r *request, spared *plan) bool {
+	if r.evictingPlans() > 0 {
+		return false
+	}
 	p := lr.planner
-	sc := p.loanScene(r, t, count, terms)
+	var a attempt
+	a.begin(p, r, round{line: lr.line, ignoresTurns: true})
+	a.taker.spares = spared
+	return a.fits() || p.hasRoomToLend() && a.begin(p, r, round{line: firmLine, borrows: true, ignoresTurns: true}) && a.fits()
+}
+
+// findVictims looks at the first agents that could have room. It looks at all if there are more, or if quota is what is lacking.
+func (lr *loanRecall) findVictims(owner *taker) bool {
+	p, r := lr.planner, owner.request
+	most := lendersCompared + r.waiting
+	lenders, slots := p.lendersTo(r, most)
+	if slots < r.atOnce() {
+		return false
+	}
+	terms := sceneTerms{owner: owner, dues: p.dues(), isAutomatic: true}
+	failure := lr.searchIn(p.newScene(lenders, terms))
+	if !lr.hasFound() && (len(lenders) == most || failure == preempt.NoQuota) {
+		lr.searchIn(p.wholeScene(terms))
+	}
+	return lr.hasFound()
+}
+
+func (lr *loanRecall) hasFound() bool { return slices.ContainsFunc(lr.evictions, eviction.isNeeded) }
+
+// lendersTo returns at most that many agents on which a task would fit once the loans there were back, and how many tasks in all.
+func (p *planner) lendersTo(r *request, most int) (lenders []*agent, slots int) {
+	s, task := p.state, r.task(false)
+	isLent := func(al *allocation) bool { return al.borrowsFrom(r.seat.role) }
+	r.agentsIn(&p.returning).Each(&place.Need{Size: r.size}, s.now, 0, func(ag *agent) bool {
+		if !r.allows(ag) {
+			return true
+		}
+		if fit := task.Count(s.usable(r.seat, ag, ag.freeWithout(isLent)), r.atOnce()); fit > 0 {
+			lenders = append(lenders, ag)
+			slots += fit
+		}
+		return len(lenders) < most
+	})
+	return lenders, slots
+}
+
+// searchIn makes plans for as many starts as it can, and closes the scene. It returns why it made no more.
+func (lr *loanRecall) searchIn(sc *scene) (failure preempt.Failure) {
 	defer sc.close()
-	lr.sawElastic = sc.hasElastic
-	search := sc.searchFor(r)
+	owner, r := sc.owner, sc.owner.request
 	lr.evictions = nil
+	search := sc.searchFor(r, r.task(false))
+	tries := []preempt.Terms{{Grounds: preempt.ForLoan}}
+	// Where a look may take any task for a guarantee, it is for the look to find out that only a hung one would do.
+	if !lr.planner.state.config.PreemptForGuarantee {
+		tries = sc.withHung(tries)
+	}
 	// A hold's quota is the request's own, so its tasks do not count against what is left.
-	holds, charge := len(r.plans)-r.evictingPlans(), p.chargeOf(r)
+	holds := len(r.plans) - r.evictingPlans()
 	for starts := range min(r.starts()-r.evictingPlans(), maxReclaimCount) {
-		if t.isAssured && starts >= holds && !r.seat.role.account.CoversBesideKept(charge) {
+		if owner.isAssured && starts >= holds && !owner.role.account.CoversBesideKept(owner.charge) {
 			break
 		}
 		if starts > 0 && len(r.Rules) > 0 {
-			search = sc.searchFor(r)
+			search = sc.searchFor(r, r.task(false))
 		}
-		found, failure := search.Tasks(preempt.ForLoan, r.atOnce())
-		if failure != preempt.Succeeded {
+		var found preempt.Plan
+		if found, failure = firstPlan(search, tries, r.atOnce()); failure != preempt.Succeeded {
 			break
 		}
-		e := eviction{role: r.seat.role, request: r, ground: preempt.ForLoan}
+		e := eviction{role: owner.role, request: r}
 		sc.translate(found, &e)
 		lr.evictions = append(lr.evictions, e)
 	}
 	sc.trim(search, lr.evictions)
-	return slices.ContainsFunc(lr.evictions, eviction.isNeeded)
-}
-
-// loanScene has the first agents on which a task would fit with the loans back, and the loans that may be recalled there.
-func (p *planner) loanScene(r *request, t *taker, count int, terms sceneTerms) *scene {
-	var agents []*agent
-	r.agentsIn(&p.now).Each(&place.Need{Size: r.size, Far: true}, p.state.now, 0, func(ag *agent) bool {
-		if r.allows(ag) {
-			agents = append(agents, ag)
-		}
-		return len(agents) < count
-	})
-	sc := p.newScene(agents, func(ag *agent) (promised place.Kept) {
-		for _, pt := range ag.parts() {
-			pl := pt.plan
-			isOwn := pl.request == r && (!pl.evicts || pl.isPartial())
-			yields := !pl.evicts && (t.overrides(pl) || t.ownPlanOn(ag) != nil && t.ownPlanOn(ag).outranks(pl))
-			if !isOwn && !yields {
-				promised = promised.Plus(pt.room)
-			}
-		}
-		return promised
-	})
-	sc.sceneTerms = terms
-	if p.state.config.LoansWithinLimits && t.isAssured {
-		agents = sc.withLoansUnderLimits(t.role, agents)
-	}
-	isOwnReservation := func(item resources.Resource) bool { return isReserved(item) && item.AllocatableTo(t.role.name) }
-	isDue := func(b *booking) bool { return b.loan != nil && (t.isAssured || b.loan.source.Has(isOwnReservation)) }
-	seen := map[*group]bool{}
-	for _, ag := range agents {
-		for o := range ag.offers.All() {
-			if isDue(&o.booking) {
-				sc.addOffer(o)
-			}
-		}
-		for _, al := range sortByID(collect(&ag.allocations)) {
-			if al.recalled != 0 && al.victimOf == nil {
-				stake := sc.stakeIn(&al.booking, ledger.Allocated)
-				stake.Borrowed = resources.Quantities{} // withLoansUnderLimits has counted that
-				sc.Lose(&stake)
-			}
-			if isDue(&al.booking) || al.recalled != 0 {
-				sc.addAllocation(al, seen)
-			}
-		}
-	}
-	return sc
+	return failure
 }

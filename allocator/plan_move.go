@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/allot/allot/allocator/internal/ledger"
 	"github.com/allot/allot/allocator/internal/place"
 )
 
@@ -28,7 +27,7 @@ func (p *planner) moveTo(pl *plan, c *choice) (hasLeft bool) {
 		if !pt.room.Equal(room.Room) {
 			p.setRoom(pt, room.Room)
 			p.roomOpened(ag)
-		} else if hasNewTime && !ag.free.IsEmpty() {
+		} else if hasNewTime && (!ag.free.IsEmpty() || ag.loans != nil) {
 			p.roomOpened(ag)
 		}
 	}
@@ -46,6 +45,10 @@ func (p *planner) moveTo(pl *plan, c *choice) (hasLeft bool) {
 // chooseAgain ends a hold that has nowhere to go, and reports whether it has moved.
 func (p *planner) chooseAgain(pl *plan) (hasMoved bool) {
 	c := choice{request: pl.request, isAssured: pl.isAssured, isRevocable: pl.isRevocable}
+	if pl.awaitsAge {
+		pl.awaitsAge = false
+		p.state.work.changed = true // so that a look may find it other victims to wait for
+	}
 	if !p.choose(&c, pl, nil) {
 		p.endPlan(pl)
 		return false
@@ -78,31 +81,32 @@ func (p *planner) markHoldsBehindStale(ended *plan) {
 }
 
 func (p *planner) markStale(pl *plan) {
-	if pl != nil && !pl.isStale && (pl.request.Gang || pl.readyAt != place.Never) {
+	if pl != nil && !pl.isStale && !pl.awaitsAge && (pl.request.Gang || pl.readyAt != place.Never) {
 		pl.isStale = true
 		p.plans.stale = append(p.plans.stale, pl)
 	}
 }
 
 func (p *planner) reviseHolds() {
-	for _, pl := range sortByAge(p.plans.stale) {
+	stale := sortByAge(p.plans.stale)
+	p.plans.stale = nil // a hold that ends here may make others stale, for the next cycle
+	for _, pl := range stale {
 		pl.isStale = false
 		switch {
-		case pl.hasEnded:
+		case pl.hasEnded || pl.awaitsAge:
 		case pl.readyAt != place.Never || len(pl.request.Rules) > 0:
 			p.chooseAgain(pl)
 		default:
 			p.takeUpFreeRoom(pl)
 		}
 	}
-	p.plans.stale = nil
 }
 
 // takeUpFreeRoom moves a gang's hold from agents that it still waits for to any that have
 // room now. It then waits for the first tasks to end anywhere, and not for particular ones.
 func (p *planner) takeUpFreeRoom(pl *plan) {
 	s, r := p.state, pl.request
-	c := choice{request: r, isRevocable: pl.isRevocable}
+	c := choice{request: r, isAssured: pl.isAssured, isRevocable: pl.isRevocable}
 	need := place.Need{Size: r.size, Limit: place.Never}
 	agents := r.agentsIn(&p.now)
 	if !agents.MayFit(&need, s.now) {
@@ -111,11 +115,11 @@ func (p *planner) takeUpFreeRoom(pl *plan) {
 	awaited := slices.DeleteFunc(slices.Clone(pl.parts), func(pt *part) bool { return pt.room.IsIn(pt.agent.free.Resources) })
 	f := fitting{Task: c.task()}
 	for _, pt := range awaited {
-		f.Tasks += pt.tasks - min(c.task().Count(s.usable(r.seat, pt.agent, pt.agent.free.Resources), pt.tasks), pt.tasks-1)
+		f.Tasks += pt.tasks - min(c.task().Count(s.usableFor(f.Task, r.seat, pt.agent, pt.agent.free.Resources), pt.tasks), pt.tasks-1)
 	}
 	agents.Each(&need, s.now, 0, func(ag *agent) bool {
 		if pt := pl.partOn(ag); c.mayUse(ag) && !slices.Contains(awaited, pt) {
-			f.Fill(ag, place.Room{Resources: s.usable(r.seat, ag, p.openTo(ag, &anybody))})
+			f.Fill(ag, s.usableFor(f.Task, r.seat, ag, p.openTo(ag, &anybody)))
 		}
 		return !f.IsComplete()
 	})
@@ -135,7 +139,7 @@ func (p *planner) dropAwaitedTask(awaited []*part, c *choice) []*part {
 		p.letGo(pt)
 		return awaited[:last]
 	}
-	free := p.state.usable(c.request.seat, pt.agent, pt.agent.free.Resources)
+	free := p.state.usableFor(c.task(), c.request.seat, pt.agent, pt.agent.free.Resources)
 	p.setRoom(pt, pt.room.WithoutTask(c.request.Shape))
 	p.roomOpened(pt.agent)
 	if c.task().Count(free, pt.tasks) == pt.tasks && last > 0 {
@@ -146,14 +150,13 @@ func (p *planner) dropAwaitedTask(awaited []*part, c *choice) []*part {
 
 // lackOf returns a measure of how far a hold is from starting, in room and in quota.
 func (p *planner) lackOf(pl *plan) (lack float64) {
+	task := pl.request.borrowingTask(pl.isRevocable)
 	for _, pt := range pl.parts {
 		need := pt.room.Counts()
-		lack += need.Sub(p.state.usable(pl.request.seat, pt.agent, pt.agent.unallocated()).Counts()).DominantShare(need)
+		lack += need.Sub(p.state.usableFor(&task, pl.request.seat, pt.agent, pt.agent.unallocated()).Counts()).DominantShare(need)
 	}
 	if !p.state.ledger.IsEmpty() {
-		var b ledger.Budget
-		pl.role.account.FillBudget(&b, true)
-		lack += pl.charge().Sub(b.Amount).DominantShare(pl.charge())
+		lack += pl.plainCharge().Sub(pl.role.quotaBudget(pl.request.reach())).DominantShare(pl.plainCharge())
 	}
 	return lack
 }
@@ -165,7 +168,7 @@ func (p *planner) reviewHold(pl *plan) {
 	switch lack := p.lackOf(pl); {
 	case pl.readyAt != place.Never && s.now < pl.readyAt:
 		wait = later(wait, pl.readyAt-s.now)
-	case lack < pl.lack:
+	case lack < pl.lack && !pl.awaitsAge:
 		pl.lack = lack
 	default:
 		if p.patience.Stalled(s.now, s.config.HoldTimeout) {

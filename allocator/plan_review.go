@@ -48,35 +48,47 @@ func (p *planner) endPlansInDoubt() {
 	p.plans.inDoubt = nil
 }
 
-// couldServe reports whether a plan's tasks could still use its room. It must depend on nothing
-// but what makes a plan doubted, as a restored allocator doubts more plans than the first did.
+// dropDoubts is for a restored allocator. Rebuilding it has had every plan doubted, where the first doubted none.
+func (p *planner) dropDoubts() {
+	for _, pl := range p.plans.inDoubt {
+		pl.isInDoubt = false
+	}
+	p.plans.inDoubt, p.plans.quotaChanged = nil, false
+}
+
+// couldServe reports whether a plan's tasks could still use its room.
 func (p *planner) couldServe(pl *plan) bool {
 	r := pl.request
 	if r == nil {
 		isInactive := func(pt *part) bool { return !pt.agent.active }
 		return pl.role.isListening() && !slices.ContainsFunc(pl.parts, isInactive) && pl.role.account.Quota().Limits.Excess(pl.charge()).IsEmpty()
 	}
-	if !r.seat.wouldListen() || pl.isRevocable && !r.takesRevocable() || !pl.obeysRules() {
+	if !r.seat.wouldListen() || pl.isRevocable && !r.takesRevocable() || !pl.awaitsAge && !pl.obeysRules() {
 		return false
 	}
+	task := r.borrowingTask(pl.isRevocable)
 	for _, pt := range pl.parts {
-		if ag := pt.agent; !ag.active || !r.allows(ag) || !pt.room.IsIn(p.state.usable(r.seat, ag, ag.total)) {
+		if ag := pt.agent; !ag.active || !r.allows(ag) || !pt.room.IsIn(p.state.usableFor(&task, r.seat, ag, ag.total)) {
 			return false
 		}
 	}
-	return pl.isRevocable || p.quotaCouldAllow(pl.role, pl.charge())
+	return pl.isRevocable || p.quotaCouldAllow(pl.role, pl.charge(), r.isRecallable())
 }
 
 // quotaCouldAllow reports whether limits and others' guarantees would let a role have that much in an empty cluster.
-func (p *planner) quotaCouldAllow(r *role, charge resources.Quantities) bool {
+func (p *planner) quotaCouldAllow(r *role, charge resources.Quantities, mayBorrow bool) bool {
 	for above := r; above != nil; above = above.parent {
 		if !above.account.Quota().Limits.Excess(charge).IsEmpty() {
 			return false
 		}
 	}
-	own := r.top.account.Quota().Guarantees
-	others := p.state.ledger.Guaranteed().Sub(own)
-	return p.state.firmTotal.Sub(others).Max(own).Contains(charge)
+	tree := p.state.treeOf(r)
+	guaranteed, own := p.state.ledger.Guaranteed(), tree.account.Quota().Guarantees
+	if tree != r.top {
+		guaranteed = tree.parent.guaranteesOfChildren()
+	}
+	others := guaranteed.Sub(own)
+	return mayBorrow || p.state.firmTotal.Sub(others).Max(own).Contains(charge)
 }
 
 func (pl *plan) ring(s *state) {
@@ -114,16 +126,13 @@ func (pl *plan) awaitsVictimsOfOthers() bool {
 	})
 }
 
-// victimsTimeout is how long a plan waits for its next victim. That is long, as a task may take its time
-// to stop, and what it frees would be lost to the plan. But a host may also decide to end no victim.
-func (p *planner) victimsTimeout() time.Duration { return max(p.state.config.HoldTimeout, time.Hour) }
-
 // victimLeft starts the plan's wait anew: for the next victim, or for its tasks to be launched.
 func (p *planner) victimLeft(victim *allocation) {
 	pl := victim.victimOf
 	victim.victimOf = nil
 	at := slices.Index(pl.victims, victim)
 	pl.victims = slices.Delete(pl.victims, at, at+1)
+	p.planGainedRoom(pl)
 	if pl.request != nil || pl.isWhole {
 		p.state.alarms.Set(&pl.review, p.lapseOf(pl), pl)
 	}
@@ -132,15 +141,15 @@ func (p *planner) victimLeft(victim *allocation) {
 // lapseOf returns when a plan that evicts ends, if nothing happens.
 func (p *planner) lapseOf(pl *plan) time.Duration {
 	if len(pl.victims) > 0 && (pl.request != nil || pl.isWhole) {
-		return later(p.state.now, p.victimsTimeout())
+		return later(p.state.now, p.state.config.departureTimeout())
 	}
 	return later(p.state.now, p.state.config.HoldTimeout)
 }
 
-// giveUpOnVictims ends a plan. Victims that are still there no longer count as leaving, and may be recalled again.
+// giveUpOnVictims ends a plan. Victims that are still there no longer count as leaving. They may be recalled again, but others go first.
 func (p *planner) giveUpOnVictims(pl *plan) {
 	for _, al := range pl.victims {
-		if al.recalled == Reclaimed || al.recalled == Outranked {
+		if al.isEvicted() {
 			p.state.setRecalled(al, 0)
 		}
 	}

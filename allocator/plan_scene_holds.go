@@ -8,40 +8,57 @@ import (
 // This file says what a search for victims leaves to holds. Held room costs no victim, so a search
 // would always take that first, and no hold would ever come together while small tasks have grounds.
 
-// standsAgainst reports whether a hold keeps its room from a plan for a request.
-func (sc *scene) standsAgainst(hold *plan, r *request, ground preempt.Ground) bool {
+// promisedOn returns the room on an agent that no search in the scene may have.
+func (sc *scene) promisedOn(ag *agent) (promised place.Kept) {
+	for _, pt := range ag.parts() {
+		if pl := pt.plan; pl.evicts && !pl.isPartial() || sc.owner != nil && sc.owner.leavesRoomTo(pl, ag) {
+			promised = promised.Plus(pt.room)
+		}
+	}
+	return promised
+}
+
+// leavesRoomTo reports whether a recall of loans, which comes at once, leaves another's plan all its room on an agent.
+func (t *taker) leavesRoomTo(pl *plan, ag *agent) bool {
+	if pl.evicts || pl.request == t.request {
+		return pl.request != t.request
+	}
+	own := t.ownPlanOn(ag)
+	isBorrowers := ag.heldByBorrowersOf(t.role).Contains(pl.partOn(ag).room.Exact) && !pl.partOn(ag).room.Exact.IsEmpty()
+	return !t.overrides(pl) && (own == nil || !own.outranks(pl)) && !isBorrowers
+}
+
+// standsAgainst reports whether a hold keeps what it has gathered from a plan for a request.
+func (sc *scene) standsAgainst(hold *plan, r *request, terms preempt.Terms) bool {
 	other := hold.request
 	switch {
-	case hold.evicts || hold.hasEnded || sc.served[other] || ground == preempt.ForLoan:
+	case hold.evicts || hold.hasEnded || sc.served[other] || sc.owner != nil:
 		return false
 	case other.seat == r.seat && other.hasSameTasks(&r.Request):
 		return false
-	case ground == preempt.ForGuarantee:
-		t := taker{role: r.seat.role, isAssured: true, charge: sc.planner.chargeOf(r)}
+	case terms.IsAssured:
+		t := taker{role: r.seat.role, isAssured: true, charge: sc.planner.claimOf(r)}
 		return hold.role != t.role && !hold.isAssured && !t.overrides(hold)
 	}
 	return hold.role != r.seat.role || other.Priority >= r.Priority
 }
 
 // gatheredOn returns what is free on an agent, and kept from a plan for a request by holds.
-func (sc *scene) gatheredOn(ag *agent, r *request, ground preempt.Ground) (held place.Kept) {
+func (sc *scene) gatheredOn(ag *agent, r *request, terms preempt.Terms) (held place.Kept) {
 	for i, pt := range ag.parts() {
-		if sc.standsAgainst(pt.plan, r, ground) && !pt.awaitsLargeTask(i) {
+		if sc.standsAgainst(pt.plan, r, terms) && !pt.awaitsLargeTask(i) {
 			held = held.Plus(pt.room)
 		}
 	}
 	if held.IsEmpty() {
 		return held
 	}
-	return place.Kept{Plain: held.Plain.Min(ag.free.plain), Exact: held.Exact.Intersect(ag.free.Resources)}
+	free := ag.free.Resources
+	return place.Kept{Plain: held.Plain.Min(ag.free.plain), Exact: held.MovedInto(free).Exact.Intersect(free)}
 }
 
-// isLeftToHold reports whether a plan for a request must keep off an agent altogether. Its task would put off the start of a
-// hold there, perhaps again and again. So the oldest is spared that, once it has outlived the holds that wait in vain.
-func (sc *scene) isLeftToHold(ag *agent, r *request, ground preempt.Ground) bool {
-	s, oldest := sc.planner.state, sc.planner.plans.oldestHold()
-	if oldest == nil || oldest.partOn(ag) == nil {
-		return false
-	}
-	return (s.now-oldest.began)/2 >= s.config.HoldTimeout && sc.standsAgainst(oldest, r, ground)
+// isLeftToHold reports whether a plan for a request must keep off an agent altogether: see planner.patientHold.
+func (sc *scene) isLeftToHold(ag *agent, r *request, terms preempt.Terms) bool {
+	hold := sc.planner.patientHold()
+	return hold != nil && hold.partOn(ag) != nil && sc.standsAgainst(hold, r, terms)
 }

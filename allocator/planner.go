@@ -27,21 +27,24 @@ type planner struct {
 	runTimes   queue.RunTimes
 
 	// The active agents: planner_agents.go. In now they are by what is free, and in later by what may come free.
-	now, later place.Index[*agent]
+	// In returning they are by what a recall of loans could free.
+	now, later, returning place.Index[*agent]
 	// packing has them by what a task would strand, under LeastStranding: planner_pack.go.
 	packing pack.Index[*agent]
 	// outlook is the quota ledger as it would be once all but the lasting tasks have ended.
-	outlook     ledger.Ledger
-	lastingLent resources.Quantities
-	patience    queue.Patience
+	outlook  ledger.Ledger
+	patience queue.Patience
 	// totalsChanged counts the changes to what is possible.
 	totalsChanged uint64
+	reservedItems int                  // in all totals
 	kindsOfNames  resources.Quantities // see namesMayHaveChanged
 
 	// The plans: plan.go.
 	plans plans
 	// When to look for victims unasked: preemption.go.
 	preemption preemption
+	// What roles have lost and taken lately: churn.go.
+	churn map[*role]churn
 
 	// What has been freed since requests were last tried: wake.go.
 	freed freedAgents
@@ -56,6 +59,7 @@ type planner struct {
 	// Scratch for the cycle in progress.
 	serving serving
 	holding holding
+	recalls loanRecall
 	nearest place.Nearest[*agent]
 	choices uint64 // grows with each choice or move of a hold, which marks the agents that it has dealt with
 	// turnsUsedUp are the agents on which a request has had a second turn.
@@ -66,12 +70,15 @@ func (p *planner) init(s *state) {
 	p.state = s
 	p.now.Measure = p.measureNow
 	p.later.Measure = p.measureLater
+	p.returning.Measure = p.measureReturning
 	p.packing.Measure = measureRoom
 	p.totalsChanged = 1
+	p.churn = map[*role]churn{}
 	p.plans.init()
 	p.initLines()
 	p.serving.init(p)
 	p.holding.init(p)
+	p.recalls.init(p)
 }
 
 // start brings the indexes and the outlook up to the present.
@@ -81,6 +88,9 @@ func (p *planner) start() {
 	}
 	p.isStarted = true
 	s := p.state
+	if s.config.LendIdle {
+		p.outlook.StartLending()
+	}
 	p.openOutlooks(&s.topRoles)
 	s.order.Watch = holderChanged
 	if s.revocableOrder != nil {
@@ -98,6 +108,8 @@ func (p *planner) openOutlooks(roles *list.List[*role]) {
 		p.roleAdded(r)
 		q := r.account.Quota()
 		r.outlook.SetQuota(q.Guarantees, q.Limits)
+		r.outlook.SetLends(q.Lends)
+		r.outlook.SetWanted(r.branch.IsListening())
 		p.openOutlooks(&r.children)
 	}
 }
@@ -125,7 +137,7 @@ func (p *planner) prepare() {
 	p.reviseHolds()
 	p.letGoOfEndedPlans()
 	p.wakeListed()
-	p.serving.recallLoans()
+	p.recalls.serve()
 	p.breakGangs()
 	p.settleSets()
 	p.wakeListed()
@@ -133,8 +145,8 @@ func (p *planner) prepare() {
 
 // finish is the planner's part of a cycle's last step.
 //
-// Invariant: between prepare and finish, nobody's room or budget grows. So what does not
-// fit stays so for the rest of the cycle, and the room of ended plans is let go only by tidy.
+// Invariant: between prepare and finish, nobody's room or budget grows, but as retryAll says. So what does
+// not fit stays so for the rest of the cycle, and the room of ended plans is let go only by tidy.
 func (p *planner) finish() {
 	if p.isWaiting() {
 		p.holding.holdAgainstDecliners()
@@ -158,6 +170,7 @@ func (p *planner) tidy() {
 	p.endPlansInDoubt()
 	p.wakeStartedOn()
 	p.letGoOfEndedPlans()
+	p.wakeForStaleHolds()
 	p.planNextLook()
 	p.repriceIfDue()
 }

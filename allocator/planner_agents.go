@@ -13,46 +13,24 @@ import (
 
 // agentView is what the planner keeps of an agent.
 type agentView struct {
-	now, later place.Member[*agent]
-	packing    pack.Member[*agent]
-	freedAt    int    // its place in planner.freed, counted from 1; or zero
-	markedIn   uint64 // the last value of planner.choices with which it has been marked
+	now, later, returning place.Member[*agent]
+	packing               pack.Member[*agent]
+	freedAt               int    // its place in planner.freed, counted from 1; or zero
+	markedIn              uint64 // the last value of planner.choices with which it has been marked
 	// firstEnd is when the first time limit there ends, as planner.later has last measured it. It is zero if nothing runs.
 	firstEnd time.Duration
 
-	// lasting is what its lasting bookings take, and lastingLent the part of that which is lent.
+	// lasting is what its lasting bookings take, and lastingLent the part of that which is in agent.lent.
 	lasting, lastingLent resources.Resources
 	// laterBounds has the prospect as Near, and the whole agent as Far.
 	laterBounds place.Bounds
 	// These are as the planner last counted them: into the outlook's headroom, and into role.reservedInReach.
-	countedProspect resources.Quantities
-	countedReserved resources.Resources
+	countedProspect, countedLent resources.Quantities
+	countedReserved              resources.Resources
 }
 
 // prospect returns what would be free once all but the lasting bookings have ended.
 func (ag *agent) prospect() resources.Resources { return ag.total.Sub(ag.view.lasting) }
-
-// lent returns the firm resources that are lent on the agent.
-func (ag *agent) lent() resources.Resources {
-	if ag.loans == nil {
-		return resources.Resources{}
-	}
-	return ag.loans.sources
-}
-
-// returningOn returns what a recall of loans can count on: the loans, and the tasks that are leaving anyway.
-func (p *planner) returningOn(ag *agent) resources.Resources {
-	returning := ag.lent()
-	if !p.state.config.LendIdle {
-		return returning
-	}
-	for al := range ag.allocations.All() {
-		if al.recalled != 0 {
-			returning = returning.Add(al.booked().Filter(notShared).Sub(al.borrowed()))
-		}
-	}
-	return returning
-}
 
 // unallocated returns what is free or only on offer.
 func (ag *agent) unallocated() resources.Resources {
@@ -63,19 +41,16 @@ func (ag *agent) unallocated() resources.Resources {
 	return room
 }
 
-// measureNow orders agents as Config.AgentOrder says. Near is what any request may
-// take, and Far is with what only some may: the room that is kept, lent or being left.
+// measureNow orders agents as Config.AgentOrder says. Near is what any request may take, and Far is with the room that is kept.
 func (p *planner) measureNow(ag *agent, facts *place.Facts) {
-	s := p.state
-	returning := p.returningOn(ag)
 	facts.Bounds = place.Bounds{}
-	if ag.free.IsEmpty() && returning.IsEmpty() {
+	if ag.free.IsEmpty() {
 		return // no search finds it, so it may as well stay where it is
 	}
-	facts.Far = place.SizeOfRoom(ag.free.Add(returning))
+	facts.Far = place.SizeOfRoom(ag.free.Resources)
 	facts.Near = facts.Far
-	if ag.kept != nil || !returning.IsEmpty() {
-		facts.Near = place.SizeOfRoom(p.keptFrom(ag, &anybody).Leaves(ag.free.Resources))
+	if ag.kept != nil {
+		facts.Near = place.SizeOfRoom(p.openTo(ag, &anybody))
 	}
 	for _, pt := range ag.parts() {
 		facts.Until = max(facts.Until, place.HasKeptRoom)
@@ -83,10 +58,38 @@ func (p *planner) measureNow(ag *agent, facts *place.Facts) {
 			facts.Until = max(facts.Until, pt.plan.readyAt)
 		}
 	}
-	facts.Major = s.rank(ag)
+	facts.Major = p.placeInOrder(ag)
+}
+
+func (p *planner) placeInOrder(ag *agent) uint64 {
+	s := p.state
 	if s.config.isShuffled() {
-		facts.Major = mix.Pair(s.config.Seed, mix.Text(string(ag.id)))
+		return mix.Pair(s.config.Seed, mix.Text(string(ag.id)))
 	}
+	return s.rank(ag)
+}
+
+// measureReturning has what is free, leaving or recallable.
+func (p *planner) measureReturning(ag *agent, facts *place.Facts) {
+	room := place.SizeOfRoom(ag.freeWithout((*allocation).mayBeRecalled))
+	facts.Bounds = place.Bounds{Near: room, Far: room}
+	facts.Major = p.placeInOrder(ag)
+}
+
+// freeWithout returns what would be free without some allocations, those that are leaving, and the offers that may be recalled.
+func (ag *agent) freeWithout(goes func(*allocation) bool) resources.Resources {
+	parts := []resources.Resources{ag.free.Resources}
+	for o := range ag.offers.All() {
+		if o.mayBeRecalled() {
+			parts = append(parts, o.booked())
+		}
+	}
+	for al := range ag.allocations.All() {
+		if al.isLeaving() || goes(al) {
+			parts = append(parts, al.booked())
+		}
+	}
+	return resources.Sum(parts...)
 }
 
 // measureLater orders agents by how well they would serve a hold: those that no plan has, then by the
@@ -123,6 +126,7 @@ func (p *planner) agentActivityChanged(ag *agent) {
 	}
 	p.now.Leave(&ag.view.now)
 	p.later.Leave(&ag.view.later)
+	p.returning.Leave(&ag.view.returning)
 	p.packing.Leave(&ag.view.packing)
 	if ag.active && p.state.config.packs() {
 		p.packing.Join(&ag.view.packing, ag, string(ag.id))
@@ -130,6 +134,7 @@ func (p *planner) agentActivityChanged(ag *agent) {
 	if ag.active {
 		p.now.Join(&ag.view.now, ag, string(ag.id), &ag.host.site)
 		p.later.Join(&ag.view.later, ag, string(ag.id), &ag.host.site)
+		p.returning.Join(&ag.view.returning, ag, string(ag.id), &ag.host.site)
 	} else {
 		p.freed.remove(ag)
 	}
@@ -142,6 +147,7 @@ func (p *planner) totalChanged(ag *agent) {
 		return
 	}
 	p.totalsChanged++
+	p.forgetChurn()
 	p.namesMayHaveChanged()
 	p.countProspect(ag)
 	p.doubtPlansOn(ag)
@@ -152,12 +158,14 @@ func (p *planner) totalChanged(ag *agent) {
 // countProspect keeps the outlook's headroom. As in the real ledger, what is lent counts as available.
 func (p *planner) countProspect(ag *agent) {
 	v := ag.view
-	var prospect resources.Quantities
+	var prospect, lent resources.Quantities
 	if ag.active {
-		prospect = ag.total.Sub(v.lasting.Sub(v.lastingLent)).PlainQuantities()
+		prospect, lent = ag.prospect().PlainQuantities(), v.lastingLent.PlainQuantities()
 	}
 	p.outlook.ReplaceAvailable(v.countedProspect, prospect)
-	v.countedProspect = prospect
+	p.outlook.CountLent(v.countedLent, -1)
+	p.outlook.CountLent(lent, +1)
+	v.countedProspect, v.countedLent = prospect, lent
 	v.laterBounds = place.Bounds{Near: place.SizeOfRoom(ag.prospect()), Far: place.SizeOfRoom(ag.total)}
 	p.later.Changed(&v.later)
 }
@@ -169,6 +177,8 @@ func (p *planner) countReservations(total resources.Resources, change int) {
 	}
 	for item := range total.Filter(isReserved).All() {
 		r := p.state.roles.Get(item.Role())
+		r.top.reservedItems += change
+		p.reservedItems += change
 		if change > 0 {
 			r.outlook.Charge(ledger.Reserved, chargeOfItem(item))
 		} else {

@@ -18,8 +18,10 @@ type (
 // round is one way to try requests.
 type round struct {
 	line lineKind
-	// borrows lets tasks take loans, and ignoresTurns lets a seat have an agent on which it has had its turn.
-	borrows, ignoresTurns bool
+	// borrows is for recallable tasks. They may have the room of particular owners: their reservations, and what is held for their guarantees.
+	borrows bool
+	// ignoresTurns lets a seat have an agent on which it has had its turn.
+	ignoresTurns bool
 }
 
 // attempt looks for room for a request's next start. It changes nothing but itself, so the cycle and Explain both use it.
@@ -31,7 +33,7 @@ type attempt struct {
 	task    place.Task
 	// plan is the one whose room the spots are in, or nil.
 	plan *plan
-	// atBest leaves quota and turns aside, and counts as free what is lent or being left.
+	// atBest leaves quota and turns aside, and counts on all that it could borrow.
 	atBest bool
 	// wasTurnedAway says that a turn kept it off an agent.
 	wasTurnedAway bool
@@ -45,12 +47,35 @@ func (a *attempt) begin(p *planner, r *request, in round) bool {
 	a.taker = taker{role: r.seat.role, request: r, limit: orNever(r.TimeLimit)}
 	a.task = r.task(in.line == revocableLine)
 	a.Task, a.Tasks = &a.task, r.atOnce()
-	return in.line != guaranteedLine || p.isAssured(r)
+	switch {
+	case in.borrows:
+		return a.borrow()
+	case in.line != guaranteedLine:
+		return true
+	case !p.isAssured(r):
+		return false
+	}
+	a.task.Barred = p.modelsBeyondGuarantee(r)
+	if r.evictingPlans() > 0 {
+		a.taker.spares = p.patientHold() // which its victims may have been named to spare
+	}
+	return true
+}
+
+// borrow widens the attempt as round.borrows says, and reports false if the request cannot have that.
+func (a *attempt) borrow() bool {
+	r := a.taker.request
+	if !r.isRecallable() {
+		return false
+	}
+	a.task = r.borrowingTask(true)
+	a.taker.isBorrowing = a.atBest || !r.seat.role.account.Covers(a.planner.claimOf(r), nil)
+	return true
 }
 
 // isAssured reports whether a request's next start stays within its role's guarantee, beside what is kept for others.
 func (p *planner) isAssured(r *request) bool {
-	account, charge := r.seat.role.account, p.chargeOf(r)
+	account, charge := r.seat.role.account, p.claimOf(r)
 	if len(r.plans) == 0 || !account.Covers(charge, nil) {
 		return account.CoversBesideKept(charge)
 	}
@@ -72,9 +97,14 @@ func (a *attempt) fits() bool {
 	if a.round.line != guaranteedLine || a.planner.plans.holds.Len() == 0 {
 		return false
 	}
-	a.taker.isAssured = true // only now, so that holds yield no more than they must
-	a.taker.charge = a.planner.chargeOf(a.taker.request)
+	a.claimGuarantee() // only now, so that holds yield no more than they must
 	return a.fitsAsTaker()
+}
+
+// claimGuarantee lets the attempt into the room of holds that yield to its guarantee.
+func (a *attempt) claimGuarantee() {
+	a.taker.isAssured = true
+	a.taker.charge = a.planner.claimOf(a.taker.request)
 }
 
 func (a *attempt) fitsAsTaker() bool {
@@ -123,62 +153,72 @@ func (a *attempt) fitsAnywhere() bool {
 // fitsOn tries for one task on one agent.
 func (a *attempt) fitsOn(ag *agent) bool {
 	a.plan = a.taker.ownPlanOn(ag)
-	a.taker.isAssured = a.round.line == guaranteedLine
+	if a.round.line == guaranteedLine {
+		a.claimGuarantee()
+	}
 	a.restart()
 	a.Tasks = 1
 	a.fill(ag)
 	return a.IsComplete()
 }
 
-// fitsAtBest reports false only if the request cannot start in this line, nor have a loan recalled, until an agent is freed.
+// fitsAtBest reports false only if the request cannot start in this line until an agent is freed.
 func (a *attempt) fitsAtBest() bool {
-	s := a.planner.state
-	mayLend := s.config.LendIdle && (a.round.line == revocableLine || a.taker.role.top.hasReserved) || !s.lending.agents.IsEmpty()
-	if s.ledger.IsEmpty() && !mayLend && !a.wasTurnedAway {
+	s, r := a.planner.state, a.taker.request
+	mayBorrow := a.round.line == firmLine && r.isRecallable()
+	isWatched := r.set != nil && !r.set.watchers.IsEmpty() // see isKeptAwayFrom
+	mayFindMore := !s.ledger.IsEmpty() || a.wasTurnedAway || isWatched || mayBorrow && a.planner.hasRoomToLend()
+	if !mayFindMore {
 		return false // that is just what has been tried
 	}
 	a.atBest, a.plan = true, nil
+	a.task.Barred, a.taker.spares = nil, nil
+	if mayBorrow {
+		a.borrow()
+	}
 	a.taker.charge = resources.Quantities{} // as the role's own guarantee may come to cover it
 	a.taker.isAssured = a.round.line == guaranteedLine
 	if a.fitsAnywhere() {
 		return true
 	}
 	// Rules count the tasks of its plans as placed, and so may have kept that search out of the plans' own room.
-	r := a.taker.request
 	return len(r.Rules) > 0 && slices.ContainsFunc(r.plans, a.fitsIn)
+}
+
+// hasRoomToLend reports false if a round that borrows could start nobody that the others have not.
+func (p *planner) hasRoomToLend() bool {
+	s := p.state
+	return s.work.specialAgents > 0 || p.plans.holds.Len() > 0 && !s.ledger.OwesNothing()
 }
 
 // restart drops the spots so far and takes a fresh budget. It reports false if that is sure to be too small.
 func (a *attempt) restart() bool {
-	p, s := a.planner, a.planner.state
+	p, s, r := a.planner, a.planner.state, a.taker.request
 	a.Spots = a.Spots[:0]
 	a.Budget = place.Budget{}
-	a.Rules = a.taker.request.rulesForStart(a.plan)
-	switch {
-	case a.atBest:
-		a.Budget.Loans = s.exposure
-		return true
-	case s.ledger.IsEmpty():
+	a.Rules = r.rulesForStart(a.plan)
+	if a.atBest || s.ledger.IsEmpty() {
 		return true
 	}
 	var b ledger.Budget
+	var kept resources.Quantities
 	if a.plan != nil {
 		p.fillBudgetOf(&b, a.plan)
+		kept = a.plan.charge()
 	} else {
-		p.fillBudget(&b, &a.taker, true)
+		p.fillBudget(&b, &a.taker, r.reach())
 	}
-	a.Budget = place.Budget{Bounded: true, Amount: b.Amount, Entitled: b.Entitled}
-	if a.round.borrows {
-		a.Budget.Loans = loansWithin(p.loanAllowance(a.taker.role, a.plan), p.chargeOf(a.taker.request), p.loanPoolOf(&a.taker, a.plan))
+	a.Budget = place.Budget{Bounded: true, Amount: b.Amount}
+	if a.round.borrows && s.work.specialAgents > 0 {
+		a.Budget.Limits = r.seat.role.loanAllowance(kept)
 	}
-	return s.work.specialAgents > 0 || b.Amount.Add(a.Budget.Loans).Contains(p.chargeOf(a.taker.request))
+	return s.work.specialAgents > 0 || b.Amount.Contains(p.chargeOf(r))
 }
 
 // fillFromIndex goes through the agents in order, apart from those of the plan in hand.
 func (a *attempt) fillFromIndex() {
 	p, r := a.planner, a.taker.request
 	need := place.Need{Size: r.size, Tasks: int32(a.Tasks - len(a.Spots)), Limit: a.taker.limit}
-	need.Far = a.atBest && a.round.line != revocableLine // where what is lent counts as free
 	if a.atBest || a.taker.isAssured || a.round.borrows || r.seat.role.plan != nil || r.mayPassAny() {
 		need.ReachKeptRoom(p.state.now)
 	}
@@ -227,14 +267,14 @@ func (a *attempt) fillFor(ag *agent, t *taker) {
 		a.Fill(ag, room)
 		return
 	}
-	a.task.Device = deviceLike(a.chosen.From, room.Resources)
+	a.task.Device = deviceLike(a.chosen.From, room)
 	a.FillUpTo(ag, room, a.chosen.Tasks)
 }
 
 // mayUse reports whether constraints, filters and turns let the request onto an agent.
 func (a *attempt) mayUse(ag *agent) bool {
 	r := a.taker.request
-	if !r.allows(ag) || ag.refusesTask(r.seat, r.Shape) {
+	if !r.allows(ag) || ag.refusesTask(r.seat, r.Shape) || !a.atBest && r.isKeptAwayFrom(ag) {
 		return false
 	}
 	if !a.round.ignoresTurns && !a.atBest && ag.hadTurn(r.seat) {
@@ -244,23 +284,12 @@ func (a *attempt) mayUse(ag *agent) bool {
 	return true
 }
 
-func (a *attempt) roomOn(ag *agent, t *taker) place.Room {
-	p, s := a.planner, a.planner.state
-	room := place.Room{Resources: p.openTo(ag, t)}
-	var returning resources.Resources
-	if a.atBest && a.round.line != revocableLine {
-		returning = p.returningOn(ag)
+func (a *attempt) roomOn(ag *agent, t *taker) resources.Resources {
+	room := a.planner.openTo(ag, t)
+	if !ag.free.special {
+		return room
 	}
-	if !returning.IsEmpty() {
-		room.Resources = p.keptFrom(ag, t).Leaves(ag.free.Add(returning))
-	}
-	if ag.free.special || !returning.IsEmpty() {
-		room.Resources = s.usable(a.taker.request.seat, ag, room.Resources)
-	}
-	if a.round.borrows || a.atBest && a.round.line == revocableLine && s.config.LendIdle {
-		room.Lendable = s.lendable(ag, *t)
-	}
-	return room
+	return a.planner.state.usableFor(&a.task, a.taker.request.seat, ag, room)
 }
 
 // refusesTask reports whether the seat has a filter on ag that a task would fit in. Which ports or

@@ -23,17 +23,18 @@ func (p *planner) grantTask(r *request, a *attempt, at *spot) {
 	if a.round.ignoresTurns && ag.hadTurn(r.seat) {
 		p.turnsUsedUp = append(p.turnsUsedUp, ag)
 	}
-	task := measure(at.Resources)
-	o := p.state.grant(r.seat, ag, &task, at.Borrowed)
+	loan := a.task.Loan(at.Resources)
+	task := measure(at.Resources.Sub(loan).Add(loan.AsRevocable()))
+	o := p.state.grant(r.seat, ag, &task, loan)
 	isBought := a.plan != nil && a.plan.evicts
-	p.addPlacement(o, placement{request: r, resources: at.Resources, isBought: isBought, isUnannounced: ag.kept != nil})
+	p.addPlacement(o, placement{request: r, resources: task.Resources, isBought: isBought, isRecallable: r.isRecallable(), isUnannounced: ag.kept != nil})
 	p.markDelayedHoldsStale(ag, &a.taker)
 	p.taskStarted(ag)
 	if a.plan == nil {
 		return
 	}
 	if pt := a.plan.partOn(ag); pt != nil {
-		p.useRoom(pt, behind(at.Resources, at.Borrowed))
+		p.useRoom(pt, at.Resources)
 	}
 }
 

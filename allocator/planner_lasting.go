@@ -15,7 +15,7 @@ func (p *planner) findLasting() {
 			p.judgeAge(al)
 		}
 		for o := range ag.offers.All() {
-			p.setLasting(&o.booking, p.patience.IsLasting(o.madeAt))
+			p.setLasting(o.asDebt(), p.patience.IsLasting(o.madeAt))
 		}
 	}
 }
@@ -26,26 +26,29 @@ func (p *planner) judgeAge(al *allocation) {
 	if end := al.end(); end != place.Never {
 		since = end
 	}
-	p.setLasting(&al.booking, p.patience.IsLasting(since))
+	if isLasting := p.patience.IsLasting(since); isLasting != al.isLasting {
+		p.setLasting(al.asDebt(), isLasting)
+	}
 }
 
-func (p *planner) setLasting(b *booking, isLasting bool) {
+func (p *planner) setLasting(b debt, isLasting bool) {
 	if b.isLasting == isLasting {
 		return
 	}
 	b.isLasting = isLasting
 	v, outlook := b.agent.view, b.seat.role.outlook
-	taken, lent := b.booked().Filter(notShared), b.borrowed()
+	taken, lent := b.booked().Filter(notShared), b.loan.apart()
+	change := outlook.Charge
 	if isLasting {
 		v.lasting, v.lastingLent = v.lasting.Add(taken), v.lastingLent.Add(lent)
-		p.lastingLent = p.lastingLent.Add(lent.PlainQuantities())
-		outlook.Charge(ledger.Allocated, b.resources.PlainQuantities())
 	} else {
 		v.lasting, v.lastingLent = v.lasting.Sub(taken), v.lastingLent.Sub(lent)
-		p.lastingLent = p.lastingLent.Sub(lent.PlainQuantities())
-		outlook.Refund(ledger.Allocated, b.resources.PlainQuantities())
+		change = outlook.Refund
 		p.addOverlapping(b.agent)
 	}
+	change(ledger.Allocated, b.used().PlainQuantities())
+	change(ledger.Recallable, b.recallable)
+	change(ledger.OnLoan, p.state.chargeOfLoan(b.loan))
 	p.countProspect(b.agent)
 }
 
@@ -65,6 +68,9 @@ func (p *planner) addOverlapping(ag *agent) {
 func (p *planner) allocationEnded(al *allocation) {
 	if !p.isStarted {
 		return
+	}
+	if al.recalled == 0 || al.recalled == OutOfTime {
+		p.forgetChurn()
 	}
 	// One that was cut short says nothing of how long tasks run.
 	if al.limit == nil && al.recalled == 0 {

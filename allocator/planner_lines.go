@@ -33,6 +33,8 @@ type inLines struct {
 	holders [lineCount]*lineHolder
 	// held is the room of its holds and those below it.
 	held resources.Quantities
+	// wanted counts, for each name, the requests below a role that wait for it.
+	wanted resources.Quantities
 }
 
 func (p *planner) initLines() {
@@ -50,7 +52,25 @@ func (p *planner) keyOf(st *standing, kind lineKind) tree.Key {
 	if kind == revocableLine && st.revocable != nil {
 		order, n = p.state.revocableOrder, st.revocable
 	}
-	return tree.Key{Major: tree.Ordinal(order.shareIn(n, &p.serving.draw)), Minor: n.Grants(), Name: n.Name()}
+	share := order.shareIn(n, &p.serving.draw)
+	if st.Kind() == fair.Branch && st.Value.role.hasSeatsBelow() && order.goesByHoldings {
+		share = order.shareInWanted(n, st.watched().wanted)
+	}
+	return tree.Key{Major: tree.Ordinal(share), Minor: n.Grants(), Name: n.Name()}
+}
+
+// countWanted is for a request that joins the lines (+1) or leaves them (-1).
+func (r *request) countWanted(change int) {
+	for above := r.seat.role; above != nil; above = above.parent {
+		in := above.branch.watched()
+		for name := range r.Shape.All() {
+			count := in.wanted.Get(name) + resources.Scalar(change)
+			in.wanted = in.wanted.With(name, count)
+			if count <= 1 {
+				holderChanged(&above.branch.node)
+			}
+		}
+	}
 }
 
 // redraw must precede each search. It tells the lines if something has changed that all keys depend on.
@@ -149,6 +169,12 @@ func (p *planner) belongsIn(r *request, kind lineKind) bool {
 
 // requeue puts a request in the lines that it belongs in, with nothing known of why it does not start.
 func (p *planner) requeue(r *request) {
+	switch was, is := r.entries[firmLine] != nil, p.belongsIn(r, firmLine); {
+	case is && !was:
+		r.countWanted(+1)
+	case was && !is:
+		r.countWanted(-1)
+	}
 	for kind := range lineCount {
 		if e := r.entries[kind]; e != nil && r.isElastic() && e.Key() != r.key() {
 			p.lines[kind].Remove(e)
@@ -173,8 +199,9 @@ func (p *planner) waitOf(r *request, kind lineKind, state queue.State) queue.Wai
 	w.Size = r.size
 	w.Tasks = int32(r.atOnce())
 	w.Limit = orNever(r.TimeLimit)
-	// Kept or lent room is within reach of its plan, of a guarantee, of a borrower and of a reservation's owner.
-	mayLend := config.LendIdle && (kind == revocableLine || role.top.hasReserved)
+	// Kept room is within reach of its plan, of a guarantee, of a borrower and of a reservation's owner.
+	mayRecall := config.LendIdle && (kind == guaranteedLine || kind == firmLine && role.top.hasReserved)
+	mayLend := mayRecall || kind == firmLine && r.isRecallable()
 	mayPass := r.mayPassAny()
 	hasOwnRoom := len(r.plans) > 0 || mayPass
 	w.Far = mayPass || role.plan != nil || kind == guaranteedLine || mayLend
@@ -191,6 +218,9 @@ func (p *planner) waitOf(r *request, kind lineKind, state queue.State) queue.Wai
 	}
 	if w.Classes == 0 && state == queue.NoRoom {
 		w.State = queue.Parked
+		if mayRecall {
+			w.State = queue.Untried // as the search for those that loans are recalled for must find it
+		}
 	}
 	switch {
 	case hasOwnRoom || p.state.ledger.IsEmpty():
@@ -238,7 +268,7 @@ func (p *planner) gateFirm(st *standing, state queue.State, quota resources.Quan
 	return quota, true
 }
 
-// gateRevocable has no test of limits, as loans are outside them.
+// gateRevocable has no test of limits, as revocable resources are outside them.
 func gateRevocable(st *standing, state queue.State, quota resources.Quantities) (resources.Quantities, bool) {
 	if state == queue.Untried && st.isTopLevel() {
 		quota = quota.Sub(st.Value.role.account.Owed())

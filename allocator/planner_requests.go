@@ -117,6 +117,13 @@ func (p *planner) submit(spec Request, st *seat) {
 		r.delay = p.delayOf(&spec)
 		p.learnShape(r)
 	}
+	if old != nil && old.hasSameTasks(&spec) && old.Priority == spec.Priority {
+		p.tasksRequested(st.role, spec.Count-old.waiting)
+	} else if old != nil {
+		p.forgetChurn()
+	} else {
+		p.tasksRequested(st.role, spec.Count)
+	}
 	if old != nil {
 		p.countAway(old.set, -max(old.waiting-spec.Count, 0))
 		p.cancel(old)
@@ -137,7 +144,7 @@ func (p *planner) register(r *request) {
 	r.isUnmixed = p.state.config.StrictOperations
 	task := r.task(false)
 	r.size = task.Size()
-	p.preemption.notePriority(r.Priority)
+	p.preemption.notePriority(r.Priority, r.MinCount)
 	r.seat.framework.requests.Put(r.ID, r)
 	r.seat.requests.Push(&r.onSeat, r)
 	p.joinSets(r)
@@ -200,14 +207,14 @@ func (p *planner) isPossible(r *request) bool {
 
 func (p *planner) fitsEmptyCluster(r *request) bool {
 	s := p.state
-	task := r.task(r.takesRevocable())
+	task := r.borrowingTask(r.takesRevocable())
 	f := fitting{Task: &task, Tasks: r.atOnce()}
 	var limits resources.Limits
 	for above := r.seat.role; above != nil; above = above.parent {
 		limits = limits.Min(above.account.Quota().Limits.Sub(above.account.Charged(ledger.Reserved)))
 	}
-	if mayBorrow := s.config.LendIdle && f.Task.Revocable && !s.config.LoansWithinLimits; !limits.IsEmpty() && !mayBorrow {
-		f.Budget = place.Budget{Bounded: true, Amount: limits.Clamp(s.exposure)}
+	if !limits.IsEmpty() {
+		f.Budget = place.Budget{Bounded: true, Amount: limits.Clamp(s.exposure), Limits: limits}
 		if !f.Task.Revocable && !r.seat.role.top.hasReserved && !f.Budget.Amount.Contains(p.chargeOf(r)) {
 			return false
 		}
@@ -222,7 +229,7 @@ func (p *planner) fitsEmptyCluster(r *request) bool {
 	}
 	agents.Each(&need, s.now, 0, func(ag *agent) bool {
 		if r.allows(ag) {
-			f.Fill(ag, place.Room{Resources: s.usable(r.seat, ag, ag.total)})
+			f.Fill(ag, s.usableFor(&task, r.seat, ag, ag.total))
 		}
 		return !f.IsComplete()
 	})

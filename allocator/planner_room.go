@@ -20,10 +20,10 @@ type taker struct {
 	isAssured bool
 	// charge is what it would cost in quota. It is empty if that is not known.
 	charge resources.Quantities
+	// spares is a hold that does not yield to its guarantee, or nil.
+	spares *plan
 	// isBorrowing says that it would give the room back when a guarantee needs it.
 	isBorrowing bool
-	// ignoresHolds is for asking whether holds are all that is in its way. Its limit must be zero.
-	ignoresHolds bool
 }
 
 // anybody has no standing with any plan.
@@ -47,9 +47,9 @@ func (p *planner) keptFrom(ag *agent, t *taker) (kept place.Kept) {
 			kept = kept.Plus(uncovered)
 		case pl.evicts:
 			kept = kept.Plus(pt.room)
-		case t.ignoresHolds, own != nil && own.outranks(pl), t.request != nil && t.request.mayPass(pl):
-		case t.overrides(pl):
-		case t.isBorrowing && pl.isAssured:
+		case own != nil && own.outranks(pl) && len(own.victims) == 0: // until then its victims would go for nothing
+		case t.request != nil && t.request.mayPass(pl):
+		case t.overrides(pl), t.borrowsFrom(pl):
 		case pt.awaitsLargeTask(i):
 		case pl.readyAt == place.Never:
 			kept = kept.Plus(pt.room)
@@ -61,19 +61,50 @@ func (p *planner) keptFrom(ag *agent, t *taker) (kept place.Kept) {
 			kept = kept.Plus(pt.room)
 		}
 	}
+	if t.role != nil && !t.isBorrowing {
+		// No hold keeps a reservation from its owner.
+		kept.Exact = kept.Exact.Sub(ag.heldByBorrowersOf(t.role))
+	}
 	return kept
+}
+
+// heldByBorrowersOf returns what holds keep of a role's reservations, for others that mean to borrow them.
+func (ag *agent) heldByBorrowersOf(owner *role) (held resources.Resources) {
+	for _, pt := range ag.parts() {
+		if pl := pt.plan; !pl.evicts && !pt.room.Exact.IsEmpty() {
+			held = held.Add(pt.room.Exact.Filter(func(item resources.Resource) bool {
+				return item.AllocatableTo(owner.name) && !item.AllocatableTo(pl.role.name)
+			}))
+		}
+	}
+	return held
+}
+
+// borrowsFrom reports whether the taker may have a hold's room, as the hold's request could recall it.
+func (t *taker) borrowsFrom(hold *plan) bool {
+	if !t.isBorrowing || !hold.isAssured {
+		return false
+	}
+	isPlainOffer := t.request == nil && t.role == nil
+	return isPlainOffer || hold.role.guarantor() != t.role.guarantor()
 }
 
 // overrides reports whether a hold yields to the taker's guarantee. One that both draw on, such as their parent's, does not count.
 func (t *taker) overrides(hold *plan) bool {
-	if !t.isAssured || hold.isAssured || hold.role == t.role {
+	if !t.isAssured || hold.isAssured || hold.role == t.role || hold == t.spares {
 		return false
 	}
-	shared := t.role
-	for shared != nil && !hold.role.isWithin(shared) {
-		shared = shared.parent
+	return t.charge.IsEmpty() || t.role.top != hold.role.top || t.role.coversAgainst(t.charge, hold.role)
+}
+
+// patientHold returns the oldest hold, once it has outlived those that wait in vain, and otherwise nil.
+// A task in its room would put off its start, perhaps again and again, so victims are named elsewhere if they can be.
+func (p *planner) patientHold() *plan {
+	s, oldest := p.state, p.plans.oldestHold()
+	if oldest == nil || (s.now-oldest.began)/2 < s.config.HoldTimeout {
+		return nil
 	}
-	return shared == nil || t.charge.IsEmpty() || t.role.account.Covers(t.charge, shared.account)
+	return oldest
 }
 
 // ownPlanOn returns the highest of the taker's plans with room on ag, or nil.
@@ -107,15 +138,15 @@ func (r *role) openPartOn(ag *agent) *part {
 // so if it cannot start before one of the tasks ends that would each free enough alone. Say an agent of 8 cpus runs
 // a task of 6, and another of 6 waits: the 2 that are left can go to others, as they would not bring its start nearer.
 func (pt *part) awaitsLargeTask(plansBefore int) bool {
-	if pt.plan.evicts || !pt.room.Exact.IsEmpty() || pt.agent.needsRecount {
+	if pt.plan.evicts || !pt.room.IsByAmount() || pt.agent.needsRecount {
 		return false
 	}
 	if pt.agent.allocations.IsEmpty() && pt.agent.offers.IsEmpty() {
 		return false
 	}
-	rest, large := pt.agent.total.PlainQuantities(), 0
+	need, rest, large := pt.room.Charge(), pt.agent.total.PlainQuantities(), 0
 	count := func(task resources.Resources) {
-		if frees := task.PlainQuantities(); frees.Contains(pt.room.Plain) {
+		if frees := task.PlainQuantities(); frees.Contains(need) {
 			rest = rest.Sub(frees)
 			large++
 		}
@@ -130,7 +161,7 @@ func (pt *part) awaitsLargeTask(plansBefore int) bool {
 			}
 		}
 	}
-	return large > plansBefore && !rest.Contains(pt.room.Plain)
+	return large > plansBefore && !rest.Contains(need)
 }
 
 func (pt *part) comingFromVictims() (coming place.Kept) {
@@ -177,9 +208,9 @@ func (p *planner) keptFromOffers(ag *agent, t *taker, entitled resources.Quantit
 	return kept
 }
 
-// fillBudget works out what a taker may be given of plain scalars, with or without drawing on its guarantee.
-func (p *planner) fillBudget(b *ledger.Budget, t *taker, withGuarantee bool) {
-	t.role.account.FillBudget(b, withGuarantee)
+// fillBudget works out what a taker may be given of plain scalars.
+func (p *planner) fillBudget(b *ledger.Budget, t *taker, reach ledger.Reach) {
+	t.role.account.FillBudget(b, reach)
 	if !p.plans.isEmpty() && t.role.plan == nil && t.limit > p.backfillWindow() {
 		p.leaveKept(b, t.role, t.passedCharge())
 	}
@@ -202,13 +233,16 @@ func (t *taker) passedCharge() (charge resources.Quantities) {
 	return charge
 }
 
-// loanPoolOf returns what a request may borrow. It leaves the holds of borrowers what they count on, as it leaves others their quota.
-func (p *planner) loanPoolOf(t *taker, own *plan) resources.Quantities {
-	pool := p.state.mostToLend()
-	if own != nil && own.isRevocable || t.limit <= p.backfillWindow() {
-		return pool
+// lacksOwnKeptQuota reports whether a request's own limit has room for a charge only if it takes what holds keep for those ahead
+// of it in its seat. A plan that evicts would take that, but no victim of another role can make up for it.
+func (r *request) lacksOwnKeptQuota(charge resources.Quantities) bool {
+	var kept resources.Quantities
+	for _, pl := range r.seat.holds {
+		if pl.request.isAheadOf(r) {
+			kept = kept.Add(pl.charge())
+		}
 	}
-	return pool.Sub(p.plans.toBorrow.Sub(t.passedCharge()))
+	return !kept.IsEmpty() && !r.seat.role.account.UnusedLimits().Sub(kept).Excess(charge).IsEmpty()
 }
 
 // leaveKept narrows a role's budget by what plans keep, apart from some of its own.
@@ -233,7 +267,7 @@ func (p *planner) backfillWindow() time.Duration {
 // fillBudgetOf is fillBudget for the tasks of a plan. A hold must leave the others their quota, unless it outranks them all.
 func (p *planner) fillBudgetOf(b *ledger.Budget, pl *plan) {
 	account := pl.role.account
-	account.FillBudget(b, true)
+	account.FillBudget(b, pl.request.reach())
 	if pl.evicts || pl == p.plans.oldestHold() && p.plans.evicting.Len() == 0 {
 		return
 	}

@@ -60,6 +60,30 @@ func (r *request) rulesForStart(own *plan) rules {
 	return r.withPlans(r.rulesAsTasksStand(), func(pl *plan) bool { return pl.evicts && pl != own })
 }
 
+// isKeptAwayFrom reports whether others were evicted for a task that must be away from the request's set, and is yet to start beside an agent.
+func (r *request) isKeptAwayFrom(ag *agent) bool {
+	if r.set == nil {
+		return false
+	}
+	for watcher := range r.set.watchers.All() {
+		for _, rule := range watcher.Rules {
+			if rule.Kind == domain.AwayFrom && rule.Set == r.Set && watcher.isPlannedBeside(ag, rule.Over) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (r *request) isPlannedBeside(ag *agent, over domain.Subject) bool {
+	locus, has := ag.asHost().In(over)
+	isBeside := func(pt *part) bool {
+		other, otherHas := pt.agent.asHost().In(over)
+		return otherHas && other == locus
+	}
+	return has && slices.ContainsFunc(r.plans, func(pl *plan) bool { return pl.evicts && slices.ContainsFunc(pl.parts, isBeside) })
+}
+
 // obeysRules reports whether a plan's tasks could all go where it keeps room.
 func (pl *plan) obeysRules() bool {
 	rs := pl.request.rulesForPlans()
@@ -104,7 +128,7 @@ func (p *planner) fitsEmptyAreas(r *request, f *fitting, agents []*agent) bool {
 		trial := fitting{Task: f.Task, Tasks: f.Tasks, Budget: f.Budget, Rules: rs}
 		for i := 0; i < len(area.Agents) && !trial.IsComplete(); i++ {
 			ag := area.Agents[i]
-			trial.Fill(ag, place.Room{Resources: p.state.usable(r.seat, ag, ag.total)})
+			trial.Fill(ag, p.state.usableFor(f.Task, r.seat, ag, ag.total))
 		}
 		return trial.IsComplete()
 	})
@@ -171,8 +195,7 @@ func (a *attempt) fillUpTo(ag *agent, most int) {
 	room := a.roomOn(ag, &t)
 	for _, spot := range a.Spots {
 		if spot.Agent == ag {
-			taken := place.UsedUp(behind(spot.Resources, spot.Borrowed))
-			room = place.Room{Resources: room.Sub(taken), Lendable: room.Lendable.Sub(taken)}
+			room = room.Sub(place.UsedUp(spot.Resources))
 		}
 	}
 	a.FillUpTo(ag, room, most)

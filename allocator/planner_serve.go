@@ -16,8 +16,6 @@ type serving struct {
 	draw    draw
 	attempt attempt
 	round   round
-	// recall is set while the search is for requests that a loan should be recalled for.
-	recall *loanRecall
 	// remembered is the round whose failures each line remembers.
 	remembered [lineCount]*round
 	// anyTurnedAway says that a turn has kept some request off an agent in this cycle.
@@ -48,7 +46,7 @@ func (sv *serving) reset() {
 // those that are ahead of it in fair order. It reports whether it has granted any.
 func (sv *serving) serve(in *round, rival *seat) (hasGranted bool) {
 	p := sv.planner
-	for p.lines[in.line].Len() > 0 {
+	for p.lines[in.line].Len() > 0 && (!in.borrows || p.hasRoomToLend()) {
 		r, found := sv.next(in, rival)
 		if !found {
 			break
@@ -79,7 +77,7 @@ func (sv *serving) next(in *round, rival *seat) (*request, bool) {
 		ahead = sv.ahead
 	}
 	sv.search.States = queue.StatesOf(queue.Untried, queue.NoRoom)
-	if in.line == revocableLine && s.work.specialAgents == 0 && sv.loans().IsEmpty() {
+	if in.line == revocableLine && s.work.specialAgents == 0 {
 		// None can start that has not in the firm line. But those with no room must not miss a freed agent.
 		sv.search.States = queue.StatesOf(queue.NoRoom)
 	}
@@ -103,30 +101,22 @@ func (sv *serving) firstParked(ahead queue.Position) (first *request, _ queue.Po
 	return first, ahead
 }
 
-// loans returns the most plain scalars that the round could lend.
-func (sv *serving) loans() resources.Quantities {
-	if !sv.round.borrows {
-		return resources.Quantities{}
-	}
-	return sv.planner.state.mostToLend()
-}
-
 func (sv *serving) boundAtTop() quotaBound {
 	p, s := sv.planner, sv.planner.state
 	if s.ledger.IsEmpty() || sv.round.line == guaranteedLine || sv.takesSpecial() {
 		return quotaBound{}
 	}
-	a := quotaBound{isBounded: true, brief: s.ledger.Surplus().Add(sv.loans())}
+	a := quotaBound{isBounded: true, brief: s.ledger.Surplus().Add(s.ledger.Lendable())}
 	a.amount = a.brief
 	if p.plans.forRoles == 0 && !p.plans.isEmpty() {
-		a.amount = s.ledger.SurplusBesideKept(p.plans.idle).Add(sv.loans())
+		a.amount = s.ledger.SurplusBesideKept(p.plans.idle).Add(s.ledger.Lendable())
 	}
 	return a
 }
 
 // takesSpecial reports whether tasks may find revocable resources or others' reservations, which no budget bounds.
 func (sv *serving) takesSpecial() bool {
-	return sv.round.line == revocableLine && sv.planner.state.work.specialAgents > 0
+	return (sv.round.line == revocableLine || sv.round.borrows) && sv.planner.state.work.specialAgents > 0
 }
 
 // Enter implements queue.Seeker.
@@ -147,18 +137,22 @@ func (sv *serving) Enter(st *standing, a *quotaBound) bool {
 func (sv *serving) boundOf(r *role) quotaBound {
 	p := sv.planner
 	if sv.round.line == guaranteedLine {
-		unmet := r.account.UnmetBesideKept()
-		return quotaBound{isBounded: true, amount: unmet, brief: unmet}
+		return boundOfGuarantee(r)
 	}
 	var b ledger.Budget
-	r.account.FillBudget(&b, true)
-	extra := r.top.reservedInReach.Add(sv.loans())
+	r.account.FillBudget(&b, ledger.Borrowing)
+	extra := r.top.reservedInReach
 	a := quotaBound{isBounded: true, brief: b.Amount.Add(extra)}
 	if !p.plans.isEmpty() && r.plan == nil {
 		r.account.LeaveKept(&b, p.plans.idle)
 	}
 	a.amount = b.Amount.Add(extra)
 	return a
+}
+
+func boundOfGuarantee(r *role) quotaBound {
+	unmet := r.account.UnmetBesideKept()
+	return quotaBound{isBounded: true, amount: unmet, brief: unmet}
 }
 
 func (a *quotaBound) covers(need *queue.Need, p *planner) bool {
@@ -195,10 +189,10 @@ func (p *planner) mayFitFreed(need *queue.Need) bool {
 
 // Try implements queue.Seeker. A request that fails learns what it waits for.
 func (sv *serving) Try(r *request) bool {
-	if sv.recall != nil {
-		return sv.isWithinBound(r) && sv.recall.try(r, sv.round.line)
-	}
 	p, a := sv.planner, &sv.attempt
+	if sv.round.borrows && !r.isRecallable() {
+		return false
+	}
 	state, isKnown := sv.failures.of(r)
 	if !isKnown && a.begin(p, r, sv.round) {
 		if a.fits() {
@@ -214,17 +208,6 @@ func (sv *serving) Try(r *request) bool {
 		e.SetWait(p.waitOf(r, sv.round.line, state))
 	}
 	return false
-}
-
-// isWithinBound is the test of quota that a search puts to an Untried request, and spares one with NoRoom. A recall may succeed
-// beyond that bound, as it counts on tasks that are leaving. So it must test them all, or it would go by what the line remembers.
-func (sv *serving) isWithinBound(r *request) bool {
-	p := sv.planner
-	if p.state.ledger.IsEmpty() {
-		return true
-	}
-	bound, wait := sv.boundOf(r.seat.role), p.waitOf(r, sv.round.line, queue.Untried)
-	return bound.covers(&wait.Need, p)
 }
 
 // goFirst lets the requests that are ahead of a seat have their say on an agent that

@@ -122,6 +122,8 @@ type ranking struct {
 	draw
 	// shareOfDraw is nil unless shares depend on a draw.
 	shareOfDraw func(*node, *draw) float64
+	// goesByHoldings is false if shares are random, or the user's.
+	goesByHoldings bool
 }
 
 // draw is what some kinds of fairness rank by, apart from the holders themselves.
@@ -147,7 +149,7 @@ type holder struct {
 type node = fair.Node[holder]
 
 func newRanking(config *Config) *ranking {
-	r := &ranking{}
+	r := &ranking{goesByHoldings: config.Share == nil && config.Fairness != WeightedRandom}
 	r.SetHalfLife(config.HalfLife)
 	switch {
 	case config.Share != nil:
@@ -183,10 +185,23 @@ func randomShare(n *node, d *draw) float64 {
 
 func (r *ranking) saturationAwareShare(n *node, d *draw) float64 {
 	total := r.Total()
-	if n.Kind() == fair.Branch && n.Value.role.seatsBelow > n.Value.role.seats {
+	if n.Kind() == fair.Branch && n.Value.role.hasSeatsBelow() {
 		total = d.atStake
 	}
 	return (n.Held().DominantShare(total) + r.PastShareOf(n)) / n.Weight()
+}
+
+// shareInWanted is what a role with descendants is ranked by among requests. It goes by the names that those wait for, or one
+// of them would lose its due of a name because its sibling has all of another. Nobody can be waiting behind it for a name that it has all of.
+func (r *ranking) shareInWanted(n *node, wanted resources.Quantities) float64 {
+	total, held := r.Total(), n.Held()
+	atStake := amounts.InNamesOf(amounts.InNamesOf(total, wanted), total.Sub(held))
+	whole := held.DominantShare(total)
+	if atStake.IsEmpty() || whole == 0 {
+		return r.DominantShareOf(n)
+	}
+	// Past use does not say of which names it was, so it is taken to be like the present.
+	return r.DominantShareOf(n) * (held.DominantShare(atStake) / whole)
 }
 
 // settleFor brings r up to date for a walk on ag, or on no agent in particular if

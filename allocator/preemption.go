@@ -2,7 +2,6 @@ package allocator
 
 import (
 	"math"
-	"slices"
 	"time"
 
 	"github.com/allot/allot/allocator/internal/preempt"
@@ -16,13 +15,13 @@ import (
 type preemption struct {
 	timer timer
 	isDue bool
-	// hasPriorities says that some request or task has had a priority other than zero.
+	// hasPriorities says that some request or task has had a priority other than zero, or was of an elastic gang.
 	hasPriorities bool
 }
 
-// notePriority must be told the priority of each request and each task.
-func (pr *preemption) notePriority(priority int) {
-	pr.hasPriorities = pr.hasPriorities || priority != 0
+// notePriority must be told of each request and each task.
+func (pr *preemption) notePriority(priority, minCount int) {
+	pr.hasPriorities = pr.hasPriorities || priority != 0 || minCount > 0
 }
 
 // hasRivals is false if there is one role and one priority, as nobody can then be evicted for another.
@@ -72,7 +71,6 @@ func (p *planner) preemptIfDue(since time.Duration) {
 	p.tidy() // the offers that have just timed out may have broken gangs
 	c := &reclaiming{planner: p, automatic: p.newSurvey()}
 	if len(c.automatic.lowest) > 0 {
-		c.automatic.couldBorrow = p.findBorrowers(c.automatic)
 		c.serveAll(p.listeningRoles(""))
 	}
 	if at := c.automatic.changesAt; at != never {
@@ -95,10 +93,9 @@ func (p *planner) hasChangedInStep(since time.Duration) bool {
 type survey struct {
 	config *Config
 	now    time.Duration
-	// lowest has the lowest priority among the tasks of each role that could be victims. Offers and tasks that are leaving have none.
+	// lowest has the lowest priority among the tasks of each role that could be victims, now or once they have aged.
+	// Offers and tasks that are leaving have none, and a task of an elastic gang counts as one lower.
 	lowest map[*role]int
-	// couldBorrow has the requests that only holds keep from a loan. Victims for their fair share would lose their work and at once take that loan.
-	couldBorrow map[*request]bool
 	// changesAt is when the clock alone may next change what a look finds.
 	changesAt time.Duration
 }
@@ -111,8 +108,9 @@ func (p *planner) newSurvey() *survey {
 		for st := range r.present.All() {
 			hasAny = hasAny || !st.offers.IsEmpty()
 			for al := range st.allocations.All() {
-				if al.recalled == 0 && !al.isProtected() && v.hasPassed(al.start, s.config.MinRunTime) {
-					lowest, hasAny = min(lowest, al.priority), true
+				if !al.isLeaving() && (!al.isProtected() || al.mayBeRecalled()) {
+					v.hasPassed(al.start, s.config.MinRunTime)
+					lowest, hasAny = min(lowest, al.outrankedAbove()), true
 				}
 			}
 		}
@@ -126,34 +124,12 @@ func (p *planner) newSurvey() *survey {
 	return v
 }
 
-// findBorrowers must come before the scene, which changes the ledger.
-func (p *planner) findBorrowers(v *survey) map[*request]bool {
-	s, line := p.state, &p.lines[revocableLine]
-	s.lending.measure(s)
-	if !s.config.PreemptForFairShare || s.mostToLend().IsEmpty() || p.plans.holds.Len() == 0 {
-		return nil
+// outrankedAbove returns the priority that a request of its role must exceed to have any hope of taking it.
+func (al *allocation) outrankedAbove() int {
+	if al.member != nil && al.member.minCount > 0 && al.priority > math.MinInt {
+		return al.priority - 1
 	}
-	borrowers := map[*request]bool{}
-	var a attempt
-	for st := range line.Seats {
-		var tried []*request
-		for r := range st.inLines.holders[revocableLine].Requests {
-			if !v.admits(r) {
-				continue
-			}
-			if at := slices.IndexFunc(tried, r.isLike); at >= 0 {
-				borrowers[r] = borrowers[tried[at]]
-				continue
-			}
-			a.begin(p, r, round{line: revocableLine, borrows: true, ignoresTurns: true})
-			a.taker.ignoresHolds, a.taker.limit = true, 0
-			borrowers[r] = a.fitsAnywhere()
-			if len(tried) < maxFailures {
-				tried = append(tried, r)
-			}
-		}
-	}
-	return borrowers
+	return al.priority
 }
 
 // hasPassed reports whether a wait is over, and otherwise notes when it will be.
@@ -161,45 +137,63 @@ func (v *survey) hasPassed(since, wait time.Duration) bool {
 	if wait == 0 || since <= v.now-wait {
 		return true
 	}
-	// An agent may report a start from before the clock began, and later takes no negative time.
-	v.changesAt = min(v.changesAt, later(max(since, 0), wait+min(since, 0)))
+	v.changesAt = min(v.changesAt, endOfWait(since, wait))
 	return false
 }
 
-// allows reports whether the settings let a request take victims on some ground, and there could be any.
-func (v *survey) allows(ground preempt.Ground, r *request) bool {
+// endOfWait is later for a start that may be from before the clock began, as an agent can report.
+func endOfWait(since, wait time.Duration) time.Duration {
+	if since < 0 {
+		return since + wait
+	}
+	return later(since, wait)
+}
+
+// groundsOf returns those on which the settings let a request take victims, and there could be any.
+func (v *survey) groundsOf(r *request) (grounds preempt.Grounds) {
 	lowest, hasOwn := v.lowest[r.seat.role]
 	hasOthers := len(v.lowest) > 1 || !hasOwn
-	switch ground {
-	case preempt.ForGuarantee:
-		return v.config.PreemptForGuarantee && hasOthers
-	case preempt.ForFairShare:
-		return v.config.PreemptForFairShare && hasOthers
-	default:
-		return v.config.PreemptForPriority && hasOwn && lowest < r.Priority
+	if v.config.PreemptForGuarantee && hasOthers {
+		grounds |= preempt.ForGuarantee
 	}
+	if v.config.PreemptForFairShare && hasOthers {
+		grounds |= preempt.ForFairShare
+	}
+	if v.config.PreemptForPriority && hasOwn && lowest < r.Priority && !r.isGrowing() {
+		grounds |= preempt.ForPriority
+	}
+	if v.config.LendIdle && grounds != 0 {
+		grounds |= preempt.ForLoan // which alone needs no look
+	}
+	return grounds
 }
 
 // admits reports whether a look is for a request at all.
 func (v *survey) admits(r *request) bool {
-	mayTake := v.allows(preempt.ForGuarantee, r) || v.allows(preempt.ForFairShare, r) || v.allows(preempt.ForPriority, r)
-	return mayTake && !r.isGrowing() && v.hasPassed(r.arrived, v.config.PreemptAfter)
+	return v.groundsOf(r) != 0 && v.hasPassed(r.arrived, v.config.PreemptAfter)
 }
 
-// serveAll names victims for each role that can be helped. Elastic gangs go whole only if shrinking them has helped nobody.
+// serveAll names victims for each role that can be helped, and holds room for those whose victims are too young.
 func (c *reclaiming) serveAll(roles []*role) {
 	var evictions []eviction
+	var failed [][]*request
 	for _, r := range roles {
 		c.search(r)
 		evictions = append(evictions, c.evictions...)
+		failed = append(failed, c.failed)
+	}
+	var waits []eviction
+	for _, requests := range failed {
+		if wait, found := c.searchAmongYoung(requests); found {
+			waits = append(waits, wait)
+		}
 	}
 	c.scene.close()
-	if len(evictions) == 0 && c.retryWithWholeGangs() {
-		c.serveAll(roles)
-		return
-	}
 	p := c.planner
 	recalls := p.state.stats.Recalls
-	p.evict(evictions, Reclaimed)
+	p.evict(evictions)
 	p.state.stats.Preemptions += p.state.stats.Recalls - recalls
+	for _, wait := range waits {
+		p.holdWhileVictimsAge(wait)
+	}
 }

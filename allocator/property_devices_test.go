@@ -19,7 +19,7 @@ type propDevice struct {
 func (s propSight) deviceLoads() map[propDevice]resources.Scalar {
 	loads := map[propDevice]resources.Scalar{}
 	for id, ag := range s.agents {
-		for _, held := range []resources.Resources{ag.Offered, ag.Allocated, ag.Lent} {
+		for _, held := range []resources.Resources{ag.Offered, ag.Allocated, s.lentAsRevocable(id)} {
 			for item := range held.Firm().Filter(resources.Resource.IsDevice).All() {
 				loads[propDevice{id, item.Name(), item.Device().ID}] += item.Amount()
 			}

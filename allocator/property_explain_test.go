@@ -64,6 +64,11 @@ func (p *propInquirer) step(event allocator.Event) error {
 			mayClear := r.Obstacle == allocator.Filtered || r.Obstacle == allocator.HeldForOther
 			return mayClear && r.Role == o.Role && slices.Contains(r.Agents, o.Agent)
 		})
+		// A request that another passes gets a hold, and need then not wait for what the victims of an older plan will free.
+		mayHaveBeenPassed := len(o.Placements) > 0 && p.awaitsVictimsOn(o.Agent)
+		if !open && mayHaveBeenPassed {
+			continue
+		}
 		if o.ID == first && (open || !p.hasLetGo(before, o.Agent)) {
 			// A gang or a held request is placed as a whole, so its tasks may get other resources.
 			// And room may have been held on the agent for a request that the same cycle then placed.
@@ -81,6 +86,10 @@ func (p *propInquirer) step(event allocator.Event) error {
 func (p *propInquirer) hasLetGo(before []allocator.AgentStatus, agent allocator.AgentID) bool {
 	now, _ := p.real.Agent(agent)
 	return slices.ContainsFunc(before, func(was allocator.AgentStatus) bool { return was.ID == agent && !now.HeldRoom.Contains(was.HeldRoom) })
+}
+
+func (p *propInquirer) awaitsVictimsOn(agent allocator.AgentID) bool {
+	return slices.ContainsFunc(p.real.Allocations(allocator.Selector{Agent: agent}), func(al allocator.Allocation) bool { return al.Recalled != 0 })
 }
 
 func (p *propInquirer) hasPlacedOn(agent allocator.AgentID) bool {

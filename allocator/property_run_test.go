@@ -192,7 +192,7 @@ func (r propRun) replay(config allocator.Config, script []propStep) (played []pr
 func (r propRun) shrink(config allocator.Config, script []propStep, failure error) error {
 	giveUp, shrunk := time.Now().Add(*propShrink), true
 	stillFails := func(c allocator.Config, s []propStep) bool {
-		if time.Now().After(giveUp) {
+		if _, err := allocator.New(c); err != nil || time.Now().After(giveUp) {
 			return false
 		}
 		played, err := r.replay(c, s)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/allot/allot/allocator"
@@ -52,6 +53,7 @@ type propSight struct {
 	offers      map[allocator.OfferID]allocator.Offer
 	allocations map[allocator.AllocationID]allocator.Allocation
 	shortfall   resources.Quantities
+	lends       bool
 }
 
 func propIndex[K comparable, V any](list []V, key func(V) K) map[K]V {
@@ -80,6 +82,7 @@ func propLook(a *allocator.Allocator) propSight {
 		offers:      propIndex(a.Offers(all), func(o allocator.Offer) allocator.OfferID { return o.ID }),
 		allocations: propIndex(a.Allocations(all), func(al allocator.Allocation) allocator.AllocationID { return al.ID }),
 		shortfall:   headroom.Required.Sub(headroom.Available),
+		lends:       a.Config().LendIdle,
 	}
 }
 
@@ -214,9 +217,21 @@ func propLaunched(accepts ...allocator.Accept) (started []allocator.Allocation) 
 	return started
 }
 
+// lentAsRevocable leaves out what only shows that a role is above its guarantee.
+func (s propSight) lentAsRevocable(id allocator.AgentID) resources.Resources {
+	lent := s.agents[id].Lent
+	for _, al := range s.allocations {
+		if al.Agent == id && al.Resources.Revocable().IsEmpty() {
+			lent = lent.Sub(al.Borrowed)
+		}
+	}
+	return lent
+}
+
 // excess returns what is held on an agent that it does not have, or has fewer times.
 func (s propSight) excess(id allocator.AgentID) (excess resources.Resources) {
-	left := s.agents[id].Resources.Sub(s.agents[id].Lent).Add(s.agents[id].Lent.AsRevocable())
+	lent := s.lentAsRevocable(id)
+	left := s.agents[id].Resources.Sub(lent).Add(lent.AsRevocable())
 	take := func(held resources.Resources) {
 		excess = excess.Add(held.Sub(left))
 		left = left.Sub(held.Filter(func(item resources.Resource) bool { return !item.IsShared() }))
@@ -251,7 +266,23 @@ func (c propChange) nothingIsHeldTwice() error {
 
 func (s propSight) overLimit(role string) resources.Quantities {
 	r := s.roles[role]
-	return r.Limits.Excess(r.Consumed.Add(r.Offered).Add(r.Owed))
+	return r.Limits.Excess(r.Consumed.Add(r.Offered).Add(r.Owed.Sub(s.mayBeBorrowedIn(role))))
+}
+
+// mayBeBorrowedIn returns what a role and its descendants may have of each other's idle guarantees.
+func (s propSight) mayBeBorrowedIn(role string) (sum resources.Quantities) {
+	isWithin := func(other string) bool { return strings.HasPrefix(other+"/", role+"/") }
+	for _, al := range s.allocations {
+		if al.Recallable && isWithin(al.Role) {
+			sum = sum.Add(al.Resources.Quantities())
+		}
+	}
+	for _, o := range s.offers {
+		if s.lends && len(o.Placements) > 0 && s.frameworks[o.Framework].Capabilities.Has(allocator.Revocable) && isWithin(o.Role) {
+			sum = sum.Add(o.Resources.Quantities())
+		}
+	}
+	return sum
 }
 
 // quotaHolds counts what is owed below a limit as taken, so a grant cannot eat a sibling's guarantee either.
@@ -390,7 +421,8 @@ func (c propChange) noOfferIsOverLimit(e allocator.SetQuota) error {
 func (c propChange) loansAloneAreRecalled() error {
 	for _, recalled := range c.Recalled {
 		al := recalled.Allocation
-		if recalled.Cause == allocator.LoanRecalled && al.Borrowed.IsEmpty() && al.Group == "" {
+		cannotShowIt := al.Recallable && al.IsRevocable() // Borrowed would pass its revocable part off as a loan
+		if recalled.Cause == allocator.LoanRecalled && al.Borrowed.IsEmpty() && al.Group == "" && !cannotShowIt {
 			return fmt.Errorf("%q is recalled as a loan, but has borrowed nothing", al.ID)
 		}
 	}

@@ -119,11 +119,11 @@ func (p *planner) listeningRoles(within string) []*role {
 }
 
 // describeLeft adds what is left of a plan.
-func (result *ReclaimPlan) describeLeft(pl *plan) {
+func (result *ReclaimPlan) describeLeft(s *state, pl *plan) {
 	for _, pt := range pl.parts {
 		result.addRoom(pt.agent, pt.room.Quantities())
 	}
-	result.Victims = append(result.Victims, mapped(pl.victims, (*allocation).public)...)
+	result.Victims = append(result.Victims, mapped(pl.victims, s.showLeaving)...)
 }
 
 func (result *ReclaimPlan) addRoom(ag *agent, room resources.Quantities) {

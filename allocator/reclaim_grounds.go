@@ -12,39 +12,74 @@ import (
 // farBelow is the part of its due under which a role may start to take resources back.
 const farBelow = 0.5
 
-// groundsForRequest is groundsFor, within what the settings of automatic preemption allow.
-func (c *reclaiming) groundsForRequest(r *request) (grounds []preempt.Ground) {
-	p, v := c.planner, c.automatic
-	if v == nil || v.allows(preempt.ForGuarantee, r) || v.allows(preempt.ForFairShare, r) {
-		grounds = c.groundsFor(r.seat.role, p.chargeOf(r), func() bool { return p.isPossible(r) })
+// termsFor returns those on which to search for a request's victims, in order, within what the settings allow.
+// Other roles go first, as far as they owe it room. Then its role's own lower priorities go with them.
+func (c *reclaiming) termsFor(r *request) (tries []preempt.Terms) {
+	p, role := c.planner, r.seat.role
+	allowed := preempt.ForGuarantee | preempt.ForFairShare
+	if c.automatic != nil {
+		allowed = c.automatic.groundsOf(r)
 	}
-	if v == nil {
-		return grounds
+	if c.automatic != nil && p.hasGoneRound(role) {
+		allowed &^= preempt.ForFairShare | preempt.ForPriority
 	}
-	grounds = slices.DeleteFunc(grounds, func(ground preempt.Ground) bool {
-		return !v.allows(ground, r) || ground == preempt.ForFairShare && v.couldBorrow[r]
-	})
-	if v.allows(preempt.ForPriority, r) && !r.seat.role.unproven && p.isPossible(r) {
-		if c.scene == nil {
-			c.setScene()
+	claim := p.claimOf(r)
+	var owed preempt.Grounds
+	if allowed.Has(preempt.ForGuarantee | preempt.ForFairShare) {
+		owed = c.groundsFor(role, claim, func() bool { return p.isPossible(r) })
+	}
+	isAssured := owed&allowed&preempt.ForGuarantee != 0
+	if owed.Has(allowed) && !r.lacksOwnKeptQuota(claim) {
+		if owed.Has(preempt.ForGuarantee) || role.ownsReservations() {
+			owed |= preempt.ForLoan
 		}
-		grounds = append(grounds, preempt.ForPriority)
+		tries = append(tries, preempt.Terms{Grounds: owed & allowed, IsAssured: isAssured})
 	}
-	return grounds
+	if allowed.Has(preempt.ForPriority) && !role.proof.isAwaited && p.isPossible(r) {
+		c.setScene()
+		if role.account.Guarded(claim).IsEmpty() && !role.ownsReservations() {
+			allowed &^= preempt.ForGuarantee | preempt.ForLoan
+		}
+		tries = append(tries, preempt.Terms{Grounds: allowed, IsAssured: isAssured})
+	}
+	return tries
+}
+
+// withHung adds a last try, for the tasks that have not left when they were asked to. Unless the host has
+// asked, no other task goes with them, or it would lose its work for nothing each time.
+func (sc *scene) withHung(tries []preempt.Terms) []preempt.Terms {
+	if !sc.hasHung {
+		return tries
+	}
+	last := tries[len(tries)-1]
+	last.TakesHung, last.SparesRunning = true, sc.isAutomatic
+	return append(slices.Clip(tries), last)
+}
+
+// firstPlan searches on each of some terms in turn. If all fail, it says whether any did for quota.
+func firstPlan(search *preempt.Search, tries []preempt.Terms, tasks int) (_ preempt.Plan, failure preempt.Failure) {
+	for _, terms := range tries {
+		found, result := search.Tasks(terms, tasks)
+		if result == preempt.Succeeded {
+			return found, result
+		}
+		failure = max(failure, result)
+	}
+	return preempt.Plan{}, failure
 }
 
 // groundsFor returns those on which a role may have room made for tasks with that charge. It sets the scene if there are any.
-func (c *reclaiming) groundsFor(r *role, charge resources.Quantities, isPossible func() bool) (grounds []preempt.Ground) {
+func (c *reclaiming) groundsFor(r *role, charge resources.Quantities, isPossible func() bool) (grounds preempt.Grounds) {
 	isOwed := func() (forGuarantee, forShare bool) {
-		return r.account.Covers(charge, nil), c.isOwedShare(r, resources.Quantities{})
+		return r.account.Covers(charge, nil), c.isOwedShare(r, resources.Quantities{}, charge)
 	}
 	switch {
 	case !isPossible():
 		c.fail(Impossible)
-		return nil
-	case r.unproven && (c.asked.Shape.IsEmpty() || !r.own.IsListening() || !r.account.Covers(charge, nil)):
+		return 0
+	case r.proof.isAwaited && (c.asked.Shape.IsEmpty() || !r.own.IsListening() || !r.account.Covers(charge, nil)):
 		c.fail(LeftUnused)
-		return nil
+		return 0
 	}
 	forGuarantee, forShare := isOwed()
 	if c.scene == nil && (forGuarantee || forShare) {
@@ -52,12 +87,12 @@ func (c *reclaiming) groundsFor(r *role, charge resources.Quantities, isPossible
 		forGuarantee, forShare = isOwed() // now with the earlier plans counted
 	}
 	if forGuarantee {
-		grounds = append(grounds, preempt.ForGuarantee)
+		grounds |= preempt.ForGuarantee
 	}
 	if forShare {
-		grounds = append(grounds, preempt.ForFairShare)
+		grounds |= preempt.ForFairShare
 	}
-	if grounds == nil {
+	if grounds == 0 {
 		c.fail(HasItsDue)
 	}
 	return grounds
@@ -70,21 +105,26 @@ func (c *reclaiming) duesNow() dues {
 		if asking != nil && len(c.requestsOf(asking)) > 0 {
 			asking = nil
 		}
-		c.dues = c.planner.dues(asking, c.asked.Shape.Times(max(c.asked.Count, 1)))
+		c.dues = c.planner.duesWith(asking, c.asked.Shape.Times(max(c.asked.Count, 1)))
 	}
 	return c.dues
 }
 
-// isOwedShare reports whether a role, even with more, is far below its due; or below it, once it has begun to take.
-func (c *reclaiming) isOwedShare(r *role, more resources.Quantities) bool {
-	total := c.planner.state.order.Total()
+// isOwedShare reports whether a role may take some amount for fair share, even if it had more than it has.
+func (c *reclaiming) isOwedShare(r *role, more, amount resources.Quantities) bool {
 	held := r.own.Held()
 	if c.scene != nil {
 		held = c.scene.role(r).OwnHeld
 	}
-	due := c.duesNow().of(&r.own).DominantShare(total)
+	return !r.proof.isAwaited && c.dueOf(r).Allows(held.Add(more), amount, c.planner.state.order.Total())
+}
+
+// dueOf says how far that may go. A host's Reclaim starts only for a role that is far below its due.
+func (c *reclaiming) dueOf(r *role) preempt.Due {
+	due := c.duesNow().of(&r.own)
+	share := due.DominantShare(c.planner.state.order.Total())
 	if !c.hasEvicted && c.automatic == nil {
-		due *= farBelow
+		return preempt.Due{Share: share * farBelow}
 	}
-	return !r.unproven && held.Add(more).DominantShare(total) < due
+	return preempt.Due{Share: share, Amount: due}
 }

@@ -3,6 +3,7 @@ package allocator
 import (
 	"slices"
 
+	"github.com/allot/allot/allocator/internal/ledger"
 	"github.com/allot/allot/allocator/internal/place"
 	"github.com/allot/allot/allocator/internal/preempt"
 	"github.com/allot/allot/resources"
@@ -26,13 +27,13 @@ func (c *reclaiming) searchForShape(r *role) {
 	var search *preempt.Search
 	for ; tasks > 0; tasks-- {
 		grounds := c.groundsFor(r, p.scalarsOf(shape), isPossible)
-		if grounds == nil {
+		if grounds == 0 {
 			break
 		}
 		if search == nil {
-			search = c.scene.searchForRole(r, seats, shape)
+			search = c.scene.searchForRole(r, seats, place.Task{Shape: shape})
 		}
-		if !c.makeRoom(search, grounds, 1, eviction{role: r, isWhole: true}) {
+		if !c.makeRoom(search, []preempt.Terms{{Grounds: grounds}}, 1, eviction{role: r, isWhole: true}) {
 			break
 		}
 	}
@@ -62,26 +63,27 @@ func (c *reclaiming) searchForPieces(r *role) {
 		return
 	}
 	seats := slices.DeleteFunc(p.seatsInOrder(r), func(st *seat) bool { return st.onRequest })
-	search := c.scene.searchForRole(r, seats, resources.Quantities{})
-	found := search.Pieces(ground, want, func(ag *preempt.Agent, room resources.Resources) bool {
+	search := c.scene.searchForRole(r, seats, place.Task{})
+	search.Due.Share = c.duesNow().of(&r.own).DominantShare(c.scene.Total)
+	found := search.Pieces(preempt.Terms{Grounds: ground, TakesHung: true}, want, func(ag *preempt.Agent, room resources.Resources) bool {
 		return firstAdmitting(seats, c.scene.agents[ag.Number]).minimum.MetBy(room)
 	})
 	if len(found.Victims) == 0 {
 		c.fail(NoVictims)
 		return
 	}
-	c.add(eviction{role: r}, ground, found)
+	c.add(eviction{role: r}, found)
 }
 
-func (c *reclaiming) piecesOwedTo(r *role) (ground preempt.Ground, want resources.Quantities, isOwed bool) {
-	budget := r.quotaBudget()
+func (c *reclaiming) piecesOwedTo(r *role) (ground preempt.Grounds, want resources.Quantities, isOwed bool) {
+	budget := r.quotaBudget(ledger.Guaranteed)
 	if unmet := r.account.Unmet(); !budget.Contains(unmet) {
 		return preempt.ForGuarantee, unmet, true
 	}
 	switch {
-	case r.unproven:
+	case r.proof.isAwaited:
 		c.fail(LeftUnused)
-	case !c.isOwedShare(r, budget):
+	case !c.isOwedShare(r, budget, resources.Quantities{}):
 		c.fail(HasItsDue)
 	default:
 		want = r.account.Allowance().Clamp(c.duesNow().of(&r.own).Sub(r.own.Held()))

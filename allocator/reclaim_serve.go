@@ -17,16 +17,19 @@ type reclaiming struct {
 	only    *request // nil unless one is named
 	// automatic is nil if the host has asked.
 	automatic *survey
-	// evictsWhole says that elastic gangs are victims like any other group.
-	evictsWhole bool
 
 	dues  dues   // nil until needed
 	scene *scene // likewise
+
+	// inHand is the search that like requests share, and searchedFor the first of those.
+	inHand      *preempt.Search
+	searchedFor *request
 
 	// For the role in hand.
 	evictions  []eviction
 	hasEvicted bool // for fair share, which may then go on up to the due
 	reason     Reason
+	failed     []*request // one of each kind that has grounds, and no victims
 }
 
 // serveFirstOf serves the first role that can be helped.
@@ -38,7 +41,7 @@ func (c *reclaiming) serveFirstOf(roles []*role) ReclaimPlan {
 		result := ReclaimPlan{Role: r.name}
 		if c.only != nil || c.asked.Role == r.name {
 			for _, pl := range c.plansUnderWay(r) {
-				result.describeLeft(pl)
+				result.describeLeft(s, pl)
 			}
 		}
 		if len(c.evictions) > 0 || result.Room != nil {
@@ -52,20 +55,8 @@ func (c *reclaiming) serveFirstOf(roles []*role) ReclaimPlan {
 		}
 	}
 	c.scene.close()
-	if c.retryWithWholeGangs() {
-		return c.serveFirstOf(roles)
-	}
 	empty.Reason = s.worded("", empty.Reason)
 	return empty
-}
-
-// retryWithWholeGangs drops a closed scene in which elastic gangs could only shrink, and reports whether there was one.
-func (c *reclaiming) retryWithWholeGangs() bool {
-	if c.scene == nil || !c.scene.hasElastic || c.evictsWhole {
-		return false
-	}
-	c.scene, c.evictsWhole = nil, true
-	return true
 }
 
 func (c *reclaiming) plansUnderWay(r *role) []*plan {
@@ -79,23 +70,28 @@ func (c *reclaiming) carryOut(result *ReclaimPlan) {
 		for _, spot := range e.spots {
 			result.addRoom(spot.Agent, spot.Resources.Quantities())
 		}
-		result.Rescinded = append(result.Rescinded, mapped(e.offers, func(o *offer) OfferID { return o.id })...)
-		result.Victims = append(result.Victims, mapped(e.allocations, (*allocation).public)...)
+		for _, victim := range e.victims {
+			if victim.offer != nil {
+				result.Rescinded = append(result.Rescinded, victim.offer.id)
+			}
+			result.Victims = append(result.Victims, mapped(victim.allocations, c.planner.state.showLeaving)...)
+		}
 	}
 	for i := range result.Victims {
 		result.Victims[i].Recalled = cmp.Or(result.Victims[i].Recalled, Reclaimed)
 	}
 	slices.Sort(result.Rescinded)
 	slices.SortFunc(result.Victims, func(a, b Allocation) int { return cmp.Compare(a.ID, b.ID) })
+	result.Victims = slices.CompactFunc(result.Victims, func(a, b Allocation) bool { return a.ID == b.ID })
 	if !c.asked.DryRun {
-		c.planner.evict(c.evictions, Reclaimed)
+		c.planner.evict(c.evictions)
 	}
 }
 
 // search fills c.evictions for a role, or else c.reason.
 func (c *reclaiming) search(r *role) {
 	c.evictions, c.hasEvicted = nil, false
-	c.reason = Reason{}
+	c.reason, c.failed = Reason{}, nil
 	requests := c.requestsOf(r)
 	switch {
 	case len(requests) > 0:
@@ -167,9 +163,6 @@ func (c *reclaiming) searchForRequests(requests []*request) {
 	if !c.asked.Shape.IsEmpty() {
 		tasksLeft = max(c.asked.Count, 1)
 	}
-	var search *preempt.Search
-	var last *request
-	var failed []*request
 	for _, r := range requests {
 		planned := r.evictingPlans()
 		if planned > 0 {
@@ -178,24 +171,53 @@ func (c *reclaiming) searchForRequests(requests []*request) {
 		if !c.asked.Shape.IsEmpty() {
 			tasksLeft -= planned*r.atOnce() + r.offered
 		}
-		for starts := r.starts() - planned; starts > 0 && tasksLeft > 0 && len(failed) < maxFailures; starts-- {
-			grounds := c.groundsForRequest(r)
-			if len(grounds) == 0 || slices.ContainsFunc(failed, r.needsAllOf) {
-				break
-			}
-			if last == nil || last.seat != r.seat || last.Priority != r.Priority || len(r.Rules) > 0 || !last.hasSameTasks(&r.Request) {
-				c.scene.trim(search, c.evictions)
-				search = c.scene.searchFor(r)
-			}
-			last = r
-			if !c.makeRoom(search, grounds, r.atOnce(), eviction{request: r, role: r.seat.role}) {
-				failed = append(failed, r)
-				break
-			}
+		for starts := r.starts() - planned; starts > 0 && tasksLeft > 0 && len(c.failed) < maxFailures && c.searchForStart(r); starts-- {
 			tasksLeft -= r.atOnce()
 		}
 	}
-	c.scene.trim(search, c.evictions)
+	c.endSearch()
+}
+
+// searchForStart reports whether it has made room for a request's next start.
+func (c *reclaiming) searchForStart(r *request) bool {
+	tries := c.termsFor(r)
+	if len(tries) == 0 || slices.ContainsFunc(c.failed, r.hasNoBetterClaimThan) {
+		return false
+	}
+	if last := c.searchedFor; last == nil || last.seat != r.seat || last.Priority != r.Priority || len(r.Rules) > 0 || !last.hasSameTasks(&r.Request) {
+		c.endSearch()
+		c.inHand, c.searchedFor = c.scene.searchFor(r, r.task(false)), r
+	}
+	e := eviction{request: r, role: r.seat.role}
+	if c.makeRoom(c.inHand, tries, r.atOnce(), e) || c.makeRoomOnReservations(tries[len(tries)-1], e) {
+		return true
+	}
+	c.failed = append(c.failed, r)
+	return false
+}
+
+// endSearch spares whom the plans of the search in hand can do without.
+func (c *reclaiming) endSearch() {
+	c.scene.trim(c.inHand, c.evictions)
+	c.inHand, c.searchedFor = nil, nil
+}
+
+// makeRoomOnReservations is for a request that may borrow those of others. Its guarantee gives it no claim to them.
+func (c *reclaiming) makeRoomOnReservations(terms preempt.Terms, e eviction) bool {
+	r := e.request
+	terms = preempt.Terms{Grounds: terms.Grounds & (preempt.ForFairShare | preempt.ForPriority)}
+	if terms.Grounds == 0 || !r.isRecallable() || !c.planner.mayLendReservations() {
+		return false
+	}
+	c.endSearch()
+	return c.makeRoom(c.scene.searchFor(r, r.borrowingTask(false)), []preempt.Terms{terms}, r.atOnce(), e)
+}
+
+// hasNoBetterClaimThan reports whether a search for r must fail, if one for a request that is ahead of it has.
+func (r *request) hasNoBetterClaimThan(other *request) bool {
+	mayReachFurther := r.isRecallable() && !other.isRecallable()
+	mayOutrankMore := other.isGrowing() && !r.isGrowing()
+	return r.needsAllOf(other) && !mayReachFurther && !mayOutrankMore
 }
 
 // needsAllOf reports whether r cannot start wherever other cannot.
@@ -204,34 +226,32 @@ func (r *request) needsAllOf(other *request) bool {
 		r.hasSameNeeds(&other.Request) && len(other.Rules) == 0
 }
 
+// setScene does nothing if there is one.
 func (c *reclaiming) setScene() {
-	c.scene = c.planner.wholeScene(c.duesNow(), sceneTerms{evictsWhole: c.evictsWhole, weighsWork: c.automatic != nil})
+	if c.scene == nil {
+		c.scene = c.planner.wholeScene(sceneTerms{dues: c.duesNow(), isAutomatic: c.automatic != nil})
+	}
 }
 
-// makeRoom tries each ground in turn for that many tasks.
-func (c *reclaiming) makeRoom(search *preempt.Search, grounds []preempt.Ground, tasks int, e eviction) bool {
-	obstacle := NoVictims
-	for _, ground := range grounds {
-		found, failure := search.Tasks(ground, tasks)
-		if failure == preempt.Succeeded {
-			c.add(e, ground, found)
-			return true
-		}
-		if failure == preempt.NoQuota && !e.role.account.Allowance().Excess(search.Task.Shape.Times(tasks)).IsEmpty() {
-			obstacle = AtLimit
-		}
+// makeRoom searches on each of some terms in turn, for that many tasks.
+func (c *reclaiming) makeRoom(search *preempt.Search, tries []preempt.Terms, tasks int, e eviction) bool {
+	search.Due = c.dueOf(e.role)
+	found, failure := firstPlan(search, c.scene.withHung(tries), tasks)
+	if failure == preempt.Succeeded {
+		c.add(e, found)
+		return true
 	}
-	c.fail(obstacle)
-	if c.reason.Obstacle == AtLimit && c.reason.OtherRole == "" {
-		c.reason.Amount = search.Task.Shape.Times(tasks)
-		c.reason.OtherRole = e.role.limiterOf(c.reason.Amount).name
+	amount := search.Task.Shape.Times(tasks)
+	isAtLimit := failure == preempt.NoQuota && !e.role.account.AllowanceFor(search.Reach).Excess(amount).IsEmpty()
+	if isAtLimit && c.reason.Obstacle == noObstacle {
+		c.reason = Reason{Obstacle: AtLimit, Amount: amount, OtherRole: e.role.limiterOf(amount, search.Reach).name}
 	}
+	c.fail(NoVictims)
 	return false
 }
 
-func (c *reclaiming) add(e eviction, ground preempt.Ground, found preempt.Plan) {
-	e.ground = ground
+func (c *reclaiming) add(e eviction, found preempt.Plan) {
 	c.scene.translate(found, &e)
-	c.hasEvicted = c.hasEvicted || ground == preempt.ForFairShare && len(found.Victims) > 0
+	c.hasEvicted = c.hasEvicted || slices.ContainsFunc(e.victims, func(v candidate) bool { return v.ground == preempt.ForFairShare })
 	c.evictions = append(c.evictions, e)
 }

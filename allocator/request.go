@@ -143,6 +143,7 @@ func (e CancelRequest) apply(s *state) error {
 	if err == nil {
 		s.planner.countAway(r.set, -r.waiting)
 		s.planner.cancel(r)
+		s.planner.forgetChurn()
 	}
 	return err
 }

@@ -85,6 +85,15 @@ func (r *request) task(revocable bool) place.Task {
 	return place.Task{Shape: r.Shape, Revocable: revocable, Exact: r.Exact, Models: r.Models, Unmixed: revocable && r.isUnmixed}
 }
 
+// borrowingTask is task with all that it could ever have: others' reservations too, if it is recallable.
+func (r *request) borrowingTask(revocable bool) place.Task {
+	task := r.task(revocable)
+	if r.isRecallable() {
+		task.Borrower, task.Unmixed = r.seat.role.name, r.isUnmixed
+	}
+	return task
+}
+
 // modelsBeyond returns the cluster's models of which a budget has too little for a task. A search for room
 // asks quota only once it has chosen, so it would fail on such a model where another would have done.
 func (p *planner) modelsBeyond(budget, shape resources.Quantities) (barred []string) {
@@ -100,20 +109,33 @@ func (p *planner) modelsBeyond(budget, shape resources.Quantities) (barred []str
 	return barred
 }
 
-// mostByEviction returns no less than a role's budget could become if other roles lost tasks.
-func (p *planner) mostByEviction(r *role) resources.Quantities {
-	s := p.state
-	own := r.top.account.Quota().Guarantees
-	most := s.firmTotal.Sub(s.ledger.Guaranteed().Sub(own)).Max(own)
-	for above := r; above != nil; above = above.parent {
-		most = above.account.Quota().Limits.Clamp(most)
+// modelsBeyondGuarantee returns the models that a request's guarantee does not cover, as all that is left of it is for others.
+func (p *planner) modelsBeyondGuarantee(r *request) (barred []string) {
+	if p.state.deviceAgents == 0 || amounts.Models(r.seat.role.account.Unmet()).IsEmpty() {
+		return nil
 	}
-	return most.Sub(amounts.Models(r.account.AllCharged().Sub(r.chargedBelow())))
+	for counted, amount := range amounts.Models(p.state.firmTotal).All() {
+		claim := amounts.OfModels(p.chargeOf(r), resources.Quantities{}.With(counted, amount))
+		if !r.seat.role.account.Covers(claim, nil) {
+			barred = append(barred, counted)
+		}
+	}
+	return barred
 }
 
-func (r *role) chargedBelow() (charged resources.Quantities) {
-	for child := range r.children.All() {
-		charged = charged.Add(child.account.AllCharged())
+// modelOf returns something under quota's name for the one model that a request takes, or else nothing.
+func (p *planner) modelOf(r *request) (model resources.Quantities) {
+	if len(r.Models) != 1 {
+		return model
 	}
-	return charged
+	for name := range r.Shape.All() {
+		counted := vector.ModelName(name, r.Models[0])
+		model = model.With(counted, min(p.state.firmTotal.Get(counted), 1))
+	}
+	return model
+}
+
+// claimOf is chargeOf for asking whether a guarantee covers it, which may depend on the model.
+func (p *planner) claimOf(r *request) resources.Quantities {
+	return amounts.OfModels(p.chargeOf(r), p.modelOf(r))
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/allocator/internal/eventgen"
 	"github.com/allot/allot/domain"
+	"github.com/allot/allot/resources"
 )
 
 // restartWith swaps the rig's allocator for one with amended settings.
@@ -88,14 +89,13 @@ func TestAnySettingsCanFollowAnyOthers(t *testing.T) {
 					lent++
 				}
 			}
-			all := allocator.Selector{}
-			before := fmt.Sprint(a.Allocations(all), a.Offers(all))
+			before := holdingsOf(a)
 			snapshot, err := a.Snapshot()
 			require.NoError(t, err)
 			a, err = allocator.RestoreWith(snapshot, eventgen.New(eventgen.Seeded(1000+6*seed+restart), scope).Config())
 			require.NoError(t, err, "seed %d, restart %d", seed, restart)
 			require.NoError(t, a.CheckInvariants(), "seed %d, restart %d", seed, restart)
-			require.Equal(t, before, fmt.Sprint(a.Allocations(all), a.Offers(all)))
+			require.Equal(t, before, holdingsOf(a))
 		}
 	}
 	if !testing.Short() {
@@ -213,4 +213,15 @@ func TestRankAgentReplacesTheOrderOfAdvised(t *testing.T) {
 	r.requester("f", "r")
 	r.ask("f", "job", 1, "cpus:1")
 	r.offers("f idle cpus:1")
+}
+
+// holdingsOf leaves out the part of each task that stands for what its role borrows, as that depends on the settings.
+func holdingsOf(a *allocator.Allocator) string {
+	allocations := a.Allocations(allocator.Selector{})
+	for i, al := range allocations {
+		if al.Resources.Revocable().IsEmpty() {
+			allocations[i].Borrowed = resources.Resources{}
+		}
+	}
+	return fmt.Sprint(allocations, a.Offers(allocator.Selector{}))
 }

@@ -48,6 +48,7 @@ func TestRestoreAgreesOnARecallBeyondTheBudget(t *testing.T) {
 	r.agent("a", "cpus:4;mem:4", runs("leaving", "f", "f", "cpus:4"))
 	r.agent("b", "cpus:4")
 	r.agent("c", "cpus(f):1;gpus(lender):1")
+	r.agent("d", "cpus(lender):4;mem:4")
 	r.quota("idle", "cpus:0.5", "")
 	r.runJob("loan", "gpus:1", job{Framework: "borrower", Revocable: true})
 	r.send("waits", "cpus:4;mem:1", job{})
@@ -77,5 +78,34 @@ func TestRestoreAgreesOnALookInTheStepThatTimesAnOfferOut(t *testing.T) {
 	r.agreesWhenRestored(func() {
 		r.after(7 * time.Minute)
 		r.hasRecalled("low/0", allocator.Outranked)
+	})
+}
+
+func TestRestoreAgreesOnARecallForARoleThatHasLostItsReservations(t *testing.T) {
+	r := queueOn(t, allocator.Batch(), 0, "", "f", "borrower")
+	r.agent("a", "cpus:4;mem:4", runs("leaving", "f", "f", "cpus:4"))
+	r.agent("b", "cpus:4")
+	r.agent("c", "gpus(lender):1")
+	r.agent("gone", "cpus(f):1")
+	r.runJob("loan", "gpus:1", job{Framework: "borrower", Revocable: true})
+	r.ok(r.RemoveAgent("gone"))
+	r.changeTask("leaving", func(al *allocator.Allocation) { al.TimeLimit = time.Second })
+	r.after(2 * time.Second)
+	r.send("waits", "cpus:4;mem:1", job{})
+	r.agreesWhenRestored(func() { r.starts("") })
+}
+
+func TestRestoreAgreesOnAHoldWhoseQuotaLeavesWithAnotherAgent(t *testing.T) {
+	r := queueOn(t, allocator.Config{}, 0, "", "f", "other")
+	r.agent("a", "cpus:4", runs("t", "other", "other", "cpus:2"))
+	r.agent("b", "cpus:3")
+	r.quota("idle", "cpus:3", "")
+	r.send("large", "cpus:4", job{})
+	r.send("small", "cpus:1", job{Framework: "other"})
+	r.cycle()
+	r.is("cpus:4", r.status("a").HeldRoom)
+	r.agreesWhenRestored(func() {
+		r.ok(r.RemoveAgent("b"))
+		r.is("", r.status("a").HeldRoom)
 	})
 }

@@ -23,16 +23,18 @@ type role struct {
 	seats        int // frameworks present in the role itself
 	seatsBelow   int // the same, with its descendants
 	reservations int // items in agents' totals
-	// unproven says that resources were taken back for its fair share, and it has shown no use for any since.
-	unproven   bool
-	present    list.List[*seat]
-	exhaustion roleExhaustion
+	proof        proof
+	loans        resources.Quantities // the sum of loan.apart, with its descendants'
+	debtors      *debtors             // nil until a report needs it
+	present      list.List[*seat]
+	exhaustion   roleExhaustion
 
 	// The rest is the planner's.
 	outlook *ledger.Account // nil until it starts
 	plan    *plan           // of a Reclaim that no request stands for
-	// These are for a top-level role's tree: whether it has had reservations, and those that are free or lent.
+	// These are for a top-level role's tree: whether it has reservations, in how many items, and those that are free or lent.
 	hasReserved     bool
+	reservedItems   int
 	reservedInReach resources.Quantities
 }
 
@@ -124,16 +126,16 @@ func (r *role) offered() resources.Quantities { return r.account.Charged(ledger.
 func (r *role) charged() resources.Quantities { return r.account.Consumed().Add(r.offered()) }
 
 // quotaBudget returns the most that quota alone lets the role be given.
-func (r *role) quotaBudget() resources.Quantities {
+func (r *role) quotaBudget(reach ledger.Reach) resources.Quantities {
 	var b ledger.Budget
-	r.account.FillBudget(&b, true)
+	r.account.FillBudget(&b, reach)
 	return b.Amount
 }
 
 // limiterOf returns the lowest role whose limit does not let r have that much more. There must be one.
-func (r *role) limiterOf(amount resources.Quantities) *role {
+func (r *role) limiterOf(amount resources.Quantities, reach ledger.Reach) *role {
 	limiter := r
-	for r.account.AllowanceUnder(limiter.account).Excess(amount).IsEmpty() {
+	for r.account.AllowanceUnder(limiter.account, reach).Excess(amount).IsEmpty() {
 		limiter = limiter.parent
 	}
 	return limiter
@@ -149,6 +151,9 @@ func (r *role) isListening() bool {
 	return false
 }
 
+// hasSeatsBelow reports whether any of the role's descendants has frameworks.
+func (r *role) hasSeatsBelow() bool { return r.seatsBelow > r.seats }
+
 // depth is 0 for a top-level role.
 func (r *role) depth() int { return strings.Count(r.name, "/") }
 
@@ -163,6 +168,8 @@ func (r *role) isUsed() bool {
 func (s *state) dropRoleIfUnused(r *role) {
 	for ; r != nil && !r.isUsed() && s.order.PastShareOf(&r.branch.node) == 0 && s.roles.Get(r.name) == r; r = r.parent {
 		s.exhaustion.forget(r)
+		s.alarms.Stop(&r.proof.retry)
+		delete(s.planner.churn, r)
 		r.inParent.Remove()
 		s.roles.Delete(r.name)
 	}
@@ -183,7 +190,7 @@ func (s *state) countSeat(r *role, change int) {
 		if r.seatsBelow == 0 {
 			s.setGrants(&r.branch, grantCounts{})
 		}
-		// SaturationAware ranks a role by whether it has descendants.
+		// How a role is ranked depends on whether it has descendants.
 		s.order.Touch(&r.branch.node)
 		if r.branch.revocable != nil {
 			s.revocableOrder.Touch(r.branch.revocable)
@@ -215,14 +222,57 @@ func (e SetWeight) apply(s *state) error {
 		s.revocableOrder.SetWeight(r.branch.revocable, e.Weight)
 	}
 	s.unused.roles = append(s.unused.roles, r)
+	s.planner.forgetChurn()
 	s.work.changed = true
 	return nil
 }
 
-// prove notes that a role has shown a use for resources, so that more may be taken back for it.
-func (s *state) prove(r *role) {
-	if r.unproven {
-		r.unproven = false
-		s.work.changed = true
+// treeOf returns the highest role over r, or r itself, that stands against others or has a limit. One that is over all roles is as the cluster.
+func (s *state) treeOf(r *role) *role {
+	tree, siblings := r.top, &s.topRoles
+	for tree != r && siblings.HasOne() && tree.seats == 0 && tree.account.Quota().Limits.IsEmpty() {
+		siblings = &tree.children
+		for child := range siblings.All() {
+			if r.isWithin(child) {
+				tree = child
+			}
+		}
 	}
+	return tree
+}
+
+func (r *role) guaranteesOfChildren() (sum resources.Quantities) {
+	for child := range r.children.All() {
+		sum = sum.Add(child.account.Quota().Guarantees)
+	}
+	return sum
+}
+
+// ownsReservations reports whether anything is reserved to the role or to an ancestor.
+func (r *role) ownsReservations() bool {
+	return r != nil && (r.reservations > 0 || r.parent.ownsReservations())
+}
+
+// guarantor returns the nearest role with a guarantee, from r up, or else the one at the top.
+func (r *role) guarantor() *role {
+	for r.parent != nil && r.account.Quota().Guarantees.IsEmpty() {
+		r = r.parent
+	}
+	return r
+}
+
+// commonWith returns the lowest role that has both within it, or nil.
+func (r *role) commonWith(other *role) *role {
+	for r != nil && !other.isWithin(r) {
+		r = r.parent
+	}
+	return r
+}
+
+// coversAgainst reports whether a charge stays within a guarantee that the role draws on, and another does not.
+func (r *role) coversAgainst(charge resources.Quantities, other *role) bool {
+	if common := r.commonWith(other); common != nil {
+		return r.account.Covers(charge, common.account)
+	}
+	return r.account.Covers(charge, nil)
 }

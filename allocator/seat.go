@@ -35,6 +35,7 @@ type terms struct {
 	onRequest    bool
 	ownMinimum   bool
 	capped       bool
+	mayBorrow    bool // for its requests that say so
 	constraints  domain.Constraints
 	minimum      resources.Minimum
 	maxGrant     resources.Limits
@@ -42,6 +43,7 @@ type terms struct {
 
 func (s *state) termsOf(f Framework, role string) terms {
 	t := terms{capabilities: f.Capabilities, onRequest: f.OnRequest, constraints: f.Constraints[role]}
+	t.mayBorrow = s.config.LendIdle && f.Capabilities.Has(Revocable)
 	t.minimum, t.ownMinimum = f.Minimums[role]
 	if !t.ownMinimum {
 		t.minimum = s.config.Minimum
@@ -141,6 +143,7 @@ func (s *state) updateListening(st *seat) {
 		return
 	}
 	s.order.SetListening(&st.node, listening)
+	s.updateWanted(st.role)
 	if listening {
 		s.work.listenerCame()
 	} else {

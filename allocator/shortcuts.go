@@ -14,7 +14,7 @@ func (s *state) hasWork() bool {
 	switch {
 	case !w.changed && !w.leftover:
 		return false
-	case !s.windows.toReview.IsEmpty() || s.planner.isWaiting() || !s.lending.agents.IsEmpty():
+	case !s.windows.toReview.IsEmpty() || s.planner.isWaiting() || s.lending.isAnyOut():
 		return true
 	}
 	mayWakeRefused := w.wakeRefused || s.config.LendIdle

@@ -17,7 +17,7 @@ var (
 )
 
 // snapshotVersion is the format that is written. Every earlier one is read too.
-const snapshotVersion = 2
+const snapshotVersion = 3
 
 var snapshotFormat = sealed.Format{Kind: "snapshot", Version: snapshotVersion}
 
@@ -68,10 +68,11 @@ func (p *planner) endHoldsOf(earlier *Config) {
 	config := &p.state.config
 	loansEnded := earlier.LendIdle && !config.LendIdle
 	for _, pl := range p.plans.all() {
-		if !pl.evicts && (config.NoHolds || loansEnded && pl.isRevocable) {
+		if !pl.evicts && (config.NoHolds || loansEnded && pl.request.takesRevocable() && !pl.isAssured) {
 			p.endPlan(pl)
 		}
 	}
+	p.plans.quotaChanged = true // which has all plans judged by the new settings
 	p.tidy()
 }
 
@@ -84,7 +85,7 @@ func restore(snapshot []byte, open func(*image) (*Allocator, error)) (*Allocator
 	var refusal error
 	err = wire.Read(body, func(c *wire.Coder) {
 		c.Version = snapshotFormat.VersionOf(snapshot)
-		var im image
+		im := image{version: int(c.Version)}
 		im.code(c)
 		if c.Err() == nil {
 			restored, refusal = open(&im) // which reads the rest

@@ -16,11 +16,12 @@ func (s *state) image() *image {
 		paused: s.admission.paused, restricted: s.admission.allowed != nil, allowed: sortedKeys(s.admission.allowed),
 		now: s.now, lastCycleAt: s.lastCycleAt, cycle: s.cycle, lastRequest: s.planner.lastSerial, lastOffer: s.lastOffer,
 		stats: s.stats, awaited: s.admission.awaited, recoveryEnds: endOf(&s.admission.recovery),
-		roles:      mapped(s.sortedRoles(), (*role).image),
+		roles:      mapped(s.sortedRoles(), s.roleImage),
 		frameworks: mapped(frameworks, (*framework).image),
 		seats:      seats,
-		agents:     wire.StreamOf(mapped(s.sortedAgents(), places.agentImage)),
+		agents:     wire.StreamOf(mapped(s.sortedAgents(), func(ag *agent) agentImage { return s.agentImage(ag, places) })),
 		planner:    s.planner.image(),
+		beats:      s.beats(),
 		plans:      wire.StreamOf(mapped(s.planner.plans.all(), (*plan).image)),
 	}
 }
@@ -56,22 +57,26 @@ func (st *standing) grantCounts() grantCounts {
 	return counts
 }
 
-func (r *role) image() roleImage {
-	return roleImage{r.account.Quota(), r.branch.Weight(), r.unproven, r.branch.grantCounts(), r.own.grantCounts(), r.branch.pastUse(), r.own.pastUse()}
+func (s *state) roleImage(r *role) roleImage {
+	return roleImage{
+		Quota: r.account.Quota(), weight: r.branch.Weight(),
+		awaitsProof: r.proof.isAwaited, pauses: r.proof.pauses, pauseEnds: endOf(&r.proof.retry), churn: s.planner.churn[r],
+		branch: r.branch.grantCounts(), own: r.own.grantCounts(), branchPast: r.branch.pastUse(), ownPast: r.own.pastUse(),
+	}
 }
 
 func (fw *framework) image() frameworkImage {
 	return frameworkImage{fw.describe(), fw.registered, fw.active, mapped(fw.sortedRequests(), (*request).image)}
 }
 
-func (places seatPlaces) agentImage(ag *agent) agentImage {
+func (s *state) agentImage(ag *agent, places seatPlaces) agentImage {
 	im := agentImage{Agent: ag.describe(), activated: ag.activated, draining: ag.drain != nil, inMaintenance: ag.maintenance != nil}
 	if im.draining {
 		im.drainEnds = endOf(&ag.drain.deadline)
 	}
 	im.allocations = mapped(sortByID(collect(&ag.allocations)), func(al *allocation) allocationImage {
-		public := al.public()
-		return allocationImage{public.launch(), places[al.seat.number], public.Borrowed, al.start, al.recalled, al.likeness}
+		public := al.public(al.borrowed())
+		return allocationImage{public.launch(), places[al.seat.number], public.Borrowed, al.start, al.recalled, al.likeness, al.isRecallable, al.isHung, s.hangsAt(al)}
 	})
 	im.offers = mapped(collect(&ag.offers), places.offerImage)
 	slices.Reverse(im.offers) // to oldest first

@@ -14,6 +14,7 @@ import (
 // Its code methods are the snapshot format: a change to them needs a new snapshotVersion.
 // A time of zero stands for a timer that is not set, as none can be set to it.
 type image struct {
+	version            int // of the format that it was read from, or else zero
 	settings           Config
 	hasShare, hasRank  bool
 	paused, restricted bool
@@ -25,6 +26,7 @@ type image struct {
 	awaited            int
 	recoveryEnds       time.Duration
 	planner            plannerImage
+	beats              beats
 
 	roles      []roleImage
 	frameworks []frameworkImage
@@ -53,6 +55,7 @@ func (im *image) code(c *wire.Coder) {
 		codePlanner(c, &im.planner)
 		wire.Uint(c, &t.Preemptions)
 	}
+	codeBeats(c, &im.beats)
 	wire.List(c, &im.roles, codeRole)
 	wire.List(c, &im.frameworks, codeFramework)
 	wire.List(c, &im.seats, codeSeat)
@@ -102,7 +105,10 @@ func codeGrants(c *wire.Coder, g *grantCounts) {
 type roleImage struct {
 	quota.Quota
 	weight              float64
-	unproven            bool
+	awaitsProof         bool
+	pauses              int
+	pauseEnds           time.Duration
+	churn               churn
 	branch, own         grantCounts
 	branchPast, ownPast pastUse
 }
@@ -112,13 +118,20 @@ func codeRole(c *wire.Coder, r *roleImage) {
 	wire.Text(c, &r.Guarantees)
 	wire.Text(c, &r.Limits)
 	wire.Float(c, &r.weight)
-	wire.Flags(c, &r.unproven)
+	wire.Flags(c, &r.awaitsProof)
 	codeGrants(c, &r.branch)
 	codeGrants(c, &r.own)
 	if c.Version >= 2 {
 		wire.Text(c, &r.Lends)
 		codePastUse(c, &r.branchPast)
 		codePastUse(c, &r.ownPast)
+	}
+	if c.Version >= 3 {
+		wire.Int(c, &r.pauses)
+		wire.Int(c, &r.pauseEnds)
+		wire.Int(c, &r.churn.rounds)
+		wire.Int(c, &r.churn.evicted)
+		wire.Flags(c, &r.churn.hasLost)
 	}
 }
 
@@ -199,6 +212,9 @@ type allocationImage struct {
 	start    time.Duration
 	recalled Cause
 	likeness queue.Likeness
+
+	isRecallable, isHung bool
+	hangsAt              time.Duration
 }
 
 func codeAllocation(c *wire.Coder, a *allocationImage) {
@@ -217,6 +233,10 @@ func codeAllocation(c *wire.Coder, a *allocationImage) {
 		wire.Uint(c, &a.likeness)
 		wire.Name(c, &a.Set)
 		wire.Int(c, &a.MaxAway)
+	}
+	if c.Version >= 3 {
+		wire.Flags(c, &a.isRecallable, &a.isHung)
+		wire.Int(c, &a.hangsAt)
 	}
 }
 

@@ -133,6 +133,7 @@ type placementImage struct {
 	request             RequestID
 	resources           resources.Resources
 	cancelled, isBought bool
+	isRecallable        bool
 	// terms is what a launch takes from a request that has been cancelled, and so has no image.
 	terms Request
 }
@@ -149,11 +150,14 @@ func codePlacement(c *wire.Coder, p *placementImage) {
 		wire.Name(c, &p.terms.Set)
 		wire.Int(c, &p.terms.MaxAway)
 	}
+	if c.Version >= 3 {
+		wire.Flags(c, &p.isRecallable)
+	}
 }
 
 func (p placement) image() placementImage {
 	r := p.request
-	return placementImage{r.ID, p.resources, r.cancelled, p.isBought, r.Request}
+	return placementImage{r.ID, p.resources, r.cancelled, p.isBought, p.isRecallable, r.Request}
 }
 
 func (im *placementImage) rebuild(s *restoring, o *offer) error {
@@ -170,7 +174,8 @@ func (im *placementImage) rebuild(s *restoring, o *offer) error {
 	} else if r == nil || r.seat != o.seat {
 		return fmt.Errorf("%w %.80q", ErrUnknownRequest, im.request)
 	}
-	s.planner.addPlacement(o, placement{request: r, resources: im.resources, isBought: im.isBought})
+	isRecallable := im.isRecallable || s.isBeforeVersion3 && (o.loan != nil && im.resources.Has(resources.Resource.IsRevocable) || r.isRecallable())
+	s.planner.addPlacement(o, placement{request: r, resources: im.resources, isBought: im.isBought, isRecallable: isRecallable})
 	if r.isElastic() && !r.cancelled {
 		s.planner.setWaiting(r, r.waiting) // with a task on offer, it is growing
 	}
@@ -212,6 +217,9 @@ func codePlan(c *wire.Coder, pl *planImage) {
 	wire.Int(c, &pl.readyAt)
 	wire.Float(c, &pl.lack)
 	wire.List(c, &pl.victims, wire.String)
+	if c.Version >= 3 {
+		wire.Flags(c, &pl.awaitsAge)
+	}
 }
 
 func codePart(c *wire.Coder, pt *partImage) {
@@ -268,7 +276,7 @@ func (im *planImage) rebuild(s *restoring) error {
 	if pl.role == nil || (pl.request == nil) != (im.framework == "") || !pl.hasVacancy() {
 		return errors.New("has nobody to serve")
 	}
-	if len(im.parts) == 0 && !pl.evicts || pl.evicts && (pl.isStale || pl.readyAt != place.Never) {
+	if len(im.parts) == 0 && !pl.evicts || pl.evicts && (pl.isStale || pl.awaitsAge || pl.readyAt != place.Never) {
 		return errors.New("is not of any kind")
 	}
 	p.addPlan(pl, im.reviewAt)
@@ -290,7 +298,7 @@ func (im *planImage) rebuild(s *restoring) error {
 		if al == nil || al.victimOf != nil || !pl.evicts {
 			return fmt.Errorf("cannot wait for allocation %.80q", id)
 		}
-		pl.waitFor(al)
+		p.waitFor(pl, al)
 	}
 	return nil
 }

@@ -15,8 +15,10 @@ import (
 // restoring is a state under construction.
 type restoring struct {
 	*state
-	seats     []*seat // by place
-	unindexed []datedOffer
+	// isBeforeVersion3 says that the image does not say what is recallable. A loan to a request was then all that could be recalled.
+	isBeforeVersion3 bool
+	seats            []*seat // by place
+	unindexed        []datedOffer
 }
 
 // datedOffer has what indexing needs at hand, as the offers themselves lie all over memory.
@@ -51,8 +53,9 @@ func (im *image) rebuild(config Config) (*state, error) {
 		im.lastCycleAt < 0 || im.lastCycleAt > im.now || im.now == never {
 		return nil, errors.New("the clock or a counter is out of range")
 	}
-	s := &restoring{state: newState(config.withDefaults())}
+	s := &restoring{state: newState(config.withDefaults()), isBeforeVersion3: im.version == 1 || im.version == 2}
 	s.now, s.lastCycleAt = im.now, im.lastCycleAt
+	im.beats.rebuild(s.state)
 	s.agePastUse()
 	s.cycle, s.lastOffer = im.cycle, im.lastOffer
 	s.stats = im.stats
@@ -65,6 +68,10 @@ func (im *image) rebuild(config Config) (*state, error) {
 			return nil, err
 		}
 	}
+	if !s.isBeforeVersion3 {
+		s.planner.dropDoubts()
+	}
+	s.accruedAt = -1 // as past use has been set since the agents came
 	s.planner.planNextLook()
 	s.sweep()
 	return s.state, nil
@@ -165,9 +172,13 @@ func (im *agentImage) rebuild(s *restoring) error {
 		if err != nil {
 			return err
 		}
-		al := s.allocateSince(a.start, st, ag, a.Launch, a.borrowed, 0)
-		al.likeness = a.likeness
+		isRecallable := a.isRecallable || s.isBeforeVersion3 && st.onRequest && !a.borrowed.IsEmpty()
+		al := s.allocateSince(a.start, st, ag, a.Launch, loan{a.borrowed, isRecallable}, 0)
+		al.likeness, al.isHung = a.likeness, a.isHung
 		s.setRecalled(al, a.recalled)
+		if d := s.leaving[al]; d != nil && a.hangsAt != 0 {
+			s.alarms.Set(&d.deadline, a.hangsAt, d)
+		}
 	}
 	if err := s.checkExposure(ag, im.Resources, ag.booked()); err != nil {
 		return err
@@ -265,7 +276,7 @@ func (im *offerImage) rebuild(s *restoring, ag *agent) error {
 	o, part := s.openOffer(st, ag, im.id), measure(im.resources)
 	o.cycle, o.madeAt = im.cycle, im.madeAt
 	s.unindexed = append(s.unindexed, datedOffer{o.id, o.madeAt, o})
-	s.book(&o.booking, &part, im.borrowed, ledger.Offered, 0)
+	s.book(&o.booking, &part, loan{im.borrowed, len(im.placements) > 0}, ledger.Offered, 0)
 	for i := range im.placements {
 		if err := im.placements[i].rebuild(s, o); err != nil {
 			return err
@@ -275,9 +286,15 @@ func (im *offerImage) rebuild(s *restoring, ag *agent) error {
 }
 
 func (im *image) rebuildCounters(s *restoring) error {
+	if slices.ContainsFunc(im.roles, func(r roleImage) bool { return r.churn != churn{} }) {
+		s.planner.start()
+	}
 	for _, saved := range im.roles {
 		r := s.roles.Get(saved.Role)
-		r.unproven = saved.unproven
+		s.planner.setChurn(r, saved.churn)
+		if err := saved.rebuildProof(s, r); err != nil {
+			return err
+		}
 		s.setGrants(&r.branch, saved.branch)
 		s.setGrants(&r.own, saved.own)
 		if err := cmp.Or(saved.branchPast.rebuild(s, &r.branch), saved.ownPast.rebuild(s, &r.own)); err != nil {
@@ -293,6 +310,21 @@ func (im *image) rebuildCounters(s *restoring) error {
 		if err := im.seats[place].past.rebuild(s, &st.standing); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+func (im *roleImage) rebuildProof(s *restoring, r *role) error {
+	if im.pauses < 0 || im.pauseEnds != 0 && !im.awaitsProof {
+		return fmt.Errorf("the pause in evictions for role %.80q is out of range", r.name)
+	}
+	r.proof.isAwaited, r.proof.pauses = im.awaitsProof, im.pauses
+	if im.pauseEnds != 0 {
+		s.alarms.Set(&r.proof.retry, im.pauseEnds, &r.proof)
+	}
+	// Earlier versions do not say whether a request's offer was declined or lost.
+	if s.isBeforeVersion3 && im.awaitsProof && r.isListening() && !r.own.IsListening() {
+		s.pauseEvictions(r)
 	}
 	return nil
 }

@@ -91,26 +91,42 @@ func TestSnapshotOfVersion1OpensWhole(t *testing.T) {
 	assert.EqualValues(t, "large", held[0].Placements[0].Request)
 }
 
-// This fails if the format changes while its version stays.
+// The file was written by the second release, from the same events. For many more, see release2_test.go.
 func TestSnapshotOfVersion2OpensWhole(t *testing.T) {
-	want := busyCluster(t)
-	if *writeSnapshot != "" {
-		require.NoError(t, os.WriteFile(*writeSnapshot, mustSnapshot(t, want), 0o644))
-	}
 	stored, err := os.ReadFile("testdata/snapshot.v2")
 	require.NoError(t, err)
 	got, err := allocator.Restore(stored, allocator.Config{})
 	require.NoError(t, err)
-	for range 8 { // past the offer timeout, the filter and the drain
+	want := busyCluster(t)
+	playOn(t, want, got, func() {})
+}
+
+// playOn compares two allocators until past the offer timeout, the filter and the drain.
+func playOn(t *testing.T, want, got *allocator.Allocator, compareMore func()) {
+	t.Helper()
+	for range 8 {
 		require.NoError(t, got.CheckInvariants())
 		assert.Equal(t, want.Config(), got.Config())
 		assert.Equal(t, contentsOf(want), contentsOf(got))
-		require.Equal(t, mustSnapshot(t, want), mustSnapshot(t, got))
+		compareMore()
 		for _, a := range []*allocator.Allocator{want, got} {
 			require.NoError(t, a.Advance(50*time.Second))
 			a.Allocate()
 		}
 	}
+}
+
+// This fails if the format changes while its version stays.
+func TestSnapshotOfVersion3OpensWhole(t *testing.T) {
+	want := busyCluster(t)
+	if *writeSnapshot != "" {
+		require.NoError(t, os.WriteFile(*writeSnapshot, mustSnapshot(t, want), 0o644))
+	}
+	stored, err := os.ReadFile("testdata/snapshot.v3")
+	require.NoError(t, err)
+	got, err := allocator.Restore(stored, allocator.Config{})
+	require.NoError(t, err)
+	playOn(t, want, got, func() { require.Equal(t, mustSnapshot(t, want), mustSnapshot(t, got)) })
 }
 
 func TestSnapshotKeepsEverySetting(t *testing.T) {

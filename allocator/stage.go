@@ -30,7 +30,7 @@ func stagesFor(config *Config) []stage {
 		stages = append(stages, newStage(fairPass, visitForFairShares, firm, revocable))
 	}
 	if config.LendIdle {
-		stages = append(stages, newStage(lendingPass, visitForLoans, round{line: revocableLine, borrows: true}))
+		stages = append(stages, newStage(lendingPass, visitForLoans, round{line: firmLine, borrows: true}))
 	}
 	return stages
 }
@@ -84,7 +84,6 @@ func visitForRevocable(s *state, in *stage) {
 }
 
 func visitForLoans(s *state, in *stage) {
-	s.lending.measure(s)
 	if s.minimums.revocableSeats == 0 || !s.order.HasListeners() {
 		return
 	}

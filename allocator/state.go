@@ -20,6 +20,7 @@ type state struct {
 	alarms      deadline.Queue[alarm]
 	cycle       uint64 // the number of the cycle in progress, or else of the next one
 	lastCycleAt time.Duration
+	accruedAt   time.Duration // see accruePastUse
 	lastOffer   OfferID
 
 	agents      index.Map[AgentID, agent]
@@ -55,6 +56,7 @@ type state struct {
 	draining  int           // agents
 	drains    []*agent      // whose time is up
 	overdue   []*allocation // likewise
+	leaving   map[*allocation]*departure
 
 	// Scratch for the event or cycle in progress.
 	made    []*offer
@@ -71,8 +73,11 @@ type state struct {
 }
 
 func newState(config Config) *state {
-	s := &state{config: config, cycle: 1, byCause: newCauseStats()}
+	s := &state{config: config, cycle: 1, byCause: newCauseStats(), leaving: map[*allocation]*departure{}}
 	s.order = newRanking(&s.config)
+	if config.LendIdle {
+		s.ledger.StartLending()
+	}
 	if config.SeparateRevocable {
 		s.revocableOrder = newRanking(&s.config)
 	}

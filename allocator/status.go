@@ -23,7 +23,7 @@ type AgentStatus struct {
 	Free, Offered, Allocated resources.Resources
 	// Overcommitted is what is held beyond the total.
 	Overcommitted resources.Resources
-	// Lent is the firm resources that are held as revocable ones, under [Config.LendIdle].
+	// Lent is the firm resources that are lent, under [Config.LendIdle]: to offers, and as [Allocation.Borrowed].
 	Lent resources.Resources
 	// HeldRoom is what is kept for a request or a reclaim, as it comes free.
 	HeldRoom resources.Quantities
@@ -49,7 +49,7 @@ func (a *Allocator) Agent(id AgentID) (AgentStatus, error) {
 	if err != nil {
 		return AgentStatus{}, err
 	}
-	return ag.status(), nil
+	return s.agentStatus(ag), nil
 }
 
 // Agents returns the status of every agent, by id. Each is that of one moment. In a cluster
@@ -60,7 +60,7 @@ func (a *Allocator) Agents() []AgentStatus {
 		if s.agents.Get(ag.id) != ag {
 			return AgentStatus{}, false
 		}
-		return ag.status(), true
+		return s.agentStatus(ag), true
 	})
 }
 
@@ -80,14 +80,14 @@ func (ag *agent) allocated() resources.Resources {
 	return resources.Sum(mapped(collect(&ag.allocations), func(al *allocation) resources.Resources { return al.resources })...)
 }
 
-func (ag *agent) status() AgentStatus {
+func (s *state) agentStatus(ag *agent) AgentStatus {
 	status := AgentStatus{
 		Agent: ag.describe(), Active: ag.active, Draining: ag.drain != nil, Free: ag.free.Resources, Overcommitted: ag.short,
 		Offered:   resources.Sum(mapped(collect(&ag.offers), func(o *offer) resources.Resources { return o.resources })...),
 		Allocated: ag.allocated(),
 	}
-	if ag.loans != nil {
-		status.Lent = ag.loans.sources
+	if s.lending.isAnyOut() {
+		status.Lent = s.lentOn(ag)
 	}
 	for _, pt := range ag.parts() {
 		status.HeldRoom = status.HeldRoom.Add(pt.room.Quantities())
@@ -238,7 +238,7 @@ func (a *Allocator) Allocations(which Selector) []Allocation {
 		if !which.matches(&al.booking) {
 			return Allocation{}, false
 		}
-		return al.public(), true
+		return a.state.show(al), true
 	})
 }
 
@@ -266,7 +266,7 @@ func (a *Allocator) Allocation(id AllocationID) (Allocation, error) {
 	s := a.read()
 	defer a.mu.Unlock()
 	if al := s.allocations.Get(id); al != nil {
-		return al.public(), nil
+		return s.show(al), nil
 	}
 	return Allocation{}, fmt.Errorf("%w %.80q", ErrUnknownAllocation, id)
 }

@@ -26,6 +26,9 @@ type RoleStatus struct {
 	Offered, Allocated, Reserved resources.Quantities
 	// Consumed is Allocated plus Reserved.
 	Consumed resources.Quantities
+	// Borrowed, under [Config.LendIdle], is what it consumes beyond what its offers leave of its guarantee, in the names that any role is
+	// guaranteed, and what else it has on loan. Where no child of a role has a guarantee, the children borrow only as far as that role does.
+	Borrowed resources.Quantities
 	// Owed is the headroom that its guarantees still need.
 	Owed resources.Quantities
 	// Room is how much more it may be given under its own and its ancestors' limits.
@@ -70,6 +73,7 @@ func (s *state) roleStatus(r *role, shares fairShares) RoleStatus {
 		Quota: a.Quota(), Weight: r.branch.Weight(), Share: s.shareOf(&r.branch.node), FairShare: shares.of(s, r), Held: r.branch.allHeld(),
 		Offered: a.Charged(ledger.Offered), Allocated: a.Charged(ledger.Allocated), Reserved: a.Charged(ledger.Reserved),
 		Consumed: a.Consumed(), Owed: a.Owed(), Room: a.Allowance(), PastShare: s.order.PastShareOf(&r.branch.node),
+		Borrowed: s.borrowedBy(r).Add(r.loans),
 	}
 }
 
@@ -122,7 +126,9 @@ type Headroom struct {
 func (a *Allocator) Headroom() Headroom {
 	s := a.read()
 	defer a.mu.Unlock()
-	return Headroom{s.ledger.Required(), s.ledger.Available()}
+	required, available := s.ledger.Required(), s.ledger.Available()
+	lentToRequests := s.ledger.Returnable().Min(required.Sub(available))
+	return Headroom{required, available.Add(lentToRequests)}
 }
 
 // Total returns the scalars of all agents, active or not, reserved and revocable ones too.

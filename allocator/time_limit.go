@@ -13,13 +13,10 @@ type timeLimit struct {
 
 // end returns when the allocation's time limit ends, or never.
 func (al *allocation) end() time.Duration {
-	switch {
-	case al.limit == nil:
+	if al.limit == nil {
 		return never
-	case al.start < 0: // as reported by an agent, from before the clock began
-		return al.start + al.limit.length
 	}
-	return later(al.start, al.limit.length)
+	return endOfWait(al.start, al.limit.length)
 }
 
 // setTimeLimit must also follow a change to the allocation's start. A length of zero is no limit.

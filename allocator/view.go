@@ -53,7 +53,7 @@ func (a *Allocator) newViewer(framework FrameworkID, role string) (*viewer, erro
 		return nil, err
 	}
 	v := &viewer{state: s, seat: st, taker: taker{role: st.role, limit: never}}
-	s.planner.fillBudget(&v.budget, &v.taker, true)
+	s.planner.fillBudget(&v.budget, &v.taker, ledger.Guaranteed)
 	return v, nil
 }
 

@@ -59,12 +59,8 @@ func (s *state) minimumFell() {
 // listenerWent is for a seat that took plain offers. Its role may now have something to lend.
 func (s *state) listenerWent(st *seat) {
 	s.planner.doubtPlanOf(st.role)
-	if !s.config.LendIdle {
-		return
-	}
-	s.work.listenerCame()
-	if st.role.top.hasReserved {
-		s.planner.wakeAllIn(revocableLine)
+	if s.config.LendIdle {
+		s.work.listenerCame()
 	}
 }
 
@@ -124,6 +120,7 @@ func (p *planner) agentChanged(ag *agent) {
 	}
 	p.now.Changed(&v.now)
 	p.later.Changed(&v.later)
+	p.returning.Changed(&v.returning)
 	p.packing.Changed(&v.packing)
 	if ag.kept != nil {
 		p.countIdle(ag)
@@ -164,6 +161,13 @@ func (p *planner) wakeStartedOn() {
 	p.plans.startedOn = nil
 }
 
+// wakeForStaleHolds ends each event. A hold that has become stale in a cycle needs another, to choose again.
+func (p *planner) wakeForStaleHolds() {
+	if len(p.plans.stale) > 0 && p.isWaiting() {
+		p.state.work.leftover = true
+	}
+}
+
 // planGainedRoom is for a plan with one more agent, or with one that has been freed.
 func (p *planner) planGainedRoom(pl *plan) {
 	if pl.request == nil {
@@ -179,6 +183,7 @@ func (p *planner) planGainedRoom(pl *plan) {
 // allocationChanged is for one that may end at another time, or be another's victim.
 func (p *planner) allocationChanged(al *allocation) {
 	if p.isStarted {
+		p.forgetChurn()
 		p.markHoldsStale(al.agent, never)
 		p.roomOpened(al.agent)
 	}
@@ -235,16 +240,25 @@ func (p *planner) quotaChanged(r *role, isFirstOrLast bool) {
 	}
 	q := r.account.Quota()
 	r.outlook.SetQuota(q.Guarantees, q.Limits)
+	r.outlook.SetLends(q.Lends)
+	p.forgetChurn()
 	p.totalsChanged++
 	p.plans.quotaChanged = true
 	r.accountChanged()
-	if p.state.config.LendIdle && r.top.hasReserved {
-		p.wakeAllIn(revocableLine) // it may lend reservations that it did not
-	}
+	p.lenderChanged(r)
 	if isFirstOrLast {
 		p.everythingChanged()
 	} else {
 		p.roleChanged(r)
+	}
+}
+
+// lenderChanged is for a role that may lend other reservations than before.
+func (p *planner) lenderChanged(r *role) {
+	if p.state.config.LendIdle && r.top.hasReserved {
+		p.totalsChanged++
+		p.plans.quotaChanged = true
+		p.wakeAllIn(firmLine)
 	}
 }
 
@@ -255,6 +269,28 @@ func (p *planner) reservationsChanged(r *role) {
 		r.top.hasReserved = true
 		p.roleChanged(r.top)
 		p.orderChanged() // for the gates
+	}
+}
+
+// reservationsWent is for an agent's previous total, once the new one is booked. A tree that has lost its last
+// reservation must be as one that never had any, which is all that a restored allocator knows of it.
+func (p *planner) reservationsWent(previous resources.Resources) {
+	if !p.isStarted {
+		return
+	}
+	for item := range previous.Filter(isReserved).All() {
+		if top := p.state.roles.Get(item.Role()).top; top.hasReserved && top.reservedItems == 0 {
+			top.hasReserved = false
+			p.roleChanged(top)
+			p.orderChanged() // for the gates
+		}
+	}
+}
+
+// clusterShrank is for a fall in the firm total. The guarantees of others may now leave no quota to a plan on any agent.
+func (p *planner) clusterShrank() {
+	if p.isStarted {
+		p.plans.quotaChanged = true
 	}
 }
 
@@ -281,7 +317,8 @@ func (p *planner) namesMayHaveChanged() {
 	}
 }
 
-// retryAll is for the one case in which what did not fit may do so later in the same cycle.
+// retryAll is for a plan that begins or ends, after which what did not fit may do so in the same cycle. A request may use the quota
+// that its new hold keeps, backfill goes by whichever hold is now the oldest, and rules no longer count an ended plan's tasks.
 func (p *planner) retryAll() {
 	for kind := range lineCount {
 		p.lines[kind].Retry()

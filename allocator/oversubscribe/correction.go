@@ -67,7 +67,7 @@ func (l *Loop) correct(ag *agent, s scene, now time.Duration) {
 	var victims []allocator.Allocation
 	for _, c := range corrections {
 		a, found := s.allocations[allocator.AllocationID(c.Allocation)]
-		if !found || !a.IsRevocable() {
+		if !found || !hasRevocable(a) {
 			continue
 		}
 		current, throttled := ag.throttles[a.ID]
@@ -93,7 +93,7 @@ func (l *Loop) correct(ag *agent, s scene, now time.Duration) {
 func (l *Loop) followThrottled(ag *agent, s scene) {
 	for _, id := range slices.Sorted(maps.Keys(ag.throttles)) {
 		switch a, t := s.allocations[id], ag.throttles[id]; {
-		case !a.IsRevocable():
+		case !hasRevocable(a):
 			delete(ag.throttles, id)
 		case a.Start != t.Start:
 			l.throttle(ag, a, t.CPUs, t.Reason)

@@ -73,7 +73,7 @@ func (l *Loop) pop() (effect, bool) {
 // report passes over an allocation that has ended while its order waited.
 func (l *Loop) report(o order) {
 	a, err := l.alloc.Allocation(o.To.ID)
-	if err == nil && incarnationOf(a) == o.To && a.IsRevocable() && l.config.OnCorrection != nil {
+	if err == nil && incarnationOf(a) == o.To && hasRevocable(a) && l.config.OnCorrection != nil {
 		l.config.OnCorrection(Correction{a, o.Action, o.CPUs, o.Reason})
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/resources"
 	"github.com/allot/allot/revocable"
 )
 
@@ -46,7 +47,7 @@ func (l *Loop) sceneOf(ag *agent, status allocator.AgentStatus) scene {
 			used = revocable.UnknownUsage()
 		}
 		work := revocable.Allocation{
-			ID: string(a.ID), Resources: a.Resources.Quantities(), Used: used, Revocable: a.IsRevocable(),
+			ID: string(a.ID), Resources: a.Resources.Quantities(), Used: used, Revocable: hasRevocable(a),
 			Start: l.onOwnClock(a.Start), Priority: a.Priority, Protected: a.Protected,
 		}
 		if a.Group != "" {
@@ -91,6 +92,11 @@ func groupOfOne(a allocator.Allocation) *group {
 
 func (g *group) add(a allocator.Allocation) {
 	g.members = append(g.members, a)
-	g.pinned = g.pinned || a.Protected || !a.IsRevocable()
+	g.pinned = g.pinned || a.Protected || !hasRevocable(a)
 	g.priority = max(g.priority, a.Priority)
+}
+
+// hasRevocable is false for a task that only stands for what its role borrows of a guarantee, as no estimate lent it that.
+func hasRevocable(a allocator.Allocation) bool {
+	return a.Resources.Has(resources.Resource.IsRevocable)
 }

@@ -57,6 +57,7 @@ func allocationFields(o *object, a *allocator.Allocation) {
 	field(o, "min_count", &a.MinCount, integer)
 	field(o, "set", &a.Set, word)
 	field(o, "max_away", &a.MaxAway, integer)
+	field(o, "recallable", &a.Recallable, boolean)
 }
 
 func frameworkFields(o *object, f *allocator.Framework) {

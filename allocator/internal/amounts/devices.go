@@ -50,3 +50,23 @@ func OfAnyModel(budget resources.Quantities, r resources.Resources) resources.Qu
 	}
 	return budget.Max(Models(r.PlainQuantities()))
 }
+
+// ByName returns q with the amount of each model under the name that it is a model of, where that is more.
+func ByName(q resources.Quantities) resources.Quantities {
+	byName := WithoutModels(q)
+	for counted, amount := range Models(q).All() {
+		name, _ := vector.SplitModel(counted)
+		byName = byName.With(name, max(byName.Get(name), amount))
+	}
+	return byName
+}
+
+// OfModels returns a charge whose devices are all of one model. That is the first of models, by their names as quota has them.
+func OfModels(charge, models resources.Quantities) resources.Quantities {
+	for counted := range models.All() {
+		if name, model := vector.SplitModel(counted); model != "" && charge.Get(name) > 0 {
+			return WithoutModels(charge).With(counted, charge.Get(name))
+		}
+	}
+	return charge
+}

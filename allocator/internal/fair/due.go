@@ -64,6 +64,14 @@ func (v *vessel) amount(name int, level float64) float64 {
 // divide fills siblings together from their guarantees up, each at the pace of its
 // weight. One stops when it has all it wants, or a name that it wants runs out.
 func divide(supply, total resources.Quantities, siblings []*Demand) {
+	if sole := soleWanting(siblings); sole != nil && len(sole.Children) > 1 {
+		// With no rival, its children need not keep to the proportions of their sum.
+		divide(sole.Limits.Clamp(supply), total, sole.Children)
+		for _, child := range sole.Children {
+			sole.Due = sole.Due.Add(child.Due)
+		}
+		return
+	}
 	var names []string
 	var capacity []float64
 	for name := range total.All() {
@@ -88,6 +96,20 @@ func divide(supply, total resources.Quantities, siblings []*Demand) {
 			divide(d.Due, total, d.Children)
 		}
 	}
+}
+
+// soleWanting returns the one sibling that wants anything, or else nil.
+func soleWanting(siblings []*Demand) (sole *Demand) {
+	for _, d := range siblings {
+		if d.Wants.IsEmpty() {
+			continue
+		}
+		if sole != nil {
+			return nil
+		}
+		sole = d
+	}
+	return sole
 }
 
 func vesselOf(d *Demand, names []string, total resources.Quantities) vessel {

@@ -85,6 +85,7 @@ type Tree[T any] struct {
 
 	// For past use: see past.go. Without it, tick is zero.
 	now, tick time.Duration
+	beat      Beat
 }
 
 // Init sets up a node with weight 1. A nil parent makes it a top-level branch.

@@ -18,8 +18,10 @@ const (
 	Reserved
 	// Kept is plain scalars that a plan keeps for the role. They count only in the figures of kept.go.
 	Kept
-	// Borrowed is plain scalars on loan to the role. They count only against limits: see loans.go.
-	Borrowed
+	// OnLoan is what the role has on loan beyond its other charges, such as another role's reservations. It counts only against limits.
+	OnLoan
+	// Recallable is the part of Offered and Allocated that an owner may have back at once: see lending.go.
+	Recallable
 )
 
 // Account is one role's part of a [Ledger]. Its figures include the role's descendants.
@@ -44,15 +46,14 @@ type Account struct {
 	role                string
 	guaranteedBelow     resources.Quantities
 	withKept            withKept
-	borrowed            vector.Vector
-	lends               resources.Limits
+	lending             lending
 }
 
 func vectorOf(q *resources.Quantities) *vector.Vector { return (*vector.Vector)(q) }
 
 // Quota returns the role's quota.
 func (a *Account) Quota() quota.Quota {
-	return quota.Quota{Role: a.role, Guarantees: resources.Quantities(a.guarantee), Limits: resources.Limits(a.limits), Lends: a.lends}
+	return quota.Quota{Role: a.role, Guarantees: resources.Quantities(a.guarantee), Limits: resources.Limits(a.limits), Lends: a.lending.most}
 }
 
 // SetQuota replaces the role's guarantees and limits with ones that have passed [Ledger.Check].
@@ -83,12 +84,8 @@ func (a *Account) SetQuota(guarantees resources.Quantities, limits resources.Lim
 
 // Charge adds an amount to the role and its ancestors.
 func (a *Account) Charge(use Use, amount resources.Quantities) {
-	if use == Kept {
-		a.changeKept((*vector.Vector).Add, amount)
-		return
-	}
-	if use == Borrowed {
-		a.changeBorrowed((*vector.Vector).Add, amount)
+	if use > Reserved {
+		a.changeApart(use, (*vector.Vector).Add, amount)
 		return
 	}
 	for p := a; p != nil; p = p.parent {
@@ -104,12 +101,8 @@ func (a *Account) Charge(use Use, amount resources.Quantities) {
 
 // Refund undoes a Charge.
 func (a *Account) Refund(use Use, amount resources.Quantities) {
-	if use == Kept {
-		a.changeKept((*vector.Vector).Sub, amount)
-		return
-	}
-	if use == Borrowed {
-		a.changeBorrowed((*vector.Vector).Sub, amount)
+	if use > Reserved {
+		a.changeApart(use, (*vector.Vector).Sub, amount)
 		return
 	}
 	for p := a; p != nil; p = p.parent {
@@ -123,6 +116,18 @@ func (a *Account) Refund(use Use, amount resources.Quantities) {
 	}
 }
 
+// changeApart is for the uses that are not part of AllCharged.
+func (a *Account) changeApart(use Use, change func(sum, amount *vector.Vector), amount resources.Quantities) {
+	switch use {
+	case Kept:
+		a.changeKept(change, amount)
+	case OnLoan:
+		a.changeOnLoan(change, amount)
+	default:
+		a.changeRecallable(change, amount)
+	}
+}
+
 // part is nil for Offered, which is the rest of charged: a grant then has one sum to update.
 func (a *Account) part(use Use) *vector.Vector {
 	switch use {
@@ -132,8 +137,10 @@ func (a *Account) part(use Use) *vector.Vector {
 		return &a.reserved
 	case Kept:
 		return &a.withKept.kept
-	case Borrowed:
-		return &a.borrowed
+	case OnLoan:
+		return &a.lending.onLoan
+	case Recallable:
+		return &a.lending.recallable
 	}
 	return nil
 }
@@ -147,13 +154,15 @@ func (a *Account) updateOwed() {
 	a.owed.Set(&a.guarantee)
 	a.owed.Sub(&a.charged)
 	a.owed.Raise(&a.owedBelow)
+	raiseToModels(&a.owed)
 	above.Add(&a.owed)
+	a.updateLending()
 	if a.ledger.hasKept {
 		a.updateOwedWithKept()
 	}
 }
 
-// Charged returns what is charged for one use.
+// Charged returns what is charged for one use. Of Recallable it returns the role's own, without its descendants'.
 func (a *Account) Charged(use Use) resources.Quantities {
 	if part := a.part(use); part != nil {
 		return resources.Quantities(*part)
@@ -163,6 +172,9 @@ func (a *Account) Charged(use Use) resources.Quantities {
 
 // AllCharged returns all that counts against the role's quota: offered, allocated and reserved.
 func (a *Account) AllCharged() resources.Quantities { return resources.Quantities(a.charged) }
+
+// HasGuaranteeBelow reports whether any of the role's children has one.
+func (a *Account) HasGuaranteeBelow() bool { return !a.guaranteedBelow.IsEmpty() }
 
 // Parent returns the account of the role's parent, or nil.
 func (a *Account) Parent() *Account { return a.parent }
@@ -204,42 +216,6 @@ func (a *Account) Entitled() (entitled resources.Quantities) {
 	return entitled
 }
 
-// Allowance returns how much more the role may be given under its limits and its
-// ancestors', leaving what is guaranteed to others below those limits.
-func (a *Account) Allowance() (allowance resources.Limits) {
-	for p := a; p != nil; p = p.parent {
-		if p.hasLimits {
-			var under vector.Bounds
-			a.allowanceUnder(&under, p)
-			(*vector.Bounds)(&allowance).Tighten(&under)
-		}
-	}
-	return allowance
-}
-
-// AllowanceUnder is Allowance for the limits of one account alone: a itself or an ancestor.
-func (a *Account) AllowanceUnder(p *Account) (allowance resources.Limits) {
-	a.allowanceUnder((*vector.Bounds)(&allowance), p)
-	return allowance
-}
-
-// allowanceUnder sets allowance to max(0, limit(p) - committed(p)) + the role's claim under p.
-func (a *Account) allowanceUnder(allowance *vector.Bounds, p *Account) {
-	allowance.Set(&p.limits)
-	allowance.Sub(&p.charged)
-	if !p.owed.IsEmpty() {
-		var claim vector.Vector
-		a.claim(&claim, p)
-		allowance.Sub(&p.owed)
-		allowance.Add(&claim)
-	}
-	// Loans under p give way to a guarantee, so they come out of what is owed to others first. But until they have, they are there.
-	if !p.borrowed.IsEmpty() {
-		unused := p.unusedLimits()
-		allowance.Tighten((*vector.Bounds)(&unused))
-	}
-}
-
 // claim raises best to the largest, over each q from a up to limiter, of the unused
 // guarantees from a to q less the shortfall of the supply against what q is owed.
 // The supply is what limiter has left under its limits. If limiter is nil it is the
@@ -258,6 +234,7 @@ func (a *Account) claim(best *vector.Vector, limiter *Account) {
 			}
 			candidate.Set(&unused)
 			candidate.Sub(&shortfall)
+			dropWithModels(&candidate, &unused)
 			best.Raise(&candidate)
 		}
 		if q == limiter {

@@ -26,7 +26,8 @@ func (a *Account) covers(charge resources.Quantities, stop *Account, addUnused f
 		addUnused(q, &unused)
 		guarded := vector.Vector(charge)
 		guarded.KeepNamesOf(&q.guarantee)
-		if !guarded.IsEmpty() && unused.Contains(&guarded) {
+		usable := withoutOtherModels(unused, vectorOf(&charge))
+		if !guarded.IsEmpty() && usable.Contains(&guarded) {
 			return true
 		}
 	}

@@ -47,6 +47,7 @@ func (a *Account) updateOwedWithKept() {
 	k.owed.Sub(&a.charged)
 	k.owed.Sub(&k.kept)
 	k.owed.Raise(&k.owedBelow)
+	raiseToModels(&k.owed)
 	above.Add(&k.owed)
 }
 
@@ -75,7 +76,9 @@ func (l *Ledger) SurplusBesideKept(idle resources.Quantities) resources.Quantiti
 	if !l.hasKept {
 		return l.Surplus()
 	}
-	return l.Available().Sub(idle).Sub(resources.Quantities(l.requiredWithKept)).Min(l.Surplus())
+	var surplus resources.Quantities
+	l.fillSurplus(vectorOf(&surplus), &l.requiredWithKept)
+	return surplus.Sub(idle).Min(l.Surplus())
 }
 
 // LeaveKept narrows a budget so that it leaves plans what they keep. No plan stands against another role's guarantee.
@@ -84,7 +87,14 @@ func (a *Account) LeaveKept(b *Budget, idle resources.Quantities) {
 		return
 	}
 	b.Entitled = b.Entitled.Min(a.UnmetBesideKept())
-	b.Amount = b.Amount.Min(b.Entitled.Add(a.ledger.SurplusBesideKept(idle)))
+	most := b.Entitled.Add(a.ledger.SurplusBesideKept(idle))
+	if l := a.ledger; b.reach >= Firm && l.lends {
+		supply, required := l.Available().Add(a.UnmetBesideKept()), idle.Add(resources.Quantities(l.requiredWithKept))
+		most = resources.Quantities(a.withCredit(b.reach, supply, required))
+		most = most.Max(resources.Quantities(a.inPlaceOfRecallable(supply, required, true)))
+	}
+	whole := vector.Vector(b.Amount)
+	b.Amount = b.Amount.Min(most)
 	var unused vector.Vector
 	for p := a; p != nil; p = p.parent {
 		p.addUnkept(&unused)
@@ -93,11 +103,20 @@ func (a *Account) LeaveKept(b *Budget, idle resources.Quantities) {
 		}
 		owedToOthers := p.withKept.owed
 		owedToOthers.Sub(&unused)
-		allowance := p.limits
-		allowance.Sub(&p.charged)
+		credit := a.credit(b.reach, p)
+		owedToOthers.Sub(&credit)
+		allowance := vector.Bounds(p.UnusedLimits())
 		allowance.Sub(&p.withKept.kept)
 		allowance.Sub(&owedToOthers)
-		vectorOf(&b.Amount).Clamp(&allowance)
+		// The guarantees up to here are the least that is left. One above the limit is no claim within it.
+		least := unused
+		if !a.withKept.kept.IsEmpty() {
+			// Nor does its guarantee of one model stand against its own plan for another.
+			byModel := sumOfModels(&a.withKept.owed)
+			least.Sub(&byModel)
+		}
+		clampBeyond(vectorOf(&b.Amount), &allowance, &least)
+		clampBeyond(vectorOf(&b.Entitled), &allowance, &least)
 	}
-	b.Amount = b.Amount.Max(b.Entitled)
+	b.Amount = b.Amount.Max(resources.Quantities(assuredOf(whole, vectorOf(&b.Entitled))))
 }

@@ -18,7 +18,10 @@ type Ledger struct {
 	withQuota           map[string]*Account
 	guaranteed          resources.Quantities // by the top-level roles
 	required, available vector.Vector
-	lenders             int // accounts that bound what they lend
+
+	// The figures of lending.go are worked out only if it lends, or once something has been recallable.
+	lends, hasRecallable       bool
+	lendable, returnable, lent vector.Vector
 
 	// The figures of kept.go are worked out only once something has been kept.
 	hasKept          bool
@@ -48,9 +51,6 @@ func (l *Ledger) Available() resources.Quantities { return resources.Quantities(
 
 // Needs reports whether unmet guarantees need any of the names in q.
 func (l *Ledger) Needs(q resources.Quantities) bool { return l.required.Overlaps(vectorOf(&q)) }
-
-// Surplus returns what can be handed out without touching any guarantee.
-func (l *Ledger) Surplus() resources.Quantities { return l.Available().Sub(l.Required()) }
 
 // CountAvailable adds an amount to the available headroom (+1), or takes it off (-1).
 func (l *Ledger) CountAvailable(amount *resources.Quantities, change int) {
@@ -119,36 +119,4 @@ func (l *Ledger) peek(role string) *Account {
 		return account
 	}
 	return &Account{}
-}
-
-// Budget is what a role may be given of plain scalars.
-type Budget struct {
-	// Amount is min(allowance, surplus), or with the guarantee min(allowance, entitled + surplus).
-	Amount resources.Quantities
-	// Entitled is min(allowance, entitled) with the guarantee, and otherwise empty.
-	Entitled resources.Quantities
-}
-
-// FillBudget works out the role's budget, with or without drawing on its guarantee.
-// It fills b, where it could return one, as a cycle asks this for every role that it tries.
-func (a *Account) FillBudget(b *Budget, withGuarantee bool) {
-	amount, entitled := vectorOf(&b.Amount), vectorOf(&b.Entitled)
-	amount.Set(&a.ledger.available)
-	amount.Sub(&a.ledger.required)
-	*entitled = (vector.Vector{})
-	if withGuarantee {
-		a.claim(entitled, nil)
-		amount.Add(entitled)
-	}
-	for p := a; p != nil; p = p.parent {
-		if p.hasLimits {
-			var allowance vector.Bounds
-			a.allowanceUnder(&allowance, p)
-			amount.Clamp(&allowance)
-			entitled.Clamp(&allowance)
-		}
-	}
-	if entitled.HasCustom() {
-		earmark(amount, entitled)
-	}
 }

@@ -34,14 +34,14 @@ func tree(seed uint64) (*ledger.Ledger, []*ledger.Account) {
 func figures(books *ledger.Ledger, accounts []*ledger.Account) string {
 	all := []any{books.Required(), books.Available(), books.SurplusBesideKept(cpus(0))}
 	for _, a := range accounts {
-		all = append(all, a.AllCharged(), a.Consumed(), a.Charged(ledger.Borrowed), a.Owed(), a.Allowance(), a.UnmetBesideKept())
+		all = append(all, a.AllCharged(), a.Consumed(), a.Charged(ledger.OnLoan), a.Owed(), a.Allowance(), a.UnmetBesideKept())
 	}
 	return fmt.Sprintf("%q", all)
 }
 
 func TestATrialRollsBackToEachMark(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 0))
-	uses := []ledger.Use{ledger.Offered, ledger.Allocated, ledger.Reserved, ledger.Kept, ledger.Borrowed}
+	uses := []ledger.Use{ledger.Offered, ledger.Allocated, ledger.Reserved, ledger.Kept, ledger.OnLoan}
 	for seed := range uint64(100) {
 		books, accounts := tree(seed)
 		trial := books.Try()
@@ -87,8 +87,8 @@ func TestWhatIsKeptCountsAsIfGranted(t *testing.T) {
 			require.Equal(t, granted[i].Unmet().Contains(charge), a.CoversBesideKept(charge))
 
 			var whole, want ledger.Budget
-			a.FillBudget(&whole, true)
-			granted[i].FillBudget(&want, true)
+			a.FillBudget(&whole, ledger.Guaranteed)
+			granted[i].FillBudget(&want, ledger.Guaranteed)
 			got := whole
 			a.LeaveKept(&got, kept)
 			require.True(t, whole.Amount.Contains(got.Amount), "seed %d: what is kept only narrows a budget", seed)
@@ -124,7 +124,7 @@ func TestALoanCountsAgainstLimitsAlone(t *testing.T) {
 	parent := books.Open("a", nil)
 	child := books.Open("a/x", parent)
 	parent.SetQuota(cpus(2), cpuLimit(10))
-	child.Charge(ledger.Borrowed, cpus(3))
+	child.Charge(ledger.OnLoan, cpus(3))
 	assert.Equal(t, cpuLimit(7).String(), child.Allowance().String())
 	assert.Equal(t, cpus(2).String(), books.Required().String())
 	assert.True(t, parent.AllCharged().IsEmpty())

@@ -61,3 +61,6 @@ func (link *Link[T]) Remove() {
 	}
 	*link = Link[T]{}
 }
+
+// HasOne reports whether the list has exactly one member.
+func (l *List[T]) HasOne() bool { return l.first != nil && l.first.next == nil }

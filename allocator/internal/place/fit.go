@@ -6,31 +6,23 @@
 package place
 
 import (
+	"github.com/allot/allot/allocator/internal/amounts"
 	"github.com/allot/allot/resources"
 )
 
-// Room is what tasks may have of one agent.
-type Room struct {
-	resources.Resources
-	// Lendable is firm resources that a revocable task may borrow. They may be part of Resources too.
-	Lendable resources.Resources
-}
-
-// Budget bounds the plain scalars of all tasks together. The zero value bounds nothing, and lends none.
+// Budget bounds all tasks together. The zero value bounds nothing.
 type Budget struct {
+	// Amount is for their plain scalars, if Bounded is set.
 	Bounded bool
 	Amount  resources.Quantities
-	// Loans is how much may be borrowed. Entitled is the part of Amount that comes out of
-	// the role's own guarantee, and so is no longer there to be lent once it is used.
-	Loans, Entitled resources.Quantities
+	// Limits is for those and the reservations that they borrow.
+	Limits resources.Limits
 }
 
 // Spot is one task's resources on an agent.
 type Spot[A any] struct {
 	Agent     A
 	Resources resources.Resources
-	// Borrowed is the firm resources behind as much of Resources as is a loan.
-	Borrowed resources.Resources
 }
 
 // Fitting gathers spots for a number of tasks, agent by agent.
@@ -46,68 +38,38 @@ type Fitting[A any] struct {
 func (f *Fitting[A]) IsComplete() bool { return len(f.Spots) == f.Tasks }
 
 // Fill puts as many of the remaining tasks on an agent as its room and the budget allow.
-func (f *Fitting[A]) Fill(agent A, room Room) { f.FillUpTo(agent, room, f.Tasks) }
+func (f *Fitting[A]) Fill(agent A, room resources.Resources) { f.FillUpTo(agent, room, f.Tasks) }
 
 // FillUpTo is Fill for at most that many tasks.
-func (f *Fitting[A]) FillUpTo(agent A, room Room, most int) {
+func (f *Fitting[A]) FillUpTo(agent A, room resources.Resources, most int) {
 	for ; most > 0 && !f.IsComplete() && f.Rules.RoomOn(agent) > 0; most-- {
-		own, borrowed, fits := f.pick(room)
+		task, fits := f.pick(room)
 		if !fits {
 			return
 		}
-		spot := Spot[A]{Agent: agent, Resources: own, Borrowed: borrowed}
-		if !borrowed.IsEmpty() {
-			spot.Resources = own.Add(borrowed.AsRevocable())
-		}
-		f.Spots = append(f.Spots, spot)
+		f.Spots = append(f.Spots, Spot[A]{agent, task})
 		f.Rules.Take(agent)
 		if f.IsComplete() {
 			return
 		}
-		taken := UsedUp(own).Add(borrowed)
-		room = Room{room.Sub(taken), room.Lendable.Sub(taken)}
-		f.Budget.spend(own.PlainQuantities())
-		f.Budget.Loans = f.Budget.Loans.Sub(borrowed.PlainQuantities())
+		room = room.Sub(UsedUp(task))
+		f.Budget.Limits = f.Budget.Limits.Sub(f.underLimits(task))
+		f.Budget.Amount = f.Budget.Amount.Sub(task.PlainQuantities())
 	}
 }
 
-// pick borrows only what the task cannot have outright, as a loan may be recalled.
-func (f *Fitting[A]) pick(room Room) (own, borrowed resources.Resources, fits bool) {
-	affordable := room.Resources
+func (f *Fitting[A]) pick(room resources.Resources) (resources.Resources, bool) {
 	if f.Budget.Bounded {
-		affordable = f.Task.within(affordable, f.Budget.Amount)
+		room = f.Task.within(room, f.Budget.Amount)
 	}
-	own, fits = f.Task.Pick(affordable)
-	if fits || room.Lendable.IsEmpty() {
-		return own, borrowed, fits
-	}
-	return f.borrow(affordable, room.Lendable)
+	task, fits := f.Task.Pick(room)
+	return task, fits && f.Budget.Limits.Excess(f.underLimits(task)).IsEmpty()
 }
 
-// borrow takes what the task lacks of affordable as a loan.
-func (f *Fitting[A]) borrow(affordable, lendable resources.Resources) (own, borrowed resources.Resources, fits bool) {
-	whole := *f.Task
-	whole.Revocable = true
-	affordable, lendable = whole.unmixed(whole.usable(affordable)), whole.usable(lendable)
-	whole.Models = nil // either part may be the one with the devices
-	whole.Unmixed = false
-	loan := Task{Shape: whole.Lack(affordable), Device: whole.Device}
-	rest := whole
-	rest.Shape = whole.Shape.Sub(loan.Shape)
-	own, fits = rest.Pick(affordable)
-	if !fits {
-		return own, borrowed, false
+// underLimits returns what a task counts against the budget's limits.
+func (f *Fitting[A]) underLimits(task resources.Resources) (charge resources.Quantities) {
+	if f.Budget.Limits.IsEmpty() {
+		return charge
 	}
-	left := f.Budget
-	left.spend(own.PlainQuantities())
-	lendable = lendable.Sub(own)
-	borrowed, fits = loan.Pick(loan.within(lendable, left.Loans))
-	hasDevice := own.Has(resources.Resource.IsDevice) || borrowed.Has(resources.Resource.IsDevice)
-	return own, borrowed, fits && (hasDevice || len(f.Task.Models) == 0)
-}
-
-func (b *Budget) spend(plain resources.Quantities) {
-	b.Amount = b.Amount.Sub(plain)
-	b.Loans = b.Loans.Sub(plain.Min(b.Entitled))
-	b.Entitled = b.Entitled.Sub(plain)
+	return task.PlainQuantities().Add(amounts.WithModels(f.Task.Loan(task)))
 }

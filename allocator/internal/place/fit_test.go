@@ -55,47 +55,58 @@ func cpus(n int) resources.Quantities {
 
 func cpuRoom(n int) resources.Resources { return res(cpus(n).String()) }
 
-// With one name, the tasks that fit are those that the agents have room for, as far as the budget and the loans go together.
+// With one name, the tasks that fit are those that the agents have room for, as far as the budget goes.
 func TestFittingStaysWithinRoomAndBudget(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 0))
-	borrowing := 0
+	boundByBudget := 0
 	for range 1000 {
-		size, budget, loans := 1+random.IntN(3), random.IntN(12), random.IntN(2)*random.IntN(8)
-		f := place.Fitting[int]{
-			Task: &place.Task{Shape: cpus(size), Revocable: true}, Tasks: 1 + random.IntN(6),
-			Budget: place.Budget{Bounded: true, Amount: cpus(budget), Loans: cpus(loans)},
-		}
+		size, budget := 1+random.IntN(3), random.IntN(12)
+		f := place.Fitting[int]{Task: &place.Task{Shape: cpus(size)}, Tasks: 1 + random.IntN(6), Budget: place.Budget{Bounded: true, Amount: cpus(budget)}}
 		slots := 0
 		for agent := range 3 {
 			free, before := random.IntN(7), len(f.Spots)
-			f.Fill(agent, place.Room{Resources: cpuRoom(free), Lendable: cpuRoom(free)})
+			f.Fill(agent, cpuRoom(free))
 			require.LessOrEqual(t, len(f.Spots)-before, free/size)
 			slots += free / size
 		}
-		want := min(f.Tasks, slots, (budget+loans)/size)
+		want := min(f.Tasks, slots, budget/size)
 		require.Len(t, f.Spots, want)
 		require.Equal(t, want == f.Tasks, f.IsComplete())
-		var borrowed resources.Quantities
 		for _, spot := range f.Spots {
 			require.Equal(t, cpus(size).String(), spot.Resources.Quantities().String())
-			require.True(t, spot.Borrowed.AsRevocable().Equal(spot.Resources.Revocable()))
-			borrowed = borrowed.Add(spot.Borrowed.Quantities())
 		}
-		require.Equal(t, cpus(max(want*size-budget, 0)).String(), borrowed.String(), "only what the budget lacks is borrowed")
-		if !borrowed.IsEmpty() {
-			borrowing++
+		if want < min(f.Tasks, slots) {
+			boundByBudget++
 		}
 	}
-	assert.Greater(t, borrowing, 50)
+	assert.Greater(t, boundByBudget, 100)
 }
 
-func TestAGuaranteeThatIsUsedIsNotAlsoLent(t *testing.T) {
+func TestTasksBorrowAsLittleAsTheyCanAndStayWithinLimits(t *testing.T) {
 	f := place.Fitting[int]{
-		Task: &place.Task{Shape: cpus(1), Revocable: true}, Tasks: 9,
-		Budget: place.Budget{Bounded: true, Amount: cpus(2), Entitled: cpus(2), Loans: cpus(3)},
+		Task: &place.Task{Shape: cpus(2), Borrower: "lab"}, Tasks: 9,
+		Budget: place.Budget{Bounded: true, Amount: cpus(3), Limits: resources.MustParseLimits("cpus:7")},
 	}
-	f.Fill(0, place.Room{Resources: cpuRoom(9), Lendable: cpuRoom(9)})
-	assert.Len(t, f.Spots, 3)
+	f.Fill(0, res("cpus:9;cpus(prod):9"))
+	var tasks []string
+	for _, spot := range f.Spots {
+		tasks = append(tasks, spot.Resources.String())
+	}
+	assert.Equal(t, []string{"cpus:2", "cpus:1;cpus(prod):1", "cpus(prod):2"}, tasks)
+}
+
+func TestAWholeDeviceStandsForAnyOtherOfItsModel(t *testing.T) {
+	kept := place.Keep(res("gpus[A#0]:1;gpus[A#1]:1;gpus[A#2]:0.5"))
+	for room, left := range map[string]string{
+		"gpus[A#3]:1;gpus[A#4]:1;gpus[A#5]:1":   "gpus[A#5]:1",
+		"gpus[A#0]:1;gpus[A#4]:1;gpus[A#5]:1":   "gpus[A#5]:1",
+		"gpus[A#3]:0.5;gpus[A#4]:1;gpus[B#5]:1": "gpus[A#3]:0.5;gpus[B#5]:1",
+		"gpus[A#2]:1;gpus[A#3]:1":               "gpus[A#2]:0.5",
+	} {
+		assert.Equal(t, left, kept.Leaves(res(room)).String(), room)
+	}
+	twice := place.Keep(res("gpus[A#0]:1")).Plus(place.Keep(res("gpus[A#0]:1")))
+	assert.Equal(t, "gpus[A#3]:1", twice.Leaves(res("gpus[A#1]:1;gpus[A#2]:1;gpus[A#3]:1")).String(), "two plans keep one device")
 }
 
 func TestKeptRoomIsByAmountOrExact(t *testing.T) {
@@ -106,7 +117,7 @@ func TestKeptRoomIsByAmountOrExact(t *testing.T) {
 	room := res("cpus:3;cpus(a):1;disk[MOUNT:/a]:5;disk[MOUNT:/b]:5;gpus[A#0]:1;gpus[A#1]:1;ports:[1-3]")
 	assert.True(t, kept.IsIn(room))
 	assert.False(t, kept.IsIn(room.Sub(res("cpus:2"))))
-	assert.False(t, kept.IsIn(room.Sub(res("gpus[A#1]:1"))), "another device will not do")
+	assert.False(t, kept.IsIn(room.Sub(res("disk[MOUNT:/a]:5"))), "another disk will not do")
 	assert.Equal(t, "cpus:1;disk[MOUNT:/b]:5;gpus[A#0]:1;ports:[3-3]", kept.Leaves(room).String())
 	assert.True(t, kept.Plus(place.Keep(res("mem:1"))).Minus(kept).Equal(place.Keep(res("mem:1"))))
 	assert.Equal(t, "cpus:1;ports:1", place.Keep(res("cpus:2;ports:[1-2]")).WithoutTask(qty("cpus:1;ports:1")).Counts().String())

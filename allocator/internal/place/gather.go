@@ -63,12 +63,21 @@ type Area[A any] struct {
 
 // Areas sorts agents into those of a level, in the order of each one's first, and leaves out those on which
 // the rules allow nothing. Slots says how many tasks may fit on an agent; if it is nil, none are counted.
-func (r Rules[A]) Areas(level int, agents []A, slots func(A) int) (areas []Area[A]) {
+func (r Rules[A]) Areas(level int, agents []A, slots func(A) int) []Area[A] {
+	return r.areas(level, agents, slots, r.Room)
+}
+
+// AllAreas is Areas for a search that may evict the tasks for which the rules allow nothing on an agent.
+func (r Rules[A]) AllAreas(level int, agents []A) []Area[A] {
+	return r.areas(level, agents, nil, func(Host) int { return 1 })
+}
+
+func (r Rules[A]) areas(level int, agents []A, slots func(A) int, roomOn func(Host) int) (areas []Area[A]) {
 	numbers := map[string]int{}
 	var key []byte
 	for _, agent := range agents {
 		h := r.HostOf(agent)
-		room, isIn := r.Room(h), false
+		room, isIn := roomOn(h), false
 		if key, isIn = r.AreaOf(h, level, key[:0]); !isIn || room == 0 {
 			continue
 		}

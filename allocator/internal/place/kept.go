@@ -1,9 +1,13 @@
 package place
 
-import "github.com/allot/allot/resources"
+import (
+	"slices"
 
-// Kept is room that is kept on an agent as it comes free: divisible plain scalars
-// by amount, as any of a name will do, and all else exactly, devices too.
+	"github.com/allot/allot/resources"
+)
+
+// Kept is room that is kept on an agent as it comes free: divisible plain scalars by amount, as any of a name
+// will do, and all else exactly. But a whole device stands for any other of its model that comes free first.
 type Kept struct {
 	Plain resources.Quantities
 	Exact resources.Resources
@@ -25,12 +29,48 @@ func isFungible(item resources.Resource) bool {
 func (k Kept) Plus(other Kept) Kept { return Kept{k.Plain.Add(other.Plain), k.Exact.Add(other.Exact)} }
 
 // Minus returns the difference, stopping at nothing.
-func (k Kept) Minus(other Kept) Kept { return Kept{k.Plain.Sub(other.Plain), k.Exact.Sub(other.Exact)} }
+func (k Kept) Minus(other Kept) Kept {
+	return Kept{k.Plain.Sub(other.Plain), k.MovedInto(other.Exact).Exact.Sub(other.Exact)}
+}
+
+func isWholeDevice(item resources.Resource) bool {
+	return item.IsDevice() && item.IsPlain() && item.Amount()%resources.Unit == 0
+}
+
+// IsByAmount reports whether any room with its charge would do for it.
+func (k Kept) IsByAmount() bool {
+	return !k.Exact.Has(func(item resources.Resource) bool { return !isWholeDevice(item) })
+}
+
+// MovedInto returns k with the whole devices that room lacks exchanged for like ones that it has to spare.
+func (k Kept) MovedInto(room resources.Resources) Kept {
+	if !k.Exact.Has(isWholeDevice) || !room.Has(isWholeDevice) {
+		return k
+	}
+	awaited := slices.Collect(k.Exact.Filter(isWholeDevice).Sub(room.Filter(isWholeDevice)).All())
+	if len(awaited) == 0 {
+		return k
+	}
+	for spare := range room.Sub(k.Exact).Filter(isWholeDevice).All() {
+		i := slices.IndexFunc(awaited, func(item resources.Resource) bool {
+			return item.Name() == spare.Name() && item.Device().Model == spare.Device().Model
+		})
+		if i < 0 {
+			continue
+		}
+		// Several plans may keep one device, so it may be awaited more than once.
+		several := resources.Of(awaited[i])
+		one := several.CutPlain(resources.Of(spare).PlainQuantities())
+		k.Exact = k.Exact.Sub(one).Add(resources.Of(spare))
+		awaited = slices.Replace(awaited, i, i+1, slices.Collect(several.Sub(one).All())...)
+	}
+	return k
+}
 
 // After returns what is left to keep once a task has been given. One that has found another device needs none of those kept for it.
 func (k Kept) After(given resources.Resources) Kept {
 	left := k.Minus(Keep(given))
-	if elsewhere := given.Filter(resources.Resource.IsDevice).Sub(k.Exact); !elsewhere.IsEmpty() {
+	if elsewhere := given.Filter(resources.Resource.IsDevice).Sub(k.MovedInto(given).Exact); !elsewhere.IsEmpty() {
 		needless, _ := left.Exact.Pick(elsewhere.Quantities()) // if it is not there in one piece, keeping too much does no harm
 		left.Exact = left.Exact.Sub(needless)
 	}
@@ -61,12 +101,12 @@ func (k Kept) Charge() resources.Quantities { return k.Plain.Add(k.Exact.PlainQu
 
 // IsIn reports whether room has all of it.
 func (k Kept) IsIn(room resources.Resources) bool {
-	return room.PlainQuantities().Contains(k.Charge()) && room.Contains(k.Exact)
+	return room.PlainQuantities().Contains(k.Charge()) && room.Contains(k.MovedInto(room).Exact)
 }
 
 // Leaves returns what others may have of room.
 func (k Kept) Leaves(room resources.Resources) resources.Resources {
-	room = room.Sub(k.Exact)
+	room = room.Sub(k.MovedInto(room).Exact)
 	if k.Plain.IsEmpty() {
 		return room
 	}

@@ -71,6 +71,7 @@ type rule struct {
 	domain.Rule
 	tally Tally         // of the set that it is about
 	added map[Locus]int // by Arrangement.placed
+	lost  map[Locus]int // by Arrangement.Lose
 	// anchors is how many loci the set has staying tasks in, for a rule that keeps it together.
 	anchors int
 	// foresees says that the tasks which are recalled count as gone.
@@ -105,6 +106,34 @@ func (a *Arrangement) Foresee() {
 	for i := range a.rules {
 		a.rules[i].foresees = true
 	}
+}
+
+// Lose counts a running task of a set as gone from a host (+1), or as there again (-1). The set is named as in the rules.
+func (a *Arrangement) Lose(set string, h Host, change int) {
+	for i := range a.rules {
+		r := &a.rules[i]
+		if locus, has := h.In(r.Over); has && r.Set == set {
+			if r.lost == nil {
+				r.lost = map[Locus]int{}
+			}
+			r.lost[locus] += change
+		}
+	}
+}
+
+// IsBarredBy reports whether a set's task on one host is among those that leave another host no room.
+func (a *Arrangement) IsBarredBy(h Host, set string, other Host) bool {
+	for i := range a.rules {
+		r := &a.rules[i]
+		locus, has := h.In(r.Over)
+		otherLocus, otherHas := other.In(r.Over)
+		isBeside := has && otherHas && locus == otherLocus
+		isRepelled := r.Kind == domain.AtMost || r.Kind == domain.AwayFrom
+		if isBeside && isRepelled && r.Set == set && r.room(h) == 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // Add counts a task on a host.
@@ -168,6 +197,8 @@ func (r *rule) room(h Host) int {
 	if r.foresees {
 		there.Present = there.Staying
 	}
+	there.Present -= r.lost[locus]
+	there.Running -= r.lost[locus]
 	switch {
 	case !has:
 		allows = r.Kind == domain.AwayFrom

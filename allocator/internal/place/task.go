@@ -14,7 +14,9 @@ type Task struct {
 	Shape resources.Quantities
 	// Revocable says that revocable resources will do.
 	Revocable bool
-	// Unmixed says that each name must be all firm or all revocable.
+	// Borrower, if set, is the task's role, and says that its room may have what is reserved to others. It takes as little of that as it can.
+	Borrower string
+	// Unmixed says that each name must be all firm, or all revocable or borrowed.
 	Unmixed bool
 	// Exact is the members and volumes that it must have, and no others in their place.
 	Exact resources.Resources
@@ -68,7 +70,7 @@ func (t *Task) isOnChosenDevice(item resources.Resource) bool {
 }
 
 func (t *Task) pickUsable(room resources.Resources) (picked resources.Resources, fits bool) {
-	room = t.unmixed(room)
+	room = t.withLeastLoan(t.unmixed(room))
 	if t.Exact.IsEmpty() {
 		picked, fits = room.Pick(t.Shape)
 	} else {
@@ -86,8 +88,36 @@ func (t *Task) unmixed(room resources.Resources) resources.Resources {
 		return room
 	}
 	firm := Task{Shape: t.Shape, Exact: t.Exact}
-	lack := firm.Lack(room)
-	return room.Filter(func(item resources.Resource) bool { return item.IsRevocable() || lack.Get(item.Name()) == 0 })
+	lack := firm.Lack(room.Sub(t.Loan(room)))
+	return room.Filter(func(item resources.Resource) bool {
+		return item.IsRevocable() || t.borrows(item) || lack.Get(item.Name()) == 0
+	})
+}
+
+func (t *Task) borrows(item resources.Resource) bool {
+	return t.Borrower != "" && !item.AllocatableTo(t.Borrower)
+}
+
+// Loan returns the part of some resources that the task would have to borrow: other roles' reservations.
+func (t *Task) Loan(r resources.Resources) resources.Resources {
+	if t.Borrower == "" {
+		return resources.Resources{}
+	}
+	return r.Filter(t.borrows)
+}
+
+// withLeastLoan leaves out the reservations of others that the task can do without, as their owners may recall it.
+func (t *Task) withLeastLoan(room resources.Resources) resources.Resources {
+	lendable := t.Loan(room)
+	if lendable.IsEmpty() {
+		return room
+	}
+	own := room.Sub(lendable)
+	unaided := Task{Shape: t.Shape, Exact: t.Exact, Revocable: true}
+	if loan, isEnough := lendable.Pick(unaided.Lack(own)); isEnough {
+		return own.Add(loan)
+	}
+	return room
 }
 
 func (t *Task) pickWithExact(room resources.Resources) (resources.Resources, bool) {

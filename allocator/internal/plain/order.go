@@ -57,7 +57,11 @@ func (p *Allocator) countGrant(id allocator.FrameworkID, role string, granted re
 	}
 }
 
-func (p *Allocator) share(in order, h holder) float64 {
+// wanted has, for each role, the names that its descendants' requests and its own wait for. It is nil in the order of plain offers.
+type wanted map[string]resources.Quantities
+
+// share ranks a role that has frameworks below it by the names that are wanted there, unless it has all of each.
+func (p *Allocator) share(in order, h holder, w wanted) float64 {
 	f := p.figures()
 	held, totals := f.held[h], f.total
 	switch in {
@@ -66,14 +70,25 @@ func (p *Allocator) share(in order, h holder) float64 {
 	case revocableOrder:
 		held = f.heldRevocable[h]
 	}
-	share := 0.0
+	hasFrameworks := func(child string) bool { return f.present[holder{role: child, subtree: true}] }
+	goesByWanted := h.subtree && slices.ContainsFunc(f.children[h.role], hasFrameworks)
+	whole, inWanted, isAnyWanted := 0.0, 0.0, false
 	for name, total := range totals.All() {
-		if !slices.Contains(p.config.FairnessExclude, name) {
-			share = max(share, float64(held.Get(name))/float64(total))
+		if slices.Contains(p.config.FairnessExclude, name) {
+			continue
+		}
+		part := float64(held.Get(name)) / float64(total)
+		whole = max(whole, part)
+		if goesByWanted && w[h.role].Get(name) > 0 && part < 1 {
+			inWanted, isAnyWanted = max(inWanted, part), true
 		}
 	}
+	share := whole
 	if weight, set := p.weights[h.role]; set && h.subtree {
-		return share / weight
+		share /= weight
+	}
+	if isAnyWanted && whole > 0 {
+		share *= inWanted / whole
 	}
 	return share
 }
@@ -86,10 +101,10 @@ func (h holder) name() string {
 	return h.role + "/." + string(h.framework)
 }
 
-func (p *Allocator) sort(in order, siblings []holder) {
+func (p *Allocator) sort(in order, siblings []holder, w wanted) {
 	shares := map[holder]float64{}
 	for _, h := range siblings {
-		shares[h] = p.share(in, h)
+		shares[h] = p.share(in, h, w)
 	}
 	slices.SortFunc(siblings, func(a, b holder) int {
 		return cmp.Or(cmp.Compare(shares[a], shares[b]), cmp.Compare(p.grants[ranked{a, in}], p.grants[ranked{b, in}]), cmp.Compare(a.name(), b.name()))
@@ -99,22 +114,22 @@ func (p *Allocator) sort(in order, siblings []holder) {
 func (p *Allocator) roleOrder(in order) []string {
 	f := p.figures()
 	if f.roles[in] == nil {
-		f.roles[in] = p.rolesUnder(in, "")
+		f.roles[in] = p.rolesUnder(in, "", nil)
 	}
 	return f.roles[in]
 }
 
-func (p *Allocator) rolesUnder(in order, parent string) (roles []string) {
+func (p *Allocator) rolesUnder(in order, parent string, w wanted) (roles []string) {
 	f := p.figures()
 	siblings := []holder{{role: parent}}
 	for _, child := range f.children[parent] {
 		siblings = append(siblings, holder{role: child, subtree: true})
 	}
 	siblings = slices.DeleteFunc(siblings, func(h holder) bool { return !f.present[h] })
-	p.sort(in, siblings)
+	p.sort(in, siblings, w)
 	for _, h := range siblings {
 		if h.subtree {
-			roles = append(roles, p.rolesUnder(in, h.role)...)
+			roles = append(roles, p.rolesUnder(in, h.role, w)...)
 		} else {
 			roles = append(roles, parent)
 		}
@@ -128,7 +143,7 @@ func (p *Allocator) frameworkOrder(in order, role string, listeners []allocator.
 		holders = append(holders, holder{role: role, framework: id})
 	}
 	if len(holders) > 1 {
-		p.sort(in, holders)
+		p.sort(in, holders, nil)
 	}
 	return holders
 }

@@ -38,7 +38,7 @@ func (c *cycle) serveFirst(in round, rival *holder) bool {
 		return false
 	}
 	order := c.orderOf(in == revocableRound)
-	for _, role := range c.roleOrder(order) {
+	for _, role := range c.rolesUnder(order, "", c.wanted()) {
 		for _, h := range c.frameworkOrder(order, role, c.listeners[role]) {
 			if rival != nil && h == *rival {
 				return false
@@ -54,6 +54,20 @@ func (c *cycle) serveFirst(in round, rival *holder) bool {
 		}
 	}
 	return false
+}
+
+func (c *cycle) wanted() wanted {
+	w := wanted{}
+	for role, listeners := range c.listeners {
+		for _, id := range listeners {
+			for _, r := range c.frameworks[id].waitingIn(role) {
+				for _, above := range lineage(role) {
+					w[above] = w[above].Add(r.Shape)
+				}
+			}
+		}
+	}
+	return w
 }
 
 // spotsFor returns room for a whole gang or for one task, or else nil.

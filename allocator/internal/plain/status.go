@@ -13,7 +13,7 @@ import (
 func (p *Allocator) Role(role string) allocator.RoleStatus {
 	f, node := p.figures(), holder{role: role, subtree: true}
 	status := allocator.RoleStatus{
-		Quota: p.quotas[role], Weight: cmp.Or(p.weights[role], 1), Share: p.share(p.orderOf(false), node), Held: f.held[node],
+		Quota: p.quotas[role], Weight: cmp.Or(p.weights[role], 1), Share: p.share(p.orderOf(false), node, nil), Held: f.held[node],
 		Offered: f.within(role, f.offered), Allocated: f.within(role, f.allocated), Reserved: f.within(role, f.reserved),
 	}
 	status.Role, status.Consumed = role, status.Allocated.Add(status.Reserved)

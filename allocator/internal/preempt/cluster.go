@@ -5,9 +5,6 @@
 package preempt
 
 import (
-	"slices"
-	"time"
-
 	"github.com/allot/allot/allocator/internal/ledger"
 	"github.com/allot/allot/allocator/internal/place"
 	"github.com/allot/allot/resources"
@@ -24,6 +21,8 @@ type Cluster struct {
 	isSorted bool
 	byRole   []*Role // those with victims
 	gone     int     // victims
+	// watcher is the search in hand, if its rules count any victims.
+	watcher *Search
 }
 
 // Role is a node of the role tree.
@@ -36,10 +35,16 @@ type Role struct {
 	Held, OwnHeld resources.Quantities
 	// Due is the dominant share that its own frameworks are due.
 	Due float64
+	// HasClaim reports whether a request of its own waits, and is within a guarantee below stop, which may be nil.
+	HasClaim func(stop *ledger.Account) bool
 
+	planned  resources.Quantities // the part of its charges, with its descendants', that is for tasks which plans have yet to start
 	victims  []*Victim
-	isSorted bool    // says that victims is
-	yielded  []*Role // those that it has taken from for fair share
+	isSorted bool // says that victims is
+	// lowest and highest are the priorities of those of them that are not leaving.
+	lowest, highest int
+	hasTasks        bool
+	yielded         []rival // those that it has taken from for fair share
 }
 
 // Agent is an active agent.
@@ -66,85 +71,6 @@ type part struct {
 	counts resources.Quantities
 }
 
-// Tier is the first thing that victims are ordered by.
-type Tier uint8
-
-// The tiers, from the first to go.
-const (
-	Leaving Tier = iota // already recalled, so the cluster's shares and quota no longer count it
-	Offered
-	Revocable
-	Firm
-)
-
-// Victim is what goes as one: an offer, an allocation or a group.
-type Victim struct {
-	// Number is for the caller to know it by, and Name breaks ties.
-	Number int
-	Name   string
-	Tier   Tier
-	// Priority and Start are those of its most valuable task.
-	Priority int
-	Start    time.Duration
-	Tasks    int
-	// Size is the dominant share of its average task.
-	Size float64
-	// IsLoan says that it runs on borrowed resources, and on none that are firm.
-	IsLoan bool
-	// Work is what is lost with it. If that is left zero, the youngest go first.
-	Work float64
-	// Slack is set for a task of an elastic gang.
-	Slack *Slack
-	// Stakes has one for each role that it runs under.
-	Stakes []Stake
-
-	agents []*Agent
-	gone   bool
-}
-
-// Slack is how many more tasks an elastic gang can lose.
-type Slack struct{ Tasks int }
-
-// Stake is what a role loses with a victim.
-type Stake struct {
-	Role *Role
-	Use  ledger.Use
-	// Charge is refunded to its quota, Headroom comes free, and Counted leaves its share.
-	Charge, Headroom, Counted resources.Quantities
-	// Borrowed is what it has on loan, if that counts against limits.
-	Borrowed resources.Quantities
-	// IsFirm says that any of it is.
-	IsFirm bool
-}
-
-func (v *Victim) role() *Role { return v.Stakes[0].Role }
-
-// AddStake adds to what the victim's roles lose.
-func (v *Victim) AddStake(more Stake) {
-	i := slices.IndexFunc(v.Stakes, func(stake Stake) bool { return stake.Role == more.Role })
-	if i < 0 {
-		v.Stakes = append(v.Stakes, more)
-		return
-	}
-	stake := &v.Stakes[i]
-	stake.Charge = stake.Charge.Add(more.Charge)
-	stake.Headroom = stake.Headroom.Add(more.Headroom)
-	stake.Counted = stake.Counted.Add(more.Counted)
-	stake.Borrowed = stake.Borrowed.Add(more.Borrowed)
-	stake.IsFirm = stake.IsFirm || more.IsFirm
-}
-
-// Frees notes that a victim frees something on an agent. The calls for one victim must come together.
-func (v *Victim) Frees(ag *Agent, frees resources.Resources) {
-	if last := len(ag.parts) - 1; last >= 0 && ag.parts[last].victim == v {
-		frees = frees.Add(ag.parts[last].frees)
-		ag.parts = ag.parts[:last]
-	} else {
-		v.agents = append(v.agents, ag)
-	}
-	ag.parts = append(ag.parts, part{v, frees, frees.Counts()})
-}
-
 // Add makes a victim one to choose from.
 func (c *Cluster) Add(v *Victim) {
 	r := v.role()
@@ -152,23 +78,41 @@ func (c *Cluster) Add(v *Victim) {
 		c.byRole = append(c.byRole, r)
 	}
 	r.victims = append(r.victims, v)
+	if !v.isRunning() {
+		return
+	}
+	if !r.hasTasks {
+		r.hasTasks = true
+		r.lowest, r.highest = v.Priority, v.Priority
+	}
+	r.lowest, r.highest = min(r.lowest, v.Priority), max(r.highest, v.Priority)
 }
 
 // Lose takes a stake off the shares and the ledger.
 func (c *Cluster) Lose(stake *Stake) {
-	c.Trial.Free(stake.Role.Account, stake.Use, stake.Charge, stake.Headroom)
-	if !stake.Borrowed.IsEmpty() {
-		c.Trial.Free(stake.Role.Account, ledger.Borrowed, stake.Borrowed, resources.Quantities{})
-	}
+	stake.changeLedger(c.Trial.Free)
 	stake.Role.changeHeld(resources.Quantities.Sub, stake.Counted)
+}
+
+// Plan is Gain for tasks that have yet to start. They are no reason for their role to lose others.
+func (c *Cluster) Plan(stake *Stake) {
+	c.Gain(stake)
+	for r := stake.Role; r != nil; r = r.Parent {
+		r.planned = r.planned.Add(stake.Charge)
+	}
+}
+
+// unplan undoes Plan.
+func (c *Cluster) unplan(stake *Stake) {
+	c.Lose(stake)
+	for r := stake.Role; r != nil; r = r.Parent {
+		r.planned = r.planned.Sub(stake.Charge)
+	}
 }
 
 // Gain adds a stake to the shares and the ledger.
 func (c *Cluster) Gain(stake *Stake) {
-	c.Trial.Take(stake.Role.Account, stake.Use, stake.Charge, stake.Headroom)
-	if !stake.Borrowed.IsEmpty() {
-		c.Trial.Take(stake.Role.Account, ledger.Borrowed, stake.Borrowed, resources.Quantities{})
-	}
+	stake.changeLedger(c.Trial.Take)
 	stake.Role.changeHeld(resources.Quantities.Add, stake.Counted)
 }
 
@@ -181,25 +125,37 @@ func (r *Role) changeHeld(change func(held, by resources.Quantities) resources.Q
 
 // take counts a victim as gone.
 func (c *Cluster) take(v *Victim) {
-	v.gone = true
 	c.gone++
-	if v.Slack != nil {
-		v.Slack.Tasks--
-	}
-	for i := 0; v.Tier != Leaving && i < len(v.Stakes); i++ {
-		c.Lose(&v.Stakes[i])
+	c.shift(v, c.Lose, +1)
+	v.isTaken = true
+	if v.Gang != nil {
+		v.Gang.SpareTasks--
 	}
 }
 
 // spare undoes take.
 func (c *Cluster) spare(v *Victim) {
-	v.gone = false
 	c.gone--
-	if v.Slack != nil {
-		v.Slack.Tasks++
+	v.isTaken = false
+	c.shift(v, c.Gain, -1)
+	if v.Gang != nil {
+		v.Gang.SpareTasks++
 	}
-	for i := 0; v.Tier != Leaving && i < len(v.Stakes); i++ {
-		c.Gain(&v.Stakes[i])
+}
+
+// shift books all that goes (+1) or comes back (-1) with a victim that is not taken. A task may have gone already, with its gang or alone.
+func (c *Cluster) shift(v *Victim, book func(*Stake), change int) {
+	for _, task := range v.members {
+		c.shift(task, book, change)
+	}
+	if v.Tier == Leaving || len(v.members) > 0 || v.isGone() {
+		return
+	}
+	for i := range v.Stakes {
+		book(&v.Stakes[i])
+	}
+	if c.watcher != nil {
+		c.watcher.countLoss(v, change)
 	}
 }
 
@@ -207,9 +163,11 @@ func (c *Cluster) spare(v *Victim) {
 func (ag *Agent) room(also *Victim) resources.Resources {
 	room := ag.Free
 	for i := range ag.parts {
-		if p := &ag.parts[i]; p.victim.gone || p.victim == also {
+		p := &ag.parts[i]
+		goesToo := also != nil && (p.victim == also || p.victim.Gang == also)
+		if len(p.victim.members) == 0 && (goesToo || p.victim.isGone()) {
 			room = room.Add(p.frees)
 		}
 	}
-	return ag.Promised.Leaves(room.Sub(ag.Short)).Sub(ag.taken)
+	return ag.Promised.Leaves(room.Sub(ag.Short).Sub(ag.taken))
 }

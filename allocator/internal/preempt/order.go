@@ -7,7 +7,8 @@ import (
 	"github.com/allot/allot/allocator/internal/amounts"
 )
 
-// This file says who goes first, among those who may go.
+// This file says who goes first, among those who may go. Priorities count only within a role, so it is no
+// order of all victims: each role puts forward its own first, and those are compared.
 
 // excess returns how far a role's own frameworks are above their entitlement: the larger of due and guarantee.
 func (c *Cluster) excess(r *Role) float64 {
@@ -15,41 +16,70 @@ func (c *Cluster) excess(r *Role) float64 {
 	return r.OwnHeld.DominantShare(c.Total) - entitlement
 }
 
-// byRank is the order of victims as far as their tier, role, priority and guarantee decide it.
-func (c *Cluster) byRank(a, b *Victim) int {
-	if a.Tier != b.Tier {
-		return cmp.Compare(a.Tier, b.Tier)
+// farMore is how many times as large as the tasks in hand a loss is, from which it counts as far more than they need.
+const farMore = 8
+
+// waste returns how many times over a loss of that size is far more than is needed.
+func (s *Search) waste(size float64) (times int) {
+	const rounding = 1 + 1e-9 // as a size is a sum of fractions
+	for size *= rounding; s.size > 0 && size >= s.size*farMore; size /= farMore {
+		times++
 	}
-	if a.role() != b.role() {
-		if order := cmp.Compare(c.excess(b.role()), c.excess(a.role())); order != 0 {
-			return order
-		}
-	}
-	if a.Priority != b.Priority {
-		return cmp.Compare(a.Priority, b.Priority)
-	}
-	if (a.Slack == nil) != (b.Slack == nil) { // a gang that shrinks goes on running
-		if a.Slack != nil {
-			return -1
-		}
-		return +1
-	}
-	return cmp.Compare(a.straddles(), b.straddles())
+	return times
 }
 
-// straddles returns 1 if the victim's role would fall below its guarantee without it, and otherwise 0.
-func (v *Victim) straddles() int {
-	stake := &v.Stakes[0]
-	for r := stake.Role; r != nil; r = r.Parent {
+// byRank compares two losses as far as tier, role, priority, waste and guarantee decide it. Each is a victim, with the size of all that goes with it.
+func (s *Search) byRank(a *Victim, aSize float64, b *Victim, bSize float64) int {
+	if order := cmp.Or(cmp.Compare(a.Tier, b.Tier), falseFirst(a.role() == s.Role, b.role() == s.Role)); order != 0 {
+		return order
+	}
+	byWaste := cmp.Compare(s.waste(aSize), s.waste(bSize))
+	var order int
+	if a.role() == b.role() {
+		order = cmp.Or(cmp.Compare(a.Priority, b.Priority), bySpareness(a, b), byWaste)
+	} else {
+		order = cmp.Or(byWaste, s.Cluster.byExcess(a, b), bySpareness(a, b))
+	}
+	if order != 0 {
+		return order
+	}
+	return falseFirst(s.straddles(a), s.straddles(b))
+}
+
+func (c *Cluster) byExcess(a, b *Victim) int {
+	return cmp.Compare(c.excess(b.role()), c.excess(a.role()))
+}
+
+// bySpareness puts first a task of an elastic gang, as the gang goes on running.
+func bySpareness(a, b *Victim) int { return falseFirst(a.Gang == nil, b.Gang == nil) }
+
+func falseFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case b:
+		return -1
+	}
+	return +1
+}
+
+// straddles leaves out the guarantees that the claimant shares, as what it takes stays within those.
+func (s *Search) straddles(v *Victim) bool { return v.Stakes[0].straddlesBelow(s.commonWith(v.role())) }
+
+func (v *Victim) straddlesOwn() bool { return v.Stakes[0].straddlesBelow(v.role().Parent) }
+
+// straddlesBelow reports whether its role, or an ancestor below stop, would fall below its guarantee without it.
+func (stake *Stake) straddlesBelow(stop *Role) bool {
+	for r := stake.Role; r != stop; r = r.Parent {
 		guarantees := r.Account.Quota().Guarantees
 		if !guarantees.IsEmpty() && amounts.Overlap(stake.Charge, guarantees.Add(stake.Charge).Sub(r.Account.AllCharged()).Min(guarantees)) {
-			return 1
+			return true
 		}
 	}
-	return 0
+	return false
 }
 
-// byAge puts first those that lose least work, then the youngest, and among equals the largest, which makes for fewer.
+// byAge puts first those that lose least work, then the youngest, and among equals those with the largest tasks, which makes for fewer.
 func byAge(a, b *Victim) int {
 	if a.Work != b.Work {
 		return cmp.Compare(a.Work, b.Work)
@@ -57,18 +87,66 @@ func byAge(a, b *Victim) int {
 	if a.Start != b.Start {
 		return cmp.Compare(b.Start, a.Start)
 	}
-	if a.Size != b.Size {
-		return cmp.Compare(b.Size, a.Size)
-	}
-	return cmp.Compare(a.Name, b.Name)
+	return cmp.Or(cmp.Compare(b.Size/float64(max(b.Tasks, 1)), a.Size/float64(max(a.Tasks, 1))), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Tasks, b.Tasks))
 }
 
-// compare is the whole order of victims. It changes as roles lose some.
-func (c *Cluster) compare(a, b *Victim) int {
-	if order := c.byRank(a, b); order != 0 {
+// compare is an order of one role's victims, or of one from each role. It changes as roles lose some.
+func (s *Search) compare(a, b *Victim) int {
+	if order := s.byRank(a, a.Size, b, b.Size); order != 0 {
 		return order
 	}
 	return byAge(a, b)
+}
+
+// first returns the victim that goes before the others.
+func (s *Search) first(victims []*Victim) *Victim {
+	firstOfRoles := make([]*Victim, 0, 8)
+	for _, v := range victims {
+		i := slices.IndexFunc(firstOfRoles, func(other *Victim) bool { return other.role() == v.role() })
+		if i < 0 {
+			firstOfRoles = append(firstOfRoles, v)
+		} else if s.compare(v, firstOfRoles[i]) < 0 {
+			firstOfRoles[i] = v
+		}
+	}
+	return slices.MinFunc(firstOfRoles, s.compare)
+}
+
+// rough is an order of all victims, for any search. Within a role it goes by priority.
+func (c *Cluster) rough(a, b *Victim) int {
+	if a.Tier != b.Tier {
+		return cmp.Compare(a.Tier, b.Tier)
+	}
+	if a.role() != b.role() {
+		if order := c.byExcess(a, b); order != 0 {
+			return order
+		}
+	}
+	if order := cmp.Or(cmp.Compare(a.aboveLowest(), b.aboveLowest()), bySpareness(a, b)); order != 0 {
+		return order
+	}
+	return cmp.Or(falseFirst(a.straddlesOwn(), b.straddlesOwn()), byAge(a, b))
+}
+
+// aboveLowest returns how far a victim's priority is above the lowest of its role.
+func (v *Victim) aboveLowest() uint {
+	if !v.isRunning() {
+		return 0
+	}
+	return uint(v.Priority) - uint(v.role().lowest)
+}
+
+// inOrder returns a role's victims, by [Cluster.rough].
+func (c *Cluster) inOrder(r *Role) []*Victim {
+	if !r.isSorted {
+		slices.SortFunc(r.victims, c.rough)
+		r.isSorted = true
+	}
+	return r.victims
+}
+
+func (c *Cluster) largestFirst(r *Role) []*Victim {
+	return slices.SortedStableFunc(slices.Values(c.inOrder(r)), func(a, b *Victim) int { return cmp.Compare(b.Size, a.Size) })
 }
 
 // sort puts the agents in order of their cheapest victims, so that a search need look only at the first few.
@@ -81,22 +159,18 @@ func (c *Cluster) sort() {
 		ag.least = ag.Free.Counts()
 		ag.most = ag.least
 		for _, p := range ag.parts {
-			ag.most = ag.most.Add(p.counts)
-			if ag.cheapest == nil || c.compare(p.victim, ag.cheapest) < 0 {
+			if len(p.victim.members) == 0 {
+				ag.most = ag.most.Add(p.counts)
+			}
+			if ag.cheapest == nil || c.rough(p.victim, ag.cheapest) < 0 {
 				ag.cheapest = p.victim
 			}
 		}
 	}
 	slices.SortStableFunc(c.Agents, func(a, b *Agent) int {
-		x, y := a.cheapest, b.cheapest
-		switch {
-		case x == y:
-			return 0
-		case x == nil:
-			return -1
-		case y == nil:
-			return +1
+		if a.cheapest == nil || b.cheapest == nil {
+			return falseFirst(a.cheapest != nil, b.cheapest != nil)
 		}
-		return c.compare(x, y)
+		return c.rough(a.cheapest, b.cheapest)
 	})
 }

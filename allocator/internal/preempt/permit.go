@@ -4,168 +4,183 @@ import (
 	"slices"
 
 	"github.com/allot/allot/allocator/internal/amounts"
-	"github.com/allot/allot/allocator/internal/ledger"
 	"github.com/allot/allot/resources"
 )
 
-// This file says who may go. Its rules are made so that evictions settle: whoever
-// loses a task and submits it again has no ground on which to take the room back.
+// This file is the one place that says who may take from whom. Its rules are made so that evictions
+// settle: whoever loses a task and submits it again has no ground on which to take the room back.
 
-// Ground is why a role may have others evicted.
-type Ground uint8
+// Grounds is a set of reasons for which a role may have others evicted.
+type Grounds uint8
 
+// The grounds. A victim that may go on several goes on the first.
 const (
-	// ForLoan takes back what is lent. The caller shows the search only loans.
-	ForLoan Ground = iota
+	// ForLoan is ForGuarantee for victims that are recallable, at any age. It also takes back the role's reservations.
+	ForLoan Grounds = 1 << iota
 	// ForGuarantee is for tasks that stay within the role's guarantee.
 	ForGuarantee
 	// ForFairShare is for a role below its due.
 	ForFairShare
-	// ForPriority takes tasks of the role itself that have a lower priority.
+	// ForPriority takes the role's own tasks: those of a lower priority, and the spare ones of the same.
 	ForPriority
+
+	forOwners = ForLoan | ForGuarantee
 )
+
+// Has reports whether any of other is in the set.
+func (g Grounds) Has(other Grounds) bool { return g&other != 0 }
+
+func (g Grounds) first() Grounds { return g & -g }
+
+// Terms say whom a plan may take.
+type Terms struct {
+	Grounds
+	// IsAssured is for the caller's own functions: it says that the tasks are within their guarantee as things stand.
+	IsAssured bool
+	// IgnoresAge lets young victims go, to see what would be possible once they have aged.
+	IgnoresAge bool
+	// TakesHung lets hung victims go, and SparesRunning has no other task go with them.
+	TakesHung, SparesRunning bool
+}
+
+// groundsOpen returns those on which v could go, as far as what it is decides that.
+func (s *Search) groundsOpen(v *Victim) Grounds {
+	grounds := s.terms.Grounds
+	switch {
+	case v.isGone() || v.isNeededByGang() || s.Spares != nil && s.Spares(v):
+		return 0
+	case v.Tier == Leaving:
+		return grounds
+	case v.Tier == Hung && !s.terms.TakesHung, v.isRunning() && s.terms.SparesRunning:
+		return 0
+	}
+	if !v.IsRecallable {
+		grounds &^= ForLoan
+	}
+	if v.IsProtected || v.IsYoung && !s.terms.IgnoresAge {
+		grounds &= ForLoan
+	}
+	if v.Tier == Offered || !v.hasStakeOf(s.Role) {
+		return grounds &^ ForPriority
+	}
+	// A role gains nothing else by evicting its own tasks.
+	var own Grounds
+	if v.HasLoan {
+		own = ForLoan
+	}
+	if s.outranks(v) {
+		own |= ForPriority
+	}
+	return grounds & own
+}
+
+func (s *Search) outranks(own *Victim) bool {
+	isSpare := own.Gang != nil
+	return len(own.Stakes) == 1 && (own.Priority < s.Priority || own.Priority == s.Priority && isSpare)
+}
+
+// need is what a victim would go for: the names that are short, and the agents on which they are. It has none if what is short is quota.
+type need struct {
+	short resources.Quantities
+	on    []*Agent
+	// model is that of the task, once its room has been chosen.
+	model resources.Quantities
+}
+
+// groundToTake returns the one on which v may go now, or none.
+func (s *Search) groundToTake(v *Victim, n need) Grounds {
+	grounds := s.groundsOpen(v)
+	if grounds == 0 || v.Tier == Leaving {
+		return grounds.first()
+	}
+	if grounds.Has(ForLoan) && s.hasLentTo(v, n) {
+		return ForLoan
+	}
+	for i := range v.Stakes {
+		if stake := &v.Stakes[i]; stake.Role != s.Role {
+			grounds = s.groundsAgainst(v, stake, n, grounds)
+		} else if v.Tier != Offered {
+			grounds &= ForPriority
+		} else {
+			grounds &^= ForLoan
+		}
+	}
+	return grounds.first()
+}
+
+func (s *Search) mayTake(v *Victim, n need) bool { return s.groundToTake(v, n) != 0 }
+
+// hasLentTo reports whether v has something that the role needs back, and that no guarantee of its own could let it keep.
+func (s *Search) hasLentTo(v *Victim, n need) bool {
+	isNeededBack := func(item resources.Resource) bool {
+		return item.AllocatableTo(s.Role.Name) && n.short.Get(item.Name()) > 0 && s.Task.Accepts(item)
+	}
+	for _, loan := range v.Reservations {
+		if slices.Contains(n.on, loan.Agent) && loan.Resources.Has(isNeededBack) {
+			return true
+		}
+	}
+	return v.HasLoan && s.Role.Account.Covers(s.claim(), nil)
+}
+
+// groundsAgainst returns those of some grounds on which another role must give up its stake in a victim.
+func (s *Search) groundsAgainst(v *Victim, stake *Stake, n need, open Grounds) (grounds Grounds) {
+	if !stake.IsUse {
+		if s.Role.Account.Covers(s.claim(), nil) {
+			return open & forOwners
+		}
+		return 0
+	}
+	// What moves within one subtree leaves the guarantees at and above its root as they are.
+	d := dispute{Search: s, victim: v, stake: stake, common: s.commonWith(stake.Role), short: amounts.ByName(n.short), model: s.Model.Max(n.model)}
+	if open.Has(forOwners) && d.isWonByGuarantee() {
+		grounds |= forOwners
+	}
+	if open.Has(ForFairShare) && d.isWonByShare() {
+		grounds |= ForFairShare
+	}
+	return open & grounds
+}
 
 // couldTake reports false if v may not go, whatever is short.
 func (s *Search) couldTake(v *Victim) bool {
-	switch {
-	case v.gone || v.isNeededByGang() || s.Spares != nil && s.Spares(v):
-		return false
-	case v.Tier == Leaving || s.ground == ForLoan:
-		return true
-	case s.ground == ForPriority:
-		return v.Tier != Offered && v.Priority < s.Priority && len(v.Stakes) == 1 && v.role() == s.Role
-	case v.IsLoan && s.ground != ForGuarantee:
+	if s.groundsOpen(v) == 0 {
 		return false
 	}
+	if v.Tier == Leaving || v.HasLoan || len(v.Reservations) > 0 {
+		return true
+	}
 	for i := range v.Stakes {
-		stake := &v.Stakes[i]
-		isOwn := stake.Role == s.Role
-		if isOwn && v.Tier != Offered {
-			return false // a role gains nothing by evicting its own tasks
-		}
-		if !isOwn && stake.IsFirm && !s.couldYield(stake.Role) {
+		if stake := &v.Stakes[i]; stake.Role != s.Role && stake.IsUse && !s.couldYield(stake.Role) {
 			return false
 		}
 	}
 	return true
 }
 
-func (v *Victim) isNeededByGang() bool { return v.Slack != nil && v.Slack.Tasks <= 0 }
-
-// couldYield reports false if a role may lose nothing firm. Roles only fall as a search goes on, so that is remembered.
+// couldYield reports false if a role may lose nothing that it uses. Roles only fall as a search goes on, so that is remembered.
 func (s *Search) couldYield(r *Role) bool {
 	could, known := s.yields[r]
 	if !known {
-		could = s.ground == ForGuarantee && isAboveGuarantees(r, s.commonWith(r), s.names()) || s.ground == ForFairShare && s.isAboveDue(r)
+		could = s.terms.Has(forOwners) && !s.isWithinGuarantees(r) || s.terms.Has(ForFairShare) && s.isAboveDue(r)
 		s.yields[r] = could
 	}
 	return could
 }
 
+// isWithinGuarantees reports whether a guarantee keeps all of a role's tasks from this search.
+func (s *Search) isWithinGuarantees(r *Role) bool {
+	names := s.names().Add(amounts.Models(s.Role.Account.Unmet()))
+	for common := s.commonWith(r); r != common; r = r.Parent {
+		isAllGuaranteed := amounts.InNamesOf(names, r.Account.Quota().Guarantees).Equal(names)
+		if isAllGuaranteed && !amounts.Overlap(names, r.Account.AboveGuarantee()) {
+			return true
+		}
+	}
+	return false
+}
+
 func (s *Search) isAboveDue(r *Role) bool { return r.OwnHeld.DominantShare(s.Cluster.Total) > r.Due }
-
-// isAboveGuarantees reports whether r, and each ancestor below common, has no guarantee of one of those names or is above it.
-func isAboveGuarantees(r, common *Role, names resources.Quantities) bool {
-	for ; r != common; r = r.Parent {
-		guarantees := r.Account.Quota().Guarantees
-		isAllGuaranteed := amounts.InNamesOf(names, guarantees).Equal(names)
-		if isAllGuaranteed && !amounts.Overlap(names, r.Account.AllCharged().Sub(guarantees)) {
-			return false
-		}
-	}
-	return true
-}
-
-// mayTake reports whether v may go now, for the sake of the names that are short.
-func (s *Search) mayTake(v *Victim, short resources.Quantities) bool {
-	if v.isNeededByGang() {
-		return false
-	}
-	if v.Tier == Leaving || s.ground == ForLoan {
-		return true
-	}
-	for i := range v.Stakes {
-		if stake := &v.Stakes[i]; stake.Role != s.Role && stake.IsFirm && !s.mayYield(stake, short) {
-			return false
-		}
-	}
-	return true
-}
-
-func (s *Search) mayYield(stake *Stake, short resources.Quantities) bool {
-	// What moves within one subtree leaves the guarantees at and above its root as they are.
-	common := s.commonWith(stake.Role)
-	taken := amounts.InNamesOf(stake.Charge, short)
-	if !taken.IsEmpty() && !isAboveGuarantees(stake.Role, common, taken) {
-		return false
-	}
-	// A task that its guarantee would cover, were it submitted again, must not find the same names short.
-	guarded := guardedPart(stake, common)
-	if amounts.Overlap(guarded, short) {
-		return false
-	}
-	contested := amounts.InNamesOf(s.Cluster.Total, short)
-	if s.ground == ForGuarantee {
-		var stop *ledger.Account
-		if common != nil {
-			stop = common.Account
-		}
-		gain := s.gain(stake)
-		if !s.Role.Account.Covers(gain, stop) {
-			return false
-		}
-		// A guarantee of memory is no claim to another's gpus. For those the two stand as equals.
-		return s.Role.Account.Covers(amounts.InNamesOf(gain, short), stop) || s.staysBelow(stake, contested)
-	}
-	return s.isAboveDue(stake.Role) && s.staysBelow(stake, s.Cluster.Total) && (guarded.IsEmpty() || s.staysBelow(stake, contested))
-}
-
-// guardedPart returns the part of a stake that is in the names of a guarantee which its role is nowhere above.
-func guardedPart(stake *Stake, common *Role) (part resources.Quantities) {
-	for r := stake.Role; r != common; r = r.Parent {
-		guarantees := r.Account.Quota().Guarantees
-		guarded := amounts.InNamesOf(stake.Charge, guarantees)
-		if !amounts.Overlap(guarded, r.Account.AllCharged().Sub(guarantees)) {
-			part = part.Max(guarded)
-		}
-	}
-	return part
-}
-
-// staysBelow reports whether the claimant is below the other role now, and will not be
-// above it afterwards. They are compared on the names of total, where their paths part.
-func (s *Search) staysBelow(stake *Stake, total resources.Quantities) bool {
-	common := s.commonWith(stake.Role)
-	mine, myWeight := s.Role.sideBelow(common)
-	theirs, theirWeight := stake.Role.sideBelow(common)
-	theirsAfter := theirs.Sub(stake.Counted).DominantShare(total) / theirWeight
-	if total.IsEmpty() {
-		return true
-	}
-	return mine.DominantShare(total)/myWeight < theirsAfter && mine.Add(s.gain(stake)).DominantShare(total)/myWeight <= theirsAfter
-}
-
-// staysBelowAll reports whether the claimant is not above any role that it has taken from for fair share.
-func (s *Search) staysBelowAll() bool {
-	total := s.Cluster.Total
-	return !slices.ContainsFunc(s.Role.yielded, func(r *Role) bool {
-		common := s.commonWith(r)
-		mine, myWeight := s.Role.sideBelow(common)
-		theirs, theirWeight := r.sideBelow(common)
-		return mine.DominantShare(total)/myWeight > theirs.DominantShare(total)/theirWeight
-	})
-}
-
-// sideBelow returns what is held, and with what weight, by the child of common that r is in.
-func (r *Role) sideBelow(common *Role) (resources.Quantities, float64) {
-	if r == common {
-		return r.OwnHeld, 1
-	}
-	for r.Parent != common {
-		r = r.Parent
-	}
-	return r.Held, r.Weight
-}
 
 // commonWith returns the lowest role that has both r and the claimant within it, or nil.
 func (s *Search) commonWith(r *Role) *Role {

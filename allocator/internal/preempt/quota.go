@@ -4,59 +4,83 @@ import (
 	"slices"
 
 	"github.com/allot/allot/allocator/internal/amounts"
+	"github.com/allot/allot/allocator/internal/ledger"
 	"github.com/allot/allot/allocator/internal/place"
 	"github.com/allot/allot/resources"
 )
 
-// freeQuota takes victims on any agents until the role's budget has that much, and reports whether it does.
-func (s *Search) freeQuota(want resources.Quantities) bool {
-	short := want.Sub(s.budget())
-	if short.IsEmpty() {
-		return true
-	}
-	s.takeForQuota(want, func(v *Victim) bool { return s.mayTake(v, short) })
-	return s.budget().Contains(want)
+func (s *Search) budget() resources.Quantities {
+	var b ledger.Budget
+	s.Role.Account.FillBudget(&b, s.Reach)
+	return b.Amount
 }
 
-// takeForQuota takes victims in order, while the budget lacks part of want and one could lessen that.
-func (s *Search) takeForQuota(want resources.Quantities, mayTake func(*Victim) bool) {
-	c := s.Cluster
+// lackOfQuota returns what the role may not be given of a stake.
+func (s *Search) lackOfQuota(want *Stake) resources.Quantities {
+	lack := want.Charge.Sub(s.budget())
+	if want.OnLoan.IsEmpty() {
+		return lack
+	}
+	return lack.Max(s.Role.Account.AllowanceFor(s.Reach).Excess(want.Charge.Add(want.OnLoan)))
+}
+
+// freeQuota takes victims on any agents until the role may be given a stake. It returns what is still lacking.
+func (s *Search) freeQuota(want *Stake) resources.Quantities {
+	short := s.lackOfQuota(want)
+	if short.IsEmpty() {
+		return short
+	}
+	before, shortFor := len(s.victims), func(*Victim) resources.Quantities { return short }
+	s.takeForQuota(want, s.Cluster.inOrder, shortFor)
+	if len(s.victims) > before && !s.lackOfQuota(want).IsEmpty() {
+		// Small victims may have brought a role to its line, where a large one would have been enough.
+		s.spareFrom(before)
+		s.takeForQuota(want, s.Cluster.largestFirst, shortFor)
+	}
+	return s.lackOfQuota(want)
+}
+
+// takeForQuota takes victims in order, while quota is lacking and one could lessen that. ShortFor says what one would go for, or nothing if it is to stay.
+func (s *Search) takeForQuota(want *Stake, lineOf func(*Role) []*Victim, shortFor func(*Victim) resources.Quantities) {
 	// One line for each role, as a role's excess falls with every victim that it yields.
 	var lines [][]*Victim
-	for _, r := range c.byRole {
-		if !r.isSorted {
-			slices.SortFunc(r.victims, c.compare)
-			r.isSorted = true
-		}
-		lines = append(lines, r.victims)
+	model := amounts.Models(want.Charge)
+	for _, r := range s.Cluster.byRole {
+		lines = append(lines, lineOf(r))
 	}
-	for lack := want.Sub(s.budget()); !lack.IsEmpty(); lack = want.Sub(s.budget()) {
-		var next *Victim
-		for i, line := range lines {
-			for len(line) > 0 && (!s.couldTake(line[0]) || !s.easesQuota(line[0], want, lack) || !mayTake(line[0])) {
-				line = line[1:]
+	for lack := s.lackOfQuota(want); !lack.IsEmpty(); lack = s.lackOfQuota(want) {
+		helps := func(v *Victim) bool {
+			if !s.couldTake(v) || !s.easesQuota(v, want, lack) {
+				return false
 			}
-			lines[i] = line
-			if len(line) > 0 && (next == nil || c.compare(line[0], next) < 0) {
-				next = line[0]
+			short := shortFor(v)
+			return !short.IsEmpty() && s.mayTake(v, need{short: short, model: model})
+		}
+		var firstOfRoles []*Victim
+		for i, line := range lines {
+			lines[i] = nil
+			if at := slices.IndexFunc(line, helps); at >= 0 {
+				lines[i] = line[at:]
+				firstOfRoles = append(firstOfRoles, line[at])
 			}
 		}
-		if next == nil {
+		if len(firstOfRoles) == 0 {
 			return
 		}
-		s.take(next)
+		next := slices.MinFunc(firstOfRoles, s.compare)
+		s.take(next, need{short: shortFor(next), model: model})
 	}
 }
 
 // easesQuota reports whether a victim frees any of what is lacking: under the lowest limit that is in the way, or else as headroom.
-func (s *Search) easesQuota(v *Victim, want, lack resources.Quantities) bool {
+func (s *Search) easesQuota(v *Victim, want *Stake, lack resources.Quantities) bool {
 	if v.Tier == Leaving {
 		return false // it is counted already
 	}
 	for limiter := s.Role; limiter != nil; limiter = limiter.Parent {
-		over := s.Role.Account.AllowanceUnder(limiter.Account).Excess(want)
+		over := s.Role.Account.AllowanceUnder(limiter.Account, s.Reach).Excess(want.Charge.Add(want.OnLoan))
 		if slices.ContainsFunc(v.Stakes, func(stake Stake) bool {
-			return stake.Role.isWithin(limiter) && amounts.Overlap(stake.Charge.Add(stake.Borrowed), over)
+			return stake.Role.isWithin(limiter) && amounts.Overlap(stake.Charge.Add(stake.OnLoan), over)
 		}) {
 			return true
 		}
@@ -67,18 +91,20 @@ func (s *Search) easesQuota(v *Victim, want, lack resources.Quantities) bool {
 
 // Pieces frees as much of want as it may, in any pieces, for a role that has not said what its tasks are.
 // IsEnough reports whether that much room on an agent is worth offering to it.
-func (s *Search) Pieces(ground Ground, want resources.Quantities, isEnough func(*Agent, resources.Resources) bool) Plan {
-	s.begin(ground)
+func (s *Search) Pieces(terms Terms, want resources.Quantities, isEnough func(*Agent, resources.Resources) bool) Plan {
 	before := want.Sub(s.budget())
+	s.begin(terms, before)
 	s.lacking = before
 	// The role has the pieces so far only by its budget, so its share must be told of them.
-	var gained resources.Quantities
-	s.takeForQuota(want, func(v *Victim) bool {
+	s.takeForQuota(&Stake{Charge: want}, s.Cluster.inOrder, func(v *Victim) (short resources.Quantities) {
 		s.lacking = want.Sub(s.budget())
-		s.Role.changeHeld(resources.Quantities.Sub, gained)
-		gained = before.Sub(s.lacking)
-		s.Role.changeHeld(resources.Quantities.Add, gained)
-		return slices.ContainsFunc(v.agents, s.Allows) && s.mayTake(v, s.lacking)
+		s.Role.changeHeld(resources.Quantities.Sub, s.settled)
+		s.settled = before.Sub(s.lacking)
+		s.Role.changeHeld(resources.Quantities.Add, s.settled)
+		if slices.ContainsFunc(v.agents, s.Allows) {
+			short = s.lacking
+		}
+		return short
 	})
 	lack := want.Sub(s.budget())
 	s.spareIf(func(*Victim) bool { return lack.Contains(want.Sub(s.budget())) })

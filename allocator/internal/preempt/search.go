@@ -15,24 +15,31 @@ type Search struct {
 	Role    *Role
 	// Task has an empty shape in a search for [Search.Pieces].
 	Task place.Task
-	// Priority is that of the tasks, for ForPriority.
+	// Model has something under the name of the one model that the tasks take, if they take only one.
+	Model resources.Quantities
+	// Reach is that of the tasks' budget.
+	Reach ledger.Reach
+	// Priority is that of the tasks, for ForPriority, and Due the role's, for ForFairShare.
 	Priority int
+	Due      Due
 	// Allows reports whether the tasks may run on an agent, and Usable returns what they may have of its resources.
 	Allows func(*Agent) bool
 	Usable func(*Agent, resources.Resources) resources.Resources
-	// Rules are those of the tasks. A search with any makes one plan only.
-	Rules place.Rules[*Agent]
+	// Rules are those of the tasks, and Replicas the victims that they count. A search with any rules makes one plan only.
+	Rules    place.Rules[*Agent]
+	Replicas []Replica
 	// Held, if set, returns free room that the tasks must leave on an agent.
 	Held func(*Agent) place.Kept
 	// Spares, if set, reports whether a victim is out of the question.
 	Spares func(*Victim) bool
 
-	ground Ground
-	yields map[*Role]bool
+	terms      Terms
+	yields     map[*Role]bool
+	replicasOf map[*Victim][]Replica
 	// agents are those to search, in the cluster's order: all, or those of one area.
 	agents []*Agent
 	area   map[*Agent]bool // the same, or nil for all
-	// options are the agents that the next task is chosen among. Those from next on in agents are still
+	// options are the ways that the next task is chosen among. The agents from next on are still
 	// to be looked at, and before them those in revisit, on which something has been freed.
 	options []option
 	next    int
@@ -42,12 +49,16 @@ type Search struct {
 	plans []Plan
 
 	// The plan in hand.
+	size      float64 // the dominant share of all that it is for
 	tasksLeft int
 	lacking   resources.Quantities // of the pieces wanted
+	settled   resources.Quantities // what its tasks so far add to the role's share
 	victims   []*Victim
 	spots     []place.Spot[*Agent]
-	// hasTakenGuarded says that it has tried a victim under a guarantee, whose going may have barred others.
-	hasTakenGuarded bool
+	// hasTriedOthers says that it has tried a victim whose going may have barred a better one.
+	hasTriedOthers bool
+	// hasBoughtGround says that one of the role's own victims goes only so that others may.
+	hasBoughtGround bool
 }
 
 // Plan is where some tasks go, and who goes for them.
@@ -66,18 +77,22 @@ const (
 	NoQuota           // those who may go do not free enough quota
 )
 
-// begin starts a plan. What is known of agents holds for one ground only.
-func (s *Search) begin(ground Ground) {
+// begin starts a plan for that much. What is known of agents holds under the same terms only.
+func (s *Search) begin(terms Terms, amount resources.Quantities) {
 	s.Cluster.sort()
-	if s.yields == nil || ground != s.ground {
-		s.ground = ground
+	if s.yields == nil || terms != s.terms {
+		s.terms = terms
 		s.yields = map[*Role]bool{}
-		s.options, s.revisit = nil, nil
-		s.next = 0
+		s.forgetOptions()
 	}
+	s.size = amount.DominantShare(s.Cluster.Total)
 	s.victims, s.spots = nil, nil
-	s.hasTakenGuarded = false
+	s.settled = resources.Quantities{}
+	s.hasTriedOthers, s.hasBoughtGround = false, false
 }
+
+// Terms returns those of the plan in hand.
+func (s *Search) Terms() Terms { return s.terms }
 
 // names returns something in each name that the search is after.
 func (s *Search) names() resources.Quantities { return s.Task.Shape.Add(s.lacking) }
@@ -87,49 +102,72 @@ func (s *Search) gain(stake *Stake) resources.Quantities {
 	return s.Task.Shape.Times(s.tasksLeft).Add(s.lacking.Min(stake.Counted))
 }
 
+// claim returns all that the role still stands to be charged by the plan in hand.
+func (s *Search) claim() resources.Quantities {
+	return amounts.OfModels(s.Task.Shape.Times(s.tasksLeft).Add(s.lacking), s.Model)
+}
+
 // Tasks makes room for that many tasks, all or none, and with no victim that it could spare.
-func (s *Search) Tasks(ground Ground, count int) (Plan, Failure) {
+func (s *Search) Tasks(terms Terms, count int) (Plan, Failure) {
 	s.Cluster.sort()
 	if s.Rules.Arrangement != nil {
-		return s.tasksInOneArea(ground, count)
+		return s.tasksInOneArea(terms, count)
 	}
 	s.agents = s.Cluster.Agents
-	plan, failure := s.tasks(ground, count)
+	plan, failure := s.tasks(terms, count)
 	if failure == Succeeded {
 		s.plans = append(s.plans, plan)
 	}
 	return plan, failure
 }
 
-func (s *Search) tasks(ground Ground, count int) (Plan, Failure) {
-	s.begin(ground)
-	yielded := len(s.Role.yielded)
-	failure := Succeeded
-	for s.tasksLeft = count; s.tasksLeft > 0 && failure == Succeeded; s.tasksLeft-- {
-		failure = s.addTask()
+// tasks has a second try with the role's own victims gone first, as that may bring it within its guarantee or its due.
+func (s *Search) tasks(terms Terms, count int) (Plan, Failure) {
+	amount := s.Task.Shape.Times(count)
+	s.begin(terms, amount)
+	failure := s.complete(count)
+	if failure != Succeeded && terms.Has(ForPriority) && terms.Has(^ForPriority) && len(s.Cluster.byRole) > 1 {
+		s.begin(terms, amount)
+		if s.takeOwn(); len(s.victims) > 0 {
+			failure = s.complete(count)
+		}
 	}
-	if failure != Succeeded && ground == ForGuarantee && s.hasTakenGuarded {
+	return Plan{s.victims, s.spots}, failure
+}
+
+// takeOwn takes all that the tasks outrank.
+func (s *Search) takeOwn() {
+	for _, v := range s.Cluster.inOrder(s.Role) {
+		if s.groundToTake(v, need{}) == ForPriority {
+			s.take(v, need{})
+		}
+	}
+}
+
+// complete adds that many tasks to the plan in hand, or else undoes it.
+func (s *Search) complete(count int) Failure {
+	yielded, takenBefore := len(s.Role.yielded), len(s.victims)
+	failure := s.addTasks(count)
+	if failure != Succeeded && s.hasTriedOthers && !s.terms.IgnoresAge {
 		s.unsettle()
-		s.spareFrom(0)
+		s.spareFrom(takenBefore)
 		s.yields = map[*Role]bool{}
 		if s.tryEverySet(count) {
 			failure = Succeeded
-			s.options, s.revisit = nil, nil
-			s.next = 0
+			s.forgetOptions()
 		}
 	}
 	if failure == Succeeded {
 		s.spareUnneeded(count, resources.Quantities{})
-		s.noteYielded()
-		if ground == ForFairShare && !s.staysBelowAll() {
+		// A task that frees nothing of use would start again at once, and so buys no lower share.
+		if s.noteYielded() && (s.hasBoughtGround || !s.staysBelowAll()) {
 			failure = NoRoom
 		}
 	}
 	if failure != Succeeded {
 		s.undo(yielded)
-		return Plan{}, failure
 	}
-	return Plan{s.victims, s.spots}, Succeeded
+	return failure
 }
 
 // undo takes back the plan in hand. The role had taken from that many others before it.
@@ -140,36 +178,77 @@ func (s *Search) undo(yielded int) {
 	s.yields = nil // what it knows of roles and agents rested on the plan
 }
 
-func (s *Search) noteYielded() {
+// noteYielded reports whether the plan in hand rests on fair share.
+func (s *Search) noteYielded() (isForShare bool) {
 	for _, v := range s.victims {
-		if r := v.role(); s.ground == ForFairShare && v.Tier == Firm && !slices.Contains(s.Role.yielded, r) {
+		if v.Ground != ForFairShare || v.Tier < Firm {
+			continue
+		}
+		isForShare = true
+		r := s.rivalIn(&v.Stakes[0])
+		if !slices.ContainsFunc(s.Role.yielded, func(known rival) bool { return known.role == r.role }) {
 			s.Role.yielded = append(s.Role.yielded, r)
 		}
 	}
+	return isForShare
 }
 
-func (s *Search) addTask() Failure {
-	best, found := s.cheapest()
-	if !found {
-		return NoRoom
+// addTasks asks quota only once it has chosen a task's room. So where that fails for a model, it chooses again without that one.
+func (s *Search) addTasks(count int) Failure {
+	defer func() { s.Task.Barred = nil }()
+	failure := NoRoom
+	for s.tasksLeft = count; s.tasksLeft > 0; {
+		best, found := s.cheapest()
+		if !found {
+			return failure
+		}
+		before := len(s.victims)
+		lack := s.addTask(best)
+		if lack.IsEmpty() {
+			s.tasksLeft--
+			continue
+		}
+		failure = NoQuota
+		barred := len(s.Task.Barred)
+		for model := range amounts.Models(lack).All() {
+			if !slices.Contains(s.Task.Barred, model) {
+				s.Task.Barred = append(s.Task.Barred, model)
+			}
+		}
+		if len(s.Task.Barred) == barred {
+			return failure
+		}
+		s.spareFrom(before)
+		s.yields = map[*Role]bool{}
+		s.forgetOptions()
 	}
-	for _, v := range best.victims {
-		s.take(v)
-	}
-	task, _ := s.Task.Pick(s.roomOn(best.agent, nil))
-	if !s.freeQuota(task.PlainQuantities()) {
-		return NoQuota
-	}
-	s.settle(place.Spot[*Agent]{Agent: best.agent, Resources: task})
 	return Succeeded
 }
 
+// addTask returns the quota that the task lacks, if that keeps it from being added.
+func (s *Search) addTask(way option) (lack resources.Quantities) {
+	for _, v := range way.victims {
+		s.take(v, way.need)
+	}
+	task, _ := s.Task.Pick(s.roomOn(way.agent, nil))
+	if lack = s.freeQuota(s.stakeIn(task)); lack.IsEmpty() {
+		s.settle(place.Spot[*Agent]{Agent: way.agent, Resources: task})
+	}
+	return lack
+}
+
 // take adds a victim to the plan in hand.
-func (s *Search) take(v *Victim) {
+func (s *Search) take(v *Victim, n need) {
+	v.Ground, v.need = s.groundToTake(v, n), n
 	s.Cluster.take(v)
-	s.hasTakenGuarded = s.hasTakenGuarded || v.isUnderGuarantee()
+	s.noteTried(v)
 	s.victims = append(s.victims, v)
 	s.revisit = append(s.revisit, v.agents...)
+}
+
+// noteTried is for a victim that is taken, if only to see. A role yields just so far, and an elastic gang has few tasks to spare.
+func (s *Search) noteTried(v *Victim) {
+	s.hasTriedOthers = s.hasTriedOthers || v.Tier != Leaving && (v.role() != s.Role || v.Gang != nil)
 }
 
 // spareFrom spares the plan's victims from that one on.
@@ -188,18 +267,23 @@ func (s *Search) roomOn(ag *Agent, also *Victim) resources.Resources {
 	return s.Usable(ag, room)
 }
 
-// Ground returns that of the plan in hand.
-func (s *Search) Ground() Ground { return s.ground }
-
+// stakeIn returns what the role gains with a task.
 func (s *Search) stakeIn(task resources.Resources) *Stake {
 	plain := task.PlainQuantities()
-	return &Stake{Role: s.Role, Use: ledger.Offered, Charge: plain, Headroom: plain, Counted: task.Quantities()}
+	stake := &Stake{Role: s.Role, Use: ledger.Offered, Charge: plain, Headroom: plain, Counted: task.Quantities()}
+	if s.Reach == ledger.Borrowing {
+		stake.Recallable = ledger.RecallablePart(plain)
+		stake.OnLoan = amounts.WithModels(s.Task.Loan(task))
+	}
+	return stake
 }
 
 // settle books a task, as if the role had been offered it.
 func (s *Search) settle(spot place.Spot[*Agent]) {
+	stake := s.stakeIn(spot.Resources)
 	spot.Agent.taken = spot.Agent.taken.Add(place.UsedUp(spot.Resources))
-	s.Cluster.Gain(s.stakeIn(spot.Resources))
+	s.Cluster.Plan(stake)
+	s.settled = s.settled.Add(stake.Counted)
 	s.spots = append(s.spots, spot)
 	s.Rules.Take(spot.Agent)
 }
@@ -208,16 +292,11 @@ func (s *Search) settle(spot place.Spot[*Agent]) {
 func (s *Search) unsettle() {
 	for _, spot := range s.spots {
 		spot.Agent.taken = spot.Agent.taken.Sub(spot.Resources)
-		s.Cluster.Lose(s.stakeIn(spot.Resources))
+		s.Cluster.unplan(s.stakeIn(spot.Resources))
 	}
 	s.Rules.Restart()
 	s.spots = nil
-}
-
-func (s *Search) budget() resources.Quantities {
-	var b ledger.Budget
-	s.Role.Account.FillBudget(&b, true)
-	return b.Amount
+	s.settled = resources.Quantities{}
 }
 
 // lackOn returns what the task lacks on an agent.
@@ -227,5 +306,5 @@ func (s *Search) lackOn(ag *Agent, also *Victim) resources.Quantities {
 
 // helps reports whether a part frees any of what is lacking, in a form that the task can use.
 func (s *Search) helps(ag *Agent, p *part, lack resources.Quantities) bool {
-	return amounts.Overlap(p.counts, lack) && amounts.Overlap(s.Usable(ag, p.frees).Counts(), lack)
+	return amounts.Overlap(p.counts, lack) && amounts.Overlap(s.Usable(ag, p.frees).Filter(s.Task.Accepts).Counts(), lack)
 }

@@ -36,7 +36,7 @@ type task struct {
 func newStage(agents int, guarantees map[string]int) *stage {
 	s := &stage{roles: map[string]*preempt.Role{}}
 	for _, name := range []string{"owner", "x", "y"} {
-		s.roles[name] = &preempt.Role{Name: name, Account: s.books.Open(name, nil), Weight: 1}
+		s.roles[name] = &preempt.Role{Name: name, Account: s.books.Open(name, nil), Weight: 1, HasClaim: func(*ledger.Account) bool { return false }}
 		s.roles[name].Account.SetQuota(cpus(guarantees[name]), resources.Limits{})
 	}
 	for i := range agents {
@@ -49,7 +49,7 @@ func newStage(agents int, guarantees map[string]int) *stage {
 func (s *stage) run(role string, agent, size int, v preempt.Victim) {
 	v.Number, v.Name = len(s.tasks), fmt.Sprint("t", len(s.tasks))
 	v.Tasks, v.Size = 1, float64(size)
-	stake := preempt.Stake{Role: s.roles[role], Use: ledger.Allocated, Charge: cpus(size), Headroom: cpus(size), Counted: cpus(size), IsFirm: true}
+	stake := preempt.Stake{Role: s.roles[role], Use: ledger.Allocated, Charge: cpus(size), Headroom: cpus(size), Counted: cpus(size), IsUse: true}
 	s.Gain(&stake)
 	if v.Tier == preempt.Leaving {
 		s.Lose(&stake)
@@ -63,7 +63,7 @@ func (s *stage) run(role string, agent, size int, v preempt.Victim) {
 
 func (s *stage) search(size int) *preempt.Search {
 	return &preempt.Search{
-		Cluster: &s.Cluster, Role: s.roles["owner"], Task: place.Task{Shape: cpus(size)},
+		Cluster: &s.Cluster, Role: s.roles["owner"], Task: place.Task{Shape: cpus(size)}, Reach: ledger.Guaranteed, Due: preempt.Due{Share: 1},
 		Allows: func(*preempt.Agent) bool { return true },
 		Usable: func(_ *preempt.Agent, room resources.Resources) resources.Resources { return room },
 	}
@@ -108,7 +108,7 @@ func TestVictimsForAGuaranteeAgainstEverySet(t *testing.T) {
 			exists = exists || mayGo && fit >= count
 		}
 		required := s.books.Required()
-		plan, failure := s.search(size).Tasks(preempt.ForGuarantee, count)
+		plan, failure := s.search(size).Tasks(preempt.Terms{Grounds: preempt.ForGuarantee}, count)
 		require.Equal(t, exists, failure == preempt.Succeeded, "round %d", round)
 		if !exists {
 			require.Equal(t, required.String(), s.books.Required().String(), "a search that fails leaves the ledger as it was")
@@ -154,16 +154,16 @@ func TestVictimsGoInOrder(t *testing.T) {
 		}
 		search := s.search(1)
 		for _, task := range slices.Backward(s.tasks) {
-			plan, _ := search.Tasks(preempt.ForGuarantee, 1)
+			plan, _ := search.Tasks(preempt.Terms{Grounds: preempt.ForGuarantee}, 1)
 			require.Equal(t, []string{task.victim.Name}, namesIn(plan), "on %d agents", agents)
 		}
 	}
 }
 
 func TestEachGroundStopsAtItsLine(t *testing.T) {
-	served := func(search *preempt.Search, ground preempt.Ground) (tasks int) {
+	served := func(search *preempt.Search, ground preempt.Grounds) (tasks int) {
 		for ; ; tasks++ {
-			if _, failure := search.Tasks(ground, 1); failure != preempt.Succeeded {
+			if _, failure := search.Tasks(preempt.Terms{Grounds: ground}, 1); failure != preempt.Succeeded {
 				return tasks
 			}
 		}
@@ -188,7 +188,10 @@ func TestEachGroundStopsAtItsLine(t *testing.T) {
 	assert.Equal(t, 3, served(own, preempt.ForPriority), "lower priorities alone")
 	assert.Equal(t, 0, served(other, preempt.ForPriority), "and none of another role")
 
-	surplus := &preempt.Slack{Tasks: 3}
-	elastic := filled("x", func(int) preempt.Victim { return preempt.Victim{Tier: preempt.Firm, Slack: surplus} })
+	elastic := filled("x", func(int) preempt.Victim { return preempt.Victim{Tier: preempt.Firm} })
+	gang := &preempt.Victim{SpareTasks: 3, IsProtected: true}
+	for _, task := range elastic.tasks {
+		gang.Include(task.victim)
+	}
 	assert.Equal(t, 3, served(elastic.search(1), preempt.ForFairShare), "down to an elastic gang's least")
 }

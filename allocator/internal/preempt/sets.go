@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/allot/allot/resources"
+	"github.com/allot/allot/allocator/internal/place"
 )
 
-// A role yields only while it is above its guarantee. So the cheapest victim for one task may bring its role to the line, and
+// A role yields only while it is above its guarantee or its due. So the cheapest victim for one task may bring its role to the line, and
 // bar a dearer one that would have made room for all. This file is the second try, after such a search has failed.
 
 // mostTried is how many victims the second try chooses among. It tries every set of them.
@@ -23,8 +23,9 @@ type setSearch struct {
 	seen       [1 << mostTried]bool
 }
 
-// tryEverySet starts from an empty plan. If it fails, the plan is empty again.
+// tryEverySet starts from a plan with no tasks. If it fails, the plan is as it was.
 func (s *Search) tryEverySet(tasks int) bool {
+	before := len(s.victims)
 	t := &setSearch{Search: s, tasks: tasks, slots: map[*Agent]int{}}
 	s.tasksLeft = tasks
 	t.gather()
@@ -36,34 +37,40 @@ func (s *Search) tryEverySet(tasks int) bool {
 	if t.couldBeEnough(total) && t.grow(0, total) {
 		return true
 	}
-	s.spareFrom(0)
+	s.spareFrom(before)
 	return false
 }
 
 // gather takes those already leaving, which no rule bars, and keeps the largest of the rest as candidates.
 func (t *setSearch) gather() {
+	isKnown := map[*Victim]bool{}
 	for _, ag := range t.Search.agents {
-		couldGo := func(v *Victim) bool { return v.gone || t.couldTake(v) }
-		if !ag.mayFit(&t.Task.Shape, couldGo) || !t.allows(ag) {
+		if !t.couldClear(ag) {
 			continue
 		}
 		t.agents = append(t.agents, ag)
+		t.slots[ag] = t.Task.Count(t.roomOn(ag, nil), t.tasks)
+		useful := t.inTheWayOf(ag)
 		for i := range ag.parts {
-			switch p := &ag.parts[i]; {
-			case !t.couldTake(p.victim) || !t.helps(ag, p, t.Task.Shape):
-			case p.victim.Tier == Leaving:
-				t.take(p.victim)
-			case p.victim.agents[0] == ag || !slices.Contains(t.candidates, p.victim):
-				t.candidates = append(t.candidates, p.victim)
+			if p := &ag.parts[i]; t.couldTake(p.victim) && t.helps(ag, p, t.Task.Shape) {
+				useful = append(useful, p.victim)
+			}
+		}
+		for _, v := range useful {
+			if v.Tier == Leaving {
+				t.take(v, need{})
+			} else if !isKnown[v] {
+				isKnown[v] = true
+				t.candidates = append(t.candidates, v)
 			}
 		}
 	}
-	slices.SortFunc(t.candidates, func(a, b *Victim) int {
-		return cmp.Or(cmp.Compare(b.Size*float64(b.Tasks), a.Size*float64(a.Tasks)), cmp.Compare(a.Number, b.Number))
+	t.candidates = slices.DeleteFunc(t.candidates, func(v *Victim) bool {
+		return !t.mayTake(v, need{short: t.Task.Shape, on: t.agents}) && !t.mayTake(v, t.needOf(v))
 	})
-	t.candidates = slices.Compact(t.candidates)
+	slices.SortFunc(t.candidates, func(a, b *Victim) int { return cmp.Or(cmp.Compare(b.Size, a.Size), cmp.Compare(a.Number, b.Number)) })
 	t.candidates = t.candidates[:min(len(t.candidates), mostTried)]
-	slices.SortFunc(t.candidates, t.Cluster.compare)
+	slices.SortFunc(t.candidates, t.Cluster.rough)
 }
 
 // couldBeEnough reports whether there would be room with all candidates gone.
@@ -82,20 +89,17 @@ func (t *setSearch) couldBeEnough(total int) bool {
 // grow adds candidates to a set, which has a bit for each and leaves room for that many tasks, until all fit.
 func (t *setSearch) grow(set, total int) bool {
 	if total >= t.tasks {
-		if spots, fits := t.fit(t.agents, t.slots, t.tasks); fits {
-			for _, spot := range spots {
-				t.settle(spot)
-			}
-			return true
+		if spots, hasRoom := t.findRoom(); hasRoom {
+			return t.settleAll(spots) // as that takes all that could free quota, no larger set would do
 		}
 	}
 	for i, v := range t.candidates {
 		larger := set | 1<<i
-		if v.gone || t.seen[larger] || !t.mayTake(v, t.shortFor(v)) {
+		if t.seen[larger] || !t.mayTake(v, t.needOf(v)) {
 			continue
 		}
 		t.seen[larger] = true
-		t.take(v)
+		t.take(v, t.needOf(v))
 		if t.grow(larger, total+t.recount(v, t.slots, t.tasks)) {
 			return true
 		}
@@ -105,19 +109,41 @@ func (t *setSearch) grow(set, total int) bool {
 	return false
 }
 
-// shortFor returns what one more task lacks on a victim's agents, or the whole task if that is only room in one piece.
-func (t *setSearch) shortFor(v *Victim) (short resources.Quantities) {
+// needOf returns what one more task lacks on a victim's agents, or the whole task if that is only room in one piece.
+func (t *setSearch) needOf(v *Victim) (n need) {
 	for _, ag := range v.agents {
 		if slots, counts := t.slots[ag]; counts {
-			short = short.Max(t.Task.Shape.Times(slots + 1).Sub(t.roomOn(ag, nil).Counts()))
+			n.short = n.short.Max(t.Task.Shape.Times(slots + 1).Sub(t.roomOn(ag, nil).Counts()))
+			n.on = append(n.on, ag)
 		}
 	}
-	if short.IsEmpty() {
-		return t.Task.Shape
+	if n.short.IsEmpty() {
+		n.short = t.Task.Shape
 	}
-	return short
+	return n
 }
 
-func (v *Victim) isUnderGuarantee() bool {
-	return v.Tier != Leaving && slices.ContainsFunc(v.Stakes, func(stake Stake) bool { return !stake.Role.Account.Guarded(stake.Charge).IsEmpty() })
+// findRoom places the tasks within quota if it can, and otherwise anywhere.
+func (t *setSearch) findRoom() ([]place.Spot[*Agent], bool) {
+	if spots, fits := t.fit(t.agents, t.slots, t.tasks, t.quota()); fits {
+		return spots, true
+	}
+	return t.fit(t.agents, t.slots, t.tasks, place.Budget{})
+}
+
+// settleAll takes more victims if the tasks lack quota. It changes nothing if it reports false.
+func (t *setSearch) settleAll(spots []place.Spot[*Agent]) bool {
+	var want Stake
+	for _, spot := range spots {
+		want.add(t.stakeIn(spot.Resources))
+	}
+	before := len(t.victims)
+	if !t.freeQuota(&want).IsEmpty() {
+		t.spareFrom(before)
+		return false
+	}
+	for _, spot := range spots {
+		t.settle(spot)
+	}
+	return true
 }

@@ -14,29 +14,106 @@ import (
 // for a later task or for quota, above all a group, often frees room that makes an earlier one needless.
 // The tasks are taken to need at least that much quota, which saves fitting them anew for each victim that frees it.
 func (s *Search) spareUnneeded(count int, quota resources.Quantities) {
-	if len(s.victims) < 2 && count == 1 {
+	if len(s.victims) == 0 || len(s.victims) == 1 && count == 1 && len(s.victims[0].members) == 0 {
 		return
 	}
-	spots := s.spots
+	sp := sparing{Search: s, count: count, leastQuota: quota, refitted: s.spots}
 	s.unsettle()
+	s.tasksLeft = count
 	s.takeLeaving()
-	agents, slots, total := s.countSlots(spots, count)
+	sp.touched, sp.slots, sp.total = s.countSlots(sp.refitted, count)
 	for i, v := range slices.Backward(s.victims) {
-		s.Cluster.spare(v)
-		left := total + s.recount(v, slots, count)
-		if left >= count && s.budget().Contains(quota) {
-			if refitted, fits := s.fit(agents, slots, count); fits {
-				s.victims = slices.Delete(s.victims, i, i+1)
-				spots, total = refitted, left
-				continue
-			}
+		if sp.spare(v) {
+			s.victims = slices.Delete(s.victims, i, i+1)
 		}
-		s.Cluster.take(v)
-		s.recount(v, slots, count)
 	}
-	for _, spot := range spots {
+	for i, v := range slices.Backward(s.victims) {
+		if tasks := sp.shrink(v); len(tasks) > 0 {
+			s.victims = slices.Replace(s.victims, i, i+1, tasks...)
+		}
+	}
+	for _, spot := range sp.refitted {
 		s.settle(spot)
 	}
+}
+
+// sparing is the plan in hand, while its tasks are not settled.
+type sparing struct {
+	*Search
+	count      int
+	leastQuota resources.Quantities
+	refitted   []place.Spot[*Agent]
+	// slots has how many tasks fit on each agent that the plan has touched, and total is their sum.
+	touched []*Agent
+	slots   map[*Agent]int
+	total   int
+}
+
+// spare reports whether the tasks fit without a victim, and otherwise leaves it taken.
+func (sp *sparing) spare(v *Victim) bool {
+	sp.Cluster.spare(v)
+	left := sp.total + sp.recount(v, sp.slots, sp.count)
+	if left >= sp.count && sp.budget().Contains(sp.leastQuota) {
+		if spots, fits := sp.fit(sp.touched, sp.slots, sp.count, sp.quota()); fits && sp.keepsGroundsWithout(v) {
+			sp.refitted, sp.total = spots, left
+			return true
+		}
+	}
+	sp.Cluster.take(v)
+	sp.recount(v, sp.slots, sp.count)
+	return false
+}
+
+// shrink takes some of an elastic gang's tasks in place of all, if it can spare that many, and returns them.
+// They may be more than could have gone one by one, as together they take its role past a line as the gang would.
+func (sp *sparing) shrink(gang *Victim) (tasks []*Victim) {
+	// The ground of a loan holds only against the tasks that have it.
+	if len(gang.members) == 0 || gang.Ground == ForLoan && sp.hasLentTo(gang, gang.need) {
+		return nil
+	}
+	spots := sp.refitted
+	sp.Cluster.spare(gang)
+	tasks = slices.DeleteFunc(slices.Clone(gang.members), (*Victim).isGone)
+	for _, task := range tasks {
+		task.Ground, task.need = gang.Ground, gang.need
+		sp.Cluster.take(task)
+	}
+	tasks = slices.DeleteFunc(tasks, sp.spare)
+	if gang.SpareTasks >= 0 {
+		return tasks
+	}
+	for _, task := range tasks {
+		sp.Cluster.spare(task)
+	}
+	sp.Cluster.take(gang)
+	sp.total += sp.recount(gang, sp.slots, sp.count)
+	sp.refitted = spots
+	return nil
+}
+
+// keepsGroundsWithout reports whether the plan's victims of other roles may all go, in their order, now that one has been spared.
+// The role's own may be what has brought it within its guarantee or its due.
+func (s *Search) keepsGroundsWithout(spared *Victim) bool {
+	if spared.Ground != ForPriority {
+		return true
+	}
+	others := slices.DeleteFunc(slices.Clone(s.victims), func(v *Victim) bool { return v.Tier == Leaving || v.role() == s.Role })
+	for _, v := range others {
+		s.Cluster.spare(v)
+	}
+	grounds := make([]Grounds, len(others))
+	for i, v := range others {
+		grounds[i] = s.groundToTake(v, v.need)
+		s.Cluster.take(v)
+	}
+	if slices.Contains(grounds, 0) {
+		s.hasBoughtGround = true
+		return false
+	}
+	for i, v := range others {
+		v.Ground = grounds[i]
+	}
+	return true
 }
 
 // takeLeaving adds those that are leaving the agents of the plan's other victims, as the first to go and so the last to be spared.
@@ -47,7 +124,7 @@ func (s *Search) takeLeaving() {
 		for i := 0; v.Tier != Leaving && i < len(v.agents); i++ {
 			for _, p := range v.agents[i].parts {
 				if p.victim.Tier == Leaving && s.couldTake(p.victim) {
-					s.take(p.victim)
+					s.take(p.victim, need{})
 				}
 			}
 		}
@@ -88,12 +165,21 @@ func (s *Search) recount(v *Victim, slots map[*Agent]int, count int) (growth int
 	return growth
 }
 
-func (s *Search) fit(agents []*Agent, slots map[*Agent]int, count int) ([]place.Spot[*Agent], bool) {
-	f := place.Fitting[*Agent]{Task: &s.Task, Tasks: count, Budget: place.Budget{Bounded: true, Amount: s.budget()}, Rules: s.Rules}
+// quota returns what the role may be given as things stand.
+func (s *Search) quota() place.Budget {
+	budget := place.Budget{Bounded: true, Amount: s.budget()}
+	if s.Task.Borrower != "" {
+		budget.Limits = s.Role.Account.AllowanceFor(s.Reach)
+	}
+	return budget
+}
+
+func (s *Search) fit(agents []*Agent, slots map[*Agent]int, count int, budget place.Budget) ([]place.Spot[*Agent], bool) {
+	f := place.Fitting[*Agent]{Task: &s.Task, Tasks: count, Budget: budget, Rules: s.Rules}
 	defer s.Rules.Restart()
 	for _, ag := range agents {
 		if slots[ag] > 0 && !f.IsComplete() {
-			f.Fill(ag, place.Room{Resources: s.roomOn(ag, nil)})
+			f.Fill(ag, s.roomOn(ag, nil))
 		}
 	}
 	return f.Spots, f.IsComplete()

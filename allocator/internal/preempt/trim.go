@@ -48,7 +48,7 @@ func (s *Search) divide(before []Plan, planOf map[*Victim]int) []Plan {
 		spot.Agent.taken = spot.Agent.taken.Sub(place.UsedUp(spot.Resources))
 	}
 	for _, v := range s.victims {
-		v.gone = false
+		v.isTaken = false
 	}
 	plans := make([]Plan, len(before))
 	spots := s.spots
@@ -59,11 +59,11 @@ func (s *Search) divide(before []Plan, planOf map[*Victim]int) []Plan {
 		for _, spot := range plans[i].Spots {
 			ag := spot.Agent
 			for _, p := range ag.parts {
-				if p.victim.gone || !slices.Contains(s.victims, p.victim) {
+				if p.victim.isTaken || !slices.Contains(s.victims, p.victim) {
 					continue
 				}
 				if lack := spot.Resources.Sub(s.roomOn(ag, nil)); amounts.Overlap(p.counts, lack.Counts()) {
-					p.victim.gone = true
+					p.victim.isTaken = true
 					planOf[p.victim] = i
 				}
 			}
@@ -71,7 +71,7 @@ func (s *Search) divide(before []Plan, planOf map[*Victim]int) []Plan {
 		}
 	}
 	for _, v := range s.victims {
-		v.gone = true
+		v.isTaken = true
 		plans[planOf[v]].Victims = append(plans[planOf[v]].Victims, v)
 	}
 	return plans

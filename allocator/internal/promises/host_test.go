@@ -64,8 +64,8 @@ type task struct {
 	*request
 	allocation allocator.AllocationID
 	agent      allocator.AgentID
-	isLoan     bool                 // wholly or in part
-	firm       resources.Quantities // the part that is not lent
+	mayBorrow  bool
+	firm       resources.Quantities // the part that is not a borrowed reservation
 	start, end time.Duration        // end is zero if it has none
 	recalled   allocator.Cause
 }
@@ -229,7 +229,7 @@ func (h *host) launch(agent allocator.AgentID, placement allocator.Placement) al
 	r, now := h.waiting[at], h.a.Now()
 	h.serial++
 	k := &task{request: r, allocation: allocator.AllocationID(fmt.Sprintf("%s-%05d", r.name, h.serial)), agent: agent, start: now}
-	k.isLoan = !placement.Resources.Revocable().IsEmpty()
+	k.mayBorrow = r.borrow && h.config.LendIdle
 	k.firm = placement.Resources.Firm().Quantities()
 	if r.runs > 0 {
 		k.end = now + r.runs + time.Duration(h.random.Int64N(int64(r.spread)+1))

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/quota"
 )
 
 // letBorrow has idle guarantees lent, and most jobs take loans.
@@ -61,9 +62,8 @@ func checkRecallsBuyStarts(t *testing.T, sc scenario, met tally) (*host, error) 
 			open = append(open, latest)
 		}
 		latest.victims = append(latest.victims, k)
-		isLoanOfGang := func(other *task) bool { return other.isLoan && (other == k || k.gang && other.request == k.request) }
-		if !slices.ContainsFunc(h.tasks, isLoanOfGang) && breach == nil {
-			breach = fmt.Errorf("at %v %s is recalled, which has borrowed nothing", h.a.Now(), k.allocation)
+		if !k.mayBorrow && breach == nil {
+			breach = fmt.Errorf("at %v %s is recalled as a loan, and never agreed to that", h.a.Now(), k.allocation)
 		}
 	}
 	h.afterCycle = func() {
@@ -102,7 +102,7 @@ func TestRecallsBuyStarts(t *testing.T) {
 func checkLoansFollowDemand(t *testing.T, sc scenario, met tally) (*host, error) {
 	h := sc.open(t)
 	h.onLaunch = func(k *task) {
-		if k.isLoan && k.gang {
+		if k.gang && k.mayBorrow && hasNoGuarantee(sc.quotas, k.role) {
 			met["a gang's task ran on a loan"]++
 		}
 	}
@@ -111,7 +111,8 @@ func checkLoansFollowDemand(t *testing.T, sc scenario, met tally) (*host, error)
 		if r.borrow && !h.isLimited(sc, r) && h.slots(r, anyTask) >= r.atOnce() {
 			return h, fmt.Errorf("%s would borrow, and fits in what is free\n%s", r.id, h.why(r.submitted))
 		}
-		if h.isGuaranteed(sc.quotas, r) && inNamesOf(r.needs, quotaOf(sc.quotas, r.role).Guarantees).Equal(r.needs) && h.couldStart(sc.quotas, r, func(k *task) bool { return !k.firm.IsEmpty() || k.role == r.role }) {
+		stays := func(k *task) bool { return !k.mayBorrow || k.role == r.role || !hasNoGuarantee(sc.quotas, k.role) }
+		if h.isGuaranteed(sc.quotas, r) && inNamesOf(r.needs, quotaOf(sc.quotas, r.role).Guarantees).Equal(r.needs) && h.couldStart(sc.quotas, r, stays) {
 			return h, fmt.Errorf("%s is within its guarantee, and only loans are in its way\n%s", r.id, h.why(r.submitted))
 		}
 	}
@@ -119,6 +120,10 @@ func checkLoansFollowDemand(t *testing.T, sc scenario, met tally) (*host, error)
 		met["loans were recalled"]++
 	}
 	return h, nil
+}
+
+func hasNoGuarantee(quotas []quota.Quota, role string) bool {
+	return !slices.ContainsFunc(pathOf(role), func(above string) bool { return !quotaOf(quotas, above).Guarantees.IsEmpty() })
 }
 
 // isLimited reports whether a limit has a say. Only idle guarantees are lent, so it may then keep a borrower from what is free.
@@ -185,7 +190,11 @@ func ownedCluster(random *rand.Rand) scenario {
 func checkOnlyWhatIsNeededIsRecalled(t *testing.T, sc scenario, met tally) (*host, error) {
 	h := sc.open(t)
 	var victims []*task
-	h.onRecall = func(k *task) { victims = append(victims, k) }
+	h.onRecall = func(k *task) {
+		if k.recalled == allocator.LoanRecalled { // as the borrowers then share anew what is left
+			victims = append(victims, k)
+		}
+	}
 	h.run(10 * time.Minute)
 	at := slices.IndexFunc(h.waiting, func(r *request) bool { return r.role == "owner" })
 	if at < 0 || len(sc.quotas) == 0 {

@@ -1,0 +1,71 @@
+package preempt
+
+import (
+	"slices"
+
+	"github.com/allot/allot/allocator/internal/place"
+)
+
+// This file has a search's placement rules count victims as gone.
+
+// Replica is a running task of a set that the rules are about.
+type Replica struct {
+	// Victim is what it goes with. For an elastic gang that is the task's own.
+	Victim *Victim
+	// Set is as the rules name it.
+	Set  string
+	Host place.Host
+}
+
+// watchVictims has the rules follow the victims, starting with those of earlier plans, until the function that it returns is called.
+func (s *Search) watchVictims() (stop func()) {
+	s.replicasOf = map[*Victim][]Replica{}
+	for _, r := range s.Replicas {
+		s.replicasOf[r.Victim] = append(s.replicasOf[r.Victim], r)
+	}
+	s.Cluster.watcher = s
+	s.countLosses((*Victim).isGone, +1)
+	return func() {
+		s.countLosses((*Victim).isGone, -1)
+		s.Cluster.watcher = nil
+	}
+}
+
+// countLoss tells the rules that a victim has gone (+1) or come back (-1).
+func (s *Search) countLoss(v *Victim, change int) {
+	for _, r := range s.replicasOf[v] {
+		s.Rules.Lose(r.Set, r.Host, change)
+	}
+}
+
+func (s *Search) countLosses(of func(*Victim) bool, change int) {
+	for _, r := range s.Replicas {
+		if of(r.Victim) {
+			s.Rules.Lose(r.Set, r.Host, change)
+		}
+	}
+}
+
+// inTheWayOf returns the victims that could go, and whose tasks leave no room on an agent under some rule.
+func (s *Search) inTheWayOf(ag *Agent) (victims []*Victim) {
+	if len(s.Replicas) == 0 || s.Rules.RoomOn(ag) > 0 {
+		return nil
+	}
+	host := s.Rules.HostOf(ag)
+	for _, r := range s.Replicas {
+		if !s.Rules.IsBarredBy(host, r.Set, r.Host) {
+			continue
+		}
+		for _, v := range [...]*Victim{r.Victim, r.Victim.Gang} {
+			if v != nil && s.couldTake(v) && !slices.Contains(victims, v) {
+				victims = append(victims, v)
+			}
+		}
+	}
+	return victims
+}
+
+// allows reports false if the next task may not go on an agent, whoever else goes.
+func (s *Search) allows(ag *Agent) bool {
+	return (s.area == nil || s.area[ag]) && (len(s.Replicas) > 0 || s.Rules.RoomOn(ag) > 0) && s.Allows(ag)
+}
