@@ -1,0 +1,118 @@
+package referee
+
+import (
+	"slices"
+	"time"
+
+	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/resources"
+)
+
+// books is what the host knows from its own calls and from what it has been told. It never reads the allocator's.
+type books struct {
+	now    time.Duration // since the scenario's start
+	roles  []Role
+	agents []*agent
+	jobs   []*job // those that have arrived
+	tasks  []*task
+	// longestLife is the greatest age at which a task has ended.
+	longestLife time.Duration
+}
+
+type agent struct {
+	Agent
+	gone, draining bool
+}
+
+type job struct {
+	Job
+	waiting  int           // tasks that are requested and not on offer
+	since    time.Duration // when the present request was made
+	began    time.Duration // when a gang was last started
+	finished int           // tasks that have run to their end
+	// withdrawn says that the request is to be cancelled, which waits until none of its tasks is on offer.
+	withdrawn bool
+	cancelled bool
+}
+
+type phase int
+
+const (
+	onOffer phase = iota
+	running
+	leaving // recalled, and not yet released
+	gone
+)
+
+// task is one task of a job, from its placement in an offer on.
+type task struct {
+	id        allocator.AllocationID
+	job       *job
+	agent     *agent
+	phase     phase
+	offer     allocator.OfferID
+	placement allocator.Placement
+	started   time.Duration
+	recalled  time.Duration
+	cause     allocator.Cause // of its recall
+}
+
+func (b *books) agent(name string) *agent {
+	return b.agents[slices.IndexFunc(b.agents, func(a *agent) bool { return a.Name == name })]
+}
+
+func (b *books) job(name string) *job {
+	return b.jobs[slices.IndexFunc(b.jobs, func(j *job) bool { return j.Name == name })]
+}
+
+// task returns nil for one that is gone.
+func (b *books) task(id allocator.AllocationID) *task {
+	if i := slices.IndexFunc(b.tasks, func(t *task) bool { return t.id == id }); i >= 0 {
+		return b.tasks[i]
+	}
+	return nil
+}
+
+func (b *books) tasksOf(j *job, p phase) []*task {
+	return filter(b.tasks, func(t *task) bool { return t.job == j && t.phase == p })
+}
+
+func (b *books) count(j *job, p phase) int {
+	n := 0
+	for _, t := range b.tasks {
+		if t.job == j && t.phase == p {
+			n++
+		}
+	}
+	return n
+}
+
+func (b *books) placedIn(offer allocator.OfferID) []*task {
+	return filter(b.tasks, func(t *task) bool { return t.phase == onOffer && t.offer == offer })
+}
+
+// remove takes a task off the books. One that was on offer waits again.
+func (b *books) remove(t *task) {
+	if t.phase == onOffer {
+		t.job.waiting++
+	} else {
+		b.longestLife = max(b.longestLife, b.now-t.started)
+	}
+	t.phase = gone
+	b.tasks = slices.DeleteFunc(b.tasks, func(other *task) bool { return other == t })
+}
+
+func (b *books) hasChildren(role string) bool {
+	return slices.ContainsFunc(b.roles, func(r Role) bool { return r.Name != role && resources.RoleWithin(r.Name, role) })
+}
+
+// filter returns a new slice with the items to keep.
+func filter[T any](items []T, keep func(T) bool) []T {
+	var kept []T
+	for _, item := range items {
+		if keep(item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}

@@ -1,0 +1,204 @@
+package referee
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/allot/allot/allocator"
+)
+
+// This file is a job's life at the host: it is requested, offered, launched, and ends or is recalled.
+
+// updateRequests brings each job's request in line with the tasks that it lacks.
+// A request is left alone while any of its tasks is on offer, as those may or may not come back to it.
+func (h *host) updateRequests() {
+	for _, j := range h.jobs {
+		isOver := j.finished == j.Count && !j.withdrawn
+		if isOver || h.count(j, onOffer) > 0 {
+			continue
+		}
+		if j.withdrawn {
+			h.cancel(j)
+		}
+		if missing := h.missing(j); missing > j.waiting {
+			h.ask(j, missing)
+		}
+	}
+}
+
+func (h *host) cancel(j *job) {
+	j.waiting, j.withdrawn = 0, false
+	if h.waitingAtAllocator(j) > 0 { // an elastic gang's request ends by itself with the last task
+		h.apply(allocator.CancelRequest{Framework: frameworkOf(j.Role), Request: allocator.RequestID(j.Name)})
+	}
+}
+
+func (h *host) waitingAtAllocator(j *job) int {
+	status, _ := h.alloc.Framework(frameworkOf(j.Role)) // frameworks are never removed
+	for _, request := range status.Waiting {
+		if string(request.ID) == j.Name {
+			return request.Count
+		}
+	}
+	return 0
+}
+
+// missing returns how many tasks a job should have waiting. A replica with a budget for drains is replaced as soon
+// as it is recalled, and any other task once it has left. A gang that is going down must first be gone.
+func (h *host) missing(j *job) int {
+	runs, leaves := h.count(j, running), h.count(j, leaving)
+	switch {
+	case j.cancelled, j.Gang && runs == 0 && leaves > 0, j.Gang && runs > 0 && j.MinCount == 0:
+		return 0
+	case j.MaxAway > 0:
+		return j.Count - runs
+	}
+	return j.Count - j.finished - runs - leaves
+}
+
+func (h *host) ask(j *job, count int) {
+	if j.waiting == 0 {
+		j.since = h.now
+	}
+	j.waiting = count
+	request, err := h.scenario.request(j.Job, count)
+	if err != nil {
+		h.err = err
+	}
+	h.apply(request)
+}
+
+// enterOffers returns the tasks that some offers are for. A framework's offers of one cycle are answered together.
+func (h *host) enterOffers(offers []allocator.Offer) []*task {
+	var tasks []*task
+	for _, o := range offers {
+		for _, p := range o.Placements {
+			t := &task{job: h.job(string(p.Request)), agent: h.agent(string(o.Agent)), offer: o.ID, placement: p}
+			t.job.waiting--
+			tasks = append(tasks, t)
+		}
+	}
+	h.tasks = append(h.tasks, tasks...)
+	for _, r := range h.roles {
+		if own := filter(tasks, func(t *task) bool { return t.job.Role == r.Name }); len(own) > 0 {
+			h.planAnswer(own)
+		}
+	}
+	return tasks
+}
+
+func (h *host) planAnswer(tasks []*task) {
+	var delay time.Duration
+	for _, t := range tasks {
+		if t.job.LosesOffers > 0 {
+			t.job.LosesOffers--
+			return
+		}
+		delay = max(delay, t.job.Answers)
+	}
+	h.schedule(h.now+delay, func() { h.answer(tasks) })
+}
+
+// answer launches those of the tasks that are still on offer and still wanted.
+func (h *host) answer(tasks []*task) {
+	var accepts []allocator.Accept
+	for _, a := range h.agents {
+		accept := allocator.Accept{Refusal: allocator.NoFilter}
+		for _, t := range filter(tasks, func(t *task) bool { return t.agent == a && t.phase == onOffer }) {
+			if !slices.Contains(accept.Offers, t.offer) {
+				accept.Offers = append(accept.Offers, t.offer)
+			}
+			if t.job.withdrawn {
+				h.remove(t)
+			} else {
+				accept.Operations = append(accept.Operations, h.launch(t))
+			}
+		}
+		if len(accept.Offers) > 0 {
+			accepts = append(accepts, accept)
+		}
+	}
+	if len(accepts) > 0 {
+		h.apply(allocator.AcceptAll{Accepts: accepts})
+	}
+}
+
+func (h *host) launch(t *task) allocator.Launch {
+	j := t.job
+	if !j.Gang || h.count(j, running) == 0 {
+		j.began = h.now
+	}
+	h.launches++
+	t.id = allocator.AllocationID(fmt.Sprintf("%s.%04d", j.Name, h.launches))
+	t.phase, t.started = running, h.now
+	if j.Runs > 0 {
+		h.schedule(j.began+j.Runs, func() { h.finish(t) })
+	}
+	launch := t.placement.Launch(t.id)
+	launch.Protected = j.Protected
+	return launch
+}
+
+// finish ends a task that has run for its time, and with it the rest of its gang.
+func (h *host) finish(t *task) {
+	if t.phase != running {
+		return
+	}
+	j := t.job
+	if !j.Gang {
+		j.finished++
+		h.release(t)
+		return
+	}
+	j.finished, j.withdrawn = j.Count, true
+	h.release(h.tasksOf(j, running)...)
+}
+
+func (h *host) release(tasks ...*task) {
+	var ids []allocator.AllocationID
+	for _, t := range tasks {
+		ids = append(ids, t.id)
+		h.remove(t)
+	}
+	h.apply(allocator.Release{Allocations: ids})
+}
+
+// enterRecalls returns the tasks that are newly recalled, and sees to it that they leave.
+func (h *host) enterRecalls(recalls []allocator.Ended) []*task {
+	var tasks []*task
+	for _, recall := range recalls {
+		t := h.task(recall.Allocation.ID)
+		if t == nil || t.phase != running || t.endsAt(h.now) {
+			continue
+		}
+		t.phase, t.recalled, t.cause = leaving, h.now, recall.Cause
+		tasks = append(tasks, t)
+		h.noteLoss(t.job)
+		h.schedule(h.now, func() {}) // so that a replacement is requested at once
+		if !t.job.Hangs {
+			h.schedule(h.now+t.job.Stops, func() {
+				if t.phase == leaving {
+					h.release(t)
+				}
+			})
+		}
+	}
+	return tasks
+}
+
+// endsAt reports whether a task finishes at just that time. If it is then recalled for its time limit, nothing is lost.
+func (t *task) endsAt(now time.Duration) bool {
+	began := t.started
+	if t.job.Gang {
+		began = t.job.began
+	}
+	return t.job.Runs > 0 && began+t.job.Runs == now
+}
+
+// noteLoss withdraws what a gang has asked for in order to grow, once it has no task left to add to.
+func (h *host) noteLoss(j *job) {
+	if j.Gang && h.count(j, running) == 0 {
+		j.withdrawn = true
+	}
+}

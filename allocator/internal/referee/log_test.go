@@ -1,0 +1,82 @@
+package referee
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/allot/allot/allocator"
+)
+
+func (j *job) String() string { return j.Name + " of " + j.Role }
+
+func (t *task) String() string {
+	if t.id == "" {
+		return fmt.Sprintf("%s(offered)@%s", t.job.Name, t.agent.Name)
+	}
+	return fmt.Sprintf("%s@%s", t.id, t.agent.Name)
+}
+
+// logOutcome writes a line for an event, unless it is a step of the clock or a cycle, and one for each of its results.
+func logOutcome(log io.Writer, now time.Duration, o outcome) {
+	line := func(format string, args ...any) { fmt.Fprintf(log, "%10v %s\n", now, fmt.Sprintf(format, args...)) }
+	switch e := o.Event.(type) {
+	case allocator.Advance, allocator.Allocate, allocator.AddFramework, allocator.SetWeight:
+	case allocator.Request:
+		line("request %s of %s: %d x {%v}", e.ID, e.Framework, e.Count, e.Shape)
+	case allocator.AcceptAll:
+		line("launch %v", launchedBy(e))
+	case allocator.AddAgent:
+		line("add %s", e.Agent.ID)
+	case allocator.SetQuota:
+		line("set quota")
+	default:
+		line("%T%v", e, e)
+	}
+	for _, t := range o.offered {
+		line("  offer #%d to %v on %s: %v", t.offer, t.job, t.agent.Name, t.placement.Resources)
+	}
+	for _, r := range o.Rescinded {
+		line("  rescind #%d: %v", r.Offer.ID, r.Cause)
+	}
+	for _, t := range o.recalled {
+		line("  RECALL %v of %s: %v", t, t.job.Role, t.cause)
+	}
+	for _, e := range o.Ended {
+		line("  end %s: %v", e.Allocation.ID, e.Cause)
+	}
+}
+
+func launchedBy(e allocator.AcceptAll) (ids []allocator.AllocationID) {
+	for _, accept := range e.Accepts {
+		for _, operation := range accept.Operations {
+			ids = append(ids, operation.(allocator.Launch).ID)
+		}
+	}
+	return ids
+}
+
+// logState writes what runs and waits, with the allocator's own account of it.
+func (r *referee) logState() {
+	line := func(format string, args ...any) { fmt.Fprintf(r.log, "%10s | %s\n", "", fmt.Sprintf(format, args...)) }
+	for _, a := range r.agents {
+		status, _ := r.alloc.Agent(allocator.AgentID(a.Name)) // empty if it is gone
+		here := filter(r.tasks, func(t *task) bool { return t.agent == a })
+		line("%s: free {%v} held {%v} has %v", a.Name, status.Free.Quantities(), status.HeldRoom, here)
+	}
+	dues := r.alloc.Dues()
+	for _, role := range r.roles {
+		line("%s: use {%v} guarantee {%v} limit {%v} due {%v} past %.4f",
+			role.Name, r.use(role.Name, r.tasks), role.Guarantee, role.Limit, dues[role.Name], r.status(role.Name).PastShare)
+	}
+	for _, j := range r.waiters() {
+		why, _ := r.alloc.Explain(allocator.Question{Framework: frameworkOf(j.Role), Request: allocator.RequestID(j.Name)})
+		var obstacles []string
+		for _, reason := range why.Reasons {
+			obstacles = append(obstacles, reason.Obstacle.String())
+		}
+		line("%v: %d x {%v} wait since %v: %s", j, j.waiting, j.Shape, j.since, strings.Join(slices.Compact(obstacles), ", "))
+	}
+}

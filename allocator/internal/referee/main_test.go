@@ -1,0 +1,74 @@
+package referee
+
+import (
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"testing"
+
+	"github.com/allot/allot/allocator"
+)
+
+var (
+	seedCount = flag.Int("referee.seeds", 0, "how many seeds to play, in place of the default")
+	firstSeed = flag.Uint64("referee.from", 1, "the first seed")
+	oneSeed   = flag.Uint64("referee.seed", 0, "play this seed alone, and print its scenario and every event")
+)
+
+// effort is how many seeds a test plays, unless a flag says otherwise.
+type effort struct{ short, full int }
+
+var (
+	promiseEffort = effort{short: 150, full: 450}
+	twinEffort    = effort{short: 20, full: 100}
+)
+
+// seeds returns those that the flags ask for, and where to log them, if anywhere.
+func (e effort) seeds() (list []uint64, log io.Writer) {
+	if *oneSeed != 0 {
+		return []uint64{*oneSeed}, os.Stdout
+	}
+	count := e.full
+	if *seedCount > 0 {
+		count = *seedCount
+	} else if testing.Short() {
+		count = e.short
+	}
+	for i := range uint64(count) {
+		list = append(list, *firstSeed+i)
+	}
+	return list, nil
+}
+
+func TestPromises(t *testing.T) {
+	t.Parallel()
+	list, log := promiseEffort.seeds()
+	verdicts := newTally()
+	for _, seed := range list {
+		r, err := newReferee(seed, verdicts, log)
+		if err != nil {
+			t.Fatal(err)
+		}
+		r.play()
+	}
+	verdicts.report(t, promiseChecks, len(list), promiseEffort)
+}
+
+func TestPlayIsRepeatable(t *testing.T) {
+	play := func() (events string) {
+		config := allocator.Batch()
+		config.Observer = func(r allocator.Record) { events += fmt.Sprintln(r.Time, r.Offers) }
+		a, err := Play(Generate(1), config)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if a.Stats().Launches == 0 {
+			t.Fatal("nothing was launched")
+		}
+		return events
+	}
+	if first, second := play(), play(); first != second {
+		t.Error("two plays of one scenario differ")
+	}
+}

@@ -1,0 +1,229 @@
+package referee
+
+import (
+	"slices"
+
+	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/resources"
+)
+
+var (
+	drainBudgetsHold = newCheck("recalls: a drain keeps to its budget", 12)
+	protectedStay    = newCheck("recalls: a protected task stays", 10)
+	groupsStayWhole  = newCheck("promise 17: a gang keeps its minimum, or goes whole", 20)
+	causeIsTrue      = newCheck("recalls: a request waits that could have given that cause", 70)
+	guaranteeShields = newCheck("promise 13: a role within its guarantee loses nothing", 25)
+	lowestGoesFirst  = newCheck("promise 13: a lower priority goes before a higher", 3)
+
+	minimumOutranksPeers = newCheck("promise 17: an elastic gang does not go whole for its own priority", 2)
+)
+
+func isEvicted(t *task) bool {
+	return t.cause == allocator.LoanRecalled || t.cause == allocator.Reclaimed || t.cause == allocator.Outranked
+}
+
+// victimsOf returns the tasks that an event has recalled for another's sake, with the rest of their groups.
+func victimsOf(o outcome) []*task {
+	jobs := jobsOf(filter(o.recalled, isEvicted))
+	return filter(o.recalled, func(t *task) bool {
+		return isEvicted(t) || t.cause == allocator.GroupEnded && slices.Contains(jobs, t.job)
+	})
+}
+
+// checkRecalls judges what can be judged of an event's recalls at once.
+func (r *referee) checkRecalls(o outcome) {
+	for _, j := range jobsOf(o.recalled) {
+		own := filter(o.recalled, func(t *task) bool { return t.job == j })
+		if slices.ContainsFunc(r.jobs, func(other *job) bool { return other.Protected }) {
+			r.judge(protectedStay, !j.Protected, "%v are recalled: %v", own, own[0].cause)
+		}
+		if left := r.count(j, running); j.Gang {
+			r.judge(groupsStayWhole, left == 0 || left >= j.fewestTasks(), "%v is left with %d tasks", j, left)
+		}
+		r.checkDrainBudget(j, o.recalled)
+		r.checkGoesWhole(j, own)
+	}
+	victims := victimsOf(o)
+	for _, v := range filter(victims, isEvicted) {
+		r.judge(causeIsTrue, len(r.claimants(v, victims)) > 0, "%v, %v old, is recalled: %v", v, r.age(v), v.cause)
+	}
+}
+
+// checkDrainBudget counts as away the tasks of a job's set that a drain has just recalled, and all that are requested.
+func (r *referee) checkDrainBudget(j *job, recalled []*task) {
+	drained := filter(recalled, func(t *task) bool { return t.job.set() == j.set() && t.cause == allocator.AgentDrained })
+	if len(drained) == 0 || j.MaxAway == 0 {
+		return
+	}
+	away := len(drained)
+	for _, member := range r.jobs {
+		if member.set() == j.set() {
+			away += member.waiting + r.count(member, onOffer)
+		}
+	}
+	r.judge(drainBudgetsHold, away <= j.MaxAway, "with %v, %d are away, of at most %d", drained, away, j.MaxAway)
+}
+
+// checkGoesWhole is for an elastic gang that loses all its tasks to evictions. Only its spare ones yield to a peer.
+func (r *referee) checkGoesWhole(j *job, lost []*task) {
+	evicted := filter(lost, isEvicted)
+	rest := filter(lost, func(t *task) bool { return t.cause == allocator.GroupEnded })
+	if j.MinCount == 0 || r.count(j, running) > 0 || len(evicted) == 0 || len(evicted)+len(rest) < len(lost) {
+		return
+	}
+	hasGround := slices.ContainsFunc(evicted, func(v *task) bool {
+		return slices.ContainsFunc(r.claimants(v, lost), func(claimant *job) bool { return !arePeers(claimant, j) })
+	})
+	r.judge(minimumOutranksPeers, hasGround,
+		"%v are all recalled (%v), and only spare tasks could be claimed", lost, evicted[0].cause)
+}
+
+// arePeers reports whether two jobs have the same role and priority.
+func arePeers(a, b *job) bool { return a != b && a.Role == b.Role && a.Priority == b.Priority }
+
+// claimants returns the waiting jobs that a victim may have been named for, to judge by its cause.
+// The allocator does not say which it was, so a check fails only if it fails for all of them.
+func (r *referee) claimants(v *task, victims []*task) []*job {
+	age := r.age(v)
+	for _, t := range victims {
+		if t.job == v.job && v.job.Gang { // a gang that has grown is as old as its oldest task
+			age = max(age, r.age(t))
+		}
+	}
+	return filter(r.waiters(), func(j *job) bool {
+		isTime := age >= r.config.MinRunTime && r.now-j.since >= r.config.PreemptAfter
+		isForOwner := v.job.Revocable && j.Role != v.job.Role && r.ownsAnything(j.Role)
+		switch {
+		case v.cause == allocator.LoanRecalled:
+			return isForOwner
+		case v.job.MinCount > 0 && arePeers(j, v.job): // either of the other causes would be apt for a spare task
+			return isTime
+		case v.cause == allocator.Outranked:
+			return isTime && j.Role == v.job.Role && j.Priority > v.job.Priority
+		}
+		return isForOwner || isTime && j.Role != v.job.Role
+	})
+}
+
+func (r *referee) ownsAnything(role string) bool {
+	top := r.levels(role)[0]
+	return top.Guarantee != Amounts{} || r.reserved(role) != Amounts{}
+}
+
+// wrongVictim is a verdict on the choice of a victim. It stands unless the task turns out to be moved and not lost.
+type wrongVictim struct {
+	check  *check
+	victim *task
+	text   string // empty if the choice is right
+}
+
+// judgeChoice returns the verdicts on the victims of one cycle.
+func (r *referee) judgeChoice(victims []*task) (verdicts []wrongVictim) {
+	for _, v := range filter(victims, isEvicted) {
+		claimants := r.claimants(v, victims)
+		isOnReservation := func(t *task) bool { return t.job == v.job && t.agent.Owner != "" } // which may take its gang along
+		if len(claimants) == 0 || slices.ContainsFunc(victims, isOnReservation) {
+			continue
+		}
+		if v.cause != allocator.Outranked && r.levels(v.job.Role)[0].Guarantee != (Amounts{}) {
+			verdict := wrongVictim{check: guaranteeShields, victim: v}
+			if !slices.ContainsFunc(claimants, func(j *job) bool { return !r.isShielded(v, j, victims) }) {
+				verdict.text = "its role, or one above it, is within its guarantee"
+			}
+			verdicts = append(verdicts, verdict)
+		}
+		if others := r.standIns(v, victims, claimants); len(others) > 0 {
+			verdict := wrongVictim{check: lowestGoesFirst, victim: v}
+			if i := slices.IndexFunc(others, func(t *task) bool { return t.job.Priority < v.job.Priority }); i >= 0 {
+				verdict.text = others[i].String() + " has a lower priority, and would do"
+			}
+			verdicts = append(verdicts, verdict)
+		}
+	}
+	return append(verdicts, r.judgeGangChoice(victims)...)
+}
+
+// isShielded reports whether a victim is under a role that is within its guarantee of all that a claimant could lack.
+// Where the role loses several tasks, it is judged as it stood before the last, which is taken to be the largest.
+func (r *referee) isShielded(v *task, claimant *job, victims []*task) bool {
+	if claimant.Shape[Ports] > 0 || claimant.NeedsFirstPort {
+		return false
+	}
+	return slices.ContainsFunc(r.levelsApart(v.job.Role, claimant.Role), func(level Role) bool {
+		lost := filter(victims, func(t *task) bool { return t.cause == v.cause && t.job.Role == v.job.Role })
+		_, largest := r.extremes(lost)
+		use := r.use(level.Name, without(r.tasks, lost)).plus(largest).plus(r.reserved(level.Name))
+		if v.job.Gang { // the rest of its group has another cause
+			use = r.use(level.Name, r.tasks).plus(r.reserved(level.Name))
+		}
+		return !slices.ContainsFunc(r.mayLack(claimant), func(n Name) bool { return use[n] > level.Guarantee[n] })
+	})
+}
+
+// extremes returns the least and the most, of each name, that one eviction takes. A gang's tasks go as one.
+func (r *referee) extremes(victims []*task) (least, most Amounts) {
+	for _, v := range victims {
+		size := r.holding(v).Amounts
+		if v.job.Gang {
+			size = r.use(v.job.Role, filter(victims, func(t *task) bool { return t.job == v.job }))
+		}
+		for n, amount := range size {
+			most[n] = max(most[n], amount)
+			if one := r.holding(v).Amounts[n]; one > 0 && (least[n] == 0 || one < least[n]) {
+				least[n] = one
+			}
+		}
+	}
+	return least, most
+}
+
+// mayLack returns the names that could be short for a job.
+func (r *referee) mayLack(j *job) (names []Name) {
+	if r.features.Has(ScarceCPUs) {
+		names = append(names, CPUs)
+	}
+	if j.Shape[GPUs] == 0 {
+		return names
+	}
+	names = append(names, GPUs)
+	for _, model := range []Name{A100s, T4s} {
+		if r.hasQuotaOn(model) {
+			names = append(names, model)
+		}
+	}
+	return names
+}
+
+// standIns returns the tasks of a victim's role, but of another priority, whose eviction would surely have done as well.
+func (r *referee) standIns(v *task, victims []*task, claimants []*job) []*task {
+	hasRules := slices.ContainsFunc(claimants, func(j *job) bool { return len(j.Rules) > 0 })
+	if hasRules || v.job.Gang || !r.isPlain(v) {
+		return nil
+	}
+	return filter(r.tasks, func(t *task) bool {
+		isAlike := t.job.Role == v.job.Role && t.job.Priority != v.job.Priority && r.holding(t).Amounts == r.holding(v).Amounts
+		if !isAlike || t.phase != running || t.job.Gang || t.job.Protected || !r.isPlain(t) {
+			return false
+		}
+		mayGo := r.age(t) >= r.config.MinRunTime
+		if v.cause == allocator.LoanRecalled {
+			mayGo = t.job.Revocable
+		}
+		return mayGo && (t.agent == v.agent || len(victims) == 1 && r.wouldDoAlone(t, claimants))
+	})
+}
+
+// wouldDoAlone reports whether each of the claimants could start in the room of one task.
+func (r *referee) wouldDoAlone(t *task, claimants []*job) bool {
+	return !r.hasHeldRoom(t.agent) && !slices.ContainsFunc(claimants, func(j *job) bool {
+		return r.nextStart(j) > 1 || r.capacity(t.agent, j, without(r.tasks, []*task{t})) == 0
+	})
+}
+
+func (r *referee) hasHeldRoom(a *agent) bool { return !heldRoom(r.alloc, a).IsEmpty() }
+
+// isPlain reports whether what a task has is as good as any other of the same amount on its agent.
+func (r *referee) isPlain(t *task) bool {
+	h := r.holding(t)
+	return t.agent.Owner == "" && h.Amounts[Ports] == 0 && (h.Amounts[GPUs]%resources.Unit == 0 || !t.agent.Devices)
+}

@@ -1,0 +1,146 @@
+package referee
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/allot/allot/domain"
+)
+
+// Scenario is a cluster and all that happens to it. Its times count from Start.
+type Scenario struct {
+	Features Features
+	// Start is the time on the allocator's clock at which the cluster is set up.
+	Start time.Duration
+	// CPUName is what the allocator is told that cpus are called.
+	CPUName string
+	Agents  []Agent
+	// Roles has parents before their children. Each role without children has one framework.
+	Roles   []Role
+	Jobs    []Job
+	Mishaps []Mishap
+}
+
+// Agent is a machine. Each also has the two ports from firstPort on.
+type Agent struct {
+	Name, Rack string
+	CPUs, GPUs int
+	// Devices says that the GPUs are devices, and no pool. They may then have a Model.
+	Devices bool
+	Model   string
+	// ReservedCPUs and ReservedGPUs are the parts of CPUs and GPUs that are reserved to Owner.
+	Owner                      string
+	ReservedCPUs, ReservedGPUs int
+}
+
+const firstPort = 8080
+
+// Role is a role's settings. A limit of zero is no limit.
+type Role struct {
+	Name             string
+	Weight           float64
+	Guarantee, Limit Amounts
+}
+
+// Job is what a user submits. Its name is the id of its request.
+type Job struct {
+	Name, Role string
+	Arrives    time.Duration
+	// Shape, and the fields down to MaxAway, go into its request.
+	Shape           Amounts
+	Count, MinCount int
+	Gang, Revocable bool
+	Priority        int
+	TimeLimit       time.Duration
+	Model           string // the only one that will do, if any
+	Rack            string // likewise
+	NeedsFirstPort  bool
+	Rules           []domain.Rule
+	Set             string // if it is not the job's name
+	MaxAway         int
+
+	Protected bool
+	// Runs is how long a task runs if it is left alone. Zero means for ever. An evicted task begins again.
+	Runs time.Duration
+	// Stops is how long a recalled task takes to leave.
+	Stops time.Duration
+	// Hangs makes a recalled task stay for ever.
+	Hangs bool
+	// Answers is how long the answer to an offer takes.
+	Answers time.Duration
+	// LosesOffers is the number of offers that get no answer.
+	LosesOffers int
+}
+
+func (j Job) set() string { return cmp.Or(j.Set, j.Name) }
+
+// Mishap is a change from outside.
+type Mishap struct {
+	At   time.Duration
+	Kind MishapKind
+	// Subject is the name of the agent or job that it happens to.
+	Subject string
+	// Roles is the new settings of all roles, for QuotaChanges.
+	Roles []Role
+}
+
+// MishapKind says what a Mishap is.
+type MishapKind string
+
+// The kinds of mishap.
+const (
+	AgentFails   MishapKind = "fails"
+	AgentReturns MishapKind = "returns"
+	DrainBegins  MishapKind = "is drained"
+	DrainEnds    MishapKind = "is activated"
+	JobCancelled MishapKind = "is cancelled"
+	QuotaChanges MishapKind = "quota changes"
+)
+
+// String returns the scenario with a line for each of its parts.
+func (s Scenario) String() string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "features: %v\nthe clock starts at %v\n", s.Features, s.Start)
+	for _, a := range s.Agents {
+		fmt.Fprintf(&text, "agent %s in %s: %s\n", a.Name, a.Rack, s.resourceText(a))
+	}
+	for _, r := range s.Roles {
+		fmt.Fprintln(&text, "role", r)
+	}
+	for _, j := range s.Jobs {
+		fmt.Fprintln(&text, "job", j)
+	}
+	for _, m := range s.Mishaps {
+		fmt.Fprintln(&text, "at", m.At, m.Subject, m.Kind, m.Roles)
+	}
+	return text.String()
+}
+
+func (r Role) String() string {
+	return fmt.Sprintf("%s weight=%v guarantee={%v} limit={%v}", r.Name, r.Weight, r.Guarantee, r.Limit)
+}
+
+func (j Job) String() string {
+	text := fmt.Sprintf("%s of %s at %v: %d x {%v}", j.Name, j.Role, j.Arrives, j.Count, j.Shape)
+	text += field("gang", j.Gang) + field("min", j.MinCount) + field("firm", !j.Revocable)
+	text += field("protected", j.Protected) + field("priority", j.Priority)
+	text += field("limit", j.TimeLimit) + field("runs", j.Runs)
+	text += field("model", j.Model) + field("rack", j.Rack) + field("firstPort", j.NeedsFirstPort)
+	for _, rule := range j.Rules {
+		text += fmt.Sprintf(" (%v)", rule)
+	}
+	text += field("set", j.Set) + field("maxAway", j.MaxAway)
+	text += field("stops", j.Stops) + field("hangs", j.Hangs)
+	return text + field("answers", j.Answers) + field("losesOffers", j.LosesOffers)
+}
+
+// field returns the text for a field, which is empty for a zero value.
+func field[T comparable](name string, value T) string {
+	var zero T
+	if value == zero {
+		return ""
+	}
+	return fmt.Sprintf(" %s=%v", name, value)
+}
