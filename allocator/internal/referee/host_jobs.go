@@ -169,6 +169,9 @@ func (h *host) enterRecalls(recalls []allocator.Ended) []*task {
 	var tasks []*task
 	for _, recall := range recalls {
 		t := h.task(recall.Allocation.ID)
+		if t != nil && t.phase == leaving {
+			t.recalled = h.now // an earlier recall may have been taken back, as when a drain ends
+		}
 		if t == nil || t.phase != running || t.endsAt(h.now) {
 			continue
 		}
