@@ -89,6 +89,8 @@ func (a *Account) LeaveKept(b *Budget, idle resources.Quantities) {
 	b.Entitled = b.Entitled.Min(a.UnmetBesideKept())
 	most := b.Entitled.Add(a.ledger.SurplusBesideKept(idle))
 	if l := a.ledger; b.reach >= Firm && l.lends {
+		credit := a.credit(b.reach, nil)
+		idle = resources.Quantities(modelsBeyond(vector.Vector(idle), &credit))
 		supply, required := l.Available().Add(a.UnmetBesideKept()), idle.Add(resources.Quantities(l.requiredWithKept))
 		most = resources.Quantities(a.withCredit(b.reach, supply, required))
 		most = most.Max(resources.Quantities(a.inPlaceOfRecallable(supply, required, true)))

@@ -61,6 +61,17 @@ func assuredOf(amount vector.Vector, guarantee *vector.Vector) vector.Vector {
 	return amount
 }
 
+// modelsBeyond takes off each model of an amount the part of a credit that names no model, as that is good for any.
+func modelsBeyond(amount vector.Vector, credit *vector.Vector) vector.Vector {
+	models := amount.Models()
+	covered := assuredOf(models, credit)
+	for counted, part := range models.Custom() {
+		byName := max(covered.Get(counted)-credit.Get(counted), 0)
+		amount.Put(counted, part-byName)
+	}
+	return amount
+}
+
 // clampBeyond cuts an amount to an allowance, but not below a guarantee.
 func clampBeyond(amount *vector.Vector, allowance *vector.Bounds, guarantee *vector.Vector) {
 	assured, models := assuredOf(*amount, guarantee), amount.Models()
