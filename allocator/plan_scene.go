@@ -198,8 +198,21 @@ func (sc *scene) trim(search *preempt.Search, evictions []eviction) {
 	plans := search.Trim()
 	for i, found := range plans {
 		e := &evictions[len(evictions)-len(plans)+i]
+		sc.forgetSpots(e)
 		*e = eviction{role: e.role, request: e.request, isWhole: e.isWhole}
 		sc.translate(found, e)
+	}
+}
+
+// forgetSpots takes an eviction's tasks out of those that are planned for their set.
+func (sc *scene) forgetSpots(e *eviction) {
+	if e.request == nil || e.request.set == nil {
+		return
+	}
+	set := e.request.set
+	for _, spot := range e.spots {
+		at := slices.Index(sc.planned[set], spot.Agent)
+		sc.planned[set] = slices.Delete(sc.planned[set], at, at+1)
 	}
 }
 
