@@ -60,6 +60,9 @@ type Config struct {
 	TakeTurns bool
 	// HoldTimeout is how long room is first held for a request without its coming nearer to a start,
 	// and how long room that a [Reclaim] has freed waits to be used. Zero means five minutes.
+	//
+	// It is also the first pause in evictions for a role that lets an offer of such room time out. Later ones double, up to
+	// a day. A victim that is still there after HoldTimeout or an hour, whichever is longer, is passed over for another.
 	HoldTimeout time.Duration
 	// NoHolds never holds room for a request.
 	NoHolds bool
@@ -68,12 +71,14 @@ type Config struct {
 	QueueOrder QueueOrder
 	// PreemptForGuarantee, PreemptForFairShare and PreemptForPriority have the allocator name victims by itself, as
 	// [Allocator.Reclaim] would, for a request that stays within its role's guarantee, whose role is below its due, or
-	// whose priority is above that of tasks of its own role. Victims go to OnRecall, and the host must end them.
+	// whose priority is above that of tasks of its own role. One plan may combine these grounds. Victims go to
+	// OnRecall, each with the cause of its own ground, and the host must end them.
 	PreemptForGuarantee, PreemptForFairShare, PreemptForPriority bool
 	// PreemptAfter is how long a request waits before victims are named for it. They may
 	// be named later by up to a quarter of that time, or by an Interval if that is longer.
 	PreemptAfter time.Duration
-	// MinRunTime is how long a task runs before it can be a victim, of [Allocator.Reclaim] too. A loan is recalled at any age.
+	// MinRunTime is how long a task runs before it can be a victim, of [Allocator.Reclaim] too. Automatic preemption
+	// holds room while victims age. What is lent is recalled for its owner at any age: see [Allocation.Recallable].
 	MinRunTime time.Duration
 
 	// HalfLife, if above zero, adds a holder's past share to its present one in fair order. What it held
@@ -86,10 +91,14 @@ type Config struct {
 	// SeparateRevocable gives revocable resources a fair order of their own, and
 	// checks filters against the firm and the revocable part of an offer apart.
 	SeparateRevocable bool
-	// LendIdle offers idle guarantees and reservations to others as revocable resources. An owner that works on request has
-	// them recalled as its requests need them. One that takes plain offers lends only while it does not listen.
+	// LendIdle lets others use idle guarantees and reservations. What a Revocable [Request] borrows counts as its role's use,
+	// and only a reservation is marked as revocable. In a plain offer, every loan is so marked.
+	//
+	// An owner that works on request has tasks recalled as its requests need the room, from roles that are then above their
+	// guarantees. One that takes plain offers lends only while it does not listen. docs/borrowing.md has an example.
 	LendIdle bool
-	// LoansWithinLimits counts what a role borrows against its limits and its ancestors'.
+	// LoansWithinLimits counts loans to plain offers, reservations too, against the limits of
+	// the role and its ancestors. What a request borrows always counts against them.
 	LoansWithinLimits bool
 	// StrictReservations refuses a reservation made without an offer if it would
 	// take a role over a limit, or use headroom that another role needs.

@@ -45,12 +45,15 @@ type ReclaimPlan struct {
 // Victims also go to [Config.OnRecall]. What they free is kept for the request that they were named for, or else
 // for the role. While that lasts, a Reclaim that names the role or the request returns what is left of the plan.
 //
-// Those already leaving count first, then offers. Then come revocable allocations, then those of the roles furthest
-// above their guarantee and their due, lowest priority and youngest first, and none that the plan could do without.
+// Those already leaving count first, then offers, then tasks on an estimate or on a loan to a plain offer. Of the rest, each role
+// gives up its lowest priority first. The roles furthest above their guarantee and their due go first, unless that would
+// end eight times as much as the tasks need. Ties go to the youngest, and none goes that the plan could do without.
 // A group goes whole or not at all, unless it is elastic. Nothing goes that is protected, or younger than [Config.MinRunTime].
 // A role yields nothing of a name that is short unless it is above its
 // guarantee of that; nor, for the sake of fair share, so much that it would fall below the role that it yields to.
-// A role that leaves what was freed for it unused gets no more until it has launched, requested or revived.
+//
+// A role that leaves what was freed for it unused gets no more until it has launched, requested or revived,
+// or, if the offer timed out, until a pause is over: see [Config.HoldTimeout]. docs/reclaim.md has the rules in full.
 func (a *Allocator) Reclaim(reclaim Reclaim) (ReclaimPlan, error) {
 	return commitFor(a, reclaim, Reclaim.run)
 }

@@ -39,16 +39,20 @@ type Request struct {
 	// before any task is launched, the others are rescinded. See [Allocator.AcceptAll].
 	// Under automatic preemption, unless it has a MaxAway, its launches form a group with the request's id as its name.
 	Gang bool
-	// Revocable lets the tasks use revocable resources, if the framework has that capability.
+	// Revocable lets the tasks use revocable resources, if the framework has that capability. Under [Config.LendIdle]
+	// they may also use what is idle of other roles' guarantees and reservations. In return an owner may have
+	// any of them ended at any age, whenever their role is above its guarantee: see [Allocation.Recallable].
 	Revocable bool
 	// Priority orders the framework's requests in a role, highest first. It counts for nothing
 	// against other roles. A launch that sets no priority of its own takes it.
 	Priority int
 	// TimeLimit, if above zero, is the longest that each task runs. The tasks may then use room that is
 	// held for another, if they end in time. A launch that sets no limit of its own takes it.
+	// For an elastic gang it is the whole job's: a task that joins later gets what is left of it.
 	TimeLimit time.Duration
 	// MinCount, if above zero, makes a gang elastic. It starts once that many tasks fit, and grows to Count
-	// as room comes that the framework's other requests leave. It shrinks to MinCount before it is evicted whole.
+	// as room comes that the framework's other requests leave. It shrinks to MinCount before it is evicted whole,
+	// and under [Config.PreemptForPriority] does so even for a request of its own role and priority.
 	// Its launches form a group with the request's id as its name. To grow again later, request the missing tasks with the same id.
 	MinCount int
 	// Kind, under [ShortestFirst], tells apart work that runs for different times, such as by its user or its program.

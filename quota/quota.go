@@ -29,11 +29,11 @@ var ErrUnsatisfiable = errors.New("unsatisfiable")
 // With nothing but a role, it is the same as no quota.
 type Quota struct {
 	Role string `json:"role"`
-	// Guarantees are kept free for the role, however much others want them.
+	// Guarantees are kept free for the role, however much others want them, or else lent on terms that let it have them back.
 	Guarantees resources.Quantities `json:"guarantees,omitzero"`
-	// Limits bound what the role is offered.
+	// Limits bound what the role is offered, with what its requests borrow.
 	Limits resources.Limits `json:"limits,omitzero"`
-	// Lends bounds how much of its idle guarantees is lent to others, where the allocator lends.
+	// Lends bounds how much of its idle guarantees is lent to others, where the allocator lends. The rest is kept free.
 	// Of a name that it bounds, none of the role's reservations are lent.
 	Lends resources.Limits `json:"lends,omitzero"`
 }
