@@ -219,7 +219,7 @@ func (a *attempt) restart() bool {
 func (a *attempt) fillFromIndex() {
 	p, r := a.planner, a.taker.request
 	need := place.Need{Size: r.size, Tasks: int32(a.Tasks - len(a.Spots)), Limit: a.taker.limit}
-	if a.atBest || a.taker.isAssured || a.round.borrows || r.seat.role.plan != nil || r.mayPassAny() {
+	if a.mayUseKeptRoom() {
 		need.ReachKeptRoom(p.state.now)
 	}
 	agents, now := r.agentsIn(&p.now), p.state.now
@@ -238,6 +238,14 @@ func (a *attempt) fillFromIndex() {
 		a.fillUnplanned(ag)
 		return !a.IsComplete()
 	})
+}
+
+// mayUseKeptRoom reports false if no plan but its own could leave the request any room.
+func (a *attempt) mayUseKeptRoom() bool {
+	r := a.taker.request
+	role := r.seat.role
+	mayHaveLent := a.planner.state.config.LendIdle && role.ownsReservations()
+	return a.atBest || a.taker.isAssured || a.round.borrows || mayHaveLent || role.plan != nil || r.mayPassAny()
 }
 
 // fillUnplanned leaves out the room that the request's plans have on ag.
