@@ -43,7 +43,7 @@ type Allocation struct {
 	Set       string
 	MaxAway   int
 	// Recallable says that it is for a Revocable request under [Config.LendIdle]. Unless it is protected,
-	// an owner may have it ended at any age while its role borrows. Keep this with the task too.
+	// an owner may have it ended at any age for what its role is not guaranteed. Keep this with the task too.
 	Recallable bool
 }
 

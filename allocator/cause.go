@@ -23,7 +23,7 @@ const (
 	RoleLeft                              // its framework left the role
 	QuotaChanged                          // a new limit or guarantee needs the resources
 	Claimed                               // a framework with a lower share claimed the resources
-	LoanRecalled                          // the owner of borrowed resources wants them
+	LoanRecalled                          // its role borrows, or it has a loan, and an owner needs the room
 	Reclaimed                             // another role is short of its guarantee or fair share
 	GroupEnded                            // another allocation of its group was ended or recalled
 	NotReported                           // its agent registered anew without it
@@ -31,7 +31,7 @@ const (
 	GangWithdrawn                         // another offer of its gang ended before any task was launched
 	OutOfTime                             // it has run past its time limit
 	DeviceFailed                          // a device that it has is out of service
-	Outranked                             // a request of its own role has a higher priority
+	Outranked                             // a request of its own role has a higher priority, or the same if it is an elastic gang's spare task
 )
 
 var causes = enum[Cause]{

@@ -93,7 +93,7 @@ var plainSentences = [...]string{
 	HasItsDue:         "the tasks go beyond the role's guarantee, and it has at least half of its due",
 	NoVictims:         "the tasks that may be evicted would not free enough",
 	NotNeeded:         "the tasks fit in what is free or on offer",
-	LeftUnused:        "the role has not used what was last freed for it; a launch, a request or Revive ends that",
+	LeftUnused:        "the role has not used what was last freed for it; a launch or Revive ends that, and so does a request after a decline, or time after a timeout",
 	AwaitsVictims:     "victims have been named, and their room is kept as they leave",
 }
 

@@ -22,6 +22,13 @@ func (s *state) prove(r *role) {
 	}
 }
 
+// proveByRequest leaves a pause to run out, as a host that has stopped answering offers may well go on submitting.
+func (s *state) proveByRequest(r *role) {
+	if !r.proof.retry.IsSet() {
+		s.prove(r)
+	}
+}
+
 // proveByLaunch also forgets the offers that it has not answered.
 func (s *state) proveByLaunch(r *role) {
 	s.prove(r)

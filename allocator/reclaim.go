@@ -52,8 +52,8 @@ type ReclaimPlan struct {
 // A role yields nothing of a name that is short unless it is above its
 // guarantee of that; nor, for the sake of fair share, so much that it would fall below the role that it yields to.
 //
-// A role that leaves what was freed for it unused gets no more until it has launched, requested or revived,
-// or, if the offer timed out, until a pause is over: see [Config.HoldTimeout]. docs/reclaim.md has the rules in full.
+// A role that leaves what was freed for it unused gets no more until it has launched or revived. After a decline
+// a request will do too, and after a timeout the end of a pause: see [Config.HoldTimeout]. docs/reclaim.md has the rules in full.
 func (a *Allocator) Reclaim(reclaim Reclaim) (ReclaimPlan, error) {
 	return commitFor(a, reclaim, Reclaim.run)
 }

@@ -92,7 +92,7 @@ func (e Request) apply(s *state) error {
 	if e.MinCount > e.Count && !st.framework.runsGang(e.ID) {
 		return invalidf("request", "%q has a MinCount of %d, which is above its Count of %d", e.ID, e.MinCount, e.Count)
 	}
-	s.prove(st.role)
+	s.proveByRequest(st.role)
 	s.planner.submit(e, st)
 	return nil
 }

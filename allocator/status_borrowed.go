@@ -47,6 +47,10 @@ func (s *state) borrowedPart(al *allocation, isLeaving bool) resources.Resources
 	}
 	r := al.seat.role.borrower()
 	amount := s.borrowedBy(r)
+	if al.recalled == LoanRecalled && al.partWithin(amount).IsEmpty() {
+		// It has what an owner's guarantee brings of other names, or goes with a task that has.
+		return al.partWithin(al.resources.Quantities())
+	}
 	if amount.IsEmpty() || isLeaving {
 		return al.partWithin(amount)
 	}

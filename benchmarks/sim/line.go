@@ -17,6 +17,7 @@ type line struct {
 	size, least int
 	// tooLarge is true if such a job would not fit even in the empty cluster.
 	tooLarge bool
+	firmOnly bool
 	// judged is false while it has only jobs that ran at the start, which need no such test.
 	judged  bool
 	inquiry inquiry
@@ -39,10 +40,12 @@ func (w *world) lineFor(f *framework, kind *Tasks, size int) *line {
 	if len(kind.Rules) > 0 {
 		rules = fmt.Sprint(kind.Rules, kind.Set)
 	}
-	key := lineKey{kind.Needs.String(), kind.Exact.String(), strings.Join(kind.Models, "|"), kind.Constraints.String(), rules, size, least, kind.QueuePriority, kind.FirmOnly}
+	// What a request borrows has no mark by which to leave its protection off, so a protected task does not borrow.
+	firmOnly := kind.FirmOnly || kind.Protected && w.Settings.LendIdle && f.Mode == ByRequests
+	key := lineKey{kind.Needs.String(), kind.Exact.String(), strings.Join(kind.Models, "|"), kind.Constraints.String(), rules, size, least, kind.QueuePriority, firmOnly}
 	l := f.lineOf[key]
 	if l == nil {
-		l = &line{framework: f, kind: kind, size: size, least: least}
+		l = &line{framework: f, kind: kind, size: size, least: least, firmOnly: firmOnly}
 		f.lineOf[key], f.lines = l, append(f.lines, l)
 	}
 	if !l.judged && !kind.ranAtStart() {
@@ -52,7 +55,7 @@ func (w *world) lineFor(f *framework, kind *Tasks, size int) *line {
 	return l
 }
 
-func (l *line) takesRevocable() bool { return l.framework.Revocable && !l.kind.FirmOnly }
+func (l *line) takesRevocable() bool { return l.framework.Revocable && !l.firmOnly }
 
 func (l *line) mayUse(ag *agent) bool { return !ag.inactive && l.kind.Constraints.Allows(ag.site()) }
 

@@ -188,7 +188,7 @@ func runningTasks(group []allocator.Allocation, now time.Duration) Tasks {
 		tasks.Needs = tasks.Needs.Max(a.Resources.Counts())
 		tasks.Priority = max(tasks.Priority, a.Priority)
 		tasks.Protected = tasks.Protected || a.Protected
-		tasks.FirmOnly = tasks.FirmOnly && !a.IsRevocable()
+		tasks.FirmOnly = tasks.FirmOnly && !a.IsRevocable() && !a.Recallable
 	}
 	tasks.runToLimit(left)
 	return tasks

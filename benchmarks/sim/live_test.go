@@ -92,6 +92,32 @@ func TestLoansOfALiveClusterStayLoans(t *testing.T) {
 	assert.Equal(t, 1, play(t, s).Placed, "a task that fits only in another's reservation can borrow that")
 }
 
+func TestRecallableTasksOfALiveClusterStaySo(t *testing.T) {
+	alloc := input.Must(allocator.New(allocator.Config{LendIdle: true}))
+	require.NoError(t, alloc.AddAgent(allocator.Agent{ID: "a", Resources: resources.MustParse("cpus:4")}))
+	require.NoError(t, alloc.AddFramework(allocator.Framework{ID: "f", Roles: []string{"r"}, OnRequest: true, Capabilities: allocator.Revocable}))
+	require.NoError(t, alloc.Request(allocator.Request{ID: "job", Framework: "f", Shape: resources.MustParseQuantities("cpus:4"), Revocable: true}))
+	require.Equal(t, 1, alloc.Allocate())
+	offer := alloc.Offers(allocator.Selector{})[0]
+	require.NoError(t, alloc.Accept(offer.ID, allocator.NoFilter, offer.Placements[0].Launch("task")))
+	s := input.Must(parse(t, `
+duration: 10m
+roles: [{name: web, guarantees: "cpus:4"}]
+frameworks: [{name: web, mode: requests, tasks: [{needs: "cpus:4", start: 1m}]}]`).WithAllocator(alloc))
+	r := play(t, s)
+	assert.Equal(t, []int{1, 1}, []int{r.Frameworks[0].Placed, r.Evictions}, "the new guarantee recalls it")
+}
+
+func TestAProtectedTaskDoesNotBorrow(t *testing.T) {
+	s := parse(t, `
+duration: 10m
+settings: {lend_idle: true}
+agents: [{name: a, resources: "cpus:4"}]
+roles: [{name: idle, guarantees: "cpus:2"}]
+frameworks: [{name: f, mode: requests, revocable: true, tasks: [{needs: "cpus:1", count: 4, protected: true}]}]`)
+	assert.Equal(t, 2, play(t, s).Placed)
+}
+
 func TestTasksOfALiveClusterKeepTheirLimitsAndPriorities(t *testing.T) {
 	alloc := input.Must(allocator.New(allocator.Config{}))
 	running := allocator.Allocation{ID: "old", Framework: "f", Role: "r", Resources: resources.MustParse("cpus:1"), TimeLimit: time.Hour}

@@ -23,7 +23,7 @@ func (w *world) resumeJobs() {
 				ID: launch.ID, Framework: f.id, Role: f.role(), Resources: launch.Resources,
 				Priority: launch.Priority, Group: launch.Group, Protected: launch.Protected,
 				TimeLimit: launch.TimeLimit, MinCount: launch.MinCount, Set: launch.Set, MaxAway: launch.MaxAway,
-				Borrowed: j.Running[t.index].Borrowed,
+				Borrowed: j.Running[t.index].Borrowed, Recallable: j.Running[t.index].Recallable,
 			})
 		}
 		w.meter.jobCame(j)

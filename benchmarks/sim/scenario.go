@@ -170,7 +170,7 @@ type Tasks struct {
 	Kind string `yaml:"kind"`
 	// FirmOnly keeps them off revocable resources, though their framework takes such.
 	FirmOnly bool `yaml:"firm_only"`
-	// Running gives the Agent, Resources and any Borrowed of each task, for a single task or gang that already
+	// Running gives the Agent, Resources, Recallable and any Borrowed of each task, for a single task or gang that already
 	// runs when the run starts. Such tasks count as placed, and have no wait.
 	Running []allocator.Allocation
 }

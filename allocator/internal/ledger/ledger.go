@@ -1,5 +1,8 @@
 // Package ledger keeps the consumption and headroom of quota current. It takes
 // quantities, not resources, as quota ignores everything else about them.
+//
+// What a request borrows of a guarantee is charged to its role like any other use. The ledger also knows how much of
+// the idle guarantees may be lent, and how much recalls would bring back. A [Reach] says which a budget may count on.
 package ledger
 
 import (

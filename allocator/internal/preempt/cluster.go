@@ -1,4 +1,5 @@
-// Package preempt decides who must go so that a request can start.
+// Package preempt decides who must go so that a request can start. It is the one place that says who may take
+// from whom. One plan may rest on several [Grounds], and each victim is told the one that it goes on.
 //
 // It searches a [Cluster]: a copy of who holds what, made for the purpose. Quota is tried
 // out on the real ledger, in a trial that the caller rolls back.
