@@ -203,3 +203,16 @@ func TestABorrowersHoldDoesNotKeepAnOwnerFromItsReservation(t *testing.T) {
 	require.False(t, h.a.Agents()[0].HeldRoom.IsEmpty())
 	h.start(batchJob{name: "passes too", role: "bob", shape: "gpus:1"})
 }
+
+func TestABorrowedReservationLeavesTheQuotaThatAHoldKeeps(t *testing.T) {
+	h := newBatchHost(t, func(c *allocator.Config) { c.QueueOrder = allocator.OldestFirst })
+	h.addAgents(1, "gpus:4")
+	h.addAgents(1, "gpus(bob):1")
+	h.quota("ann", "", "gpus:4")
+	h.start(batchJob{name: "first", role: "ann", shape: "gpus:1", count: 2, runs: 3 * time.Minute})
+	large := h.submit(batchJob{name: "large", role: "ann", shape: "gpus:4"})
+	small := h.submit(batchJob{name: "small", role: "ann", shape: "gpus:1"})
+	h.run(time.Minute)
+	h.wantRunning(small, 0)
+	h.await(large, 3*time.Minute)
+}
