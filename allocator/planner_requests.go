@@ -117,12 +117,13 @@ func (p *planner) submit(spec Request, st *seat) {
 		r.delay = p.delayOf(&spec)
 		p.learnShape(r)
 	}
-	if old != nil && old.hasSameTasks(&spec) && old.Priority == spec.Priority {
-		p.tasksRequested(st.role, spec.Count-old.waiting)
-	} else if old != nil {
-		p.forgetChurn()
-	} else {
+	switch {
+	case old == nil:
 		p.tasksRequested(st.role, spec.Count)
+	case old.hasSameTasks(&spec) && old.Priority == spec.Priority:
+		p.tasksRequested(st.role, spec.Count-old.waiting)
+	default:
+		p.forgetChurn()
 	}
 	if old != nil {
 		p.countAway(old.set, -max(old.waiting-spec.Count, 0))

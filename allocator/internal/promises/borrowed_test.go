@@ -14,8 +14,8 @@ import (
 // These tests are of what a host can see of borrowing, and of what it may do with borrowed work.
 
 // twoTeams has 8 gpus, of which each team is guaranteed 4.
-func twoTeams(t *testing.T, options ...func(*allocator.Config)) *batchHost {
-	h := newBatchHost(t, options...)
+func twoTeams(t *testing.T) *batchHost {
+	h := newBatchHost(t)
 	h.addAgents(1, "gpus:8")
 	h.quota("ann", "gpus:4", "")
 	h.quota("bob", "gpus:4", "")
@@ -53,6 +53,7 @@ func TestBorrowedShowsInTheLeastValuableTasks(t *testing.T) {
 	high := h.start(batchJob{name: "high", role: "ann", shape: "gpus:3", priority: 1, runs: time.Hour})
 	assert.Equal(t, "gpus:2", h.role("ann").Borrowed.String())
 	assert.Equal(t, []string{"gpus:2", ""}, []string{h.borrowedBy(low), h.borrowedBy(high)})
+	assert.Empty(t, h.role("bob").Borrowed.String())
 	assert.Equal(t, "gpus:2", h.a.Agents()[0].Lent.String())
 	assert.Equal(t, h.a.Headroom().Required, h.a.Headroom().Available, "what is lent is still there for its owner")
 
