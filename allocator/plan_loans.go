@@ -3,6 +3,7 @@ package allocator
 import (
 	"slices"
 
+	"github.com/allot/allot/allocator/internal/amounts"
 	"github.com/allot/allot/allocator/internal/fair"
 	"github.com/allot/allot/allocator/internal/place"
 	"github.com/allot/allot/allocator/internal/preempt"
@@ -137,7 +138,32 @@ func (lr *loanRecall) findVictims(owner *taker) bool {
 	if !lr.hasFound() && (len(lenders) == most || failure == preempt.NoQuota) {
 		lr.searchIn(p.wholeScene(terms))
 	}
+	if owner.isAssured && slices.ContainsFunc(lr.evictions, p.mayTakeTooHighAPriority) {
+		lr.evictions = nil
+	}
 	return lr.hasFound()
+}
+
+// mayTakeTooHighAPriority reports whether a victim's role has a lower priority that no recall can take, and preemption can.
+// The choice is then left to preemption, as the victim would otherwise come back and evict that task too.
+func (p *planner) mayTakeTooHighAPriority(e eviction) bool {
+	s := p.state
+	if !s.config.PreemptForGuarantee || !p.preemption.hasPriorities {
+		return false
+	}
+	outranksFirmTask := func(victim *allocation) bool {
+		for al := range victim.seat.allocations.All() {
+			isOldEnough := al.start <= s.now-s.config.MinRunTime
+			mayBePreempted := isOldEnough && al.recalled == 0 && !al.isProtected()
+			if al.priority < victim.priority && mayBePreempted && !al.mayBeRecalled() {
+				return true
+			}
+		}
+		return false
+	}
+	return slices.ContainsFunc(e.victims, func(c candidate) bool {
+		return len(c.allocations) > 0 && !c.allocations[0].isLeaving() && outranksFirmTask(c.allocations[0])
+	})
 }
 
 func (lr *loanRecall) hasFound() bool { return slices.ContainsFunc(lr.evictions, eviction.isNeeded) }
@@ -176,6 +202,9 @@ func (lr *loanRecall) searchIn(sc *scene) (failure preempt.Failure) {
 		if owner.isAssured && starts >= holds && !owner.role.account.CoversBesideKept(owner.charge) {
 			break
 		}
+		if owner.isAssured && sc.takesFromSiblings(owner) {
+			break
+		}
 		if starts > 0 && len(r.Rules) > 0 {
 			search = sc.searchFor(r, r.task(false))
 		}
@@ -189,4 +218,16 @@ func (lr *loanRecall) searchIn(sc *scene) (failure preempt.Failure) {
 	}
 	sc.trim(search, lr.evictions)
 	return failure
+}
+
+// takesFromSiblings reports whether an owner's next start would go beyond its due of a guarantee that it shares with others. It would
+// soon lose that task to them for their fair share. So that is left to preemption, by when they have had loans recalled too.
+func (sc *scene) takesFromSiblings(owner *taker) bool {
+	r := owner.role
+	if !sc.planner.state.config.PreemptForGuarantee || r.parent == nil || r.account.Covers(owner.charge, r.parent.account) {
+		return false
+	}
+	guarded := amounts.WithoutModels(r.account.Guarded(owner.charge))
+	after := amounts.InNamesOf(sc.role(r).OwnHeld.Add(guarded), guarded)
+	return !sc.dues.of(&r.own).Contains(after)
 }

@@ -57,6 +57,9 @@ func (p *planner) newScene(agents []*agent, terms sceneTerms) *scene {
 		roles: map[*role]*preempt.Role{}, copies: make(map[*agent]*preempt.Agent, len(agents)), groupsSeen: map[*group]bool{},
 		replicas: map[*set][]preempt.Replica{}, served: map[*request]bool{}, planned: map[*set][]*agent{},
 	}
+	if terms.isAutomatic {
+		sc.Idle = s.ledger.Available().Sub(s.ledger.Lent()).Sub(p.plans.idle)
+	}
 	sc.copyAgents(slices.DeleteFunc(slices.Clone(agents), func(ag *agent) bool { return !ag.active }))
 	for al := range s.leaving {
 		stake := sc.stakeIn(al.asDebt())

@@ -17,7 +17,7 @@ func TestEachSwitchPreemptsOnItsOwnGround(t *testing.T) {
 		"fair share": {PreemptForFairShare: true},
 		"priority":   {PreemptForPriority: true},
 	}
-	// In each, the role f fills the cluster, and a request comes that has only that ground.
+	// In each, the role f fills the cluster, and a request comes that has that ground.
 	grounds := map[string]func(*rig){
 		"guarantee": func(r *rig) {
 			r.quota("g", "cpus:3", "")
@@ -36,7 +36,8 @@ func TestEachSwitchPreemptsOnItsOwnGround(t *testing.T) {
 				submit(r)
 				r.starts("")
 				r.after(time.Minute)
-				if on != ground {
+				isPartOfTheDue := on == "fair share" && ground == "guarantee"
+				if on != ground && !isPartOfTheDue {
 					r.hasRecalledNone()
 					return
 				}

@@ -15,7 +15,9 @@ import (
 // left, and all earlier plans are served. Each plan that a search makes is applied to it.
 type Cluster struct {
 	// Total is what shares are fractions of.
-	Total  resources.Quantities
+	Total resources.Quantities
+	// Idle is what is free and kept by no plan. It is left empty if only roles above their due are to yield for fair share.
+	Idle   resources.Quantities
 	Trial  *ledger.Trial
 	Agents []*Agent
 

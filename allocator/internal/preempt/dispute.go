@@ -34,7 +34,16 @@ func (d dispute) isWonByGuarantee() bool {
 	if d.isCovered(amounts.InNamesOf(claim, taken)) {
 		return true
 	}
-	return !d.isBroughtByOwnGuarantee() && (d.isBroughtToClaimant(claim, taken) || d.staysBelowIn(d.short))
+	if d.isBroughtByOwnGuarantee() {
+		// The cluster has enough for both, but not where both need it.
+		return d.isShortCounted() && d.isBroughtToClaimant(claim, taken) && d.staysBelowIn(d.short)
+	}
+	return d.isBroughtToClaimant(claim, taken) || d.staysBelowIn(d.short)
+}
+
+// isShortCounted is false if a name is short that counts toward no share, such as ports.
+func (d *dispute) isShortCounted() bool {
+	return amounts.InNamesOf(d.short, d.Cluster.Total).Equal(d.short)
 }
 
 // Due says how far a role may take for fair share.
@@ -45,19 +54,41 @@ type Due struct {
 	Amount resources.Quantities
 }
 
-// Allows reports whether a role that holds that much may take more.
+// Allows reports whether a role that holds that much may take more. Tasks are whole, so it may end up above its due:
+// if it has less than half of that, or if it ends up no further above than it is now below.
 func (d Due) Allows(held, more, total resources.Quantities) bool {
 	after := amounts.InNamesOf(amounts.InNamesOf(held.Add(more), more), total)
-	return held.DominantShare(total) < d.Share || !after.IsEmpty() && d.Amount.Contains(after)
+	if !after.IsEmpty() && d.Amount.Contains(after) {
+		return true
+	}
+	share, shareAfter := held.DominantShare(total), held.Add(more).DominantShare(total)
+	comesNearer := share < d.Share && shareAfter-d.Share <= d.Share-share+rounding
+	return comesNearer || share < d.Share/2 || d.Amount.IsEmpty() && share < d.Share
 }
+
+// rounding is more than the error in a sum of shares.
+const rounding = 1e-9
 
 // isWonByShare is for a claimant below its due, against a role above its own.
 func (d *dispute) isWonByShare() bool {
 	held, gain := d.Role.OwnHeld.Sub(d.settled), d.gain(d.stake).Add(d.settled)
-	if !d.Due.Allows(held, gain, d.Cluster.Total) || !d.isAboveDue(d.stake.Role) {
+	if !d.Due.Allows(held, gain, d.Cluster.Total) || !d.isAboveDue(d.stake.Role) && !d.keepsMoreOfItsDue(held.Add(gain)) {
 		return false
 	}
 	return !d.isProtected(d.short) && d.staysBelowIn(d.Cluster.Total) && !d.wouldBeWonBack()
+}
+
+// keepsMoreOfItsDue is for dues that cannot be met, as they count on room that is idle and of no use to the claimant: gpus
+// of another model, say, or pieces that are too small. The other role then yields while it keeps as large a part of its due.
+func (d *dispute) keepsMoreOfItsDue(claimantAfter resources.Quantities) bool {
+	needed := amounts.InNamesOf(d.gain(d.stake), d.short)
+	if needed.IsEmpty() || !d.Cluster.Idle.Contains(needed) {
+		return false
+	}
+	other, total := d.stake.Role, d.Cluster.Total
+	kept, taken := other.OwnHeld.Sub(d.stake.Counted).DominantShare(total), claimantAfter.DominantShare(total)
+	const slack = 1.05 // dues that differ only by a little past use count as equal
+	return float64(kept*d.Role.Due)*slack >= float64(taken*other.Due)
 }
 
 // wouldBeWonBack reports whether the other role's guarantee would take the same names back.
@@ -159,12 +190,11 @@ func (d *dispute) isBroughtToClaimant(claim, taken resources.Quantities) bool {
 func (d *dispute) isBroughtByOwnGuarantee() bool {
 	charge := d.stake.Charge
 	taken := amounts.InNamesOf(d.stake.Counted, d.short)
-	isUncounted := !amounts.InNamesOf(d.short, d.Cluster.Total).Equal(d.short)
 	for r := d.stake.Role; r != d.common; r = r.Parent {
 		if r.Account.Quota().Guarantees.IsEmpty() {
 			continue
 		}
-		isBrought := isUncounted || d.Cluster.brought(r).Contains(amounts.InNamesOf(r.Held.Sub(d.setAside), taken))
+		isBrought := !d.isShortCounted() || d.Cluster.brought(r).Contains(amounts.InNamesOf(r.Held.Sub(d.setAside), taken))
 		if isBrought && (r.Account.Protects(charge, charge, r.planned.Add(d.setAside)) || d.stake.Role.HasClaim(d.stop())) {
 			return true
 		}
@@ -178,24 +208,51 @@ func (d *dispute) staysBelowIn(names resources.Quantities) bool {
 	if total.IsEmpty() {
 		return true
 	}
-	mine, theirs := d.sidesAgainst(d.rivalIn(d.stake), total)
-	theirsAfter := theirs.shareOf(theirs.held.Sub(d.stake.Counted))
-	return mine.shareOf(mine.held) < theirsAfter && mine.shareOf(mine.held.Add(d.gain(d.stake))) <= theirsAfter
+	mine, theirs := d.sidesAgainst(d.rivalFor(d.stake, d.short), total)
+	mineAfter, theirsAfter := mine.held.Add(d.gain(d.stake)), theirs.held.Sub(d.stake.Counted)
+	// Dues fill from the guarantees up, so those come before any comparison of shares.
+	if mine.isWithinGuarantee(mineAfter) {
+		return !theirs.isWithinGuarantee(theirs.held)
+	}
+	if theirs.isBelowGuarantee(theirsAfter) {
+		return false
+	}
+	return mine.shareOf(mine.held) < theirs.shareOf(theirsAfter) && mine.shareOf(mineAfter) <= theirs.shareOf(theirsAfter)
 }
 
-// rival is a role that is taken from, with the names that either it or the claimant has at stake.
+// rival is a role that is taken from.
 type rival struct {
-	role  *Role
-	names resources.Quantities
+	role *Role
+	// names are those at stake, and main is those of them by which ancestors are compared.
+	names, main resources.Quantities
 }
 
-func (s *Search) rivalIn(stake *Stake) rival { return rival{stake.Role, s.names().Max(stake.Counted)} }
+// rivalFor goes by the names that are short. If none of those counts toward a share, it goes by all that either side has at stake.
+func (s *Search) rivalFor(stake *Stake, short resources.Quantities) rival {
+	counted := amounts.InNamesOf(amounts.InNamesOf(s.names(), short), s.Cluster.Total)
+	if counted.IsEmpty() {
+		all := s.names().Max(stake.Counted)
+		return rival{role: stake.Role, names: all, main: all}
+	}
+	return rival{role: stake.Role, names: counted, main: dominantOf(counted, s.Cluster.Total)}
+}
+
+// dominantOf returns the names of an amount in which it is the largest part of a total.
+func dominantOf(amount, total resources.Quantities) (dominant resources.Quantities) {
+	most := amount.DominantShare(total)
+	for name, part := range amount.All() {
+		if one := (resources.Quantities{}).With(name, part); one.DominantShare(total) == most {
+			dominant = dominant.Add(one)
+		}
+	}
+	return dominant
+}
 
 // staysBelowAll reports whether the claimant is not above any role that it has taken from for fair share.
 func (s *Search) staysBelowAll() bool {
 	return !slices.ContainsFunc(s.Role.yielded, func(r rival) bool {
 		mine, theirs := s.sidesAgainst(r, s.Cluster.Total)
-		return mine.shareOf(mine.held) > theirs.shareOf(theirs.held)
+		return !mine.isWithinGuarantee(mine.held) && mine.shareOf(mine.held) > theirs.shareOf(theirs.held)
 	})
 }
 
@@ -203,7 +260,16 @@ func (s *Search) staysBelowAll() bool {
 type side struct {
 	held, total resources.Quantities
 	weight      float64
+	// guarantee is that of the names at stake.
+	guarantee resources.Quantities
 }
+
+// isWithinGuarantee is false if it has none.
+func (s side) isWithinGuarantee(held resources.Quantities) bool {
+	return !s.guarantee.IsEmpty() && s.guarantee.Contains(amounts.InNamesOf(held, s.guarantee))
+}
+
+func (s side) isBelowGuarantee(held resources.Quantities) bool { return !held.Contains(s.guarantee) }
 
 func (s side) shareOf(held resources.Quantities) float64 {
 	return held.DominantShare(s.total) / s.weight
@@ -211,19 +277,20 @@ func (s side) shareOf(held resources.Quantities) float64 {
 
 func (s *Search) sidesAgainst(r rival, total resources.Quantities) (mine, theirs side) {
 	common := s.commonWith(r.role)
-	return s.Role.sideBelow(common, total, r.names), r.role.sideBelow(common, total, r.names)
+	return s.Role.sideBelow(common, total, r), r.role.sideBelow(common, total, r)
 }
 
-// sideBelow judges an ancestor only on the names at stake, or a role would lose one name because its sibling has all of another.
-func (r *Role) sideBelow(common *Role, total, atStake resources.Quantities) side {
-	switch {
-	case r == common:
-		return side{r.OwnHeld, total, 1}
-	case r.Parent == common:
-		return side{r.Held, total, r.Weight}
+// sideBelow judges an ancestor only on the main names at stake, or a role would lose one name because its sibling has all of another.
+func (r *Role) sideBelow(common *Role, total resources.Quantities, atStake rival) side {
+	if r == common {
+		return side{held: r.OwnHeld, total: total, weight: 1}
+	}
+	if r.Parent != common {
+		total = amounts.InNamesOf(total, atStake.main)
 	}
 	for r.Parent != common {
 		r = r.Parent
 	}
-	return side{r.Held, amounts.InNamesOf(total, atStake), r.Weight}
+	guarantee := amounts.InNamesOf(amounts.WithoutModels(r.Account.Quota().Guarantees), atStake.names)
+	return side{held: r.Held, total: total, weight: r.Weight, guarantee: guarantee}
 }

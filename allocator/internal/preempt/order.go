@@ -21,8 +21,7 @@ const farMore = 8
 
 // waste returns how many times over a loss of that size is far more than is needed.
 func (s *Search) waste(size float64) (times int) {
-	const rounding = 1 + 1e-9 // as a size is a sum of fractions
-	for size *= rounding; s.size > 0 && size >= s.size*farMore; size /= farMore {
+	for size *= 1 + rounding; s.size > 0 && size >= s.size*farMore; size /= farMore {
 		times++
 	}
 	return times

@@ -162,7 +162,8 @@ func (s *Search) couldTake(v *Victim) bool {
 func (s *Search) couldYield(r *Role) bool {
 	could, known := s.yields[r]
 	if !known {
-		could = s.terms.Has(forOwners) && !s.isWithinGuarantees(r) || s.terms.Has(ForFairShare) && s.isAboveDue(r)
+		mayHaveTooMuch := s.isAboveDue(r) || amounts.Overlap(s.Cluster.Idle, s.names()) && r.partOfDue(s.Cluster.Total) > s.Role.partOfDue(s.Cluster.Total)
+		could = s.terms.Has(forOwners) && !s.isWithinGuarantees(r) || s.terms.Has(ForFairShare) && mayHaveTooMuch
 		s.yields[r] = could
 	}
 	return could
@@ -181,6 +182,11 @@ func (s *Search) isWithinGuarantees(r *Role) bool {
 }
 
 func (s *Search) isAboveDue(r *Role) bool { return r.OwnHeld.DominantShare(s.Cluster.Total) > r.Due }
+
+// partOfDue returns how much of their due its own frameworks have.
+func (r *Role) partOfDue(total resources.Quantities) float64 {
+	return r.OwnHeld.DominantShare(total) / max(r.Due, rounding)
+}
 
 // commonWith returns the lowest role that has both r and the claimant within it, or nil.
 func (s *Search) commonWith(r *Role) *Role {

@@ -185,7 +185,7 @@ func (s *Search) noteYielded() (isForShare bool) {
 			continue
 		}
 		isForShare = true
-		r := s.rivalIn(&v.Stakes[0])
+		r := s.rivalFor(&v.Stakes[0], amounts.ByName(v.need.short))
 		if !slices.ContainsFunc(s.Role.yielded, func(known rival) bool { return known.role == r.role }) {
 			s.Role.yielded = append(s.Role.yielded, r)
 		}

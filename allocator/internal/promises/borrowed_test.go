@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/quota"
 	"github.com/allot/allot/resources"
 )
 
@@ -195,6 +196,18 @@ func TestPastUseIsAShareOfTheClusterAsItWas(t *testing.T) {
 	assert.InEpsilon(t, 4, pastShare(24*time.Hour-time.Second)/pastShare(0), 0.02)
 }
 
+func TestARolesOwnPastUseSurvivesAChangeOfTheCluster(t *testing.T) {
+	h := newBatchHost(t)
+	h.addAgents(1, "gpus:8")
+	h.start(batchJob{name: "own", role: "eng", shape: "gpus:1", count: 8})
+	h.must(h.a.Advance(24 * time.Hour))
+	h.addAgents(1, "gpus:92")
+	h.submit(batchJob{name: "more", role: "eng", shape: "gpus:1", count: 100})
+	h.submit(batchJob{name: "child", role: "eng/ann", shape: "gpus:1", count: 100})
+	past := h.role("eng").PastShare
+	assert.InDelta(t, 50+100*past/2, h.a.Dues()["eng/ann"].Get("gpus").Float64(), 0.1)
+}
+
 func TestABorrowersHoldDoesNotKeepAnOwnerFromItsReservation(t *testing.T) {
 	h := newBatchHost(t)
 	h.addAgents(1, "gpus(bob):4")
@@ -216,4 +229,15 @@ func TestABorrowedReservationLeavesTheQuotaThatAHoldKeeps(t *testing.T) {
 	h.run(time.Minute)
 	h.wantRunning(small, 0)
 	h.await(large, 3*time.Minute)
+}
+
+func TestAGuaranteeThatIsLentToAPlainOfferIsNotLentAgain(t *testing.T) {
+	h := newBatchHost(t, func(c *allocator.Config) { c.OnOffers, c.OfferTimeout = nil, 0 })
+	h.addAgents(1, "gpus:4;cpus:1")
+	h.must(h.a.SetQuota(quota.Quota{Role: "owner", Guarantees: resources.MustParseQuantities("gpus:4"), Lends: resources.MustParseLimits("gpus:2")}))
+	h.must(h.a.AddFramework(allocator.Framework{ID: "plain", Roles: []string{"plain"}, Capabilities: allocator.Revocable}))
+	h.a.Allocate()
+	require.Equal(t, "gpus:2", h.a.Agents()[0].Lent.String())
+	h.submit(batchJob{name: "job", role: "ann", shape: "gpus:1"})
+	assert.Zero(t, h.a.Allocate())
 }
