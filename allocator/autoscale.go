@@ -65,7 +65,7 @@ func (im *image) forScaling(own Config) Config {
 	if config.AgentOrder != LeastStranding {
 		config.AgentOrder = FullestFirst
 	}
-	config.RankAgent = nil
+	config.RankAgent, config.Policy = nil, Policy{}
 	config.NoHolds = true
 	return config
 }

@@ -83,6 +83,11 @@ func newBusyAllocator(t *testing.T) *allocator.Allocator {
 	config.Fairness = allocator.SaturationAware
 	config.ReserveGPUAgents = true
 	config.StrictOperations = true
+	config.Policy = allocator.Policy{
+		RequestOrder: func(r allocator.NewRequest) time.Duration { overwrite(reflect.ValueOf(r)); return r.Default },
+		VictimCost:   func(v allocator.Victim) float64 { overwrite(reflect.ValueOf(v)); return v.Default },
+		AgentCost:    func(c allocator.Candidate) float64 { overwrite(reflect.ValueOf(c)); return c.Default },
+	}
 	config.OnOffers = func(_ allocator.FrameworkID, offers []allocator.Offer) { overwrite(reflect.ValueOf(offers)) }
 	config.OnRescind = func(offer allocator.Offer, _ allocator.Cause) { overwrite(reflect.ValueOf(offer)) }
 	config.Observer = func(record allocator.Record) { overwrite(reflect.ValueOf(record)) }

@@ -3,6 +3,7 @@ package allocator
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -111,8 +112,10 @@ type Config struct {
 	// It runs under the allocator's lock, so it must be pure and must not call the allocator.
 	Share func(Holder) float64
 	// RankAgent, if set, replaces AgentOrder: the lowest goes first, and ties go by id.
-	// The rules for Share apply to it too.
+	// The rules for Share apply to it too. It suits plain offers. For requests, [Policy.AgentCost] sees more, and keeps packing on.
 	RankAgent func(AgentLoad) float64
+	// Policy adjusts the order of requests, the choice of victims and the choice of a request's agents.
+	Policy Policy
 }
 
 // Advised returns the settings that suit most new schedulers: nobody starves,
@@ -163,6 +166,10 @@ func (c Config) validate() error {
 	}
 	if c.Share != nil && c.Fairness != DominantShare {
 		check("Share", errors.New("it replaces Fairness, so only one of them can be set"))
+	}
+	// The other orders are those of the presets, to which one may add a RankAgent and change nothing else.
+	if c.RankAgent != nil && (c.AgentOrder == IDOrder || c.AgentOrder == EmptiestFirst) {
+		check("RankAgent", fmt.Errorf("it replaces AgentOrder, so the order %q would have no effect", c.AgentOrder))
 	}
 	return errors.Join(problems...)
 }

@@ -41,7 +41,7 @@ var (
 	ErrOverflow = errors.New("too large")
 	// ErrRunning is for a second Run, or for Advance while Run keeps the time.
 	ErrRunning = errors.New("the allocator is running on the wall clock")
-	// ErrHalted is for every event after a panic in [Config.Share] or [Config.RankAgent]. The books are
+	// ErrHalted is for every event after a panic in [Config.Share], [Config.RankAgent] or a [Policy]. The books are
 	// whole and can be read. To go on, [Allocator.Clone] the allocator with a function that is mended.
 	ErrHalted = errors.New("the allocator has halted")
 )

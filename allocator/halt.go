@@ -49,17 +49,20 @@ func (h *halt) err() error {
 // guard returns config with policy functions that cannot panic. They are called in the midst of a change, which
 // has to be finished for the books to stay whole. The false rank is kept in orders and indexes, hence the halt.
 func (h *halt) guard(config Config) Config {
-	config.Share = guarded(h, "Config.Share", config.Share)
-	config.RankAgent = guarded(h, "Config.RankAgent", config.RankAgent)
+	config.Share = guarded(h, "Config.Share", config.Share, math.Inf(1))
+	config.RankAgent = guarded(h, "Config.RankAgent", config.RankAgent, math.Inf(1))
+	for _, f := range config.Policy.functions() {
+		f.guard(h)
+	}
 	return config
 }
 
-func guarded[T any](h *halt, name string, rank func(T) float64) func(T) float64 {
+func guarded[Ranked, Rank any](h *halt, name string, rank func(Ranked) Rank, afterPanic Rank) func(Ranked) Rank {
 	if rank == nil {
 		return nil
 	}
-	return func(ranked T) (result float64) {
-		result = math.Inf(1)
+	return func(ranked Ranked) (result Rank) {
+		result = afterPanic
 		if h.caught != nil {
 			return result
 		}

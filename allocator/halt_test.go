@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"sync"
 	"testing"
+	"time"
 	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
@@ -15,7 +16,18 @@ import (
 
 // withPolicy returns a config in which one policy function, by name, calls visit before it answers.
 func withPolicy(name string, visit func()) allocator.Config {
-	if name == "Share" {
+	preempting := allocator.Config{PreemptForFairShare: true}
+	switch name {
+	case "Policy.RequestOrder":
+		preempting.Policy.RequestOrder = func(r allocator.NewRequest) time.Duration { visit(); return r.Default }
+		return preempting
+	case "Policy.VictimCost":
+		preempting.Policy.VictimCost = func(v allocator.Victim) float64 { visit(); return v.Default }
+		return preempting
+	case "Policy.AgentCost":
+		preempting.Policy.AgentCost = func(c allocator.Candidate) float64 { visit(); return c.Default }
+		return preempting
+	case "Share":
 		return allocator.Config{AgentOrder: allocator.IDOrder, Share: func(h allocator.Holder) float64 {
 			visit()
 			return h.Held.DominantShare(h.Total)
@@ -38,13 +50,15 @@ func busyEvents() (events []allocator.Event) {
 		claimOf("f0", taskOn("a0", "t", "cpus:1")),
 		allocator.Request{ID: "gang", Framework: "f1", Shape: qty("cpus:2"), Count: 2, Gang: true},
 		allocator.Request{ID: "many", Framework: "f2", Shape: qty("cpus:1"), Count: 20},
+		allocator.Advance{By: time.Minute},
 		allocator.Allocate{}, allocator.Release{Allocations: []allocator.AllocationID{"t"}}, allocator.Allocate{},
 		allocator.RemoveFramework{Framework: "f1"}, allocator.Allocate{})
 }
 
 // Each call of the function in turn is the one that panics.
 func TestAPanicInAPolicyHaltsWithTheBooksWhole(t *testing.T) {
-	for _, name := range []string{"Share", "RankAgent"} {
+	leastCalls := map[string]int{"Share": 8, "RankAgent": 8, "Policy.RequestOrder": 2, "Policy.VictimCost": 1, "Policy.AgentCost": 3}
+	for name, least := range leastCalls {
 		panics := 0
 		for fatal := 1; panics == fatal-1; fatal++ {
 			calls := 0
@@ -67,7 +81,7 @@ func TestAPanicInAPolicyHaltsWithTheBooksWhole(t *testing.T) {
 				}
 			}
 		}
-		assert.GreaterOrEqual(t, panics, 8, name)
+		assert.GreaterOrEqual(t, panics, least, name)
 	}
 }
 

@@ -150,9 +150,7 @@ func (sc *scene) searchFor(r *request, task place.Task) *preempt.Search {
 	search := sc.searchForRole(r.seat.role, []*seat{r.seat}, task)
 	search.Model, search.Reach = sc.planner.modelOf(r), r.reach()
 	search.Priority = r.Priority
-	if spares, lent := search.Spares, r.lentToGang(); task.Borrower != "" || !lent.IsEmpty() {
-		search.Spares = func(v *preempt.Victim) bool { return spares(v) || sc.victims[v.Number].wouldRecall(&task, lent) }
-	}
+	sc.spareLenders(search, r)
 	search.Rules, search.Replicas = sc.rulesFor(r), sc.replicasFor(r)
 	search.Allows = func(copied *preempt.Agent) bool {
 		ag := sc.agents[copied.Number]

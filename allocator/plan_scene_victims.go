@@ -23,18 +23,6 @@ type candidate struct {
 	ground preempt.Grounds
 }
 
-// wouldRecall reports whether its role, having lost it, would at once take a reservation back from those that it went for:
-// one that their gang has on loan already, or one beside it that their task would borrow.
-func (c candidate) wouldRecall(task *place.Task, lent resources.Resources) bool {
-	owns := func(b *booking) bool {
-		return task.Loan(b.agent.total).Add(lent).Has(func(item resources.Resource) bool { return item.AllocatableTo(b.seat.role.name) })
-	}
-	if c.offer != nil {
-		return owns(&c.offer.booking)
-	}
-	return slices.ContainsFunc(c.allocations, func(al *allocation) bool { return owns(&al.booking) && !al.isLeaving() })
-}
-
 func (sc *scene) addVictimsOn(ag *agent) {
 	for o := range ag.offers.All() {
 		isBought := slices.ContainsFunc(o.placements, func(placed placement) bool { return placed.isBought })
@@ -128,13 +116,22 @@ func (sc *scene) addTasks(tasks []*allocation, began time.Duration) *preempt.Vic
 		size := al.resources.Quantities().DominantShare(s.total)
 		v.Size += size
 		if sc.isAutomatic && v.Tier != preempt.Leaving {
-			v.Work += float64(size * (float64(s.now) - float64(al.start)))
+			v.Work += float64(size * (float64(s.now) - float64(al.start)) / float64(time.Second))
 		}
+	}
+	if v.Tier != preempt.Leaving && s.config.Policy.VictimCost != nil {
+		v.Work = s.costOfEvicting(tasks, v.Work)
 	}
 	sc.hasYoung = sc.hasYoung || v.IsYoung
 	sc.hasHung = sc.hasHung || v.Tier == preempt.Hung
 	sc.add(v, candidate{allocations: tasks, agedAt: endOfWait(began, s.config.MinRunTime)})
 	return v
+}
+
+// costOfEvicting asks the user's policy. The ledger is in a trial, so the tasks show no part of what their role borrows.
+func (s *state) costOfEvicting(tasks []*allocation, lostWork float64) float64 {
+	shown := mapped(tasks, func(al *allocation) Allocation { return al.public(al.borrowed()) })
+	return max(orderable(s.config.Policy.VictimCost(Victim{Tasks: shown, Now: s.now, Default: lostWork})), 0)
 }
 
 func tierOf(tasks []*allocation) preempt.Tier {

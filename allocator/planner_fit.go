@@ -223,21 +223,56 @@ func (a *attempt) fillFromIndex() {
 		need.ReachKeptRoom(p.state.now)
 	}
 	agents, now := r.agentsIn(&p.now), p.state.now
-	if !agents.MayFit(&need, now) || a.mayPack() && a.fillPacked(agents, &need) {
+	if !agents.MayFit(&need, now) || a.mayAskCosts() && a.fillByCost(agents, &need) {
+		return
+	}
+	if a.mayPack() && a.fillPacked(agents, &need) {
 		return
 	}
 	if len(r.Rules) > 0 {
 		a.fillByRules(agents, &need)
 		return
 	}
-	var start uint64
-	if config := &p.state.config; config.isShuffled() {
-		start = mix.Pair(mix.Pair(config.Seed, r.serial), uint64(r.waiting))
-	}
-	agents.Each(&need, now, start, func(ag *agent) bool {
+	agents.Each(&need, now, a.startOfOrder(), func(ag *agent) bool {
 		a.fillUnplanned(ag)
 		return !a.IsComplete()
 	})
+}
+
+// startOfOrder returns where among the agents a search begins. That is drawn for each start if their order is random.
+func (a *attempt) startOfOrder() uint64 {
+	config, r := &a.planner.state.config, a.taker.request
+	if !config.isShuffled() {
+		return 0
+	}
+	return mix.Pair(mix.Pair(config.Seed, r.serial), uint64(r.waiting))
+}
+
+// progress is how far an attempt has got.
+type progress struct {
+	spots  int
+	budget place.Budget
+}
+
+func (a *attempt) progress() progress { return progress{len(a.Spots), a.Budget} }
+
+// goBackTo drops the spots since then. A request with rules can go back only to having none.
+func (a *attempt) goBackTo(earlier progress) {
+	a.Spots, a.Budget = a.Spots[:earlier.spots], earlier.budget
+	a.Rules.Restart()
+}
+
+// hasRoomOn reports whether one more task would fit on an agent.
+func (a *attempt) hasRoomOn(ag *agent) bool {
+	if a.Rules.RoomOn(ag) == 0 {
+		return false
+	}
+	before := a.fitting
+	a.Rules = rules{} // so that the trial is not counted
+	a.fillUpTo(ag, 1)
+	fits := len(a.Spots) > len(before.Spots)
+	a.fitting = before
+	return fits
 }
 
 // mayUseKeptRoom reports false if no plan but its own could leave the request any room.

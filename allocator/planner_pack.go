@@ -76,14 +76,7 @@ func (p *planner) repriceIfDue() {
 
 // mayPack reports false if there are no prices, or if a rule to be together or to spread chooses the agents.
 func (a *attempt) mayPack() bool {
-	if a.atBest || !a.planner.packing.HasPrices() {
-		return false
-	}
-	if len(a.taker.request.Rules) == 0 {
-		return true
-	}
-	levels, _ := a.Rules.Levels()
-	return levels == 0 && a.Rules.SpreadsOver() == ""
+	return !a.atBest && a.planner.packing.HasPrices() && !a.gathers() && !a.spreads()
 }
 
 // fillPacked puts the tasks where they strand least. It knows only the room that is open to all, and leaves
@@ -94,13 +87,7 @@ func (a *attempt) fillPacked(agents place.Agents[*agent], need *place.Need) bool
 	// Among few agents it is cheaper to value each than to wait for one of them to come up.
 	const few, mostPassedOver = 32, 512
 	p, r := a.planner, a.taker.request
-	spots, budget := len(a.Spots), a.Budget
-	undo := func() {
-		a.Spots, a.Budget = a.Spots[:spots], budget
-		if len(r.Rules) > 0 {
-			a.Rules.Restart() // a request with rules comes here with no spots
-		}
-	}
+	start := a.progress()
 	isNarrowed := agents != p.now.All() || !r.Exact.IsEmpty() || len(r.Rules) > 0
 	var members []*pack.Member[*agent]
 	if isNarrowed {
@@ -111,17 +98,17 @@ func (a *attempt) fillPacked(agents place.Agents[*agent], need *place.Need) bool
 	}
 	if !isNarrowed || len(members) == few {
 		var tried int
-		p.packing.Each(r.packShape(), a.Tasks-spots, func(choice pack.Choice[*agent]) bool {
+		p.packing.Each(r.packShape(), a.Tasks-start.spots, func(choice pack.Choice[*agent]) bool {
 			tried++
 			return a.fillChosen(choice) && (!isNarrowed || tried < len(a.Spots)+mostPassedOver)
 		})
 	}
 	if isNarrowed && !a.IsComplete() {
-		undo()
-		p.packing.EachOf(members, r.packShape(), a.Tasks-spots, a.fillChosen)
+		a.goBackTo(start)
+		p.packing.EachOf(members, r.packShape(), a.Tasks-start.spots, a.fillChosen)
 	}
 	if !a.IsComplete() {
-		undo()
+		a.goBackTo(start)
 	}
 	return a.IsComplete()
 }

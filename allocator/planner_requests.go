@@ -19,7 +19,7 @@ type request struct {
 	seat             *seat
 	serial           uint64 // orders requests by age
 	arrived          time.Duration
-	delay            time.Duration // see queue.Delay
+	delay            time.Duration // see planner.delayOf
 	waiting, offered int
 	cancelled        bool
 	isUnmixed        bool // a launch could not have firm and revocable resources of one name
@@ -114,7 +114,7 @@ func (p *planner) submit(spec Request, st *seat) {
 	} else {
 		p.lastSerial++
 		r.serial, r.arrived = p.lastSerial, p.state.now
-		r.delay = p.delayOf(&spec)
+		r.delay = p.delayOf(r)
 		p.learnShape(r)
 	}
 	switch {

@@ -29,7 +29,7 @@ func (sp *spreading) look(agents iter.Seq[*agent], alike int) {
 			return // the best so far is in a less crowded place than all of these
 		}
 		isBetter := sp.best == nil || slices.Compare(sp.scratch, sp.least) < 0
-		if isBetter && sp.hasRoom(ag) {
+		if isBetter && sp.attempt.hasRoomOn(ag) {
 			sp.best = ag
 			sp.least = append(sp.least[:0], sp.scratch...)
 		}
@@ -55,17 +55,4 @@ func (sp *spreading) lookByPlace(over domain.Subject, need *place.Need) bool {
 		sp.look(func(yield func(*agent) bool) { p.now.Where(over, value).Each(need, p.state.now, 0, yield) }, 1)
 	}
 	return sp.best != nil
-}
-
-func (sp *spreading) hasRoom(ag *agent) bool {
-	a := sp.attempt
-	if a.Rules.RoomOn(ag) == 0 {
-		return false
-	}
-	before := a.fitting
-	a.Rules = rules{} // so that the trial is not counted
-	a.fillUpTo(ag, 1)
-	fits := len(a.Spots) > len(before.Spots)
-	a.fitting = before
-	return fits
 }

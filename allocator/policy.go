@@ -2,239 +2,87 @@ package allocator
 
 import (
 	"math"
-
-	"github.com/allot/allot/allocator/internal/agenda"
-	"github.com/allot/allot/allocator/internal/amounts"
-	"github.com/allot/allot/allocator/internal/fair"
-	"github.com/allot/allot/allocator/internal/mix"
-	"github.com/allot/allot/allocator/internal/tree"
-	"github.com/allot/allot/domain"
-	"github.com/allot/allot/resources"
+	"strings"
+	"time"
 )
 
-// AgentOrder is the order in which a cycle visits agents. It is fixed when the cycle starts.
-type AgentOrder uint8
-
-// The agent orders. An agent is as full as the most used of its firm scalars. Ties go by id.
-const (
-	RandomOrder   AgentOrder = iota // by a hash of the seed, the cycle's number and the id
-	IDOrder                         // by id, in bytes
-	FullestFirst                    // packs tasks, which keeps whole agents free
-	EmptiestFirst                   // spreads tasks
-	// LeastStranding gives each task of a request the agent and the device where it leaves the least that the shapes
-	// asked for so far could not use. Plain offers go as under FullestFirst. docs/placement.md has the rule.
-	LeastStranding
-)
-
-var agentOrders = enum[AgentOrder]{"random", "id", "fullest", "emptiest", "least_stranding"}
-
-// String returns "random", "id", "fullest", "emptiest" or "least_stranding".
-func (o AgentOrder) String() string { return agentOrders.name(o) }
-
-// MarshalText returns what String does.
-func (o AgentOrder) MarshalText() ([]byte, error) { return []byte(o.String()), agentOrders.check(o) }
-
-// UnmarshalText reads what String returns.
-func (o *AgentOrder) UnmarshalText(text []byte) error {
-	return agentOrders.parse("agent order", text, o)
+// Policy has functions of your own for three of the allocator's choices. Any may be nil. docs/policies.md has an example.
+//
+// Each is told the allocator's own answer as Default, and returning that changes nothing. They only rank what is allowed,
+// so none can break a guarantee, a limit or a placement rule. Like [Config.Share] they run under the allocator's
+// lock, so they must be pure and must not call the allocator. A panic in one halts it: see [ErrHalted].
+type Policy struct {
+	// RequestOrder returns the time at which a request counts as having come, on the allocator's clock. Among those of one
+	// framework, role and priority, the earliest goes first. That evicts nobody. It is asked once, when the request
+	// is new, and not when it is repeated with another Count or Priority.
+	RequestOrder func(NewRequest) time.Duration
+	// VictimCost returns what it would cost to evict some tasks. Where roles, priorities and sizes leave a choice, the
+	// victims with the least sum go. A cost below zero counts as zero.
+	VictimCost func(Victim) float64
+	// AgentCost returns what it would cost to start a request's task on an agent that has room for it now. The cheapest is
+	// filled first. A gang that is to be together gets the rack, or other place, where its tasks' mean cost is least.
+	// It is asked about every such agent for each start, so a start takes time in proportion to their number.
+	AgentCost func(Candidate) float64
 }
 
-// Fairness is a way to put roles and frameworks in order.
-type Fairness uint8
-
-// The kinds of fairness. All but the first may sort siblings anew for each agent, which costs in proportion to their number.
-const (
-	// DominantShare is weighted dominant resource fairness at each level of the role tree.
-	DominantShare Fairness = iota
-	// WeightedRandom shuffles each level anew for every agent. The chance to come first is in proportion to weight.
-	WeightedRandom
-	// SaturationAware is DominantShare, except that a role with descendants is
-	// ranked only on the names that the agent in hand has free. So a child that
-	// has used up one resource does not starve its sibling of another.
-	SaturationAware
-)
-
-var fairnesses = enum[Fairness]{"dominant_share", "weighted_random", "saturation_aware"}
-
-// String returns "dominant_share", "weighted_random" or "saturation_aware".
-func (f Fairness) String() string { return fairnesses.name(f) }
-
-// MarshalText returns what String does.
-func (f Fairness) MarshalText() ([]byte, error) { return []byte(f.String()), fairnesses.check(f) }
-
-// UnmarshalText reads what String returns.
-func (f *Fairness) UnmarshalText(text []byte) error { return fairnesses.parse("fairness", text, f) }
-
-// Holder is what [Config.Share] ranks among its siblings: a role with its
-// descendants, a role's own frameworks together, or one framework in a role.
-type Holder struct {
-	Role string
-	// Framework is empty unless the holder is one framework.
-	Framework FrameworkID
-	// Held is what the holder has on offer and in allocations.
-	Held resources.Quantities
-	// Total is the cluster's scalars, less the names excluded from fairness.
-	Total resources.Quantities
-	// Weight is 1 for all but a role.
-	Weight float64
-	// Grants counts the holder's grants so far.
-	Grants uint64
-	// PastShare is the mean of its dominant share over time, under [Config.HalfLife]. It is not divided by Weight.
-	PastShare float64
+// NewRequest is what [Policy.RequestOrder] ranks.
+type NewRequest struct {
+	Request
+	// Arrived is the present time.
+	Arrived time.Duration
+	// Default is Arrived, with the delay that [ShortestFirst] adds.
+	Default time.Duration
 }
 
-// AgentLoad is what [Config.RankAgent] ranks.
-type AgentLoad struct {
-	ID          AgentID
-	Site        domain.Site
-	Total, Free resources.Resources
+// Victim is what [Policy.VictimCost] ranks: a task, or a group that would go whole.
+type Victim struct {
+	Tasks []Allocation
+	// Now is the present time, to compare with each task's Start.
+	Now time.Duration
+	// Default is the work that would be lost: each task's dominant share of the cluster, times the seconds that it has run.
+	// It is zero in a [Reclaim], which takes the youngest first. That is also the order among equal costs.
+	Default float64
 }
 
-// rank returns a number that sorts the agent as the agent order says.
-func (s *state) rank(ag *agent) uint64 {
-	var rank float64
-	switch {
-	case s.agenda.Order != agenda.ByRank:
-		return 0
-	case s.config.RankAgent != nil:
-		rank = orderable(s.config.RankAgent(AgentLoad{ag.id, ag.host.site, ag.total, ag.free.Resources}))
-	default:
-		total := ag.total.Firm().Quantities()
-		rank = total.Sub(ag.free.Firm().Quantities()).DominantShare(total)
-		if s.config.AgentOrder != EmptiestFirst {
-			rank = -rank
+// Candidate is what [Policy.AgentCost] ranks.
+type Candidate struct {
+	// Request has the tasks that wait as its Count.
+	Request Request
+	Agent   AgentLoad
+	// Default is the agent's place in the order that the allocator would try them in: 0, 1, 2 and so on.
+	// That follows [Config.AgentOrder] with its packing, or [Config.RankAgent]. It also breaks ties.
+	Default float64
+}
+
+// functions lists all fields. Snapshots, traces and the guard against panics go by this list, so a
+// new function needs only a field, a line here, and a call where its choice is made.
+func (p *Policy) functions() []policyFunction {
+	return []policyFunction{
+		functionAt("RequestOrder", &p.RequestOrder, 0),
+		functionAt("VictimCost", &p.VictimCost, math.Inf(1)),
+		functionAt("AgentCost", &p.AgentCost, math.Inf(1)),
+	}
+}
+
+type policyFunction struct {
+	name  string
+	isSet bool
+	// guard replaces the field with a function that cannot panic.
+	guard func(*halt)
+}
+
+func functionAt[Ranked, Rank any](name string, field *func(Ranked) Rank, afterPanic Rank) policyFunction {
+	guard := func(h *halt) { *field = guarded(h, "Config.Policy."+name, *field, afterPanic) }
+	return policyFunction{name: name, isSet: *field != nil, guard: guard}
+}
+
+// String names the functions that are set, such as "RequestOrder, AgentCost". It is empty if none is.
+func (p Policy) String() string {
+	var names []string
+	for _, f := range p.functions() {
+		if f.isSet {
+			names = append(names, f.name)
 		}
 	}
-	return tree.Ordinal(rank)
-}
-
-// orderable puts NaN last, as it would break any sort.
-func orderable(x float64) float64 {
-	if math.IsNaN(x) {
-		return math.Inf(1)
-	}
-	return x
-}
-
-// ranking is a fair order, with what its policy knows of the agent in hand.
-type ranking struct {
-	fair.Tree[holder]
-	draw
-	// shareOfDraw is nil unless shares depend on a draw.
-	shareOfDraw func(*node, *draw) float64
-	// goesByHoldings is false if shares are random, or the user's.
-	goesByHoldings bool
-}
-
-// draw is what some kinds of fairness rank by, apart from the holders themselves.
-type draw struct {
-	salt    uint64               // for WeightedRandom
-	atStake resources.Quantities // for SaturationAware: the total of the names that are to be had
-}
-
-// shareIn returns what a node is ranked by in a draw other than the ranking's own.
-func (r *ranking) shareIn(n *node, d *draw) float64 {
-	if r.shareOfDraw != nil {
-		return r.shareOfDraw(n, d)
-	}
-	return r.ShareOf(n)
-}
-
-// holder is the value of a node in a ranking. The seat is nil above the leaves.
-type holder struct {
-	role *role
-	seat *seat
-}
-
-type node = fair.Node[holder]
-
-func newRanking(config *Config) *ranking {
-	r := &ranking{goesByHoldings: config.Share == nil && config.Fairness != WeightedRandom}
-	r.SetHalfLife(config.HalfLife)
-	switch {
-	case config.Share != nil:
-		r.Share = func(n *node) float64 {
-			h := Holder{Role: n.Value.role.name, Held: n.Held(), Total: r.Total(), Weight: n.Weight(), Grants: n.Grants()}
-			h.PastShare = r.PastShareOf(n)
-			if st := n.Value.seat; st != nil {
-				h.Framework = st.framework.id
-			}
-			return orderable(config.Share(h))
-		}
-	case config.Fairness == WeightedRandom:
-		r.shareOfDraw = randomShare
-	case config.Fairness == SaturationAware:
-		r.shareOfDraw = r.saturationAwareShare
-	}
-	if r.shareOfDraw != nil {
-		r.Share = func(n *node) float64 { return r.shareOfDraw(n, &r.draw) }
-	}
-	return r
-}
-
-// randomShare draws an exponential variable whose rate is the weight. The least
-// of several such is each one's with a chance in proportion to its rate.
-func randomShare(n *node, d *draw) float64 {
-	identity := mix.Pair(mix.Text(n.Value.role.name), uint64(n.Kind()))
-	if st := n.Value.seat; st != nil {
-		identity ^= mix.Text(string(st.framework.id))
-	}
-	uniform := float64(mix.Pair(d.salt, identity)>>11+1) / (1 << 53)
-	return -math.Log(uniform) / n.Weight()
-}
-
-func (r *ranking) saturationAwareShare(n *node, d *draw) float64 {
-	total := r.Total()
-	if n.Kind() == fair.Branch && n.Value.role.hasSeatsBelow() {
-		total = d.atStake
-	}
-	return (n.Held().DominantShare(total) + r.PastShareOf(n)) / n.Weight()
-}
-
-// shareInWanted is what a role with descendants is ranked by among requests. It goes by the names that those wait for, or one
-// of them would lose its due of a name because its sibling has all of another. Nobody can be waiting behind it for a name that it has all of.
-func (r *ranking) shareInWanted(n *node, wanted resources.Quantities) float64 {
-	total, held := r.Total(), n.Held()
-	atStake := amounts.InNamesOf(amounts.InNamesOf(total, wanted), total.Sub(held))
-	whole := held.DominantShare(total)
-	if atStake.IsEmpty() || whole == 0 {
-		return r.DominantShareOf(n)
-	}
-	// Past use does not say of which names it was, so it is taken to be like the present.
-	return r.DominantShareOf(n) * (held.DominantShare(atStake) / whole)
-}
-
-// settleFor brings r up to date for a walk on ag, or on no agent in particular if
-// ag is nil. The number tells apart several walks on one agent in one cycle.
-func (s *state) settleFor(r *ranking, ag *agent, number uint64) {
-	switch s.config.Fairness {
-	case WeightedRandom:
-		r.salt = mix.Pair(mix.Pair(s.config.Seed, s.cycle), number)
-		if ag != nil {
-			r.salt ^= mix.Text(string(ag.id))
-		}
-		r.Invalidate()
-	case SaturationAware:
-		if s.nestedSeats == 0 {
-			break // no role is ranked by what the agent has
-		}
-		atStake := r.Total()
-		if ag != nil {
-			atStake = amounts.InNamesOf(atStake, ag.free.Quantities())
-		}
-		if !atStake.Equal(r.atStake) {
-			r.atStake = atStake
-			r.Invalidate()
-		}
-	}
-	r.Settle()
-}
-
-// shareOf returns the share that is reported, and by which claims and reclaims compare holders.
-// It is the weighted dominant share, unless the user's function replaces that.
-func (s *state) shareOf(n *node) float64 {
-	if s.config.Share != nil {
-		return s.order.ShareOf(n)
-	}
-	return s.order.DominantShareOf(n)
+	return strings.Join(names, ", ")
 }

@@ -37,12 +37,20 @@ func (o *QueueOrder) UnmarshalText(text []byte) error {
 // key orders a seat's requests: by priority, then as the queue order says. An elastic gang grows only after the rest have started.
 func (r *request) key() tree.Key {
 	highestFirst := 1<<63 - 1 - uint64(r.Priority) // which wraps, so that negative ones come last
-	key := tree.Key{Major: highestFirst, Minor: uint64(later(r.arrived, r.delay)), Serial: r.serial}
+	key := tree.Key{Major: highestFirst, Minor: uint64(r.countsAsComing() + farthest), Serial: r.serial}
 	if r.isGrowing() {
 		key.Minor |= 1 << 63 // beyond any time
 	}
 	return key
 }
+
+// farthest bounds the times that requests are ordered by, on both sides of zero, so that a key has a bit to spare. It is 146 years.
+const farthest time.Duration = 1 << 62
+
+func withinFarthest(t time.Duration) time.Duration { return min(max(t, -farthest), farthest-1) }
+
+// countsAsComing returns the time that it is ordered by.
+func (r *request) countsAsComing() time.Duration { return withinFarthest(later(r.arrived, r.delay)) }
 
 func (r *request) isAheadOf(other *request) bool {
 	mine, theirs := r.key(), other.key()
@@ -59,8 +67,18 @@ func (r *request) mayPass(pl *plan) bool {
 
 func (r *request) mayPassAny() bool { return slices.ContainsFunc(r.seat.holds, r.mayPass) }
 
-// delayOf returns how much later than its arrival a new request counts as having come.
-func (p *planner) delayOf(r *Request) time.Duration {
+// delayOf returns how much later than its arrival a new request counts as having come. The user's policy may make that negative.
+func (p *planner) delayOf(r *request) time.Duration {
+	delay := p.delayByLength(&r.Request)
+	order := p.state.config.Policy.RequestOrder
+	if order == nil {
+		return delay
+	}
+	comes := order(NewRequest{Request: r.public(), Arrived: r.arrived, Default: later(r.arrived, delay)})
+	return withinFarthest(comes) - withinFarthest(r.arrived)
+}
+
+func (p *planner) delayByLength(r *Request) time.Duration {
 	if p.state.config.QueueOrder == OldestFirst {
 		return 0
 	}

@@ -34,6 +34,7 @@ func TestRestoreWithTakesTheNewSettings(t *testing.T) {
 	r.ok(r.Advance(time.Minute))
 	r.restartWith(func(c *allocator.Config) {
 		c.OfferTimeout = time.Second
+		c.AgentOrder = allocator.RandomOrder
 		c.RankAgent = func(load allocator.AgentLoad) float64 { return -float64(len(load.ID)) }
 	})
 	assert.Equal(t, time.Second, r.Config().OfferTimeout)

@@ -41,7 +41,7 @@ func (a *Allocator) Snapshot() ([]byte, error) {
 
 // Restore returns an allocator that makes exactly the offers that the snapshot's would have.
 // Its settings come from the snapshot: to change them, use [RestoreWith]. Of config, only the functions are
-// used: the callbacks, and Share and RankAgent, which must be given if and only if the first allocator had them.
+// used: the callbacks, and Share, RankAgent and those of Policy, which must be given if and only if the first allocator had them.
 // Bad data gets [ErrDamaged] or [ErrVersion].
 func Restore(snapshot []byte, config Config) (*Allocator, error) {
 	return restore(snapshot, func(im *image) (*Allocator, error) { return im.openAsSaved(config) })
@@ -102,7 +102,7 @@ func restore(snapshot []byte, open func(*image) (*Allocator, error)) (*Allocator
 }
 
 // Clone returns an independent copy, for what-if questions. It calls only the callbacks in config.
-// It has the settings of a, and its Share and RankAgent unless config gives others in their place.
+// It has the settings of a, and its Share, RankAgent and Policy unless config gives others in their place.
 func (a *Allocator) Clone(config Config) (*Allocator, error) {
 	own := &a.config
 	if config.Share == nil {
@@ -110,6 +110,9 @@ func (a *Allocator) Clone(config Config) (*Allocator, error) {
 	}
 	if config.RankAgent == nil {
 		config.RankAgent = own.RankAgent
+	}
+	if config.Policy.String() == "" {
+		config.Policy = own.Policy
 	}
 	im, err := a.capture()
 	if err != nil {
@@ -123,10 +126,13 @@ func (im *image) openAsSaved(functions Config) (*Allocator, error) {
 	if im.hasShare != (functions.Share != nil) || im.hasRank != (functions.RankAgent != nil) {
 		return nil, invalidf("Config", "Share and RankAgent must be set as in the first allocator (Share: %t, RankAgent: %t)", im.hasShare, im.hasRank)
 	}
+	if given := functions.Policy.String(); given != im.policy {
+		return nil, invalidf("Config.Policy", "it must have the functions of the first allocator, %.80q, and has %q", im.policy, given)
+	}
 	c := im.settings
 	c.OnOffers, c.OnRescind, c.OnEnded, c.OnRecall = functions.OnOffers, functions.OnRescind, functions.OnEnded, functions.OnRecall
 	c.OnInverseOffers, c.OnInverseRescind, c.Observer = functions.OnInverseOffers, functions.OnInverseRescind, functions.Observer
-	c.Share, c.RankAgent = functions.Share, functions.RankAgent
+	c.Share, c.RankAgent, c.Policy = functions.Share, functions.RankAgent, functions.Policy
 	return im.open(c)
 }
 

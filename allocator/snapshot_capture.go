@@ -13,6 +13,7 @@ func (s *state) image() *image {
 	seats, places := s.seatImages(frameworks)
 	return &image{
 		settings: s.config.withDefaults(), hasShare: s.config.Share != nil, hasRank: s.config.RankAgent != nil,
+		policy: s.config.Policy.String(),
 		paused: s.admission.paused, restricted: s.admission.allowed != nil, allowed: sortedKeys(s.admission.allowed),
 		now: s.now, lastCycleAt: s.lastCycleAt, cycle: s.cycle, lastRequest: s.planner.lastSerial, lastOffer: s.lastOffer,
 		stats: s.stats, awaited: s.admission.awaited, recoveryEnds: endOf(&s.admission.recovery),

@@ -17,6 +17,7 @@ type image struct {
 	version            int // of the format that it was read from, or else zero
 	settings           Config
 	hasShare, hasRank  bool
+	policy             string // the names of its functions
 	paused, restricted bool
 	now, lastCycleAt   time.Duration
 	cycle, lastRequest uint64
@@ -56,6 +57,9 @@ func (im *image) code(c *wire.Coder) {
 		wire.Uint(c, &t.Preemptions)
 	}
 	codeBeats(c, &im.beats)
+	if c.Version >= 3 {
+		wire.String(c, &im.policy)
+	}
 	wire.List(c, &im.roles, codeRole)
 	wire.List(c, &im.frameworks, codeFramework)
 	wire.List(c, &im.seats, codeSeat)

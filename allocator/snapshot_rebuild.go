@@ -117,7 +117,7 @@ func (im *image) rebuildFrameworks(s *restoring) error {
 			if err := saved.validate(st); err != nil {
 				return err
 			}
-			if serials[saved.serial] || saved.serial > im.lastRequest || saved.arrived < 0 || saved.delay < 0 || fw.requests.Get(saved.ID) != nil {
+			if serials[saved.serial] || saved.serial > im.lastRequest || saved.arrived < 0 || fw.requests.Get(saved.ID) != nil {
 				return fmt.Errorf("request %q is given twice, or is out of order", saved.ID)
 			}
 			serials[saved.serial] = true

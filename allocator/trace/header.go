@@ -18,8 +18,9 @@ type header struct {
 	config allocator.Config
 	// exhaustive means that a line with no ended, recalled or placements field expects none.
 	exhaustive bool
-	// ownShare and ownRankAgent tell of policy functions, which a replay must be given.
+	// ownShare, ownRankAgent and ownPolicy tell of policy functions, which a replay must be given.
 	ownShare, ownRankAgent bool
+	ownPolicy              string
 	// snapshot is the state that the trace starts from, or nil for an empty cluster.
 	snapshot []byte
 }
@@ -58,6 +59,7 @@ func (h *header) fields(o *object) string {
 	settingsFields(o, &h.config, resources.NoMinimum())
 	field(o, "own_share", &h.ownShare, boolean)
 	field(o, "own_rank_agent", &h.ownRankAgent, boolean)
+	field(o, "own_policy", &h.ownPolicy, word)
 	field(o, "exhaustive", &h.exhaustive, boolean)
 	field(o, "snapshot", &h.snapshot, base64Bytes)
 	return configure

@@ -52,6 +52,8 @@ func newPlayer(h header, options Options) (p *player, err error) {
 		return nil, invalid("replay", errors.New("the trace was recorded with a Share function, and none is given"))
 	case h.ownRankAgent && options.RankAgent == nil:
 		return nil, invalid("replay", errors.New("the trace was recorded with a RankAgent function, and none is given"))
+	case h.ownPolicy != "" && h.ownPolicy != options.Policy.String():
+		return nil, invalid("replay", fmt.Errorf("the trace was recorded with a Policy of %s, and is given %q", input.Quote(h.ownPolicy), options.Policy))
 	}
 	p = &player{
 		options: options, config: h.config, exhaustive: h.exhaustive, epoch: time.Now(),
@@ -59,6 +61,10 @@ func newPlayer(h header, options Options) (p *player, err error) {
 		unmatched: map[seat]*allocator.Offer{},
 	}
 	p.config.Share, p.config.RankAgent, p.config.Observer = options.Share, options.RankAgent, options.Observer
+	p.config.Policy = options.Policy
+	if options.RankAgent != nil {
+		p.config.AgentOrder = allocator.RandomOrder // the function replaces the trace's order, whichever that is
+	}
 	p.listen()
 	if p.result.Allocator, err = h.start(p.config); err != nil {
 		return nil, fmt.Errorf("configure: %w", err)

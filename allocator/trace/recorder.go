@@ -64,6 +64,7 @@ func newRecorder(w io.Writer, config allocator.Config) *Recorder {
 func (r *Recorder) writeHeader(snapshot []byte) {
 	c := r.config
 	h := header{config: c, exhaustive: true, ownShare: c.Share != nil, ownRankAgent: c.RankAgent != nil, snapshot: snapshot}
+	h.ownPolicy = c.Policy.String()
 	r.write(h.fields)
 }
 

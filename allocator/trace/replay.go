@@ -22,10 +22,11 @@ type Options struct {
 	// RestoreEvery, if above zero, swaps the allocator for its restored snapshot after every so many events.
 	RestoreEvery int
 
-	// Share and RankAgent are the policy functions of [allocator.Config], which a
+	// Share, RankAgent and Policy are the policy functions of [allocator.Config], which a
 	// trace cannot hold. A trace that was recorded with one needs it again.
 	Share     func(allocator.Holder) float64
 	RankAgent func(allocator.AgentLoad) float64
+	Policy    allocator.Policy
 	// Observer is [allocator.Config.Observer] for the allocator of the replay.
 	Observer func(allocator.Record)
 }

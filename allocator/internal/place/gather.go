@@ -2,6 +2,7 @@ package place
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"slices"
 	"time"
@@ -100,15 +101,26 @@ func (r Rules[A]) areas(level int, agents []A, slots func(A) int, roomOn func(Ho
 // each those with least to spare first, which leaves the roomy ones for larger gangs. It reports whether one was accepted.
 func (r Rules[A]) Gather(tasks, widest int, agents []A, slots func(A) int, try func([]A) bool) bool {
 	for level := range widest + 1 {
-		areas := slices.DeleteFunc(r.Areas(level, agents, slots), func(area Area[A]) bool { return area.Slots < tasks })
-		slices.SortStableFunc(areas, func(a, b Area[A]) int { return cmp.Compare(a.Slots, b.Slots) })
-		for _, area := range areas {
-			if try(r.compact(level, area.Agents, slots)) {
+		for area := range r.AreasFor(tasks, level, agents, slots) {
+			if try(area) {
 				return true
 			}
 		}
 	}
 	return false
+}
+
+// AreasFor yields the areas that Gather tries at one level, each with its agents in the order in which to fill them.
+func (r Rules[A]) AreasFor(tasks, level int, agents []A, slots func(A) int) iter.Seq[[]A] {
+	areas := slices.DeleteFunc(r.Areas(level, agents, slots), func(area Area[A]) bool { return area.Slots < tasks })
+	slices.SortStableFunc(areas, func(a, b Area[A]) int { return cmp.Compare(a.Slots, b.Slots) })
+	return func(yield func([]A) bool) {
+		for _, area := range areas {
+			if !yield(r.compact(level, area.Agents, slots)) {
+				return
+			}
+		}
+	}
 }
 
 // compact orders the agents of an area so that filling them in turn takes few areas of the level below: the roomiest first.

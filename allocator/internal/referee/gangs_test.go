@@ -11,6 +11,9 @@ var smallGoesFirst = newCheck("promise 13: a gang does not go whole where far fe
 // judgeGangChoice returns a verdict if the victims of a cycle are all of one gang, and leave none of it.
 // The choice is wrong if, whoever it was for, at most half as many tasks of the same role would surely have done.
 func (r *referee) judgeGangChoice(victims []*task) []wrongVictim {
+	if r.config.Policy.VictimCost != nil {
+		return nil // it is for the policy to say which loss is far greater
+	}
 	gang := victims[0].job
 	if !gang.Gang || len(jobsOf(victims)) > 1 || r.count(gang, running) > 0 || r.features.Has(Reservations) {
 		return nil

@@ -21,6 +21,7 @@ type effort struct{ short, full int }
 
 var (
 	promiseEffort = effort{short: 150, full: 450}
+	policyEffort  = effort{short: 40, full: 150}
 	twinEffort    = effort{short: 20, full: 100}
 )
 
@@ -43,16 +44,21 @@ func (e effort) seeds() (list []uint64, log io.Writer) {
 
 func TestPromises(t *testing.T) {
 	t.Parallel()
-	list, log := promiseEffort.seeds()
+	playPromises(t, allocator.Batch(), promiseChecks, promiseEffort)
+}
+
+// playPromises fails for any fault, and if one of some checks meets too few cases.
+func playPromises(t *testing.T, config allocator.Config, checks []*check, e effort) {
+	list, log := e.seeds()
 	verdicts := newTally()
 	for _, seed := range list {
-		r, err := newReferee(seed, verdicts, log)
+		r, err := newReferee(seed, config, verdicts, log)
 		if err != nil {
 			t.Fatal(err)
 		}
 		r.play()
 	}
-	verdicts.report(t, promiseChecks, len(list), promiseEffort)
+	verdicts.report(t, checks, len(list), e)
 }
 
 func TestPlayIsRepeatable(t *testing.T) {

@@ -35,14 +35,14 @@ type referee struct {
 	statsBefore allocator.Stats
 }
 
-func newReferee(seed uint64, verdicts *tally, log io.Writer) (*referee, error) {
+func newReferee(seed uint64, config allocator.Config, verdicts *tally, log io.Writer) (*referee, error) {
 	s := Generate(seed)
-	h, err := newHost(s, allocator.Batch())
+	h, err := newHost(s, config)
 	if err != nil {
 		return nil, err
 	}
 	r := &referee{
-		host: h, seed: seed, features: s.Features, config: allocator.Batch(), verdicts: verdicts, log: log,
+		host: h, seed: seed, features: s.Features, config: config, verdicts: verdicts, log: log,
 		random:  rand.New(rand.NewPCG(seed, 1)),
 		past:    pastUse{shares: map[string]float64{}},
 		layouts: map[*agent]layout{}, holdings: map[*task]holding{}, heads: map[*job]*head{},

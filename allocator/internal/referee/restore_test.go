@@ -37,7 +37,10 @@ func (r *referee) maybeRestore() {
 	data, err := r.alloc.Snapshot()
 	if err == nil {
 		c.since = r.now
-		c.alloc, err = allocator.Restore(data, allocator.Config{Observer: func(record allocator.Record) { c.record = record }})
+		c.alloc, err = allocator.Restore(data, allocator.Config{
+			Policy:   r.config.Policy,
+			Observer: func(record allocator.Record) { c.record = record },
+		})
 	}
 	r.judge(snapshotsOpen, err == nil, "%v", err)
 }

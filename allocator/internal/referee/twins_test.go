@@ -18,6 +18,8 @@ type twin struct {
 	name string
 	// change returns the changed scenario. Its slices are copies, and may be written to.
 	change func(Scenario) Scenario
+	// policy is that of the changed scenario's allocator.
+	policy allocator.Policy
 	// excludes are the features with which the change would matter.
 	excludes Features
 	// oneAgent is for a change that may alter the choice of agent, which for a hold cannot be seen until much later.
@@ -29,6 +31,7 @@ type twin struct {
 var twins = []twin{
 	{name: "the clock starts at 30 days", change: startLater},
 	{name: "one role's priorities are raised", change: raisePriorities},
+	{name: "a policy gives the allocator's own answers", change: func(s Scenario) Scenario { return s }, policy: agreeing, allows: differInAgents},
 	{name: "cpus are renamed", change: renameCPUs, allows: differInAgents},
 	{name: "all roles go under one parent", change: addParent, allows: differInAgents},
 	{
@@ -74,9 +77,9 @@ func TestTwins(t *testing.T) {
 			for _, seed := range list {
 				o := origin{seed, w.excludes, w.oneAgent}
 				if _, isPlayed := originals[o]; !isPlayed {
-					originals[o] = playMoments(t, o.scenario(), log)
+					originals[o] = playMoments(t, o.scenario(), allocator.Policy{}, log)
 				}
-				changed := playMoments(t, w.change(o.scenario()), log)
+				changed := playMoments(t, w.change(o.scenario()), w.policy, log)
 				w.compare(verdicts, seed, originals[o], changed, starts, evictions)
 			}
 			verdicts.report(t, []*check{starts, evictions}, len(list), twinEffort)
@@ -121,8 +124,10 @@ func momentAt(moments []moment, i int) moment {
 	return moment{at: 2 * horizon, details: "does no more"}
 }
 
-func playMoments(t *testing.T, s Scenario, log io.Writer) (moments []moment) {
-	h, err := newHost(s, allocator.Batch())
+func playMoments(t *testing.T, s Scenario, policy allocator.Policy, log io.Writer) (moments []moment) {
+	config := allocator.Batch()
+	config.Policy = policy
+	h, err := newHost(s, config)
 	if err != nil {
 		t.Fatal(err)
 	}
