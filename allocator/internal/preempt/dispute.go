@@ -54,16 +54,15 @@ type Due struct {
 	Amount resources.Quantities
 }
 
-// Allows reports whether a role that holds that much may take more. Tasks are whole, so it may end up above its due:
-// if it has less than half of that, or if it ends up no further above than it is now below.
+// Allows reports whether a role that holds that much may take more. Tasks are whole, so it may end up above
+// its due, but only from well below it: past use makes a due of 4 one of 4.003, which is no ground for a fifth task.
 func (d Due) Allows(held, more, total resources.Quantities) bool {
+	const wellBelow = 0.95
 	after := amounts.InNamesOf(amounts.InNamesOf(held.Add(more), more), total)
-	if !after.IsEmpty() && d.Amount.Contains(after) {
-		return true
+	if d.Amount.IsEmpty() {
+		return held.DominantShare(total) < d.Share
 	}
-	share, shareAfter := held.DominantShare(total), held.Add(more).DominantShare(total)
-	comesNearer := share < d.Share && shareAfter-d.Share <= d.Share-share+rounding
-	return comesNearer || share < d.Share/2 || d.Amount.IsEmpty() && share < d.Share
+	return held.DominantShare(total) < d.Share*wellBelow || !after.IsEmpty() && d.Amount.Contains(after)
 }
 
 // rounding is more than the error in a sum of shares.
