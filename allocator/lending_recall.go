@@ -31,8 +31,8 @@ func (s *state) isAnyOwnerShort() bool {
 	if !s.order.HasListeners() {
 		return false
 	}
-	for r := range s.roles.Values() {
-		if !r.overdraft().IsEmpty() {
+	for name := range s.ledger.Limited() {
+		if !s.roles.Get(name).overdraft().IsEmpty() {
 			return true
 		}
 	}

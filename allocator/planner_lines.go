@@ -66,7 +66,7 @@ func (r *request) countWanted(change int) {
 		for name := range r.Shape.All() {
 			count := in.wanted.Get(name) + resources.Scalar(change)
 			in.wanted = in.wanted.With(name, count)
-			if count <= 1 {
+			if count <= 1 && above.hasSeatsBelow() {
 				holderChanged(&above.branch.node)
 			}
 		}

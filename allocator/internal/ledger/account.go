@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"github.com/allot/allot/allocator/internal/list"
 	"github.com/allot/allot/internal/vector"
 	"github.com/allot/allot/quota"
 	"github.com/allot/allot/resources"
@@ -35,6 +36,7 @@ const (
 type Account struct {
 	parent                  *Account
 	hasGuarantee, hasLimits bool
+	inLimited               list.Link[string]
 	charged                 vector.Vector
 
 	ledger          *Ledger
@@ -68,6 +70,10 @@ func (a *Account) SetQuota(guarantees resources.Quantities, limits resources.Lim
 	a.hasGuarantee, a.hasLimits = !guarantees.IsEmpty(), !limits.IsEmpty()
 	for p := a; p != nil; p = p.parent {
 		p.updateOwed()
+	}
+	a.inLimited.Remove()
+	if a.hasLimits {
+		l.limited.Push(&a.inLimited, a.role)
 	}
 	if !a.hasGuarantee && !a.hasLimits {
 		delete(l.withQuota, a.role)

@@ -7,9 +7,11 @@ package ledger
 
 import (
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 
+	"github.com/allot/allot/allocator/internal/list"
 	"github.com/allot/allot/internal/vector"
 	"github.com/allot/allot/quota"
 	"github.com/allot/allot/resources"
@@ -19,6 +21,7 @@ import (
 // resources move. It is not safe for concurrent use. The zero value is empty.
 type Ledger struct {
 	withQuota           map[string]*Account
+	limited             list.List[string]    // the roles with limits
 	guaranteed          resources.Quantities // by the top-level roles
 	required, available vector.Vector
 
@@ -39,6 +42,9 @@ func (l *Ledger) Open(role string, parent *Account) *Account {
 
 // IsEmpty reports whether no role has a quota.
 func (l *Ledger) IsEmpty() bool { return len(l.withQuota) == 0 }
+
+// Limited yields the roles that have limits.
+func (l *Ledger) Limited() iter.Seq[string] { return l.limited.All() }
 
 // Guaranteed returns the sum of the top-level guarantees.
 func (l *Ledger) Guaranteed() resources.Quantities { return l.guaranteed }
