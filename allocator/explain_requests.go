@@ -238,7 +238,7 @@ func (pr *probe) firstListed(isWanted func(*request) bool, ahead queue.Position)
 // Admits implements queue.Seeker.
 func (pr *probe) Admits(_ queue.State, need *queue.Need, a *quotaBound) bool {
 	p := pr.planner
-	if pr.tries >= maxTries || need.Classes&pr.classes == 0 || !p.now.BoundsOf(&pr.agent.view.now).MayFit(&need.Need, p.state.now) {
+	if pr.tries >= maxTries || need.Classes&pr.classes == 0 || !p.agents.BoundsOf(&pr.agent.view.now).MayFit(&need.Need, p.state.now) {
 		return false
 	}
 	return pr.serving.Admits(queue.Untried, need, a)

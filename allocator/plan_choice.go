@@ -102,7 +102,7 @@ func (p *planner) proposeNearest(c *choice, present *plan, first *agent, conside
 		consider(first)
 	}
 	left := r.atOnce()
-	r.agentsIn(&p.now).Each(&place.Need{Size: r.size, Limit: place.Never}, s.now, 0, func(ag *agent) bool {
+	r.agentsIn(&p.agents.Free).Each(&place.Need{Size: r.size, Limit: place.Never}, s.now, 0, func(ag *agent) bool {
 		if consider(ag) {
 			left--
 		}

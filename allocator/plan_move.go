@@ -108,7 +108,7 @@ func (p *planner) takeUpFreeRoom(pl *plan) {
 	s, r := p.state, pl.request
 	c := choice{request: r, isAssured: pl.isAssured, isRevocable: pl.isRevocable}
 	need := place.Need{Size: r.size, Limit: place.Never}
-	agents := r.agentsIn(&p.now)
+	agents := r.agentsIn(&p.agents.Free)
 	if !agents.MayFit(&need, s.now) {
 		return
 	}

@@ -3,9 +3,9 @@ package allocator
 import (
 	"time"
 
+	"github.com/allot/allot/allocator/internal/choose"
 	"github.com/allot/allot/allocator/internal/ledger"
 	"github.com/allot/allot/allocator/internal/list"
-	"github.com/allot/allot/allocator/internal/pack"
 	"github.com/allot/allot/allocator/internal/place"
 	"github.com/allot/allot/allocator/internal/queue"
 	"github.com/allot/allot/resources"
@@ -26,11 +26,10 @@ type planner struct {
 	placed     uint64 // tasks so far, which is the salt of WeightedRandom
 	runTimes   queue.RunTimes
 
-	// The active agents: planner_agents.go. In now they are by what is free, and in later by what may come free.
-	// In returning they are by what a recall of loans could free.
-	now, later, returning place.Index[*agent]
-	// packing has them by what a task would strand, under LeastStranding: planner_pack.go.
-	packing pack.Index[*agent]
+	// The active agents: planner_agents.go. The chooser has them by what is free. In later they
+	// are by what may come free, and in returning by what a recall of loans could free.
+	agents           choose.Chooser[*agent]
+	later, returning place.Index[*agent]
 	// outlook is the quota ledger as it would be once all but the lasting tasks have ended.
 	outlook  ledger.Ledger
 	patience queue.Patience
@@ -68,10 +67,12 @@ type planner struct {
 
 func (p *planner) init(s *state) {
 	p.state = s
-	p.now.Measure = p.measureNow
+	p.agents.Free.Measure = p.measureNow
+	p.agents.Packing.Measure = measureRoom
+	p.agents.Packs = s.config.packs()
+	p.agents.MemberOf = func(ag *agent) *choose.Member[*agent] { return &ag.view.now }
 	p.later.Measure = p.measureLater
 	p.returning.Measure = p.measureReturning
-	p.packing.Measure = measureRoom
 	p.totalsChanged = 1
 	p.churn = map[*role]churn{}
 	p.plans.init()

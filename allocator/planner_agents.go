@@ -3,9 +3,9 @@ package allocator
 import (
 	"time"
 
+	"github.com/allot/allot/allocator/internal/choose"
 	"github.com/allot/allot/allocator/internal/ledger"
 	"github.com/allot/allot/allocator/internal/mix"
-	"github.com/allot/allot/allocator/internal/pack"
 	"github.com/allot/allot/allocator/internal/place"
 	"github.com/allot/allot/allocator/internal/tree"
 	"github.com/allot/allot/resources"
@@ -13,10 +13,10 @@ import (
 
 // agentView is what the planner keeps of an agent.
 type agentView struct {
-	now, later, returning place.Member[*agent]
-	packing               pack.Member[*agent]
-	freedAt               int    // its place in planner.freed, counted from 1; or zero
-	markedIn              uint64 // the last value of planner.choices with which it has been marked
+	now              choose.Member[*agent]
+	later, returning place.Member[*agent]
+	freedAt          int    // its place in planner.freed, counted from 1; or zero
+	markedIn         uint64 // the last value of planner.choices with which it has been marked
 	// firstEnd is when the first time limit there ends, as planner.later has last measured it. It is zero if nothing runs.
 	firstEnd time.Duration
 
@@ -124,15 +124,11 @@ func (p *planner) agentActivityChanged(ag *agent) {
 	if ag.view == nil {
 		return
 	}
-	p.now.Leave(&ag.view.now)
+	p.agents.Leave(&ag.view.now)
 	p.later.Leave(&ag.view.later)
 	p.returning.Leave(&ag.view.returning)
-	p.packing.Leave(&ag.view.packing)
-	if ag.active && p.state.config.packs() {
-		p.packing.Join(&ag.view.packing, ag, string(ag.id))
-	}
 	if ag.active {
-		p.now.Join(&ag.view.now, ag, string(ag.id), &ag.host.site)
+		p.agents.Join(&ag.view.now, ag, string(ag.id), &ag.host.site)
 		p.later.Join(&ag.view.later, ag, string(ag.id), &ag.host.site)
 		p.returning.Join(&ag.view.returning, ag, string(ag.id), &ag.host.site)
 	} else {

@@ -3,9 +3,9 @@ package allocator
 import (
 	"slices"
 
+	"github.com/allot/allot/allocator/internal/choose"
 	"github.com/allot/allot/allocator/internal/ledger"
 	"github.com/allot/allot/allocator/internal/mix"
-	"github.com/allot/allot/allocator/internal/pack"
 	"github.com/allot/allot/allocator/internal/place"
 	"github.com/allot/allot/resources"
 )
@@ -26,7 +26,7 @@ type round struct {
 
 // attempt looks for room for a request's next start. It changes nothing but itself, so the cycle and Explain both use it.
 type attempt struct {
-	fitting
+	choose.Start[*agent]
 	planner *planner
 	round   round
 	taker   taker
@@ -37,13 +37,13 @@ type attempt struct {
 	atBest bool
 	// wasTurnedAway says that a turn kept it off an agent.
 	wasTurnedAway bool
-	// chosen is what package pack says of the agent in hand, or zero.
-	chosen pack.Choice[*agent]
 }
 
 // begin readies the attempt for another request, and reports false if the round is not for it.
 func (a *attempt) begin(p *planner, r *request, in round) bool {
-	*a = attempt{planner: p, round: in, fitting: fitting{Spots: a.Spots[:0]}}
+	spots := a.Spots[:0]
+	*a = attempt{planner: p, round: in}
+	a.Spots = spots
 	a.taker = taker{role: r.seat.role, request: r, limit: orNever(r.TimeLimit)}
 	a.task = r.task(in.line == revocableLine)
 	a.Task, a.Tasks = &a.task, r.atOnce()
@@ -124,7 +124,7 @@ func (a *attempt) fitsAsTaker() bool {
 func (a *attempt) fitsIn(pl *plan) bool {
 	p, r := a.planner, a.taker.request
 	need := place.Need{Size: r.size, Far: true}
-	if !r.isWhole() && len(pl.parts) > 0 && !p.now.BoundsOf(&pl.parts[0].agent.view.now).MayFit(&need, 0) {
+	if !r.isWhole() && len(pl.parts) > 0 && !p.agents.BoundsOf(&pl.parts[0].agent.view.now).MayFit(&need, 0) {
 		return false
 	}
 	a.plan = pl
@@ -215,64 +215,22 @@ func (a *attempt) restart() bool {
 	return s.work.specialAgents > 0 || b.Amount.Contains(p.chargeOf(r))
 }
 
-// fillFromIndex goes through the agents in order, apart from those of the plan in hand.
+// fillFromIndex has package choose find agents for the tasks that have none.
 func (a *attempt) fillFromIndex() {
 	p, r := a.planner, a.taker.request
-	need := place.Need{Size: r.size, Tasks: int32(a.Tasks - len(a.Spots)), Limit: a.taker.limit}
+	config := &p.state.config
+	a.Trial, a.Among, a.Now = a, r.agentsIn(&p.agents.Free), p.state.now
+	a.Need = place.Need{Size: r.size, Tasks: int32(a.Tasks - len(a.Spots)), Limit: a.taker.limit}
 	if a.mayUseKeptRoom() {
-		need.ReachKeptRoom(p.state.now)
+		a.Need.ReachKeptRoom(a.Now)
 	}
-	agents, now := r.agentsIn(&p.now), p.state.now
-	if !agents.MayFit(&need, now) || a.mayAskCosts() && a.fillByCost(agents, &need) {
-		return
+	if config.isShuffled() {
+		a.From = mix.Pair(mix.Pair(config.Seed, r.serial), uint64(r.waiting))
 	}
-	if a.mayPack() && a.fillPacked(agents, &need) {
-		return
-	}
-	if len(r.Rules) > 0 {
-		a.fillByRules(agents, &need)
-		return
-	}
-	agents.Each(&need, now, a.startOfOrder(), func(ag *agent) bool {
-		a.fillUnplanned(ag)
-		return !a.IsComplete()
-	})
-}
-
-// startOfOrder returns where among the agents a search begins. That is drawn for each start if their order is random.
-func (a *attempt) startOfOrder() uint64 {
-	config, r := &a.planner.state.config, a.taker.request
-	if !config.isShuffled() {
-		return 0
-	}
-	return mix.Pair(mix.Pair(config.Seed, r.serial), uint64(r.waiting))
-}
-
-// progress is how far an attempt has got.
-type progress struct {
-	spots  int
-	budget place.Budget
-}
-
-func (a *attempt) progress() progress { return progress{len(a.Spots), a.Budget} }
-
-// goBackTo drops the spots since then. A request with rules can go back only to having none.
-func (a *attempt) goBackTo(earlier progress) {
-	a.Spots, a.Budget = a.Spots[:earlier.spots], earlier.budget
-	a.Rules.Restart()
-}
-
-// hasRoomOn reports whether one more task would fit on an agent.
-func (a *attempt) hasRoomOn(ag *agent) bool {
-	if a.Rules.RoomOn(ag) == 0 {
-		return false
-	}
-	before := a.fitting
-	a.Rules = rules{} // so that the trial is not counted
-	a.fillUpTo(ag, 1)
-	fits := len(a.Spots) > len(before.Spots)
-	a.fitting = before
-	return fits
+	// At best, all that counts is whether they fit.
+	a.MayPack = !a.atBest
+	a.AsksCosts = !a.atBest && config.Policy.AgentCost != nil
+	p.agents.Fill(&a.Start)
 }
 
 // mayUseKeptRoom reports false if no plan but its own could leave the request any room.
@@ -283,68 +241,12 @@ func (a *attempt) mayUseKeptRoom() bool {
 	return a.atBest || a.taker.isAssured || a.round.borrows || mayHaveLent || role.plan != nil || r.mayPassAny()
 }
 
-// fillUnplanned leaves out the room that the request's plans have on ag.
-func (a *attempt) fillUnplanned(ag *agent) {
-	if a.plan == nil && (a.atBest || a.taker.ownPlanOn(ag) == nil) || a.plan != nil && a.plan.partOn(ag) == nil {
-		a.fill(ag)
-	} else if a.plan == nil {
-		a.fillAsOutsider(ag)
-	}
-}
-
-// fillAsOutsider is for a task beyond those that the request's plans on ag are for.
-func (a *attempt) fillAsOutsider(ag *agent) {
-	outsider := a.taker
-	outsider.request = nil
-	a.fillFor(ag, &outsider)
-}
-
-func (a *attempt) fill(ag *agent) { a.fillFor(ag, &a.taker) }
-
-func (a *attempt) fillFor(ag *agent, t *taker) {
-	if a.IsComplete() || !a.mayUse(ag) {
+// fill puts as many tasks on an agent as fit.
+func (a *attempt) fill(ag *agent) {
+	if a.IsComplete() {
 		return
 	}
-	room := a.roomOn(ag, t)
-	if a.chosen.Tasks == 0 {
+	if room, mayUse := a.RoomOn(ag); mayUse {
 		a.Fill(ag, room)
-		return
 	}
-	a.task.Device = deviceLike(a.chosen.From, room)
-	a.FillUpTo(ag, room, a.chosen.Tasks)
-}
-
-// mayUse reports whether constraints, filters and turns let the request onto an agent.
-func (a *attempt) mayUse(ag *agent) bool {
-	r := a.taker.request
-	if !r.allows(ag) || ag.refusesTask(r.seat, r.Shape) || !a.atBest && r.isKeptAwayFrom(ag) {
-		return false
-	}
-	if !a.round.ignoresTurns && !a.atBest && ag.hadTurn(r.seat) {
-		a.wasTurnedAway = true
-		return false
-	}
-	return true
-}
-
-func (a *attempt) roomOn(ag *agent, t *taker) resources.Resources {
-	room := a.planner.openTo(ag, t)
-	if !ag.free.special {
-		return room
-	}
-	return a.planner.state.usableFor(&a.task, a.taker.request.seat, ag, room)
-}
-
-// refusesTask reports whether the seat has a filter on ag that a task would fit in. Which ports or
-// reservations it would get does not count, so that less room never gets a task past a filter.
-func (ag *agent) refusesTask(st *seat, shape resources.Quantities) bool {
-	if ag.refusals.Len() == 0 {
-		return false
-	}
-	for _, entry := range ag.refusals.Of(st.number) {
-		if entry.Refused.Counts().Contains(shape) {
-			return true
-		}
-	}
-	return false
 }

@@ -14,7 +14,7 @@ func (p *planner) grantTasks(r *request, a *attempt) {
 		p.endPlan(a.plan)
 	}
 	p.setWaiting(r, r.waiting-len(a.Spots))
-	p.packing.Placed(len(a.Spots))
+	p.agents.Packing.Placed(len(a.Spots))
 	p.repriceIfDue()
 }
 

@@ -240,7 +240,7 @@ func (p *planner) mostTasksInPlans(r *request) (tasks int) {
 	}
 	for _, pl := range r.plans {
 		for _, pt := range pl.parts {
-			tasks += p.now.BoundsOf(&pt.agent.view.now).MostTasks(&r.size, r.atOnce())
+			tasks += p.agents.BoundsOf(&pt.agent.view.now).MostTasks(&r.size, r.atOnce())
 		}
 	}
 	return tasks

@@ -2,7 +2,6 @@ package allocator
 
 import (
 	"cmp"
-	"iter"
 	"slices"
 	"time"
 
@@ -10,7 +9,7 @@ import (
 	"github.com/allot/allot/domain"
 )
 
-// Package place applies placement rules. This file tells it where a request's sets are, and finds it agents to choose among.
+// Package place applies placement rules. This file tells it where a request's sets are.
 
 type rules = place.Rules[*agent]
 
@@ -132,94 +131,4 @@ func (p *planner) fitsEmptyAreas(r *request, f *fitting, agents []*agent) bool {
 		}
 		return trial.IsComplete()
 	})
-}
-
-// fillByRules is the rest of fillFromIndex for a request with rules. It starts with no spots.
-func (a *attempt) fillByRules(agents place.Agents[*agent], need *place.Need) {
-	p, r := a.planner, a.taker.request
-	if !a.gathers() {
-		a.fillAmong(func(yield func(*agent) bool) { agents.Each(need, p.state.now, 0, yield) }, need)
-		return
-	}
-	a.Rules.Gather(a.Tasks, a.widestLevel(), r.allowedAmong(agents, need, p.state.now), p.slotsFor(need), a.fillArea)
-}
-
-// gathers reports whether a rule wants the tasks together.
-func (a *attempt) gathers() bool {
-	if a.Rules.Arrangement == nil {
-		return false
-	}
-	levels, _ := a.Rules.Levels()
-	return levels > 0
-}
-
-// spreads reports whether a rule wants them spread evenly.
-func (a *attempt) spreads() bool { return a.Rules.Arrangement != nil && a.Rules.SpreadsOver() != "" }
-
-// widestLevel returns that of the widest areas in which a gang that gathers may start.
-func (a *attempt) widestLevel() int {
-	r := a.taker.request
-	named, widest := a.Rules.Levels()
-	// A gang that only prefers to be together still waits for the place that others were evicted from.
-	if widest == named && r.evictingPlans() > 0 && r.plans[0].isInOneArea(a.Rules, named-1) {
-		return widest - 1
-	}
-	return widest
-}
-
-// slotsFor returns a function that gives no less than the tasks of need that fit on an agent.
-func (p *planner) slotsFor(need *place.Need) func(*agent) int {
-	return func(ag *agent) int { return p.now.BoundsOf(&ag.view.now).Slots(need, p.state.now, maxRequestCount) }
-}
-
-// fillArea places all tasks on those agents and reports true, or places none.
-func (a *attempt) fillArea(area []*agent) bool {
-	start := a.progress()
-	a.fillAmong(slices.Values(area), nil)
-	if !a.IsComplete() {
-		a.goBackTo(start)
-	}
-	return a.IsComplete()
-}
-
-// fillAmong fills agents in order or, if the tasks are to be spread, the least crowded for each. With a need, they are all that the index has for it.
-func (a *attempt) fillAmong(agents iter.Seq[*agent], need *place.Need) {
-	over := a.Rules.SpreadsOver()
-	if over == "" {
-		for ag := range agents {
-			a.fillUpTo(ag, a.Tasks)
-			if a.IsComplete() {
-				break
-			}
-		}
-		return
-	}
-	for !a.IsComplete() {
-		search := spreading{attempt: a}
-		if need == nil || !search.lookByPlace(over, need) {
-			search.look(agents, 0)
-		}
-		if search.best == nil {
-			return
-		}
-		a.fillUpTo(search.best, 1)
-	}
-}
-
-// fillUpTo may come back to an agent, so it leaves out what the attempt has taken there.
-func (a *attempt) fillUpTo(ag *agent, most int) {
-	t := a.taker
-	if a.plan == nil && !a.atBest && t.ownPlanOn(ag) != nil {
-		t.request = nil // as in fillAsOutsider
-	}
-	if a.Rules.RoomOn(ag) == 0 || !a.mayUse(ag) {
-		return
-	}
-	room := a.roomOn(ag, &t)
-	for _, spot := range a.Spots {
-		if spot.Agent == ag {
-			room = room.Sub(place.UsedUp(spot.Resources))
-		}
-	}
-	a.FillUpTo(ag, room, most)
 }

@@ -167,7 +167,7 @@ func (sv *serving) Admits(state queue.State, need *queue.Need, a *quotaBound) bo
 	if state == queue.NoRoom {
 		return p.mayFitFreed(need)
 	}
-	return a.covers(need, p) && p.now.All().MayFit(&need.Need, p.state.now)
+	return a.covers(need, p) && p.agents.Free.All().MayFit(&need.Need, p.state.now)
 }
 
 // mayFitFreed reports false only if the tasks of need do not all fit, or none does on a freed agent.
@@ -177,11 +177,11 @@ func (p *planner) mayFitFreed(need *queue.Need) bool {
 	case need.Classes&p.freed.classes == 0:
 		return false
 	case len(p.freed.agents) > few:
-		return p.now.All().MayFit(&need.Need, p.state.now)
+		return p.agents.Free.All().MayFit(&need.Need, p.state.now)
 	}
 	for _, ag := range p.freed.agents {
-		if ag != nil && p.now.BoundsOf(&ag.view.now).MayFit(&need.Need, p.state.now) {
-			return need.Tasks == 1 || p.now.All().MayFit(&need.Need, p.state.now)
+		if ag != nil && p.agents.BoundsOf(&ag.view.now).MayFit(&need.Need, p.state.now) {
+			return need.Tasks == 1 || p.agents.Free.All().MayFit(&need.Need, p.state.now)
 		}
 	}
 	return false

@@ -43,7 +43,7 @@ func codePlanner(c *wire.Coder, p *plannerImage) {
 }
 
 func (p *planner) image() plannerImage {
-	return plannerImage{p.plans.lastSerial, p.placed, p.patience, slices.Clone(p.withdrawn), p.runTimes.All(), p.setImages(), p.packing.Learnt()}
+	return plannerImage{p.plans.lastSerial, p.placed, p.patience, slices.Clone(p.withdrawn), p.runTimes.All(), p.setImages(), p.agents.Packing.Learnt()}
 }
 
 // rebuildPlanner must come before anything is booked, so that each booking is judged by the patience.
@@ -60,7 +60,7 @@ func (im *image) rebuildPlanner(s *restoring) error {
 	}
 	if s.config.packs() && len(saved.packing.Mix) > 0 {
 		p.start()
-		if err := p.packing.Restore(saved.packing); err != nil {
+		if err := p.agents.Packing.Restore(saved.packing); err != nil {
 			return err
 		}
 	}

@@ -118,10 +118,9 @@ func (p *planner) agentChanged(ag *agent) {
 	if v == nil {
 		return
 	}
-	p.now.Changed(&v.now)
+	p.agents.Changed(&v.now)
 	p.later.Changed(&v.later)
 	p.returning.Changed(&v.returning)
-	p.packing.Changed(&v.packing)
 	if ag.kept != nil {
 		p.countIdle(ag)
 	}
@@ -376,7 +375,7 @@ func (p *planner) mayFitParked(c parked) bool {
 		return false
 	}
 	w := e.Wait()
-	return w.State == queue.Parked && p.now.BoundsOf(&c.agent.view.now).MayFit(&w.Need.Need, p.state.now)
+	return w.State == queue.Parked && p.agents.BoundsOf(&c.agent.view.now).MayFit(&w.Need.Need, p.state.now)
 }
 
 // wakeListed has the cycle try the parked requests that a freed agent may have room for.
