@@ -1,6 +1,7 @@
 package allocator
 
 import (
+	"slices"
 	"time"
 
 	"github.com/allot/allot/resources"
@@ -26,6 +27,18 @@ func (e *Request) leastCount() int {
 // isGrowing reports whether its waiting tasks are beyond the least of an elastic gang.
 func (r *request) isGrowing() bool {
 	return r.isElastic() && (r.hasStarted || r.offered > 0)
+}
+
+// awaitsFirstLaunch reports whether an elastic gang has offers of an earlier cycle, and has launched nothing.
+// It must not grow meanwhile: were those offers lost and a later one launched, it would run below its minimum.
+func (p *planner) awaitsFirstLaunch(r *request) bool {
+	if !r.isGrowing() || r.hasStarted {
+		return false
+	}
+	return slices.ContainsFunc(r.offers, func(id OfferID) bool {
+		o := p.state.offers.Get(uint64(id))
+		return o != nil && o.cycle != p.state.cycle
+	})
 }
 
 // runsGang reports whether tasks of the elastic gang with that id run, and are to stay.

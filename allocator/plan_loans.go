@@ -97,7 +97,7 @@ func (lr *loanRecall) Try(r *request) bool {
 // ownerFor returns the request as a taker, and reports whether it has a start that needs victims and may have them.
 func (lr *loanRecall) ownerFor(r *request) (owner *taker, isBlocked bool) {
 	p, role := lr.planner, r.seat.role
-	if role.proof.isAwaited || r.evictingPlans() == r.starts() {
+	if role.proof.isAwaited || r.evictingPlans() == r.starts() || p.awaitsFirstLaunch(r) {
 		return nil, false
 	}
 	owner = &taker{role: role, request: r, limit: orNever(r.TimeLimit), charge: p.claimOf(r)}

@@ -48,6 +48,8 @@ func (a *attempt) begin(p *planner, r *request, in round) bool {
 	a.task = r.task(in.line == revocableLine)
 	a.Task, a.Tasks = &a.task, r.atOnce()
 	switch {
+	case p.awaitsFirstLaunch(r):
+		return false
 	case in.borrows:
 		return a.borrow()
 	case in.line != guaranteedLine:

@@ -16,6 +16,10 @@ const farBelow = 0.5
 // Other roles go first, as far as they owe it room. Then its role's own lower priorities go with them.
 func (c *reclaiming) termsFor(r *request) (tries []preempt.Terms) {
 	p, role := c.planner, r.seat.role
+	if p.awaitsFirstLaunch(r) {
+		c.fail(NotNeeded) // its minimum is on offer
+		return nil
+	}
 	allowed := preempt.ForGuarantee | preempt.ForFairShare
 	if c.automatic != nil {
 		allowed = c.automatic.groundsOf(r)

@@ -100,3 +100,14 @@ func TestAnEvictionLeavesAHoldOfItsOwnPriorityWhatItHasGathered(t *testing.T) {
 	h.submit(batchJob{name: "medium", role: "ann", shape: "gpus:2", priority: 1})
 	h.await(large, time.Hour)
 }
+
+func TestAGangWhoseFirstOfferIsLostDoesNotStartBelowItsMinimum(t *testing.T) {
+	h := newBatchHost(t)
+	h.addAgents(1, "gpus:3")
+	gang := h.submit(batchJob{name: "gang", role: "ann", shape: "gpus:1", count: 4, minCount: 3, losesOffers: 1})
+	h.run(h.tick)
+	h.addAgents(1, "gpus:1")
+	h.run(h.tick)
+	h.wantRunning(gang, 0)
+	h.await(gang, time.Minute)
+}

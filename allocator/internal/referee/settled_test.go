@@ -37,8 +37,8 @@ func (r *referee) playToTheEnd() bool {
 		for _, a := range r.lookForWays() {
 			hadWay[a.question] = a.way != ""
 		}
-		// A hold may wait for twice as long as any task has lived.
-		if !r.staysQuiet(max(settleTime, 2*r.longestLife+firstLook)) {
+		// A hold may wait for twice as long as any task has lived, and as long again once it has moved.
+		if !r.staysQuiet(max(settleTime, 4*r.longestLife+firstLook)) {
 			continue
 		}
 		for _, a := range r.lookForWays() {
