@@ -167,11 +167,16 @@ func (c Config) validate() error {
 	if c.Share != nil && c.Fairness != DominantShare {
 		check("Share", errors.New("it replaces Fairness, so only one of them can be set"))
 	}
-	// The other orders are those of the presets, to which one may add a RankAgent and change nothing else.
-	if c.RankAgent != nil && (c.AgentOrder == IDOrder || c.AgentOrder == EmptiestFirst) {
+	if c.hasIdleAgentOrder() {
 		check("RankAgent", fmt.Errorf("it replaces AgentOrder, so the order %q would have no effect", c.AgentOrder))
 	}
 	return errors.Join(problems...)
+}
+
+// hasIdleAgentOrder reports whether an order has been chosen that RankAgent replaces. The
+// other orders are those of the presets, to which one may add a RankAgent and change nothing else.
+func (c *Config) hasIdleAgentOrder() bool {
+	return c.RankAgent != nil && (c.AgentOrder == IDOrder || c.AgentOrder == EmptiestFirst)
 }
 
 func (c *Config) isShuffled() bool { return c.AgentOrder == RandomOrder && c.RankAgent == nil }

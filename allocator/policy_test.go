@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math"
+	"os"
 	"testing"
 	"time"
 
@@ -192,6 +193,11 @@ func TestAnAgentOrderThatRankAgentWouldReplaceIsRefused(t *testing.T) {
 		_, err := allocator.New(preset)
 		assert.NoError(t, err)
 	}
+	stored, err := os.ReadFile("testdata/snapshot.v2-ranked")
+	require.NoError(t, err)
+	restored, err := allocator.Restore(stored, allocator.Config{RankAgent: rank})
+	require.NoError(t, err, "a snapshot with both, which the second release wrote, still opens")
+	assert.Len(t, restored.Agents(), 1)
 	recorded := `{"op":"configure","version":1,"agent_order":"emptiest","own_rank_agent":true}`
 	_, err = trace.Replay(bytes.NewBufferString(recorded), trace.Options{RankAgent: rank})
 	assert.NoError(t, err, "a trace with both still opens")

@@ -83,7 +83,7 @@ func newState(config Config) *state {
 	}
 	switch {
 	case config.isShuffled():
-	case config.AgentOrder == IDOrder && config.RankAgent == nil:
+	case config.AgentOrder == IDOrder:
 		s.agenda.Order = agenda.ByID
 	default:
 		s.agenda.Order = agenda.ByRank
