@@ -163,8 +163,8 @@ func (sc *scaling) largestGang() int {
 	largest := 1
 	for fw := range sc.frameworks.Values() {
 		for r := range fw.requests.Values() {
-			if r.atOnce() <= maxScalingBatch {
-				largest = max(largest, r.atOnce())
+			if r.AtOnce() <= maxScalingBatch {
+				largest = max(largest, r.AtOnce())
 			}
 		}
 	}

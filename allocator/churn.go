@@ -57,7 +57,7 @@ func (p *planner) tasksRequested(r *role, tasks int) {
 // tasksDropped is for the waiting tasks of a gang that has lost its last. If that was evicted, they are no news when they come back.
 func (p *planner) tasksDropped(r *request) {
 	if own := p.churn[r.seat.role]; own.evicted > 0 {
-		own.evicted += r.waiting
+		own.evicted += r.Waiting()
 		p.churn[r.seat.role] = own
 	}
 }

@@ -26,7 +26,7 @@ func (al *allocation) hasBudget() bool { return al.replica != nil && al.replica.
 func (p *planner) recallWithinBudget(st *set) {
 	var requested int
 	for r := range st.requests.All() {
-		requested += r.waiting + r.offered
+		requested += r.Unlaunched()
 	}
 	st.away = max(st.away, requested)
 	if p.state.draining == 0 {

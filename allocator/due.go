@@ -50,7 +50,7 @@ func (p *planner) demandOf(r *role) resources.Quantities {
 		var waiting resources.Quantities
 		for request := range st.waitingRequests {
 			if p.isPossible(request) {
-				waiting = waiting.Add(request.Shape.Times(request.waiting))
+				waiting = waiting.Add(request.Shape.Times(request.Waiting()))
 			}
 			if waiting.DominantShare(total) >= 1 {
 				break // the rest of a long queue changes nothing

@@ -7,9 +7,8 @@ import (
 	"github.com/allot/allot/resources"
 )
 
-// An elastic gang is a gang of MinCount tasks until those are on offer. The rest then wait as single
-// tasks, behind all else of their seat and priority. No room is held for them, and they outrank nobody.
-// Its group, which has the request's name, says whether it still runs.
+// Package job says when an elastic gang is growing. No room is held for the tasks that it grows by, and they outrank nobody.
+// Its group, which has the request's id as its name, says whether it still runs.
 
 func (e *Request) isElastic() bool { return e.MinCount > 0 }
 
@@ -24,15 +23,10 @@ func (e *Request) leastCount() int {
 	return 1
 }
 
-// isGrowing reports whether its waiting tasks are beyond the least of an elastic gang.
-func (r *request) isGrowing() bool {
-	return r.isElastic() && (r.hasStarted || r.offered > 0)
-}
-
 // awaitsFirstLaunch reports whether an elastic gang has offers of an earlier cycle, and has launched nothing.
 // It must not grow meanwhile: were those offers lost and a later one launched, it would run below its minimum.
 func (p *planner) awaitsFirstLaunch(r *request) bool {
-	if !r.isGrowing() || r.hasStarted {
+	if !r.IsGrowing() || r.HasLaunched() {
 		return false
 	}
 	return slices.ContainsFunc(r.offers, func(id OfferID) bool {
@@ -51,7 +45,7 @@ func (l *draftLaunch) checkElastic() error {
 	if l.placement == nil {
 		return nil
 	}
-	if r := l.placement.request; r.isElastic() && l.Group != "" && l.Group != string(r.ID) {
+	if r := l.placement.request; r.IsElastic() && l.Group != "" && l.Group != string(r.ID) {
 		return invalidf("launch", "%q is of the elastic gang %q, so its Group must be that or empty, not %.80q", l.ID, r.ID, l.Group)
 	}
 	return nil
@@ -64,7 +58,7 @@ func (p *planner) memberLeaves(al *allocation) {
 	if m.minCount == 0 || m.staying > 1 || al.recalled != 0 {
 		return
 	}
-	if r := al.seat.framework.requests.Get(RequestID(m.name)); r != nil && r.isElastic() && r.hasStarted {
+	if r := al.seat.framework.requests.Get(RequestID(m.name)); r != nil && r.IsElastic() && r.HasLaunched() {
 		p.tasksDropped(r)
 		p.cancel(r)
 	}
@@ -74,7 +68,7 @@ func (p *planner) memberLeaves(al *allocation) {
 func (r *request) timeLeft(now time.Duration) time.Duration {
 	left := r.TimeLimit
 	g := r.seat.framework.groups.Get(string(r.ID))
-	if left == 0 || !r.isElastic() || g == nil {
+	if left == 0 || !r.IsElastic() || g == nil {
 		return left
 	}
 	for al := range g.members.All() {
@@ -87,7 +81,7 @@ func (r *request) timeLeft(now time.Duration) time.Duration {
 
 // lentToGang returns the reservations that a growing gang has borrowed so far.
 func (r *request) lentToGang() (lent resources.Resources) {
-	if g := r.seat.framework.groups.Get(string(r.ID)); g != nil && r.isGrowing() {
+	if g := r.seat.framework.groups.Get(string(r.ID)); g != nil && r.IsGrowing() {
 		for al := range g.members.All() {
 			lent = lent.Add(al.borrowed().Filter(isReserved))
 		}

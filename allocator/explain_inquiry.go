@@ -88,7 +88,7 @@ func (x *inquiry) examineSeat(st *seat, agents []*agent) {
 	case st.onRequest && r == nil:
 		x.note(st, nil, Reason{Obstacle: NoRequests})
 		return
-	case r != nil && r.waiting == 0:
+	case r != nil && r.Waiting() == 0:
 		x.noteOffersFor(r)
 		return
 	case r != nil:

@@ -57,7 +57,7 @@ func (x *inquiry) examineRequest(r *request) {
 	if !p.isPossible(r) {
 		x.note(st, nil, Reason{Obstacle: Impossible, Request: r.ID})
 	}
-	if charge := p.chargeOf(r); r.isWhole() && !x.ledger.IsEmpty() {
+	if charge := p.chargeOf(r); r.StartsAsGang() && !x.ledger.IsEmpty() {
 		x.noteLimitsAndGuarantees(st, nil, charge.Min(x.ledger.Available()))
 	}
 	for _, pl := range r.plans {
@@ -138,7 +138,7 @@ func (x *inquiry) noteRules(r *request, ag *agent, usable resources.Resources) {
 		return
 	}
 	for _, rule := range r.Rules {
-		if r.atOnce() > 1 && (rule.Kind == domain.Together || rule.Kind == domain.AtMost) {
+		if r.AtOnce() > 1 && (rule.Kind == domain.Together || rule.Kind == domain.AtMost) {
 			x.note(r.seat, ag, Reason{Obstacle: BreaksRule, Request: r.ID, Rule: rule})
 		}
 	}
@@ -255,7 +255,7 @@ func (pr *probe) fits(r *request) bool {
 	if !a.begin(pr.planner, r, pr.round) {
 		return false
 	}
-	if key := (triedGang{r, pr.round}); r.isWhole() {
+	if key := (triedGang{r, pr.round}); r.StartsAsGang() {
 		fits, isKnown := pr.gangs[key]
 		if !isKnown {
 			fits = a.fits()

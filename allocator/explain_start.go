@@ -86,8 +86,8 @@ func (f *forecast) addStarts(st *seat, level, pace float64, isAhead func(*reques
 		if looks++; looks > maxForecast || !isAhead(r, level) {
 			break
 		}
-		size := r.Shape.Times(r.atOnce()).DominantShare(p.state.order.Total())
-		for starts := r.starts(); starts > 0 && p.isPossible(r) && isAhead(r, level) && len(f.ahead) <= maxForecast; starts-- {
+		size := r.Shape.Times(r.AtOnce()).DominantShare(p.state.order.Total())
+		for starts := r.Starts(); starts > 0 && p.isPossible(r) && isAhead(r, level) && len(f.ahead) <= maxForecast; starts-- {
 			f.ahead = append(f.ahead, expectedStart{r, level})
 			level += float64(size * pace)
 		}
@@ -99,7 +99,7 @@ func (f *forecast) addStarts(st *seat, level, pace float64, isAhead func(*reques
 func (f *forecast) jobs(drawsOnIt func(*request) bool) (jobs []queue.Job) {
 	for _, start := range f.ahead {
 		if r := start.request; drawsOnIt(r) {
-			jobs = append(jobs, queue.Job{Needs: r.Shape.Times(r.atOnce()), Limit: orNever(r.TimeLimit)})
+			jobs = append(jobs, queue.Job{Needs: r.Shape.Times(r.AtOnce()), Limit: orNever(r.TimeLimit)})
 		}
 	}
 	return jobs

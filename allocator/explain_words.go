@@ -138,8 +138,8 @@ func describeNeed(r *request) string {
 	if len(r.Models) > 0 {
 		need += " of model " + strings.Join(r.Models, " or ")
 	}
-	if r.isWhole() {
-		return fmt.Sprintf("%q needs %d of %s at once", r.ID, r.atOnce(), need)
+	if r.StartsAsGang() {
+		return fmt.Sprintf("%q needs %d of %s at once", r.ID, r.AtOnce(), need)
 	}
 	return fmt.Sprintf("%q needs %s", r.ID, need)
 }

@@ -41,7 +41,7 @@ func (al *allocation) join(name string, minCount int) {
 func (r *request) setPredecessorAside() {
 	groups := &r.seat.framework.groups
 	g := groups.Get(string(r.ID))
-	if g == nil || !slices.ContainsFunc(collect(&g.members), func(al *allocation) bool { return al.start <= r.arrived }) {
+	if g == nil || !slices.ContainsFunc(collect(&g.members), func(al *allocation) bool { return al.start <= r.Arrived }) {
 		return
 	}
 	groups.Delete(g.name)

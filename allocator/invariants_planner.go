@@ -9,9 +9,11 @@ import (
 
 func (a *audit) checkRequest(r *request) {
 	where := "request " + string(r.ID)
-	a.require(r.waiting >= 0 && r.offered >= 0 && r.waiting+r.offered > 0 && !r.cancelled, where, "its counts are off")
-	a.require(len(r.plans) <= r.starts(), where, "it has more plans than tasks")
-	a.require(!r.Gang || r.isElastic() || r.hasStarted || r.waiting == 0 || r.offered == 0, where, "only part of the gang is on offer")
+	a.require(!r.cancelled, where, "it has been cancelled")
+	if err := r.Check(); err != nil {
+		a.require(false, where, err.Error())
+	}
+	a.require(len(r.plans) <= r.Starts(), where, "it has more plans than tasks")
 	for kind, e := range r.entries {
 		a.require((e != nil) == a.planner.belongsIn(r, lineKind(kind)), where, "it is in a line, or out of it, for no reason")
 	}

@@ -37,7 +37,7 @@ func (p *placement) public() Placement {
 
 func (p *planner) addPlacement(o *offer, placed placement) {
 	r := placed.request
-	r.offered++
+	r.Offer()
 	o.placements = append(o.placements, placed)
 	if placed.isRecallable {
 		p.state.countRecallable(o.seat.role, placed.recallableCharge(), +1)
@@ -55,7 +55,7 @@ func (p *planner) addPlacement(o *offer, placed placement) {
 func (p *planner) settlePlacements(o *offer, cause Cause) {
 	for _, placed := range o.placements {
 		r := placed.request
-		r.offered--
+		r.EndOffer()
 		if placed.isRecallable {
 			p.state.countRecallable(o.seat.role, placed.recallableCharge(), -1)
 		}
@@ -68,10 +68,10 @@ func (p *planner) settlePlacements(o *offer, cause Cause) {
 		case r.cancelled:
 		case !placed.isLaunched:
 			p.putBack(placed, o, cause)
-		case r.waiting+r.offered == 0:
+		case r.Unlaunched() == 0:
 			p.forget(r)
 		}
-		if r.offered == 0 {
+		if r.OnOffer() == 0 {
 			r.offers = nil
 		}
 	}
@@ -83,11 +83,11 @@ func (p *planner) putBack(placed placement, o *offer, cause Cause) {
 	if r.Gang && len(r.plans) > 0 && !r.plans[0].evicts {
 		p.endPlan(r.plans[0]) // it was made for fewer tasks
 	}
-	if r.Gang && !r.hasStarted && r.offered > 0 && !r.isBroken {
-		r.isBroken = true
+	if r.IsBroken() && !r.isToBeWithdrawn {
+		r.isToBeWithdrawn = true
 		p.brokenGangs = append(p.brokenGangs, r)
 	}
-	p.setWaiting(r, r.waiting+1)
+	p.setWaiting(r, r.Waiting()+1)
 	switch role := r.seat.role; {
 	case !placed.isBought:
 	case cause == 0: // it has declined what others were evicted for
@@ -102,7 +102,7 @@ func (p *planner) putBack(placed placement, o *offer, cause Cause) {
 
 // keepAgain is for room that others were evicted for, whose offer has ended through no fault of its framework.
 func (p *planner) keepAgain(r *request, ag *agent, task resources.Resources) {
-	if !r.Gang || r.isElastic() && r.hasStarted || len(r.plans) == 0 {
+	if !r.Gang || r.IsElastic() && r.HasLaunched() || len(r.plans) == 0 {
 		p.openPlan(r.seat.role, r, planTerms{evicts: true})
 	}
 	pl := r.plans[len(r.plans)-1]
@@ -116,9 +116,9 @@ func (p *planner) breakGangs() {
 	for len(p.brokenGangs) > 0 {
 		var offers []*offer
 		for _, r := range p.brokenGangs {
-			r.isBroken = false
+			r.isToBeWithdrawn = false
 			for _, id := range r.offers {
-				if o := s.offers.Get(uint64(id)); o != nil && !r.cancelled && !r.hasStarted {
+				if o := s.offers.Get(uint64(id)); o != nil && !r.cancelled && !r.HasLaunched() {
 					offers = append(offers, o)
 				}
 			}

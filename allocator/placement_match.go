@@ -97,19 +97,19 @@ func (l *draftLaunch) complete(p *planner) {
 	}
 	l.placement.isLaunched = true
 	r := l.placement.request
-	if !r.cancelled && (!r.Gang || !r.hasStarted) { // a gang has one run time, however many tasks
+	if !r.cancelled && (!r.Gang || !r.HasLaunched()) { // a gang has one run time, however many tasks
 		l.likeness = p.likenessOf(&r.Request)
 	}
 	// A gang with a MaxAway has said that it can go on without some of its tasks.
 	isEvictedWhole := r.Gang && r.MaxAway == 0 && p.state.config.preempts()
-	if r.isElastic() || isEvictedWhole && l.Group == "" {
-		if !r.hasStarted {
+	if r.IsElastic() || isEvictedWhole && l.Group == "" {
+		if !r.HasLaunched() {
 			r.setPredecessorAside()
 		}
 		l.Group = cmp.Or(l.Group, string(r.ID))
 		l.MinCount = cmp.Or(l.MinCount, r.MinCount)
 	}
-	r.hasStarted = true
+	r.Launch()
 	l.Priority = cmp.Or(l.Priority, r.Priority)
 	l.TimeLimit = cmp.Or(l.TimeLimit, r.timeLeft(p.state.now))
 	l.Set = cmp.Or(l.Set, r.Set)

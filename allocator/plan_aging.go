@@ -21,14 +21,14 @@ func (c *reclaiming) searchAmongYoung(failed []*request) (wait eviction, isFound
 	}
 	for _, r := range failed[:min(len(failed), maxAgingTries)] {
 		tries := c.termsFor(r)
-		if len(tries) == 0 || r.isGrowing() {
+		if len(tries) == 0 || r.IsGrowing() {
 			continue
 		}
 		terms := tries[len(tries)-1]
 		terms.IgnoresAge = true
 		search := c.scene.searchFor(r, r.task(false))
 		search.Due = c.dueOf(r.seat.role)
-		if found, failure := search.Tasks(terms, r.atOnce()); failure == preempt.Succeeded {
+		if found, failure := search.Tasks(terms, r.AtOnce()); failure == preempt.Succeeded {
 			wait = eviction{request: r, role: r.seat.role}
 			c.scene.translate(found, &wait)
 			return wait, true
@@ -60,13 +60,13 @@ func (e eviction) agedAt() (at time.Duration) {
 func (p *planner) holdWhileVictimsAge(e eviction) {
 	r := e.request
 	c := choice{request: r, readyAt: e.agedAt()}
-	if c.readyAt <= p.state.now || r.evictingPlans() == r.starts() {
+	if c.readyAt <= p.state.now || r.evictingPlans() == r.Starts() {
 		return
 	}
 	var hold *plan
 	if i := slices.IndexFunc(r.plans, func(pl *plan) bool { return !pl.evicts }); i >= 0 {
 		hold = r.plans[i]
-	} else if len(r.plans) < r.starts() {
+	} else if len(r.plans) < r.Starts() {
 		hold = p.openPlan(e.role, r, planTerms{isAssured: e.role.account.CoversBesideKept(p.claimOf(r))})
 	}
 	if hold == nil || hold.readyAt <= c.readyAt {

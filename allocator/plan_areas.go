@@ -24,7 +24,7 @@ func (p *planner) chooseArea(c *choice, rs rules, present *plan) bool {
 		if isHeld(ag) {
 			return maxRequestCount
 		}
-		return p.agents.BoundsOf(&ag.view.now).Slots(&free, now, r.atOnce())
+		return p.agents.BoundsOf(&ag.view.now).Slots(&free, now, r.AtOnce())
 	}
 	_, widest := rs.Levels()
 	for level := range widest + 1 {

@@ -101,14 +101,14 @@ func (p *planner) proposeNearest(c *choice, present *plan, first *agent, conside
 	if first != nil {
 		consider(first)
 	}
-	left := r.atOnce()
+	left := r.AtOnce()
 	r.agentsIn(&p.agents.Free).Each(&place.Need{Size: r.size, Limit: place.Never}, s.now, 0, func(ag *agent) bool {
 		if consider(ag) {
 			left--
 		}
 		return left > 0
 	})
-	left = breadth + 2*r.atOnce()
+	left = breadth + 2*r.AtOnce()
 	r.agentsIn(&p.later).Each(c.needLater(), s.now, 0, func(ag *agent) bool {
 		if p.nearest.IsReadyBefore(ag.view.firstEnd) {
 			return false // on those that follow, the first task ends later still, or another plan has room
@@ -131,7 +131,7 @@ func (p *planner) chooseAmong(c *choice, rs rules, present *plan, propose func(c
 	nearest := &p.nearest
 	defer nearest.Reset()
 	nearest.Task = c.task()
-	nearest.Tasks = r.atOnce()
+	nearest.Tasks = r.AtOnce()
 	nearest.Now = s.now
 	nearest.Young = s.config.HoldTimeout
 	nearest.Rules = rs

@@ -97,7 +97,7 @@ func (p *planner) planFor(e *eviction) *plan {
 	if r == nil && e.role.plan != nil {
 		return e.role.plan
 	}
-	if r != nil && len(r.plans) == r.starts() {
+	if r != nil && len(r.plans) == r.Starts() {
 		p.endPlan(r.leastNeededPlan())
 	}
 	isAssured := r != nil && !e.restsOnFairShare() && e.role.account.Covers(p.claimOf(r), nil)
@@ -120,5 +120,5 @@ func (pl *plan) isPartial() bool {
 	for _, pt := range pl.parts {
 		tasks += pt.tasks
 	}
-	return pl.request != nil && tasks < pl.request.atOnce()
+	return pl.request != nil && tasks < pl.request.AtOnce()
 }

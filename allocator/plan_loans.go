@@ -97,7 +97,7 @@ func (lr *loanRecall) Try(r *request) bool {
 // ownerFor returns the request as a taker, and reports whether it has a start that needs victims and may have them.
 func (lr *loanRecall) ownerFor(r *request) (owner *taker, isBlocked bool) {
 	p, role := lr.planner, r.seat.role
-	if role.proof.isAwaited || r.evictingPlans() == r.starts() || p.awaitsFirstLaunch(r) {
+	if role.proof.isAwaited || r.evictingPlans() == r.Starts() || p.awaitsFirstLaunch(r) {
 		return nil, false
 	}
 	owner = &taker{role: role, request: r, limit: orNever(r.TimeLimit), charge: p.claimOf(r)}
@@ -128,9 +128,9 @@ func (lr *loanRecall) fits(r *request, spared *plan) bool {
 // findVictims looks at the first agents that could have room. It looks at all if there are more, or if quota is what is lacking.
 func (lr *loanRecall) findVictims(owner *taker) bool {
 	p, r := lr.planner, owner.request
-	most := lendersCompared + r.waiting
+	most := lendersCompared + r.Waiting()
 	lenders, slots := p.lendersTo(r, most)
-	if slots < r.atOnce() {
+	if slots < r.AtOnce() {
 		return false
 	}
 	terms := sceneTerms{owner: owner, dues: p.dues(), isAutomatic: true}
@@ -176,7 +176,7 @@ func (p *planner) lendersTo(r *request, most int) (lenders []*agent, slots int) 
 		if !r.allows(ag) {
 			return true
 		}
-		if fit := task.Count(s.usable(r.seat, ag, ag.freeWithout(isLent)), r.atOnce()); fit > 0 {
+		if fit := task.Count(s.usable(r.seat, ag, ag.freeWithout(isLent)), r.AtOnce()); fit > 0 {
 			lenders = append(lenders, ag)
 			slots += fit
 		}
@@ -198,7 +198,7 @@ func (lr *loanRecall) searchIn(sc *scene) (failure preempt.Failure) {
 	}
 	// A hold's quota is the request's own, so its tasks do not count against what is left.
 	holds := len(r.plans) - r.evictingPlans()
-	for starts := range min(r.starts()-r.evictingPlans(), maxReclaimCount) {
+	for starts := range min(r.Starts()-r.evictingPlans(), maxReclaimCount) {
 		if owner.isAssured && starts >= holds && !owner.role.account.CoversBesideKept(owner.charge) {
 			break
 		}
@@ -209,7 +209,7 @@ func (lr *loanRecall) searchIn(sc *scene) (failure preempt.Failure) {
 			search = sc.searchFor(r, r.task(false))
 		}
 		var found preempt.Plan
-		if found, failure = firstPlan(search, tries, r.atOnce()); failure != preempt.Succeeded {
+		if found, failure = firstPlan(search, tries, r.AtOnce()); failure != preempt.Succeeded {
 			break
 		}
 		e := eviction{role: owner.role, request: r}

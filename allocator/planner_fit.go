@@ -46,7 +46,7 @@ func (a *attempt) begin(p *planner, r *request, in round) bool {
 	a.Spots = spots
 	a.taker = taker{role: r.seat.role, request: r, limit: orNever(r.TimeLimit)}
 	a.task = r.task(in.line == revocableLine)
-	a.Task, a.Tasks = &a.task, r.atOnce()
+	a.Task, a.Tasks = &a.task, r.AtOnce()
 	switch {
 	case p.awaitsFirstLaunch(r):
 		return false
@@ -126,7 +126,7 @@ func (a *attempt) fitsAsTaker() bool {
 func (a *attempt) fitsIn(pl *plan) bool {
 	p, r := a.planner, a.taker.request
 	need := place.Need{Size: r.size, Far: true}
-	if !r.isWhole() && len(pl.parts) > 0 && !p.agents.BoundsOf(&pl.parts[0].agent.view.now).MayFit(&need, 0) {
+	if !r.StartsAsGang() && len(pl.parts) > 0 && !p.agents.BoundsOf(&pl.parts[0].agent.view.now).MayFit(&need, 0) {
 		return false
 	}
 	a.plan = pl
@@ -136,7 +136,7 @@ func (a *attempt) fitsIn(pl *plan) bool {
 	for _, pt := range pl.parts {
 		a.fill(pt.agent)
 	}
-	if r.isWhole() && !a.IsComplete() {
+	if r.StartsAsGang() && !a.IsComplete() {
 		if len(r.Rules) > 0 {
 			a.restart() // the rest may not suit the agents so far
 		}
@@ -227,7 +227,7 @@ func (a *attempt) fillFromIndex() {
 		a.Need.ReachKeptRoom(a.Now)
 	}
 	if config.isShuffled() {
-		a.From = mix.Pair(mix.Pair(config.Seed, r.serial), uint64(r.waiting))
+		a.From = mix.Pair(mix.Pair(config.Seed, r.Serial), uint64(r.Waiting()))
 	}
 	// At best, all that counts is whether they fit.
 	a.MayPack = !a.atBest

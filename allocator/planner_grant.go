@@ -2,9 +2,7 @@ package allocator
 
 // grantTasks offers a request the spots that an attempt has found.
 func (p *planner) grantTasks(r *request, a *attempt) {
-	if r.Gang && !r.isElastic() && r.offered == 0 {
-		r.hasStarted = false
-	}
+	r.BeginStart()
 	for i := range a.Spots {
 		p.grantTask(r, a, &a.Spots[i])
 	}
@@ -13,7 +11,7 @@ func (p *planner) grantTasks(r *request, a *attempt) {
 	if a.plan != nil {
 		p.endPlan(a.plan)
 	}
-	p.setWaiting(r, r.waiting-len(a.Spots))
+	p.setWaiting(r, r.Waiting()-len(a.Spots))
 	p.agents.Packing.Placed(len(a.Spots))
 	p.repriceIfDue()
 }

@@ -159,7 +159,7 @@ func (st *seat) firstRequest() *request {
 // belongsIn reports whether a request should be in a line.
 func (p *planner) belongsIn(r *request, kind lineKind) bool {
 	switch {
-	case r.waiting == 0 || !r.seat.wouldListen():
+	case r.Waiting() == 0 || !r.seat.wouldListen():
 		return false
 	case kind == guaranteedLine:
 		return !p.state.ledger.IsEmpty() && !r.seat.role.account.Guarded(p.chargeOf(r)).IsEmpty()
@@ -176,7 +176,7 @@ func (p *planner) requeue(r *request) {
 		r.countWanted(-1)
 	}
 	for kind := range lineCount {
-		if e := r.entries[kind]; e != nil && r.isElastic() && e.Key() != r.key() {
+		if e := r.entries[kind]; e != nil && r.IsElastic() && e.Key() != r.key() {
 			p.lines[kind].Remove(e)
 			r.entries[kind] = nil
 		}
@@ -195,9 +195,9 @@ func (p *planner) requeue(r *request) {
 // waitOf tells a line the least that a request needs.
 func (p *planner) waitOf(r *request, kind lineKind, state queue.State) queue.Wait {
 	config, role := &p.state.config, r.seat.role
-	w := queue.Wait{State: state, WantsHold: !config.NoHolds && len(r.plans) < r.starts() && !r.isGrowing()}
+	w := queue.Wait{State: state, WantsHold: !config.NoHolds && len(r.plans) < r.Starts() && !r.IsGrowing()}
 	w.Size = r.size
-	w.Tasks = int32(r.atOnce())
+	w.Tasks = int32(r.AtOnce())
 	w.Limit = orNever(r.TimeLimit)
 	// Kept room is within reach of its plan, of a guarantee, of a borrower and of a reservation's owner.
 	mayRecall := config.LendIdle && (kind == guaranteedLine || kind == firmLine && role.top.hasReserved)
@@ -208,7 +208,7 @@ func (p *planner) waitOf(r *request, kind lineKind, state queue.State) queue.Wai
 	mayHoldLoans := w.WantsHold && config.LendIdle
 	if state == queue.NoRoom && !w.Far && !mayHoldLoans {
 		// Its own agents wake it by name, so it need not be tried whenever room comes free in another's plan.
-		w.Tasks = int32(max(r.atOnce()-p.mostTasksInPlans(r), 1))
+		w.Tasks = int32(max(r.AtOnce()-p.mostTasksInPlans(r), 1))
 	} else if hasOwnRoom {
 		w.Far = true
 	}
@@ -240,7 +240,7 @@ func (p *planner) mostTasksInPlans(r *request) (tasks int) {
 	}
 	for _, pl := range r.plans {
 		for _, pt := range pl.parts {
-			tasks += p.agents.BoundsOf(&pt.agent.view.now).MostTasks(&r.size, r.atOnce())
+			tasks += p.agents.BoundsOf(&pt.agent.view.now).MostTasks(&r.size, r.AtOnce())
 		}
 	}
 	return tasks

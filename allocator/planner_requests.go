@@ -3,9 +3,9 @@ package allocator
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/allot/allot/allocator/internal/amounts"
+	"github.com/allot/allot/allocator/internal/job"
 	"github.com/allot/allot/allocator/internal/ledger"
 	"github.com/allot/allot/allocator/internal/list"
 	"github.com/allot/allot/allocator/internal/place"
@@ -16,14 +16,11 @@ import (
 // request lives until none of its tasks is waiting or on offer.
 type request struct {
 	Request
-	seat             *seat
-	serial           uint64 // orders requests by age
-	arrived          time.Duration
-	delay            time.Duration // see planner.delayOf
-	waiting, offered int
-	cancelled        bool
-	isUnmixed        bool // a launch could not have firm and revocable resources of one name
-	onSeat           list.Link[*request]
+	job.Job
+	seat      *seat
+	cancelled bool
+	isUnmixed bool // a launch could not have firm and revocable resources of one name
+	onSeat    list.Link[*request]
 
 	size    place.Size
 	class   *queue.Class[*request] // nil without constraints
@@ -35,36 +32,13 @@ type request struct {
 	set    *set // nil unless it has one
 	inSets []list.Link[*request]
 
-	// For a gang: the offers that it is in, and whether a task of those has been launched.
-	offers     []OfferID
-	hasStarted bool
-	isBroken   bool // it is in planner.brokenGangs
+	// These are for a gang: the offers that it is in, and whether it is in planner.brokenGangs.
+	offers          []OfferID
+	isToBeWithdrawn bool
 
 	// isPossible is as of that value of planner.totalsChanged.
 	isPossible   bool
 	possibleAsOf uint64
-}
-
-// atOnce returns how many tasks must be placed together.
-func (r *request) atOnce() int {
-	switch {
-	case !r.isWhole():
-		return 1
-	case r.isElastic():
-		return min(r.MinCount, r.waiting)
-	}
-	return r.waiting
-}
-
-// isWhole reports whether its next start is that of a gang.
-func (r *request) isWhole() bool { return r.Gang && !r.isGrowing() }
-
-// starts returns how many times it has yet to be served: once for a gang, and otherwise once for each task.
-func (r *request) starts() int {
-	if r.isWhole() {
-		return min(r.waiting, 1)
-	}
-	return r.waiting
 }
 
 // takesRevocable reports whether it may run on revocable resources.
@@ -81,7 +55,7 @@ func (p *planner) chargeOf(r *request) resources.Quantities {
 	if !r.Exact.IsEmpty() {
 		shape = shape.Sub(r.Exact.Counts()) // none of which is plain
 	}
-	return p.scalarsOf(shape).Times(r.atOnce())
+	return p.scalarsOf(shape).Times(r.AtOnce())
 }
 
 // scalarsOf returns the part of a shape that is sure to be scalars, as quota ignores ranges and sets.
@@ -97,36 +71,36 @@ func (p *planner) scalarsOf(shape resources.Quantities) resources.Quantities {
 	return shape
 }
 
+func newRequest(spec Request, st *seat, hasLaunched bool) *request {
+	return &request{Request: spec, Job: job.New(spec.Gang, spec.MinCount, hasLaunched), seat: st}
+}
+
 // submit takes a checked request.
 func (p *planner) submit(spec Request, st *seat) {
 	p.start()
-	r := &request{Request: spec, seat: st}
-	r.hasStarted = r.isElastic() && st.framework.runsGang(spec.ID)
+	r := newRequest(spec, st, spec.isElastic() && st.framework.runsGang(spec.ID))
 	old := st.framework.requests.Get(spec.ID)
 	if old != nil && old.hasSameTasks(&spec) {
-		r.serial, r.arrived = old.serial, old.arrived
-		r.delay = old.delay
+		r.Age = old.Age
 		// A gang's plan is for one number of tasks.
-		isSameGang := !r.isGrowing() && old.isWhole() && old.atOnce() == spec.leastCount()
+		isSameGang := !r.IsGrowing() && old.StartsAsGang() && old.AtOnce() == spec.leastCount()
 		if !r.Gang || isSameGang {
 			r.takeOverPlans(old)
 		}
 	} else {
-		p.lastSerial++
-		r.serial, r.arrived = p.lastSerial, p.state.now
-		r.delay = p.delayOf(r)
+		p.setAge(r)
 		p.learnShape(r)
 	}
 	switch {
 	case old == nil:
 		p.tasksRequested(st.role, spec.Count)
 	case old.hasSameTasks(&spec) && old.Priority == spec.Priority:
-		p.tasksRequested(st.role, spec.Count-old.waiting)
+		p.tasksRequested(st.role, spec.Count-old.Waiting())
 	default:
 		p.forgetChurn()
 	}
 	if old != nil {
-		p.countAway(old.set, -max(old.waiting-spec.Count, 0))
+		p.countAway(old.set, -max(old.Waiting()-spec.Count, 0))
 		p.cancel(old)
 	}
 	p.register(r)
@@ -180,8 +154,8 @@ func (p *planner) setWaiting(r *request, tasks int) {
 	if r.Gang {
 		r.possibleAsOf = 0
 	}
-	r.waiting = tasks
-	for len(r.plans) > r.starts() {
+	r.SetWaiting(tasks)
+	for len(r.plans) > r.Starts() {
 		p.endPlan(r.leastNeededPlan())
 	}
 	p.requestChanged(r)
@@ -209,7 +183,7 @@ func (p *planner) isPossible(r *request) bool {
 func (p *planner) fitsEmptyCluster(r *request) bool {
 	s := p.state
 	task := r.borrowingTask(r.takesRevocable())
-	f := fitting{Task: &task, Tasks: r.atOnce()}
+	f := fitting{Task: &task, Tasks: r.AtOnce()}
 	var limits resources.Limits
 	for above := r.seat.role; above != nil; above = above.parent {
 		limits = limits.Min(above.account.Quota().Limits.Sub(above.account.Charged(ledger.Reserved)))
@@ -246,5 +220,5 @@ func (r *request) agentsIn(index *place.Index[*agent]) place.Agents[*agent] {
 }
 
 func (fw *framework) sortedRequests() []*request {
-	return slices.SortedFunc(fw.requests.Values(), func(a, b *request) int { return cmp.Compare(a.serial, b.serial) })
+	return slices.SortedFunc(fw.requests.Values(), func(a, b *request) int { return cmp.Compare(a.Serial, b.Serial) })
 }

@@ -227,7 +227,7 @@ func (t *taker) passedCharge() (charge resources.Quantities) {
 			charge = charge.Add(pl.charge())
 		}
 	}
-	if len(r.plans) > 0 && len(r.plans) == r.starts() {
+	if len(r.plans) > 0 && len(r.plans) == r.Starts() {
 		charge = charge.Add(r.leastNeededPlan().charge())
 	}
 	return charge

@@ -53,7 +53,7 @@ func (r *request) withPlans(rs rules, counts func(*plan) bool) rules {
 // rulesForStart is for a start in a plan's room, or anywhere if that is nil. It leaves the
 // places that others were evicted for to the tasks that they were named for. Holds can move.
 func (r *request) rulesForStart(own *plan) rules {
-	if own == nil && len(r.plans) > 0 && len(r.plans) == r.starts() {
+	if own == nil && len(r.plans) > 0 && len(r.plans) == r.Starts() {
 		own = r.leastNeededPlan()
 	}
 	return r.withPlans(r.rulesAsTasksStand(), func(pl *plan) bool { return pl.evicts && pl != own })

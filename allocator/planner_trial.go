@@ -71,7 +71,7 @@ func (a *attempt) WidestLevel() int {
 func (a *attempt) Costs(agents []*agent) []float64 {
 	r, costOf := a.taker.request, a.planner.state.config.Policy.AgentCost
 	request := r.public()
-	request.Count = r.waiting // which is all that a restored allocator knows
+	request.Count = r.Waiting() // which is all that a restored allocator knows
 	costs := make([]float64, len(agents))
 	for i, ag := range agents {
 		costs[i] = orderable(costOf(Candidate{Request: request, Agent: ag.load(), Default: float64(i)}))

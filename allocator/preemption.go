@@ -159,7 +159,7 @@ func (v *survey) groundsOf(r *request) (grounds preempt.Grounds) {
 	if v.config.PreemptForFairShare && hasOthers {
 		grounds |= preempt.ForFairShare
 	}
-	if v.config.PreemptForPriority && hasOwn && lowest < r.Priority && !r.isGrowing() {
+	if v.config.PreemptForPriority && hasOwn && lowest < r.Priority && !r.IsGrowing() {
 		grounds |= preempt.ForPriority
 	}
 	if v.config.LendIdle && grounds != 0 {
@@ -170,7 +170,7 @@ func (v *survey) groundsOf(r *request) (grounds preempt.Grounds) {
 
 // admits reports whether a look is for a request at all.
 func (v *survey) admits(r *request) bool {
-	return v.groundsOf(r) != 0 && v.hasPassed(r.arrived, v.config.PreemptAfter)
+	return v.groundsOf(r) != 0 && v.hasPassed(r.Arrived, v.config.PreemptAfter)
 }
 
 // serveAll names victims for each role that can be helped, and holds room for those whose victims are too young.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/allot/allot/allocator/internal/job"
 	"github.com/allot/allot/allocator/internal/mix"
 	"github.com/allot/allot/allocator/internal/queue"
 	"github.com/allot/allot/allocator/internal/tree"
@@ -34,23 +35,8 @@ func (o *QueueOrder) UnmarshalText(text []byte) error {
 	return queueOrders.parse("queue order", text, o)
 }
 
-// key orders a seat's requests: by priority, then as the queue order says. An elastic gang grows only after the rest have started.
-func (r *request) key() tree.Key {
-	highestFirst := 1<<63 - 1 - uint64(r.Priority) // which wraps, so that negative ones come last
-	key := tree.Key{Major: highestFirst, Minor: uint64(r.countsAsComing() + farthest), Serial: r.serial}
-	if r.isGrowing() {
-		key.Minor |= 1 << 63 // beyond any time
-	}
-	return key
-}
-
-// farthest bounds the times that requests are ordered by, on both sides of zero, so that a key has a bit to spare. It is 146 years.
-const farthest time.Duration = 1 << 62
-
-func withinFarthest(t time.Duration) time.Duration { return min(max(t, -farthest), farthest-1) }
-
-// countsAsComing returns the time that it is ordered by.
-func (r *request) countsAsComing() time.Duration { return withinFarthest(later(r.arrived, r.delay)) }
+// key orders a seat's requests.
+func (r *request) key() tree.Key { return r.Key(r.Priority) }
 
 func (r *request) isAheadOf(other *request) bool {
 	mine, theirs := r.key(), other.key()
@@ -61,21 +47,19 @@ func (r *request) isAheadOf(other *request) bool {
 // The hold stays where it is. Were it handed to each such newcomer, room would idle for many and come together for none.
 func (r *request) mayPass(pl *plan) bool {
 	other := pl.request
-	return other != nil && other.seat == r.seat && !pl.evicts && !pl.hasEnded && pl.began < r.arrived &&
+	return other != nil && other.seat == r.seat && !pl.evicts && !pl.hasEnded && pl.began < r.Arrived &&
 		r.Priority == other.Priority && r.isAheadOf(other)
 }
 
 func (r *request) mayPassAny() bool { return slices.ContainsFunc(r.seat.holds, r.mayPass) }
 
-// delayOf returns how much later than its arrival a new request counts as having come. The user's policy may make that negative.
-func (p *planner) delayOf(r *request) time.Duration {
-	delay := p.delayByLength(&r.Request)
-	order := p.state.config.Policy.RequestOrder
-	if order == nil {
-		return delay
+// setAge gives a new request its place in line.
+func (p *planner) setAge(r *request) {
+	p.lastSerial++
+	r.Age = job.Age{Serial: p.lastSerial, Arrived: p.state.now, Delay: p.delayByLength(&r.Request)}
+	if order := p.state.config.Policy.RequestOrder; order != nil {
+		r.CountFrom(order(NewRequest{Request: r.public(), Arrived: r.Arrived, Default: r.CountsFrom()}))
 	}
-	comes := order(NewRequest{Request: r.public(), Arrived: r.arrived, Default: later(r.arrived, delay)})
-	return withinFarthest(comes) - withinFarthest(r.arrived)
 }
 
 func (p *planner) delayByLength(r *Request) time.Duration {

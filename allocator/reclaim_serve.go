@@ -169,10 +169,10 @@ func (c *reclaiming) searchForRequests(requests []*request) {
 			c.fail(AwaitsVictims)
 		}
 		if !c.asked.Shape.IsEmpty() {
-			tasksLeft -= planned*r.atOnce() + r.offered
+			tasksLeft -= planned*r.AtOnce() + r.OnOffer()
 		}
-		for starts := r.starts() - planned; starts > 0 && tasksLeft > 0 && len(c.failed) < maxFailures && c.searchForStart(r); starts-- {
-			tasksLeft -= r.atOnce()
+		for starts := r.Starts() - planned; starts > 0 && tasksLeft > 0 && len(c.failed) < maxFailures && c.searchForStart(r); starts-- {
+			tasksLeft -= r.AtOnce()
 		}
 	}
 	c.endSearch()
@@ -189,7 +189,7 @@ func (c *reclaiming) searchForStart(r *request) bool {
 		c.inHand, c.searchedFor = c.scene.searchFor(r, r.task(false)), r
 	}
 	e := eviction{request: r, role: r.seat.role}
-	if c.makeRoom(c.inHand, tries, r.atOnce(), e) || c.makeRoomOnReservations(tries[len(tries)-1], e) {
+	if c.makeRoom(c.inHand, tries, r.AtOnce(), e) || c.makeRoomOnReservations(tries[len(tries)-1], e) {
 		return true
 	}
 	c.failed = append(c.failed, r)
@@ -210,19 +210,19 @@ func (c *reclaiming) makeRoomOnReservations(terms preempt.Terms, e eviction) boo
 		return false
 	}
 	c.endSearch()
-	return c.makeRoom(c.scene.searchFor(r, r.borrowingTask(false)), []preempt.Terms{terms}, r.atOnce(), e)
+	return c.makeRoom(c.scene.searchFor(r, r.borrowingTask(false)), []preempt.Terms{terms}, r.AtOnce(), e)
 }
 
 // hasNoBetterClaimThan reports whether a search for r must fail, if one for a request that is ahead of it has.
 func (r *request) hasNoBetterClaimThan(other *request) bool {
 	mayReachFurther := r.isRecallable() && !other.isRecallable()
-	mayOutrankMore := other.isGrowing() && !r.isGrowing()
+	mayOutrankMore := other.IsGrowing() && !r.IsGrowing()
 	return r.needsAllOf(other) && !mayReachFurther && !mayOutrankMore
 }
 
 // needsAllOf reports whether r cannot start wherever other cannot.
 func (r *request) needsAllOf(other *request) bool {
-	return r.seat == other.seat && r.class == other.class && r.atOnce() >= other.atOnce() &&
+	return r.seat == other.seat && r.class == other.class && r.AtOnce() >= other.AtOnce() &&
 		r.hasSameNeeds(&other.Request) && len(other.Rules) == 0
 }
 

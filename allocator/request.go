@@ -145,7 +145,7 @@ func (a *Allocator) CancelRequest(framework FrameworkID, id RequestID) error {
 func (e CancelRequest) apply(s *state) error {
 	r, err := s.findRequest(e.Framework, e.Request)
 	if err == nil {
-		s.planner.countAway(r.set, -r.waiting)
+		s.planner.countAway(r.set, -r.Waiting())
 		s.planner.cancel(r)
 		s.planner.forgetChurn()
 	}

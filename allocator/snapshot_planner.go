@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/allot/allot/allocator/internal/amounts"
+	"github.com/allot/allot/allocator/internal/job"
 	"github.com/allot/allot/allocator/internal/pack"
 	"github.com/allot/allot/allocator/internal/place"
 	"github.com/allot/allot/allocator/internal/queue"
@@ -71,10 +72,9 @@ func (im *image) rebuildPlanner(s *restoring) error {
 }
 
 type requestImage struct {
-	Request        // whose Count is the tasks that wait
-	serial         uint64
-	arrived, delay time.Duration
-	hasStarted     bool
+	Request // whose Count is the tasks that wait
+	job.Age
+	hasLaunched bool
 }
 
 func codeRequest(c *wire.Coder, r *requestImage) {
@@ -84,7 +84,7 @@ func codeRequest(c *wire.Coder, r *requestImage) {
 	wire.Int(c, &r.Count)
 	codeConstraints(c, &r.Constraints)
 	wire.Flags(c, &r.Gang, &r.Revocable)
-	wire.Uint(c, &r.serial)
+	wire.Uint(c, &r.Serial)
 	if c.Version == 1 {
 		// Version 1 has a rest between holds, which no longer exists. And it does not say whether
 		// a gang on offer has launched a task, so its other offers are never withdrawn.
@@ -93,16 +93,16 @@ func codeRequest(c *wire.Coder, r *requestImage) {
 		wire.Int(c, &restEnds)
 		wire.Int(c, &pause)
 		wire.List(c, &heldInVain, wire.String)
-		r.hasStarted = true
+		r.hasLaunched = true
 		return
 	}
 	wire.Int(c, &r.Priority)
 	wire.Int(c, &r.TimeLimit)
-	wire.Int(c, &r.arrived)
-	wire.Int(c, &r.delay)
+	wire.Int(c, &r.Arrived)
+	wire.Int(c, &r.Delay)
 	wire.Int(c, &r.MinCount)
 	wire.Name(c, &r.Kind)
-	wire.Flags(c, &r.hasStarted)
+	wire.Flags(c, &r.hasLaunched)
 	wire.List(c, &r.Models, wire.Name)
 	wire.Resources(c, &r.Exact)
 	wire.Name(c, &r.Set)
@@ -116,15 +116,16 @@ func codeRequest(c *wire.Coder, r *requestImage) {
 }
 
 func (r *request) image() requestImage {
-	im := requestImage{Request: r.public(), serial: r.serial, arrived: r.arrived, delay: r.delay, hasStarted: r.hasStarted}
-	im.Count = r.waiting
+	im := requestImage{Request: r.public(), Age: r.Age, hasLaunched: r.HasLaunched()}
+	im.Count = r.Waiting()
 	return im
 }
 
 func (im *requestImage) rebuild(s *restoring, st *seat) {
 	p := &s.planner
 	p.start()
-	r := &request{Request: im.Request, seat: st, serial: im.serial, arrived: im.arrived, delay: im.delay, hasStarted: im.hasStarted}
+	r := newRequest(im.Request, st, im.hasLaunched)
+	r.Age = im.Age
 	p.register(r)
 	p.setWaiting(r, im.Count)
 }
@@ -163,8 +164,8 @@ func (p placement) image() placementImage {
 func (im *placementImage) rebuild(s *restoring, o *offer) error {
 	r := o.seat.framework.requests.Get(im.request)
 	if im.cancelled {
-		r = &request{Request: im.terms, seat: o.seat, cancelled: true}
-		r.ID = im.request
+		r = newRequest(im.terms, o.seat, false)
+		r.ID, r.cancelled = im.request, true
 		if r.TimeLimit < 0 || r.MinCount < 0 || r.MaxAway < 0 || r.MaxAway > 0 && r.Set == "" {
 			return fmt.Errorf("request %.80q has a limit or a count that is out of range", r.ID)
 		}
@@ -176,8 +177,8 @@ func (im *placementImage) rebuild(s *restoring, o *offer) error {
 	}
 	isRecallable := im.isRecallable || s.isBeforeVersion3 && (o.loan != nil && im.resources.Has(resources.Resource.IsRevocable) || r.isRecallable())
 	s.planner.addPlacement(o, placement{request: r, resources: im.resources, isBought: im.isBought, isRecallable: isRecallable})
-	if r.isElastic() && !r.cancelled {
-		s.planner.setWaiting(r, r.waiting) // with a task on offer, it is growing
+	if r.IsElastic() && !r.cancelled {
+		s.planner.setWaiting(r, r.Waiting()) // with a task on offer, it is growing
 	}
 	return nil
 }
@@ -289,7 +290,7 @@ func (im *planImage) rebuild(s *restoring) error {
 			return fmt.Errorf("cannot have room on agent %.80q", saved.agent)
 		}
 		if saved.tasks == 0 && pl.request != nil {
-			saved.tasks = min(amounts.Quotient(saved.room.Counts(), pl.request.Shape), pl.request.atOnce())
+			saved.tasks = min(amounts.Quotient(saved.room.Counts(), pl.request.Shape), pl.request.AtOnce())
 		}
 		p.keep(pl, ag, max(saved.tasks, 1), saved.room)
 	}
@@ -309,5 +310,5 @@ func (pl *plan) hasVacancy() bool {
 	if r == nil {
 		return pl.evicts && pl.role.plan == nil
 	}
-	return r.seat.role == pl.role && r.seat.wouldListen() && len(r.plans) < r.starts()
+	return r.seat.role == pl.role && r.seat.wouldListen() && len(r.plans) < r.Starts()
 }

@@ -117,10 +117,10 @@ func (im *image) rebuildFrameworks(s *restoring) error {
 			if err := saved.validate(st); err != nil {
 				return err
 			}
-			if serials[saved.serial] || saved.serial > im.lastRequest || saved.arrived < 0 || fw.requests.Get(saved.ID) != nil {
+			if serials[saved.Serial] || saved.Serial > im.lastRequest || saved.Arrived < 0 || fw.requests.Get(saved.ID) != nil {
 				return fmt.Errorf("request %q is given twice, or is out of order", saved.ID)
 			}
-			serials[saved.serial] = true
+			serials[saved.Serial] = true
 			saved.takeIn()
 			saved.rebuild(s, st)
 		}
@@ -254,7 +254,7 @@ func (im *image) indexOffers(s *restoring) error {
 	}
 	for fw := range s.frameworks.Values() {
 		for r := range fw.requests.Values() {
-			if r.waiting+r.offered == 0 {
+			if r.Unlaunched() == 0 {
 				return errors.New("a request has no tasks")
 			}
 		}

@@ -158,18 +158,18 @@ func (a *Allocator) addWaiting(draft frameworkDraft) FrameworkStatus {
 	if len(draft.requests) == 0 {
 		return status
 	}
-	slices.SortFunc(draft.requests, func(a, b *request) int { return cmp.Compare(a.serial, b.serial) })
+	slices.SortFunc(draft.requests, func(a, b *request) int { return cmp.Compare(a.Serial, b.Serial) })
 	isFirst := true
 	status.Waiting = describeAll(a, draft.requests, func(r *request) (Request, bool) {
-		if r.waiting == 0 || r.cancelled {
+		if r.Waiting() == 0 || r.cancelled {
 			return Request{}, false
 		}
 		if isFirst {
-			status.WaitingSince = r.arrived
+			status.WaitingSince = r.Arrived
 			isFirst = false
 		}
 		waiting := r.public()
-		waiting.Count = r.waiting
+		waiting.Count = r.Waiting()
 		return waiting, true
 	})
 	return status

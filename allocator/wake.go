@@ -192,7 +192,7 @@ func (p *planner) allocationChanged(al *allocation) {
 func (p *planner) requestChanged(r *request) {
 	p.requeue(r)
 	p.state.work.changed = true
-	if r.waiting == 0 {
+	if r.Waiting() == 0 {
 		p.doubtPlanOf(r.seat.role)
 	}
 }
@@ -200,7 +200,7 @@ func (p *planner) requestChanged(r *request) {
 // rulesChanged is for requests whose placement rules may allow other agents than before.
 func (p *planner) rulesChanged(requests *list.List[*request]) {
 	for r := range requests.All() {
-		if len(r.Rules) == 0 || r.waiting == 0 {
+		if len(r.Rules) == 0 || r.Waiting() == 0 {
 			continue
 		}
 		for _, pl := range r.plans {
