@@ -230,7 +230,8 @@ func sumDisjoint(parts []resources.Resources) (resources.Resources, bool) {
 	// By halves, as adding one at a time would take quadratic time.
 	a, leftDisjoint := sumDisjoint(parts[:len(parts)/2])
 	b, rightDisjoint := sumDisjoint(parts[len(parts)/2:])
-	return a.Add(b), leftDisjoint && rightDisjoint && (!a.Has(hasMembers) || a.Filter(hasMembers).Intersect(b).IsEmpty())
+	shareAMember := a.Has(hasMembers) && !a.Filter(hasMembers).Intersect(b).IsEmpty()
+	return a.Add(b), leftDisjoint && rightDisjoint && !shareAMember
 }
 
 func hasMembers(item resources.Resource) bool { return item.Kind() != resources.ScalarKind }
@@ -296,7 +297,8 @@ func (ag *agent) freeze() { ag.frozen = true }
 // thaw is told what the moves have freed and taken, on balance.
 func (s *state) thaw(ag *agent, freed, taken resources.Resources) {
 	ag.frozen = false
-	if ag.needsRecount || freed.Has(isVolume) || s.config.CountIdleReservations && ag.free.Has(isVolume) {
+	countsIdleVolumes := s.config.CountIdleReservations && ag.free.Has(isVolume)
+	if ag.needsRecount || freed.Has(isVolume) || countsIdleVolumes {
 		s.recount(ag)
 	} else {
 		s.setFree(ag, ag.free.Add(freed).Sub(taken.Filter(notShared)))

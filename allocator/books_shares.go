@@ -57,7 +57,8 @@ func countedFrom(h *booking, volume resources.Resource) *node {
 // countIdle makes the shares of roles include what is reserved to them on ag and not held.
 func (s *state) countIdle(ag *agent) {
 	idle := ag.free.Filter(func(item resources.Resource) bool {
-		return item.Role() != "" && !hasMembers(item) && (!item.IsShared() || !ag.isBooked(item))
+		isInUse := item.IsShared() && ag.isBooked(item) // a shared volume stays free while tasks have it
+		return item.Role() != "" && !hasMembers(item) && !isInUse
 	})
 	for item := range ag.idle.Sub(idle).All() {
 		s.order.Remove(&s.roles.Get(item.Role()).own.node, nil, quantityOf(item))

@@ -154,7 +154,8 @@ func (al *allocation) borrowsFrom(owner *role) bool {
 		return true
 	}
 	common := al.seat.role.commonWith(owner)
-	if !al.mayBeRecalled() || al.seat.role == owner || common != nil && owner.guarantor().depth() <= common.depth() {
+	sharesOwnersGuarantee := common != nil && owner.guarantor().depth() <= common.depth()
+	if !al.mayBeRecalled() || al.seat.role == owner || sharesOwnersGuarantee {
 		return false
 	}
 	charge := al.resources.PlainQuantities()

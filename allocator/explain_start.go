@@ -148,10 +148,11 @@ func (f *forecast) byGuarantees() time.Duration {
 	for r := range s.topRoles.All() {
 		q := r.account.Quota()
 		lendsAll := q.Lends.IsEmpty() && !r.branch.IsListening()
-		if r == top || q.Guarantees.IsEmpty() || own.isRecallable() && lendsAll {
+		mayBorrowAll := own.isRecallable() && lendsAll
+		if r == top || q.Guarantees.IsEmpty() || mayBorrowAll {
 			addReturnsOf(&pool, s.now, r)
 		}
-		if own.isRecallable() && r != top && lendsAll {
+		if mayBorrowAll && r != top {
 			pool.Free = pool.Free.Add(r.reservedInReach)
 		}
 	}

@@ -175,7 +175,8 @@ func proportionalMembers(all resources.Resources, kept resources.Quantities) (ca
 		if left > 0 {
 			namesLeft++
 		}
-		if 0 < left && left < amount && (whole == 0 || float64(left)/float64(amount) > float64(part)/float64(whole)) {
+		isCut := 0 < left && left < amount
+		if isCut && (whole == 0 || float64(left)/float64(amount) > float64(part)/float64(whole)) {
 			part, whole = uint64(left), uint64(amount)
 		}
 	}

@@ -110,7 +110,9 @@ func (s *state) couldMeetMinimum(budget resources.Quantities) bool {
 	if m.needs == nil {
 		m.listNeeds(s.config.Minimum)
 	}
-	if m.anyScalar && !budget.IsEmpty() || m.anything && len(members) > 0 {
+	isMetByAScalar := m.anyScalar && !budget.IsEmpty()
+	isMetByAMember := m.anything && len(members) > 0
+	if isMetByAScalar || isMetByAMember {
 		return true
 	}
 	for _, need := range m.needs {

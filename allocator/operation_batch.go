@@ -81,7 +81,8 @@ func (d *draft) narrowTo(reaches []reach) {
 	}
 	// Which devices a launch is given, and how much of it is a loan, depends on all that there is of those.
 	isNeededWhole := func(item resources.Resource) bool {
-		return item.IsDevice() || item.IsRevocable() || isVolume(item) && volumes[keyOf(item)]
+		isNamedVolume := isVolume(item) && volumes[keyOf(item)]
+		return item.IsDevice() || item.IsRevocable() || isNamedVolume
 	}
 	narrow := func(r resources.Resources) resources.Resources {
 		whole := r.Filter(isNeededWhole)

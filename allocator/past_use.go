@@ -97,7 +97,8 @@ func (st *standing) pastUse() pastUse {
 
 func (use pastUse) rebuild(s *restoring, st *standing) error {
 	for _, past := range []fair.Past{use.firm, use.revocable} {
-		if !(past.Share >= 0) || math.IsInf(past.Share, 1) || past.AsOf < 0 || past.AsOf > s.now {
+		isAShare := past.Share >= 0 && !math.IsInf(past.Share, 1)
+		if !isAShare || past.AsOf < 0 || past.AsOf > s.now {
 			return errors.New("past use is out of range")
 		}
 	}

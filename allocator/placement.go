@@ -88,13 +88,14 @@ func (p *planner) putBack(placed placement, o *offer, cause Cause) {
 		p.brokenGangs = append(p.brokenGangs, r)
 	}
 	p.setWaiting(r, r.Waiting()+1)
+	isBlameless := cause == HostRequest || cause == GangWithdrawn || cause == MaintenanceChanged
 	switch role := r.seat.role; {
 	case !placed.isBought:
 	case cause == 0: // it has declined what others were evicted for
 		role.proof.isAwaited = true
 	case cause == TimedOut:
 		p.state.pauseEvictions(role)
-	case !role.proof.isAwaited && o.agent.active && (cause == HostRequest || cause == GangWithdrawn || cause == MaintenanceChanged):
+	case isBlameless && o.agent.active && !role.proof.isAwaited:
 		loan := devices.Behind(placed.resources.Intersect(o.borrowed().AsRevocable()), o.borrowed())
 		p.keepAgain(r, o.agent, behind(placed.resources, loan))
 	}
@@ -102,7 +103,8 @@ func (p *planner) putBack(placed placement, o *offer, cause Cause) {
 
 // keepAgain is for room that others were evicted for, whose offer has ended through no fault of its framework.
 func (p *planner) keepAgain(r *request, ag *agent, task resources.Resources) {
-	if !r.Gang || r.IsElastic() && r.HasLaunched() || len(r.plans) == 0 {
+	startsAlone := !r.Gang || r.IsElastic() && r.HasLaunched()
+	if startsAlone || len(r.plans) == 0 {
 		p.openPlan(r.seat.role, r, planTerms{evicts: true})
 	}
 	pl := r.plans[len(r.plans)-1]

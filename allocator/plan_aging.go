@@ -16,7 +16,8 @@ const maxAgingTries = 8
 
 // searchAmongYoung is for the requests of one role that have found no victims. It returns the first plan that waiting would allow.
 func (c *reclaiming) searchAmongYoung(failed []*request) (wait eviction, isFound bool) {
-	if len(failed) == 0 || !c.scene.hasYoung || c.planner.state.config.NoHolds || failed[0].seat.role.awaitsAge() {
+	mayHold := len(failed) > 0 && !c.planner.state.config.NoHolds
+	if !mayHold || !c.scene.hasYoung || failed[0].seat.role.awaitsAge() {
 		return wait, false
 	}
 	for _, r := range failed[:min(len(failed), maxAgingTries)] {

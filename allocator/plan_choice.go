@@ -43,6 +43,11 @@ func (c *choice) mayUse(ag *agent) bool {
 	return c.request.allows(ag) && len(ag.refusals.Of(c.request.seat.number)) == 0
 }
 
+// couldUse reports whether a task would fit on an agent once all but the lasting tasks have ended.
+func (c *choice) couldUse(p *planner, ag *agent) bool {
+	return c.mayUse(ag) && c.request.rulesForPlans().RoomOn(ag) > 0 && c.task().Count(c.prospectOf(p, ag), 1) > 0
+}
+
 // prospectOf returns what the request could use once all but the lasting tasks have ended.
 func (c *choice) prospectOf(p *planner, ag *agent) resources.Resources {
 	prospect := ag.prospect()

@@ -157,10 +157,12 @@ func (h *holding) tryListed(ahead queue.Position, top *role) queue.Position {
 	p := h.planner
 	p.classes.EachListed(&h.agent.host.site, func(r *request) {
 		e := r.entries[h.line]
-		if e == nil || !e.Wait().WantsHold || top != nil && !r.seat.role.isWithin(top) {
+		isElsewhere := top != nil && !r.seat.role.isWithin(top)
+		if e == nil || !e.Wait().WantsHold || isElsewhere {
 			return
 		}
-		if p.isAhead(r, h.line, ahead) && h.mayStartFor(r.seat) && h.isStillAhead(r.seat) && h.Try(r) {
+		isOvertaken := p.isAhead(r, h.line, ahead) && h.mayStartFor(r.seat) && h.isStillAhead(r.seat)
+		if isOvertaken && h.Try(r) {
 			ahead = p.positionOf(&r.seat.standing, r, h.line, nil)
 		}
 	})
@@ -197,7 +199,10 @@ func (h *holding) isStillAhead(st *seat) bool {
 // Admits implements queue.Seeker.
 func (h *holding) Admits(_ queue.State, need *queue.Need, a *quotaBound) bool {
 	p := h.planner
-	if h.agent != nil && need.Classes&h.classes == 0 || a.isBounded && !amounts.InPlace(&a.amount).Contains(amounts.InPlace(&need.Quota)) {
+	if h.agent != nil && need.Classes&h.classes == 0 {
+		return false // their constraints rule the agent out
+	}
+	if a.isBounded && !amounts.InPlace(&a.amount).Contains(amounts.InPlace(&need.Quota)) {
 		return false
 	}
 	later := place.Need{Size: need.Size, Tasks: need.Tasks, Limit: place.Never, Far: p.state.config.LendIdle && need.Far}
@@ -221,13 +226,14 @@ func (h *holding) Try(r *request) bool {
 	}
 	c := choice{request: r, rivalsOwn: h.found.rivalsOwn, isRevocable: h.line == revocableLine}
 	c.isAssured = !c.isRevocable && r.seat.role.account.CoversBesideKept(p.claimOf(r))
-	if r == c.rivalsOwn || !r.entries[h.line].Wait().WantsHold || h.line == guaranteedLine && !c.isAssured {
+	isBeyondGuarantee := h.line == guaranteedLine && !c.isAssured
+	if r == c.rivalsOwn || !r.entries[h.line].Wait().WantsHold || isBeyondGuarantee {
 		return false
 	}
 	if h.outsider != nil && !r.seat.role.coversAgainst(p.claimOf(r), h.outsider) {
 		return false
 	}
-	if ag := h.agent; ag != nil && (!c.mayUse(ag) || r.rulesForPlans().RoomOn(ag) == 0 || c.task().Count(c.prospectOf(p, ag), 1) == 0) {
+	if h.agent != nil && !c.couldUse(p, h.agent) {
 		return false
 	}
 	if !p.choose(&c, nil, h.agent) {

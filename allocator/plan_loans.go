@@ -122,7 +122,11 @@ func (lr *loanRecall) fits(r *request, spared *plan) bool {
 	var a attempt
 	a.begin(p, r, round{line: lr.line, ignoresTurns: true})
 	a.taker.spares = spared
-	return a.fits() || p.hasRoomToLend() && a.begin(p, r, round{line: firmLine, borrows: true, ignoresTurns: true}) && a.fits()
+	if a.fits() {
+		return true
+	}
+	borrowing := round{line: firmLine, borrows: true, ignoresTurns: true}
+	return p.hasRoomToLend() && a.begin(p, r, borrowing) && a.fits()
 }
 
 // findVictims looks at the first agents that could have room. It looks at all if there are more, or if quota is what is lacking.

@@ -81,7 +81,10 @@ func (p *planner) markHoldsBehindStale(ended *plan) {
 }
 
 func (p *planner) markStale(pl *plan) {
-	if pl != nil && !pl.isStale && !pl.awaitsAge && (pl.request.Gang || pl.readyAt != place.Never) {
+	if pl == nil || pl.isStale || pl.awaitsAge {
+		return
+	}
+	if pl.request.Gang || pl.readyAt != place.Never {
 		pl.isStale = true
 		p.plans.stale = append(p.plans.stale, pl)
 	}

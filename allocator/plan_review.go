@@ -63,7 +63,11 @@ func (p *planner) couldServe(pl *plan) bool {
 		isInactive := func(pt *part) bool { return !pt.agent.active }
 		return pl.role.isListening() && !slices.ContainsFunc(pl.parts, isInactive) && pl.role.account.Quota().Limits.Excess(pl.charge()).IsEmpty()
 	}
-	if !r.seat.wouldListen() || pl.isRevocable && !r.takesRevocable() || !pl.awaitsAge && !pl.obeysRules() {
+	if !r.seat.wouldListen() || pl.isRevocable && !r.takesRevocable() {
+		return false
+	}
+	// The victims that a hold waits for to age may be what its rules object to.
+	if !pl.awaitsAge && !pl.obeysRules() {
 		return false
 	}
 	task := r.borrowingTask(pl.isRevocable)

@@ -154,7 +154,8 @@ func (sc *scene) searchFor(r *request, task place.Task) *preempt.Search {
 	search.Rules, search.Replicas = sc.rulesFor(r), sc.replicasFor(r)
 	search.Allows = func(copied *preempt.Agent) bool {
 		ag := sc.agents[copied.Number]
-		return r.allows(ag) && !ag.hasFilterOf(r.seat) && !r.isKeptAwayFrom(ag) && !sc.isLeftToHold(ag, r, search.Terms())
+		wantsAgent := r.allows(ag) && !ag.hasFilterOf(r.seat)
+		return wantsAgent && !r.isKeptAwayFrom(ag) && !sc.isLeftToHold(ag, r, search.Terms())
 	}
 	search.Held = func(copied *preempt.Agent) place.Kept {
 		return sc.gatheredOn(sc.agents[copied.Number], r, search.Terms())

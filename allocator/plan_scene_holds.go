@@ -11,7 +11,8 @@ import (
 // promisedOn returns the room on an agent that no search in the scene may have.
 func (sc *scene) promisedOn(ag *agent) (promised place.Kept) {
 	for _, pt := range ag.parts() {
-		if pl := pt.plan; pl.evicts && !pl.isPartial() || sc.owner != nil && sc.owner.leavesRoomTo(pl, ag) {
+		isPaidFor := pt.plan.evicts && !pt.plan.isPartial()
+		if isPaidFor || sc.owner != nil && sc.owner.leavesRoomTo(pt.plan, ag) {
 			promised = promised.Plus(pt.room)
 		}
 	}
@@ -23,16 +24,19 @@ func (t *taker) leavesRoomTo(pl *plan, ag *agent) bool {
 	if pl.evicts || pl.request == t.request {
 		return pl.request != t.request
 	}
-	own := t.ownPlanOn(ag)
-	isBorrowers := ag.heldByBorrowersOf(t.role).Contains(pl.partOn(ag).room.Exact) && !pl.partOn(ag).room.Exact.IsEmpty()
-	return !t.overrides(pl) && (own == nil || !own.outranks(pl)) && !isBorrowers
+	own, held := t.ownPlanOn(ag), pl.partOn(ag).room.Exact
+	comesAfterOwn := own != nil && own.outranks(pl)
+	holdsOwnReservation := !held.IsEmpty() && ag.heldByBorrowersOf(t.role).Contains(held)
+	return !t.overrides(pl) && !comesAfterOwn && !holdsOwnReservation
 }
 
 // standsAgainst reports whether a hold keeps what it has gathered from a plan for a request.
 func (sc *scene) standsAgainst(hold *plan, r *request, terms preempt.Terms) bool {
 	other := hold.request
 	switch {
-	case hold.evicts || hold.hasEnded || sc.served[other] || sc.owner != nil:
+	case hold.evicts || sc.owner != nil:
+		return false // promisedOn decides that
+	case hold.hasEnded || sc.served[other]:
 		return false
 	case other.seat == r.seat && other.hasSameTasks(&r.Request):
 		return false

@@ -169,8 +169,9 @@ func (a *attempt) fitsAtBest() bool {
 	s, r := a.planner.state, a.taker.request
 	mayBorrow := a.round.line == firmLine && r.isRecallable()
 	isWatched := r.set != nil && !r.set.watchers.IsEmpty() // see isKeptAwayFrom
-	mayFindMore := !s.ledger.IsEmpty() || a.wasTurnedAway || isWatched || mayBorrow && a.planner.hasRoomToLend()
-	if !mayFindMore {
+	mayHaveBeenBarred := !s.ledger.IsEmpty() || a.wasTurnedAway || isWatched
+	mayReachFurther := mayBorrow && a.planner.hasRoomToLend()
+	if !mayHaveBeenBarred && !mayReachFurther {
 		return false // that is just what has been tried
 	}
 	a.atBest, a.plan = true, nil
@@ -240,7 +241,9 @@ func (a *attempt) mayUseKeptRoom() bool {
 	r := a.taker.request
 	role := r.seat.role
 	mayHaveLent := a.planner.state.config.LendIdle && role.ownsReservations()
-	return a.atBest || a.taker.isAssured || a.round.borrows || mayHaveLent || role.plan != nil || r.mayPassAny()
+	isOwner := a.taker.isAssured || mayHaveLent || role.plan != nil
+	mayUseOthers := a.round.borrows || r.mayPassAny()
+	return a.atBest || isOwner || mayUseOthers
 }
 
 // fill puts as many tasks on an agent as fit.

@@ -200,7 +200,8 @@ func (p *planner) waitOf(r *request, kind lineKind, state queue.State) queue.Wai
 	w.Tasks = int32(r.AtOnce())
 	w.Limit = orNever(r.TimeLimit)
 	// Kept room is within reach of its plan, of a guarantee, of a borrower and of a reservation's owner.
-	mayRecall := config.LendIdle && (kind == guaranteedLine || kind == firmLine && role.top.hasReserved)
+	mayBeOwner := kind == guaranteedLine || kind == firmLine && role.top.hasReserved
+	mayRecall := config.LendIdle && mayBeOwner
 	mayLend := mayRecall || kind == firmLine && r.isRecallable()
 	mayPass := r.mayPassAny()
 	hasOwnRoom := len(r.plans) > 0 || mayPass
@@ -255,8 +256,11 @@ func gateGuaranteed(st *standing, _ queue.State, quota resources.Quantities) (re
 
 func (p *planner) gateFirm(st *standing, state queue.State, quota resources.Quantities) (resources.Quantities, bool) {
 	r := st.Value.role
-	if state != queue.Untried || st.Kind() != fair.Branch || quota.IsEmpty() || r != r.top && r.top.hasReserved {
+	if state != queue.Untried || st.Kind() != fair.Branch || quota.IsEmpty() {
 		return quota, true
+	}
+	if r != r.top && r.top.hasReserved {
+		return quota, true // only the top-level role counts the reservations that are within reach
 	}
 	plain := quota.Sub(r.reservedInReach)
 	if !r.account.Quota().Limits.Sub(r.account.AllCharged()).Excess(plain).IsEmpty() {

@@ -91,7 +91,8 @@ func (t *taker) borrowsFrom(hold *plan) bool {
 
 // overrides reports whether a hold yields to the taker's guarantee. One that both draw on, such as their parent's, does not count.
 func (t *taker) overrides(hold *plan) bool {
-	if !t.isAssured || hold.isAssured || hold.role == t.role || hold == t.spares {
+	hasBetterClaim := t.isAssured && !hold.isAssured && hold.role != t.role
+	if !hasBetterClaim || hold == t.spares {
 		return false
 	}
 	return t.charge.IsEmpty() || t.role.top != hold.role.top || t.role.coversAgainst(t.charge, hold.role)
@@ -110,7 +111,9 @@ func (p *planner) patientHold() *plan {
 // ownPlanOn returns the highest of the taker's plans with room on ag, or nil.
 func (t *taker) ownPlanOn(ag *agent) (own *plan) {
 	for _, pt := range ag.parts() {
-		if pl := pt.plan; t.request != nil && pl.request == t.request && !pl.hasEnded && (own == nil || pl.outranks(own)) {
+		pl := pt.plan
+		isOwn := t.request != nil && pl.request == t.request && !pl.hasEnded
+		if isOwn && (own == nil || pl.outranks(own)) {
 			own = pl
 		}
 	}
@@ -120,7 +123,8 @@ func (t *taker) ownPlanOn(ag *agent) (own *plan) {
 // isOpenTo reports whether the part is of a plan for that role, and the role may have its room now.
 func (pt *part) isOpenTo(r *role) bool {
 	pl := pt.plan
-	return pl.request == nil && pl.role == r && (!pl.isWhole || pt.room.IsIn(pt.agent.free.Resources))
+	isForRole := pl.request == nil && pl.role == r
+	return isForRole && (!pl.isWhole || pt.room.IsIn(pt.agent.free.Resources))
 }
 
 // openPartOn returns the room that a Reclaim has made for the role on an agent, if it may have that now.

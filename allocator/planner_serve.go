@@ -78,7 +78,8 @@ func (sv *serving) next(in *round, rival *seat) (*request, bool) {
 	}
 	sv.search.States = queue.StatesOf(queue.Untried, queue.NoRoom)
 	if in.line == revocableLine && s.work.specialAgents == 0 {
-		// None can start that has not in the firm line. But those with no room must not miss a freed agent.
+		// Nothing revocable is free, so whatever could start here has started in the firm line. The requests that had
+		// no room are still tried on the freed agents, as they would otherwise not hear of those again.
 		sv.search.States = queue.StatesOf(queue.NoRoom)
 	}
 	first, ahead := sv.firstParked(ahead)
@@ -93,7 +94,8 @@ func (sv *serving) next(in *round, rival *seat) (*request, bool) {
 func (sv *serving) firstParked(ahead queue.Position) (first *request, _ queue.Position) {
 	p := sv.planner
 	for _, c := range p.freed.parked {
-		if c.line == sv.round.line && p.mayFitParked(c) && p.isAhead(c.request, c.line, ahead) && sv.Try(c.request) {
+		mayFit := c.line == sv.round.line && p.mayFitParked(c)
+		if mayFit && p.isAhead(c.request, c.line, ahead) && sv.Try(c.request) {
 			first = c.request
 			ahead = p.positionOf(&first.seat.standing, first, c.line, nil)
 		}
@@ -127,7 +129,7 @@ func (sv *serving) Enter(st *standing, a *quotaBound) bool {
 	case st.Kind() == fair.Own:
 		*a = sv.boundOf(r)
 	case st.isTopLevel() && a.isBounded:
-		// The gate has taken this off the needs that the surplus was compared with.
+		// At the top, the bound is what no guarantee needs. Below it, the role's own guarantee and reservations count too.
 		own := r.account.Owed().Add(r.reservedInReach)
 		a.amount, a.brief = a.amount.Add(own), a.brief.Add(own)
 	}
@@ -157,8 +159,10 @@ func boundOfGuarantee(r *role) quotaBound {
 
 func (a *quotaBound) covers(need *queue.Need, p *planner) bool {
 	quota := amounts.InPlace(&need.Quota)
-	return !a.isBounded || amounts.InPlace(&a.amount).Contains(quota) ||
-		need.Limit != place.Never && amounts.InPlace(&a.brief).Contains(quota) && need.Limit <= p.backfillWindow()
+	if !a.isBounded || amounts.InPlace(&a.amount).Contains(quota) {
+		return true
+	}
+	return need.Limit != place.Never && amounts.InPlace(&a.brief).Contains(quota) && need.Limit <= p.backfillWindow()
 }
 
 // Admits implements queue.Seeker.

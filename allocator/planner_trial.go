@@ -32,10 +32,14 @@ func (a *attempt) RoomOn(ag *agent) (resources.Resources, bool) {
 // mayUse reports whether constraints, filters and turns let the request onto an agent.
 func (a *attempt) mayUse(ag *agent) bool {
 	r := a.taker.request
-	if !r.allows(ag) || ag.refusesTask(r.seat, r.Shape) || !a.atBest && r.isKeptAwayFrom(ag) {
+	switch {
+	case !r.allows(ag) || ag.refusesTask(r.seat, r.Shape):
 		return false
-	}
-	if !a.round.ignoresTurns && !a.atBest && ag.hadTurn(r.seat) {
+	case a.atBest:
+		return true
+	case r.isKeptAwayFrom(ag):
+		return false
+	case !a.round.ignoresTurns && ag.hadTurn(r.seat):
 		a.wasTurnedAway = true
 		return false
 	}

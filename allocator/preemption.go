@@ -159,7 +159,8 @@ func (v *survey) groundsOf(r *request) (grounds preempt.Grounds) {
 	if v.config.PreemptForFairShare && hasOthers {
 		grounds |= preempt.ForFairShare
 	}
-	if v.config.PreemptForPriority && hasOwn && lowest < r.Priority && !r.IsGrowing() {
+	outranksAny := hasOwn && lowest < r.Priority && !r.IsGrowing()
+	if v.config.PreemptForPriority && outranksAny {
 		grounds |= preempt.ForPriority
 	}
 	if v.config.LendIdle && grounds != 0 {

@@ -47,8 +47,11 @@ func (r *request) isAheadOf(other *request) bool {
 // The hold stays where it is. Were it handed to each such newcomer, room would idle for many and come together for none.
 func (r *request) mayPass(pl *plan) bool {
 	other := pl.request
-	return other != nil && other.seat == r.seat && !pl.evicts && !pl.hasEnded && pl.began < r.Arrived &&
-		r.Priority == other.Priority && r.isAheadOf(other)
+	if other == nil || pl.evicts || pl.hasEnded {
+		return false
+	}
+	isPeer := other.seat == r.seat && other.Priority == r.Priority
+	return isPeer && pl.began < r.Arrived && r.isAheadOf(other)
 }
 
 func (r *request) mayPassAny() bool { return slices.ContainsFunc(r.seat.holds, r.mayPass) }

@@ -77,11 +77,13 @@ func (c *reclaiming) groundsFor(r *role, charge resources.Quantities, isPossible
 	isOwed := func() (forGuarantee, forShare bool) {
 		return r.account.Covers(charge, nil), c.isOwedShare(r, resources.Quantities{}, charge)
 	}
+	// A role that takes plain offers may always have a shape freed for its guarantee.
+	needsNoProof := !c.asked.Shape.IsEmpty() && r.own.IsListening() && r.account.Covers(charge, nil)
 	switch {
 	case !isPossible():
 		c.fail(Impossible)
 		return 0
-	case r.proof.isAwaited && (c.asked.Shape.IsEmpty() || !r.own.IsListening() || !r.account.Covers(charge, nil)):
+	case r.proof.isAwaited && !needsNoProof:
 		c.fail(LeftUnused)
 		return 0
 	}

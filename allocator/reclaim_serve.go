@@ -104,7 +104,9 @@ func (c *reclaiming) search(r *role) {
 	case !c.asked.Shape.IsEmpty():
 		c.searchForShape(r)
 	}
-	if len(c.evictions) == 0 && r.plan == nil && r.own.IsListening() && c.asked.Shape.IsEmpty() && c.only == nil && c.automatic == nil {
+	anyPiecesWillDo := c.automatic == nil && c.only == nil && c.asked.Shape.IsEmpty()
+	isUnserved := len(c.evictions) == 0 && r.plan == nil
+	if anyPiecesWillDo && isUnserved && r.own.IsListening() {
 		c.searchForPieces(r)
 	}
 	if !slices.ContainsFunc(c.evictions, eviction.isNeeded) {
@@ -171,7 +173,10 @@ func (c *reclaiming) searchForRequests(requests []*request) {
 		if !c.asked.Shape.IsEmpty() {
 			tasksLeft -= planned*r.AtOnce() + r.OnOffer()
 		}
-		for starts := r.Starts() - planned; starts > 0 && tasksLeft > 0 && len(c.failed) < maxFailures && c.searchForStart(r); starts-- {
+		for range r.Starts() - planned {
+			if tasksLeft <= 0 || len(c.failed) >= maxFailures || !c.searchForStart(r) {
+				break
+			}
 			tasksLeft -= r.AtOnce()
 		}
 	}
@@ -184,7 +189,7 @@ func (c *reclaiming) searchForStart(r *request) bool {
 	if len(tries) == 0 || slices.ContainsFunc(c.failed, r.hasNoBetterClaimThan) {
 		return false
 	}
-	if last := c.searchedFor; last == nil || last.seat != r.seat || last.Priority != r.Priority || len(r.Rules) > 0 || !last.hasSameTasks(&r.Request) {
+	if c.searchedFor == nil || !r.maySearchWith(c.searchedFor) {
 		c.endSearch()
 		c.inHand, c.searchedFor = c.scene.searchFor(r, r.task(false)), r
 	}
@@ -194,6 +199,12 @@ func (c *reclaiming) searchForStart(r *request) bool {
 	}
 	c.failed = append(c.failed, r)
 	return false
+}
+
+// maySearchWith reports whether the search for another request's victims can go on for r. One with rules makes a single plan.
+func (r *request) maySearchWith(other *request) bool {
+	isPeer := other.seat == r.seat && other.Priority == r.Priority
+	return isPeer && len(r.Rules) == 0 && other.hasSameTasks(&r.Request)
 }
 
 // endSearch spares whom the plans of the search in hand can do without.
@@ -222,8 +233,8 @@ func (r *request) hasNoBetterClaimThan(other *request) bool {
 
 // needsAllOf reports whether r cannot start wherever other cannot.
 func (r *request) needsAllOf(other *request) bool {
-	return r.seat == other.seat && r.class == other.class && r.AtOnce() >= other.AtOnce() &&
-		r.hasSameNeeds(&other.Request) && len(other.Rules) == 0
+	hasNoMoreAgents := r.seat == other.seat && r.class == other.class && len(other.Rules) == 0
+	return hasNoMoreAgents && r.AtOnce() >= other.AtOnce() && r.hasSameNeeds(&other.Request)
 }
 
 // setScene does nothing if there is one.

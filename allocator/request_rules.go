@@ -24,7 +24,8 @@ func (e *Request) checkRules() error {
 		if rule.Set == cmp.Or(e.Set, string(e.ID)) {
 			return fmt.Errorf("%q names its own set in the rule %q; use together or at_most", e.ID, rule)
 		}
-		if (rule.Kind == domain.Together || rule.Kind == domain.PreferTogether) && !e.Gang && e.Count > 1 {
+		gathers := rule.Kind == domain.Together || rule.Kind == domain.PreferTogether
+		if gathers && !e.Gang && e.Count > 1 {
 			return fmt.Errorf("%q has the rule %q, but its tasks are no gang, so the first could start where the rest have no room", e.ID, rule)
 		}
 	}

@@ -115,7 +115,8 @@ func (s *state) compareRunning(ag *agent, running []Allocation) (unknown []Alloc
 	for _, a := range running {
 		reported[a.ID] = true
 		al := s.allocations.Get(a.ID)
-		if al != nil && al.seat.framework.id == a.Framework && al.seat.role.name == a.Role && al.resources.Equal(a.Resources) {
+		hasSameOwner := al != nil && al.seat.framework.id == a.Framework && al.seat.role.name == a.Role
+		if hasSameOwner && al.resources.Equal(a.Resources) {
 			continue
 		}
 		unknown = append(unknown, a)

@@ -161,12 +161,20 @@ func (r *role) depth() int { return strings.Count(r.name, "/") }
 func (r *role) isWithin(ancestor *role) bool { return resources.RoleWithin(r.name, ancestor.name) }
 
 func (r *role) isUsed() bool {
-	return r.seats+r.reservations > 0 || r.plan != nil || !r.children.IsEmpty() || r.hasQuota() ||
-		!r.account.Quota().Lends.IsEmpty() || r.branch.Weight() != 1
+	isInhabited := r.seats+r.reservations > 0 || !r.children.IsEmpty()
+	return isInhabited || r.plan != nil || r.hasSettings()
+}
+
+func (r *role) hasSettings() bool {
+	return r.hasQuota() || !r.account.Quota().Lends.IsEmpty() || r.branch.Weight() != 1
 }
 
 func (s *state) dropRoleIfUnused(r *role) {
-	for ; r != nil && !r.isUsed() && s.order.PastShareOf(&r.branch.node) == 0 && s.roles.Get(r.name) == r; r = r.parent {
+	for ; r != nil && !r.isUsed(); r = r.parent {
+		hasPast, isDropped := s.order.PastShareOf(&r.branch.node) != 0, s.roles.Get(r.name) != r
+		if hasPast || isDropped {
+			return
+		}
 		s.exhaustion.forget(r)
 		s.alarms.Stop(&r.proof.retry)
 		delete(s.planner.churn, r)

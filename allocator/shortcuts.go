@@ -17,9 +17,14 @@ func (s *state) hasWork() bool {
 	case !s.windows.toReview.IsEmpty() || s.planner.isWaiting() || s.lending.isAnyOut():
 		return true
 	}
-	mayWakeRefused := w.wakeRefused || s.config.LendIdle
-	return s.order.HasListeners() &&
-		(a.Len(agenda.Due)+a.Len(agenda.Blocked) > 0 || mayWakeRefused && a.Len(agenda.Refused) > 0 || w.wakeTooSmall && a.Len(agenda.TooSmall) > 0)
+	mayVisit := a.Len(agenda.Due) + a.Len(agenda.Blocked)
+	if w.wakeRefused || s.config.LendIdle {
+		mayVisit += a.Len(agenda.Refused)
+	}
+	if w.wakeTooSmall {
+		mayVisit += a.Len(agenda.TooSmall)
+	}
+	return mayVisit > 0 && s.order.HasListeners()
 }
 
 // closeAgenda puts away the agents that the cycle has found nobody for.
@@ -42,7 +47,9 @@ func (s *state) closeAgenda() {
 	s.agenda.End()
 	s.work.changed = false
 	s.work.supply = s.supply()
-	if len(s.made) > 0 && (s.agenda.Len(agenda.Due) > 0 || s.planner.isWaiting() || s.work.wakeBlocked || s.config.LendIdle) {
+	isAnyUnserved := s.agenda.Len(agenda.Due) > 0 || s.planner.isWaiting()
+	mayHaveLoosened := s.work.wakeBlocked || s.config.LendIdle
+	if len(s.made) > 0 && (isAnyUnserved || mayHaveLoosened) {
 		s.work.leftover = true
 	}
 }
@@ -61,7 +68,10 @@ func (s *state) lessMayBeEasier(ag *agent, blocked bool) bool {
 	}
 	// On a special agent, a cap can be filled up with something else once a budget starts to bind.
 	mayBind := blocked || ag.free.special && !s.ledger.IsEmpty()
-	return mayBind && ag.refusals.Len() > 0 && (s.minimums.hasCaps || s.config.CutRanges && ag.refusesSomeMembers())
+	if !mayBind || ag.refusals.Len() == 0 {
+		return false
+	}
+	return s.minimums.hasCaps || s.config.CutRanges && ag.refusesSomeMembers()
 }
 
 // refusesSomeMembers reports whether a filter has members of ranges or sets, but not all that are free. Each
@@ -132,7 +142,13 @@ func (s *state) worthOffering(ag *agent, part *portion, isAllFree bool) bool {
 	if part.IsEmpty() {
 		return false
 	}
-	return s.mayTopUp(ag) || s.minimums.metBy(part, isAllFree && ag.meetsMinimum || !isAllFree && s.config.Minimum.MetBy(part.Resources))
+	if s.mayTopUp(ag) {
+		return true
+	}
+	if isAllFree {
+		return s.minimums.metBy(part, ag.meetsMinimum)
+	}
+	return s.minimums.metBy(part, s.config.Minimum.MetBy(part.Resources))
 }
 
 // learn notes why a seat got nothing, where that saves or calls for later work.

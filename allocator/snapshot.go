@@ -68,7 +68,11 @@ func (p *planner) endHoldsOf(earlier *Config) {
 	config := &p.state.config
 	loansEnded := earlier.LendIdle && !config.LendIdle
 	for _, pl := range p.plans.all() {
-		if !pl.evicts && (config.NoHolds || loansEnded && pl.request.takesRevocable() && !pl.isAssured) {
+		if pl.evicts {
+			continue
+		}
+		mayCountOnLoans := pl.request.takesRevocable() && !pl.isAssured
+		if config.NoHolds || loansEnded && mayCountOnLoans {
 			p.endPlan(pl)
 		}
 	}

@@ -50,7 +50,8 @@ func (p *planner) image() plannerImage {
 // rebuildPlanner must come before anything is booked, so that each booking is judged by the patience.
 func (im *image) rebuildPlanner(s *restoring) error {
 	p, saved := &s.planner, &im.planner
-	if saved.lastPlan > 1<<62 || !slices.IsSorted(saved.withdrawn) || saved.patience.HasStalled && saved.patience.Cutoff >= s.now {
+	isCutoffAhead := saved.patience.HasStalled && saved.patience.Cutoff >= s.now
+	if saved.lastPlan > maxCounter || !slices.IsSorted(saved.withdrawn) || isCutoffAhead {
 		return errors.New("the planner's counters are out of range")
 	}
 	p.lastSerial, p.placed = im.lastRequest, saved.placed
@@ -166,7 +167,8 @@ func (im *placementImage) rebuild(s *restoring, o *offer) error {
 	if im.cancelled {
 		r = newRequest(im.terms, o.seat, false)
 		r.ID, r.cancelled = im.request, true
-		if r.TimeLimit < 0 || r.MinCount < 0 || r.MaxAway < 0 || r.MaxAway > 0 && r.Set == "" {
+		isNegative := r.TimeLimit < 0 || r.MinCount < 0 || r.MaxAway < 0
+		if isNegative || r.MaxAway > 0 && r.Set == "" {
 			return fmt.Errorf("request %.80q has a limit or a count that is out of range", r.ID)
 		}
 		if r.Set != "" {
@@ -175,7 +177,11 @@ func (im *placementImage) rebuild(s *restoring, o *offer) error {
 	} else if r == nil || r.seat != o.seat {
 		return fmt.Errorf("%w %.80q", ErrUnknownRequest, im.request)
 	}
-	isRecallable := im.isRecallable || s.isBeforeVersion3 && (o.loan != nil && im.resources.Has(resources.Resource.IsRevocable) || r.isRecallable())
+	isRecallable := im.isRecallable
+	if s.isBeforeVersion3 {
+		isLoan := o.loan != nil && im.resources.Has(resources.Resource.IsRevocable)
+		isRecallable = isLoan || r.isRecallable()
+	}
 	s.planner.addPlacement(o, placement{request: r, resources: im.resources, isBought: im.isBought, isRecallable: isRecallable})
 	if r.IsElastic() && !r.cancelled {
 		s.planner.setWaiting(r, r.Waiting()) // with a task on offer, it is growing
@@ -277,7 +283,9 @@ func (im *planImage) rebuild(s *restoring) error {
 	if pl.role == nil || (pl.request == nil) != (im.framework == "") || !pl.hasVacancy() {
 		return errors.New("has nobody to serve")
 	}
-	if len(im.parts) == 0 && !pl.evicts || pl.evicts && (pl.isStale || pl.awaitsAge || pl.readyAt != place.Never) {
+	isEmptyHold := !pl.evicts && len(im.parts) == 0
+	hasTermsOfAHold := pl.isStale || pl.awaitsAge || pl.readyAt != place.Never
+	if isEmptyHold || pl.evicts && hasTermsOfAHold {
 		return errors.New("is not of any kind")
 	}
 	p.addPlan(pl, im.reviewAt)
@@ -286,7 +294,8 @@ func (im *planImage) rebuild(s *restoring) error {
 	}
 	for _, saved := range im.parts {
 		ag := s.agents.Get(saved.agent)
-		if ag == nil || !ag.active || pl.partOn(ag) != nil || saved.tasks < 0 || saved.tasks > maxRequestCount {
+		isVacant := ag != nil && ag.active && pl.partOn(ag) == nil
+		if !isVacant || saved.tasks < 0 || saved.tasks > maxRequestCount {
 			return fmt.Errorf("cannot have room on agent %.80q", saved.agent)
 		}
 		if saved.tasks == 0 && pl.request != nil {

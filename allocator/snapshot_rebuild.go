@@ -43,14 +43,18 @@ func (s *restoring) subscribedSeat(place seatPlace) (*seat, error) {
 	return st, err
 }
 
+// maxCounter is the most that a stored counter may be, which leaves it room to grow.
+const maxCounter = 1 << 62
+
 // rebuild books an image into a new state, through the same door and checks as events.
 // A checksum only finds accidents, so nothing in the image is trusted.
 func (im *image) rebuild(config Config) (*state, error) {
 	if err := config.validate(); err != nil {
 		return nil, err
 	}
-	if im.cycle == 0 || im.cycle > 1<<62 || im.lastOffer > 1<<62 || im.lastRequest > 1<<62 ||
-		im.lastCycleAt < 0 || im.lastCycleAt > im.now || im.now == never {
+	areCountersSound := im.cycle > 0 && max(im.cycle, uint64(im.lastOffer), im.lastRequest) <= maxCounter
+	isClockSound := 0 <= im.lastCycleAt && im.lastCycleAt <= im.now && im.now != never
+	if !areCountersSound || !isClockSound {
 		return nil, errors.New("the clock or a counter is out of range")
 	}
 	s := &restoring{state: newState(config.withDefaults()), isBeforeVersion3: im.version == 1 || im.version == 2}
@@ -172,7 +176,10 @@ func (im *agentImage) rebuild(s *restoring) error {
 		if err != nil {
 			return err
 		}
-		isRecallable := a.isRecallable || s.isBeforeVersion3 && st.onRequest && !a.borrowed.IsEmpty()
+		isRecallable := a.isRecallable
+		if s.isBeforeVersion3 {
+			isRecallable = st.onRequest && !a.borrowed.IsEmpty()
+		}
 		al := s.allocateSince(a.start, st, ag, a.Launch, loan{a.borrowed, isRecallable}, 0)
 		al.likeness, al.isHung = a.likeness, a.isHung
 		s.setRecalled(al, a.recalled)
@@ -270,7 +277,9 @@ func (im *offerImage) rebuild(s *restoring, ag *agent) error {
 	if im.resources.Equal(ag.free.Resources) && !ag.free.special {
 		im.resources = ag.free.Resources // arithmetic on one and the same value is quicker
 	}
-	if im.cycle >= s.cycle || !ag.active || !st.framework.active || im.resources.IsEmpty() || !ag.free.Contains(oneCopyEach(behind(im.resources, im.borrowed))) {
+	couldBeMade := im.cycle < s.cycle && ag.active && st.framework.active
+	areFree := !im.resources.IsEmpty() && ag.free.Contains(oneCopyEach(behind(im.resources, im.borrowed)))
+	if !couldBeMade || !areFree {
 		return errors.New("its resources cannot be on offer")
 	}
 	o, part := s.openOffer(st, ag, im.id), measure(im.resources)

@@ -258,7 +258,9 @@ func (a *Allocator) selectAllocations(which Selector) (found []*allocation, areA
 }
 
 func (which Selector) matches(b *booking) bool {
-	return (which.Agent == "" || which.Agent == b.agent.id) && (which.Framework == "" || which.Framework == b.owner())
+	isOnAgent := which.Agent == "" || which.Agent == b.agent.id
+	isOfFramework := which.Framework == "" || which.Framework == b.owner()
+	return isOnAgent && isOfFramework
 }
 
 // Allocation returns one allocation.

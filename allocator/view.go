@@ -60,7 +60,8 @@ func (a *Allocator) newViewer(framework FrameworkID, role string) (*viewer, erro
 // look reports false if the agent has nothing for the seat, or if either has gone since the view began.
 func (v *viewer) look(ag *agent) (AgentView, bool) {
 	s, st := v.state, v.seat
-	if !st.subscribed || s.agents.Get(ag.id) != ag || !ag.active || st.admits(ag) != noObstacle {
+	isOffered := s.agents.Get(ag.id) == ag && ag.active
+	if !st.subscribed || !isOffered || st.admits(ag) != noObstacle {
 		return AgentView{}, false
 	}
 	view := AgentView{ID: ag.id, Site: ag.host.site}

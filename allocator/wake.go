@@ -86,7 +86,8 @@ func (s *state) wakeShelves() {
 	hasGrown := !w.supply.surplus.Contains(supply.surplus) || !w.supply.besideKept.Contains(supply.besideKept) ||
 		!w.supply.towardGuarantees.Contains(supply.towardGuarantees)
 	moreToLend := !w.supply.loans.Contains(supply.loans)
-	if loosened := s.exhaustion.reopen(); loosened || w.wakeBlocked || hasGrown || moreToLend {
+	areBudgetsLooser := s.exhaustion.reopen() || w.wakeBlocked || hasGrown
+	if areBudgetsLooser || moreToLend {
 		s.agenda.WakeAll(agenda.Blocked)
 	}
 	if w.wakeRefused || moreToLend {

@@ -46,7 +46,9 @@ func (a *Arrangement) AreaOf(h Host, level int, key []byte) ([]byte, bool) {
 		}
 		locus, has := h.In(r.Over)
 		isApart := r.anchors > 0 && (r.anchors > 1 || r.tally[locus].Staying == 0)
-		if r.Kind == domain.Together && !has || !isBound && (!has || isApart) {
+		lacksRequiredPlace := r.Kind == domain.Together && !has
+		missesWish := !isBound && (!has || isApart)
+		if lacksRequiredPlace || missesWish {
 			return key, false
 		}
 		key = append(append(key, locus.region...), 0)

@@ -155,8 +155,9 @@ func (s *Size) times(task *Size, limit int) int {
 	most := float64(limit)
 	for i, need := range task[:linearLanes] {
 		// The lane of gpus does not count the fractions that fit, and many tasks may share a volume.
-		isUncounted := i == gpusLane && math.Float32frombits(need) < float32(resources.Unit) || i == diskLane && task[tagsLane] != 0
-		if need != 0 && !isUncounted {
+		isFraction := i == gpusLane && math.Float32frombits(need) < float32(resources.Unit)
+		mayBeShared := i == diskLane && task[tagsLane] != 0
+		if need != 0 && !isFraction && !mayBeShared {
 			most = min(most, float64(math.Float32frombits(s[i]))/float64(math.Float32frombits(need))*rounding)
 		}
 	}

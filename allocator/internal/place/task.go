@@ -146,7 +146,8 @@ func findExact(wanted, room resources.Resources) (found, missing resources.Resou
 	}
 	found, missing = wanted.Intersect(room), wanted.Sub(room)
 	for item := range room.All() {
-		if item.Kind() == resources.ScalarKind || item.Role() == "" && item.Provider() == "" && !item.IsRevocable() {
+		isOrdinary := item.Role() == "" && item.Provider() == "" && !item.IsRevocable()
+		if item.Kind() == resources.ScalarKind || isOrdinary {
 			continue
 		}
 		form := item.Spec()

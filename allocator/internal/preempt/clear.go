@@ -31,7 +31,8 @@ func (ag *Agent) mayFit(shape *resources.Quantities, goes func(*Victim) bool) bo
 
 // couldClear reports false if no victims would let a task onto an agent.
 func (s *Search) couldClear(ag *Agent) bool {
-	couldGo := func(v *Victim) bool { return v.isGone() || s.couldTake(v) || v.Gang != nil && s.couldTake(v.Gang) }
+	couldGoWithGang := func(v *Victim) bool { return v.Gang != nil && s.couldTake(v.Gang) }
+	couldGo := func(v *Victim) bool { return v.isGone() || s.couldTake(v) || couldGoWithGang(v) }
 	return ag.mayFit(&s.Task.Shape, couldGo) && s.allows(ag)
 }
 

@@ -92,7 +92,8 @@ func (d *dispute) keepsMoreOfItsDue(claimantAfter resources.Quantities) bool {
 
 // wouldBeWonBack reports whether the other role's guarantee would take the same names back.
 func (d *dispute) wouldBeWonBack() bool {
-	return d.isProtected(d.stake.Charge) && !d.staysBelowIn(d.short) || d.isBroughtByOwnGuarantee() || d.leavesAClaim()
+	isOwedByAnotherName := d.isProtected(d.stake.Charge) && !d.staysBelowIn(d.short)
+	return isOwedByAnotherName || d.isBroughtByOwnGuarantee() || d.leavesAClaim()
 }
 
 // leavesAClaim reports whether the stake would take its role so far below its guarantee that a smaller task of its own is within it.
@@ -116,7 +117,8 @@ func (d *dispute) lowerPriorities() (charge resources.Quantities) {
 		return charge
 	}
 	for _, v := range d.stake.Role.victims {
-		if v.isRunning() && !v.isGone() && len(v.members) == 0 && v.Priority < d.victim.Priority {
+		counts := v.isRunning() && !v.isGone() && len(v.members) == 0 // an elastic gang counts by its tasks
+		if counts && v.Priority < d.victim.Priority {
 			charge = charge.Add(v.Stakes[0].Charge)
 		}
 	}

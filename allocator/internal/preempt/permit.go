@@ -47,7 +47,9 @@ type Terms struct {
 func (s *Search) groundsOpen(v *Victim) Grounds {
 	grounds := s.terms.Grounds
 	switch {
-	case v.isGone() || v.isNeededByGang() || s.Spares != nil && s.Spares(v):
+	case v.isGone() || v.isNeededByGang():
+		return 0
+	case s.Spares != nil && s.Spares(v):
 		return 0
 	case v.Tier == Leaving:
 		return grounds
@@ -75,8 +77,8 @@ func (s *Search) groundsOpen(v *Victim) Grounds {
 }
 
 func (s *Search) outranks(own *Victim) bool {
-	isSpare := own.Gang != nil
-	return len(own.Stakes) == 1 && (own.Priority < s.Priority || own.Priority == s.Priority && isSpare)
+	isSpareOfAPeer := own.Priority == s.Priority && own.Gang != nil
+	return len(own.Stakes) == 1 && (own.Priority < s.Priority || isSpareOfAPeer)
 }
 
 // need is what a victim would go for: the names that are short, and the agents on which they are. It has none if what is short is quota.
@@ -162,11 +164,18 @@ func (s *Search) couldTake(v *Victim) bool {
 func (s *Search) couldYield(r *Role) bool {
 	could, known := s.yields[r]
 	if !known {
-		mayHaveTooMuch := s.isAboveDue(r) || amounts.Overlap(s.Cluster.Idle, s.names()) && r.partOfDue(s.Cluster.Total) > s.Role.partOfDue(s.Cluster.Total)
-		could = s.terms.Has(forOwners) && !s.isWithinGuarantees(r) || s.terms.Has(ForFairShare) && mayHaveTooMuch
+		forGuarantee := s.terms.Has(forOwners) && !s.isWithinGuarantees(r)
+		could = forGuarantee || s.terms.Has(ForFairShare) && s.mayHaveTooMuch(r)
 		s.yields[r] = could
 	}
 	return could
+}
+
+// mayHaveTooMuch reports false if a role yields nothing for fair share: see [dispute.isWonByShare].
+func (s *Search) mayHaveTooMuch(r *Role) bool {
+	total := s.Cluster.Total
+	isAnyIdle := amounts.Overlap(s.Cluster.Idle, s.names())
+	return s.isAboveDue(r) || isAnyIdle && r.partOfDue(total) > s.Role.partOfDue(total)
 }
 
 // isWithinGuarantees reports whether a guarantee keeps all of a role's tasks from this search.

@@ -67,5 +67,9 @@ func (s *Search) inTheWayOf(ag *Agent) (victims []*Victim) {
 
 // allows reports false if the next task may not go on an agent, whoever else goes.
 func (s *Search) allows(ag *Agent) bool {
-	return (s.area == nil || s.area[ag]) && (len(s.Replicas) > 0 || s.Rules.RoomOn(ag) > 0) && s.Allows(ag)
+	if s.area != nil && !s.area[ag] {
+		return false
+	}
+	mayObeyRules := len(s.Replicas) > 0 || s.Rules.RoomOn(ag) > 0 // as evicting replicas may make room
+	return mayObeyRules && s.Allows(ag)
 }

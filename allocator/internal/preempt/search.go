@@ -126,7 +126,8 @@ func (s *Search) tasks(terms Terms, count int) (Plan, Failure) {
 	amount := s.Task.Shape.Times(count)
 	s.begin(terms, amount)
 	failure := s.complete(count)
-	if failure != Succeeded && terms.Has(ForPriority) && terms.Has(^ForPriority) && len(s.Cluster.byRole) > 1 {
+	mayTakeOwnAndOthers := terms.Has(ForPriority) && terms.Has(^ForPriority) && len(s.Cluster.byRole) > 1
+	if failure != Succeeded && mayTakeOwnAndOthers {
 		s.begin(terms, amount)
 		if s.takeOwn(); len(s.victims) > 0 {
 			failure = s.complete(count)
@@ -248,7 +249,9 @@ func (s *Search) take(v *Victim, n need) {
 
 // noteTried is for a victim that is taken, if only to see. A role yields just so far, and an elastic gang has few tasks to spare.
 func (s *Search) noteTried(v *Victim) {
-	s.hasTriedOthers = s.hasTriedOthers || v.Tier != Leaving && (v.role() != s.Role || v.Gang != nil)
+	if v.Tier != Leaving && (v.role() != s.Role || v.Gang != nil) {
+		s.hasTriedOthers = true
+	}
 }
 
 // spareFrom spares the plan's victims from that one on.

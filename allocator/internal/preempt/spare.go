@@ -14,7 +14,8 @@ import (
 // for a later task or for quota, above all a group, often frees room that makes an earlier one needless.
 // The tasks are taken to need at least that much quota, which saves fitting them anew for each victim that frees it.
 func (s *Search) spareUnneeded(count int, quota resources.Quantities) {
-	if len(s.victims) == 0 || len(s.victims) == 1 && count == 1 && len(s.victims[0].members) == 0 {
+	isOneForOne := len(s.victims) == 1 && count == 1 && len(s.victims[0].members) == 0
+	if len(s.victims) == 0 || isOneForOne {
 		return
 	}
 	sp := sparing{Search: s, count: count, leastQuota: quota, refitted: s.spots}
