@@ -173,7 +173,10 @@ func TestAGangThatHasJustGrownShrinksOnceItsTasksHaveAged(t *testing.T) {
 	h.run(time.Hour)
 	h.addAgents(1, "gpus:2;mem:2")
 	h.run(time.Minute)
-	h.await(h.submit(batchJob{name: "high", role: "ann", shape: "gpus:2;mem:1", priority: 1}), aged)
+	high := h.submit(batchJob{name: "high", role: "ann", shape: "gpus:2;mem:1", priority: 1})
+	h.run(5 * time.Minute)
+	h.wantEvicted(gang, 0)
+	h.await(high, aged)
 	h.wantEvicted(gang, 2)
 }
 
