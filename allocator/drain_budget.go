@@ -5,10 +5,10 @@ package allocator
 // A task that the host releases unasked is not, unless it requests another: the set may have been meant to shrink.
 
 // countAway changes how many tasks of a set are away. The set may be nil.
-func (p *planner) countAway(st *set, change int) {
-	if st != nil {
-		st.away = max(st.away+change, 0)
-		p.touch(st)
+func (p *planner) countAway(tasks *set, change int) {
+	if tasks != nil {
+		tasks.away = max(tasks.away+change, 0)
+		p.touch(tasks)
 	}
 }
 
@@ -23,28 +23,28 @@ func (al *allocation) set() *set {
 func (al *allocation) hasBudget() bool { return al.replica != nil && al.replica.maxAway > 0 }
 
 // recallWithinBudget recalls as many of the set's tasks on draining agents as may go now, in order of id.
-func (p *planner) recallWithinBudget(st *set) {
+func (p *planner) recallWithinBudget(tasks *set) {
 	var requested int
-	for r := range st.requests.All() {
+	for r := range tasks.requests.All() {
 		requested += r.Unlaunched()
 	}
-	st.away = max(st.away, requested)
+	tasks.away = max(tasks.away, requested)
 	if p.state.draining == 0 {
 		return
 	}
 	var due []*allocation
-	for ag := range st.agents {
+	for ag := range tasks.agents {
 		if ag.drain == nil {
 			continue
 		}
 		for _, al := range ag.unprotected() {
-			if al.set() == st && al.hasBudget() {
+			if al.set() == tasks && al.hasBudget() {
 				due = append(due, al)
 			}
 		}
 	}
 	for _, al := range sortByID(due) {
-		if al.recalled == 0 && st.away < al.replica.maxAway {
+		if al.recalled == 0 && tasks.away < al.replica.maxAway {
 			p.state.recallAll([]*allocation{al}, AgentDrained)
 		}
 	}

@@ -36,8 +36,8 @@ type planTerms struct {
 	serial uint64
 	began  time.Duration
 	evicts bool
-	// isWhole says that a role gets an agent's room only once all of it is free.
-	isWhole bool
+	// opensWhole says that a role gets an agent's room only once all of it is free.
+	opensWhole bool
 	// isAssured says that it is within the role's guarantee.
 	isAssured bool
 

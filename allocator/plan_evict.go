@@ -9,9 +9,9 @@ import (
 
 // eviction is a plan with victims that has been found, but not yet carried out.
 type eviction struct {
-	role    *role
-	request *request // nil if it is for the role
-	isWhole bool
+	role       *role
+	request    *request // nil if it is for the role
+	opensWhole bool
 	// isReminder says that its victims have all hung. They are asked once more, but no room is kept for what may never come.
 	isReminder bool
 
@@ -101,7 +101,7 @@ func (p *planner) planFor(e *eviction) *plan {
 		p.endPlan(r.leastNeededPlan())
 	}
 	isAssured := r != nil && !e.restsOnFairShare() && e.role.account.Covers(p.claimOf(r), nil)
-	return p.openPlan(e.role, r, planTerms{evicts: true, isWhole: e.isWhole, isAssured: isAssured})
+	return p.openPlan(e.role, r, planTerms{evicts: true, opensWhole: e.opensWhole, isAssured: isAssured})
 }
 
 // evictingPlans counts the starts that victims have been named for.

@@ -27,6 +27,7 @@ type loanRecall struct {
 func (lr *loanRecall) init(p *planner) {
 	lr.planner = p
 	lr.search.Seeker = lr
+	lr.failures = failuresToFit()
 	lr.search.States = queue.StatesOf(queue.Untried, queue.NoRoom)
 }
 
@@ -90,7 +91,7 @@ func (lr *loanRecall) Try(r *request) bool {
 			return true
 		}
 	}
-	lr.failures.add(r, queue.Untried)
+	lr.failures.addUnplanned(r, queue.Untried)
 	return false
 }
 

@@ -137,14 +137,14 @@ func (p *planner) victimLeft(victim *allocation) {
 	at := slices.Index(pl.victims, victim)
 	pl.victims = slices.Delete(pl.victims, at, at+1)
 	p.planGainedRoom(pl)
-	if pl.request != nil || pl.isWhole {
+	if pl.request != nil || pl.opensWhole {
 		p.state.alarms.Set(&pl.review, p.lapseOf(pl), pl)
 	}
 }
 
 // lapseOf returns when a plan that evicts ends, if nothing happens.
 func (p *planner) lapseOf(pl *plan) time.Duration {
-	if len(pl.victims) > 0 && (pl.request != nil || pl.isWhole) {
+	if len(pl.victims) > 0 && (pl.request != nil || pl.opensWhole) {
 		return later(p.state.now, p.state.config.departureTimeout())
 	}
 	return later(p.state.now, p.state.config.HoldTimeout)

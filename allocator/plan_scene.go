@@ -201,7 +201,7 @@ func (sc *scene) trim(search *preempt.Search, evictions []eviction) {
 	for i, found := range plans {
 		e := &evictions[len(evictions)-len(plans)+i]
 		sc.forgetSpots(e)
-		*e = eviction{role: e.role, request: e.request, isWhole: e.isWhole}
+		*e = eviction{role: e.role, request: e.request, opensWhole: e.opensWhole}
 		sc.translate(found, e)
 	}
 }

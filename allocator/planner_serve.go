@@ -35,6 +35,7 @@ func (sv *serving) init(p *planner) {
 	sv.planner = p
 	sv.search.Seeker = sv
 	sv.search.Remember = true
+	sv.failures = failuresToFit()
 }
 
 func (sv *serving) reset() {
@@ -206,7 +207,7 @@ func (sv *serving) Try(r *request) bool {
 		if !a.fitsAtBest() {
 			state = queue.NoRoom
 		}
-		sv.failures.add(r, state)
+		sv.failures.addUnplanned(r, state)
 	}
 	if e := r.entries[sv.round.line]; e.Wait().State != state {
 		e.SetWait(p.waitOf(r, sv.round.line, state))

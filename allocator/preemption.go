@@ -181,7 +181,7 @@ func (c *reclaiming) serveAll(roles []*role) {
 	for _, r := range roles {
 		c.search(r)
 		evictions = append(evictions, c.evictions...)
-		failed = append(failed, c.failed)
+		failed = append(failed, c.failed.requests)
 	}
 	var waits []eviction
 	for _, requests := range failed {

@@ -33,7 +33,7 @@ func (c *reclaiming) searchForShape(r *role) {
 		if search == nil {
 			search = c.scene.searchForRole(r, seats, place.Task{Shape: shape})
 		}
-		if !c.makeRoom(search, []preempt.Terms{{Grounds: grounds}}, 1, eviction{role: r, isWhole: true}) {
+		if !c.makeRoom(search, []preempt.Terms{{Grounds: grounds}}, 1, eviction{role: r, opensWhole: true}) {
 			break
 		}
 	}

@@ -5,10 +5,8 @@ import (
 	"slices"
 
 	"github.com/allot/allot/allocator/internal/preempt"
+	"github.com/allot/allot/allocator/internal/queue"
 )
-
-// maxFailures is how many kinds of request of one role are tried in vain, each with a look at every agent.
-const maxFailures = 64
 
 // reclaiming is one Reclaim, or one look of automatic preemption. It decides for whom and on what ground to search.
 type reclaiming struct {
@@ -29,7 +27,7 @@ type reclaiming struct {
 	evictions  []eviction
 	hasEvicted bool // for fair share, which may then go on up to the due
 	reason     Reason
-	failed     []*request // one of each kind that has grounds, and no victims
+	failed     failures // those that have grounds, and no victims
 }
 
 // serveFirstOf serves the first role that can be helped.
@@ -91,7 +89,7 @@ func (c *reclaiming) carryOut(result *ReclaimPlan) {
 // search fills c.evictions for a role, or else c.reason.
 func (c *reclaiming) search(r *role) {
 	c.evictions, c.hasEvicted = nil, false
-	c.reason, c.failed = Reason{}, nil
+	c.reason, c.failed = Reason{}, failuresToEvict()
 	requests := c.requestsOf(r)
 	switch {
 	case len(requests) > 0:
@@ -174,7 +172,7 @@ func (c *reclaiming) searchForRequests(requests []*request) {
 			tasksLeft -= planned*r.AtOnce() + r.OnOffer()
 		}
 		for range r.Starts() - planned {
-			if tasksLeft <= 0 || len(c.failed) >= maxFailures || !c.searchForStart(r) {
+			if tasksLeft <= 0 || c.failed.isFull() || !c.searchForStart(r) {
 				break
 			}
 			tasksLeft -= r.AtOnce()
@@ -186,7 +184,10 @@ func (c *reclaiming) searchForRequests(requests []*request) {
 // searchForStart reports whether it has made room for a request's next start.
 func (c *reclaiming) searchForStart(r *request) bool {
 	tries := c.termsFor(r)
-	if len(tries) == 0 || slices.ContainsFunc(c.failed, r.hasNoBetterClaimThan) {
+	if len(tries) == 0 {
+		return false
+	}
+	if _, isKnown := c.failed.of(r); isKnown {
 		return false
 	}
 	if c.searchedFor == nil || !r.maySearchWith(c.searchedFor) {
@@ -197,7 +198,7 @@ func (c *reclaiming) searchForStart(r *request) bool {
 	if c.makeRoom(c.inHand, tries, r.AtOnce(), e) || c.makeRoomOnReservations(tries[len(tries)-1], e) {
 		return true
 	}
-	c.failed = append(c.failed, r)
+	c.failed.add(r, queue.Untried)
 	return false
 }
 
@@ -222,19 +223,6 @@ func (c *reclaiming) makeRoomOnReservations(terms preempt.Terms, e eviction) boo
 	}
 	c.endSearch()
 	return c.makeRoom(c.scene.searchFor(r, r.borrowingTask(false)), []preempt.Terms{terms}, r.AtOnce(), e)
-}
-
-// hasNoBetterClaimThan reports whether a search for r must fail, if one for a request that is ahead of it has.
-func (r *request) hasNoBetterClaimThan(other *request) bool {
-	mayReachFurther := r.isRecallable() && !other.isRecallable()
-	mayOutrankMore := other.IsGrowing() && !r.IsGrowing()
-	return r.needsAllOf(other) && !mayReachFurther && !mayOutrankMore
-}
-
-// needsAllOf reports whether r cannot start wherever other cannot.
-func (r *request) needsAllOf(other *request) bool {
-	hasNoMoreAgents := r.seat == other.seat && r.class == other.class && len(other.Rules) == 0
-	return hasNoMoreAgents && r.AtOnce() >= other.AtOnce() && r.hasSameNeeds(&other.Request)
 }
 
 // setScene does nothing if there is one.

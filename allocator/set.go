@@ -40,33 +40,33 @@ func (ag *agent) asHost() place.Host { return place.Host{ID: string(ag.id), Site
 
 // setNamed returns the framework's set, making it if need be.
 func (p *planner) setNamed(fw *framework, name string) *set {
-	st := fw.sets.Get(name)
-	if st == nil {
-		st = &set{name: name, framework: fw, agents: map[*agent]place.Count{}}
-		fw.sets.Put(name, st)
+	replicas := fw.sets.Get(name)
+	if replicas == nil {
+		replicas = &set{name: name, framework: fw, agents: map[*agent]place.Count{}}
+		fw.sets.Put(name, replicas)
 	}
-	p.touch(st)
-	return st
+	p.touch(replicas)
+	return replicas
 }
 
 // touch has a set looked at when the event ends.
-func (p *planner) touch(st *set) {
-	if st.moves == nil {
-		st.moves = map[*agent]place.Count{}
-		p.movedSets = append(p.movedSets, st)
+func (p *planner) touch(replicas *set) {
+	if replicas.moves == nil {
+		replicas.moves = map[*agent]place.Count{}
+		p.movedSets = append(p.movedSets, replicas)
 	}
 }
 
 // count notes that a task has come (+1) or gone (-1).
-func (p *planner) count(st *set, ag *agent, task place.Count, change int) {
-	p.touch(st)
+func (p *planner) count(replicas *set, ag *agent, task place.Count, change int) {
+	p.touch(replicas)
 	move := place.Count{}.Plus(task, change)
-	st.moves[ag] = st.moves[ag].Plus(move, 1)
-	st.agents[ag] = st.agents[ag].Plus(move, 1)
-	if st.agents[ag] == (place.Count{}) {
-		delete(st.agents, ag)
+	replicas.moves[ag] = replicas.moves[ag].Plus(move, 1)
+	replicas.agents[ag] = replicas.agents[ag].Plus(move, 1)
+	if replicas.agents[ag] == (place.Count{}) {
+		delete(replicas.agents, ag)
 	}
-	for over, tally := range st.tallies {
+	for over, tally := range replicas.tallies {
 		tally.Add(ag.asHost(), over, move)
 	}
 }
@@ -85,23 +85,23 @@ func (al *allocation) asCount() place.Count {
 	return runningTask
 }
 
-func (st *set) isUsed() bool {
-	return len(st.agents) > 0 || !st.requests.IsEmpty() || !st.watchers.IsEmpty()
+func (replicas *set) isUsed() bool {
+	return len(replicas.agents) > 0 || !replicas.requests.IsEmpty() || !replicas.watchers.IsEmpty()
 }
 
-func (st *set) tally(over domain.Subject) place.Tally {
-	if st.tallies == nil {
-		st.tallies = map[domain.Subject]place.Tally{}
+func (replicas *set) tally(over domain.Subject) place.Tally {
+	if replicas.tallies == nil {
+		replicas.tallies = map[domain.Subject]place.Tally{}
 	}
-	if st.tallies[over] == nil {
-		st.tallies[over] = st.tallyAnew(over)
+	if replicas.tallies[over] == nil {
+		replicas.tallies[over] = replicas.tallyAnew(over)
 	}
-	return st.tallies[over]
+	return replicas.tallies[over]
 }
 
-func (st *set) tallyAnew(over domain.Subject) place.Tally {
+func (replicas *set) tallyAnew(over domain.Subject) place.Tally {
 	tally := place.Tally{}
-	for ag, count := range st.agents {
+	for ag, count := range replicas.agents {
 		tally.Add(ag.asHost(), over, count)
 	}
 	return tally
@@ -109,10 +109,10 @@ func (st *set) tallyAnew(over domain.Subject) place.Tally {
 
 // siteChanged must follow any change to an agent's site, as its tasks may now be in other places.
 func (p *planner) siteChanged(ag *agent) {
-	recount := func(st *set) {
-		st.tallies = nil
-		st.isUnsettled = true
-		p.touch(st)
+	recount := func(replicas *set) {
+		replicas.tallies = nil
+		replicas.isUnsettled = true
+		p.touch(replicas)
 	}
 	for al := range ag.allocations.All() {
 		if al.replica != nil {
@@ -163,28 +163,28 @@ func (p *planner) settleSets() {
 	for len(p.movedSets) > 0 {
 		moved := p.movedSets
 		p.movedSets = nil
-		for _, st := range moved {
-			p.recallWithinBudget(st)
-			p.wakeRequestsOf(st)
-			st.moves, st.isUnsettled = nil, false
-			if !st.isUsed() {
-				st.framework.sets.Delete(st.name)
+		for _, replicas := range moved {
+			p.recallWithinBudget(replicas)
+			p.wakeRequestsOf(replicas)
+			replicas.moves, replicas.isUnsettled = nil, false
+			if !replicas.isUsed() {
+				replicas.framework.sets.Delete(replicas.name)
 			}
 		}
 	}
 }
 
 // wakeRequestsOf goes by what has moved on balance. A launch only turns a task on offer into one that runs, which concerns other sets alone.
-func (p *planner) wakeRequestsOf(st *set) {
-	hasMoved, hasChanged := st.isUnsettled, st.isUnsettled
-	for _, move := range st.moves {
+func (p *planner) wakeRequestsOf(replicas *set) {
+	hasMoved, hasChanged := replicas.isUnsettled, replicas.isUnsettled
+	for _, move := range replicas.moves {
 		hasMoved = hasMoved || move.Present != 0 || move.Staying != 0
 		hasChanged = hasChanged || move != place.Count{}
 	}
 	if hasMoved {
-		p.rulesChanged(&st.requests)
+		p.rulesChanged(&replicas.requests)
 	}
 	if hasChanged {
-		p.rulesChanged(&st.watchers)
+		p.rulesChanged(&replicas.watchers)
 	}
 }

@@ -210,7 +210,7 @@ func codePlan(c *wire.Coder, pl *planImage) {
 	wire.Name(c, &pl.role)
 	wire.Name(c, &pl.framework)
 	wire.String(c, &pl.request)
-	wire.Flags(c, &pl.isWhole, &pl.evicts, &pl.isAssured, &pl.isRevocable, &pl.isStale)
+	wire.Flags(c, &pl.opensWhole, &pl.evicts, &pl.isAssured, &pl.isRevocable, &pl.isStale)
 	wire.Int(c, &pl.reviewAt)
 	wire.List(c, &pl.parts, codePart)
 	if c.Version == 1 {
