@@ -3,6 +3,9 @@ package allocator
 import (
 	"sync"
 	"time"
+
+	"github.com/allot/allot/allocator/internal/check"
+	"github.com/allot/allot/allocator/internal/deadline"
 )
 
 // Allocator takes events about agents and frameworks, and hands out offers.
@@ -25,14 +28,14 @@ func New(config Config) (*Allocator, error) {
 	if err := config.validate(); err != nil {
 		return nil, err
 	}
-	a := newAllocator(config)
-	a.state = newState(a.halt.guard(a.config))
-	return a, nil
+	return newAllocator(config), nil
 }
 
-// newAllocator leaves the state for the caller to set.
+// newAllocator takes a valid config.
 func newAllocator(config Config) *Allocator {
-	return &Allocator{config: config.withDefaults(), wake: make(chan struct{}, 1), lastDue: never}
+	a := &Allocator{config: config.withDefaults(), wake: make(chan struct{}, 1), lastDue: deadline.Never}
+	a.state = newState(a.halt.guard(a.config))
+	return a
 }
 
 // Config returns the allocator's configuration, with the defaults filled in.
@@ -45,7 +48,7 @@ type Event interface{ apply(*state) error }
 // Apply does what the method with the event's name does.
 func (a *Allocator) Apply(event Event) error {
 	if isNil(event) {
-		return invalidf("event", "it is nil")
+		return check.Invalidf("event", "it is nil")
 	}
 	return commit(a, event)
 }
@@ -100,7 +103,7 @@ func (a *Allocator) step(event func() Event, change func(*state) error) error {
 	a.halt.inEvent = true
 	err := a.state.step(event, change)
 	a.halt.inEvent = false
-	due := a.state.nextDue()
+	due := a.state.NextDue()
 	if due < a.lastDue || a.halt.caught != nil {
 		a.signalWake()
 	}

@@ -4,7 +4,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/allot/allot/resources"
+	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/check"
+	"github.com/allot/allot/allocator/internal/job"
+	"github.com/allot/allot/allocator/internal/list"
 )
 
 // Accept is the event of [Allocator.Accept]. As an event it can also join
@@ -35,69 +38,45 @@ func (e Accept) apply(s *state) error {
 	if err := e.try(s, d); err != nil {
 		return err
 	}
-	if err := s.checkMadeFirm(d); err != nil {
+	if err := s.Books.Lending.CheckMadeFirm(&d.Acceptance); err != nil {
 		return err
 	}
-	e.carryOut(s, d)
+	e.carryOut(&d.Acceptance)
 	return nil
 }
 
 // try checks the accept on a blank draft, and changes nothing else.
 func (e Accept) try(s *state, d *draft) error {
-	offers, err := s.findOffers(d.oneOffer[:], e.Offers)
+	accepted, err := s.findOffers(d.oneOffer[:], e.Offers)
 	if err != nil {
 		return err
 	}
-	if len(offers) == 0 {
-		return invalidf("accept", "it names no offer")
+	if len(accepted) == 0 {
+		return check.Invalidf("accept", "it names no offer")
 	}
-	d.state, d.offers = s, offers
-	d.seat, d.agent = offers[0].seat, offers[0].agent
-	for _, o := range offers {
-		if o.seat != d.seat || o.agent != d.agent {
-			return invalidf("accept", "offers %d and %d differ in framework, role or agent; see AcceptAll", offers[0].id, o.id)
+	first := accepted[0]
+	d.state, d.Offers, d.Seat, d.Agent = s, accepted, first.Seat, first.Agent
+	for _, o := range accepted {
+		if o.Seat != d.Seat || o.Agent != d.Agent {
+			return check.Invalidf("accept", "offers %d and %d differ in framework, role or agent; see AcceptAll", first.ID, o.ID)
 		}
-		d.offered = d.offered.Add(o.resources)
-		if o.loan != nil {
-			d.borrowed = d.borrowed.Add(o.loan.source)
+		d.Offered = d.Offered.Add(o.Resources())
+		if loan := o.Loan(); loan != nil {
+			d.Borrowed = d.Borrowed.Add(loan.Source)
 		}
 	}
-	d.pool, d.total = d.offered, d.agent.total
+	d.Left, d.Total = d.Offered, d.Agent.Total()
 	if err := d.applyAll(d.planDevices(e.Operations)); err != nil {
-		return fmt.Errorf("offer %d, %w", offers[0].id, err)
+		return fmt.Errorf("offer %d, %w", first.ID, err)
 	}
-	if err := checkLaunchIDs(d.launches); err != nil {
+	if err := checkLaunchIDs(d.Launches); err != nil {
 		return err
 	}
-	if err := matchLaunches(offers, d.launches); err != nil {
+	if err := job.Match(accepted, d.Launches); err != nil {
 		return err
 	}
-	for i := 0; s.lending.recallable > 0 && i < len(d.launches); i++ {
-		d.launches[i].isRecallable = d.launches[i].willBeRecallable(d)
-	}
+	d.MarkRecallable()
 	return nil
-}
-
-func (e Accept) carryOut(s *state, d *draft) {
-	st, ag := d.seat, d.agent
-	for i := range d.launches {
-		d.launches[i].complete(&s.planner)
-	}
-	ag.freeze()
-	for _, o := range d.offers {
-		s.closeOffer(o, 0)
-	}
-	s.bookLaunches(st, ag, d.launches)
-	if d.converted {
-		s.setTotal(ag, d.total)
-	} else {
-		s.thaw(ag, behind(d.pool, d.borrowed), resources.Resources{})
-	}
-	s.countAnswer(st, ag, len(d.offers), len(e.Operations), len(d.launches))
-	if e.Refusal.Duration() > 0 {
-		// What the operations made, such as a reservation, was not refused and is offered next.
-		s.refuse(st, ag, d.pool.Intersect(d.offered), e.Refusal)
-	}
 }
 
 // AcceptAll is the event of [Allocator.AcceptAll].
@@ -107,47 +86,33 @@ type AcceptAll struct{ Accepts []Accept }
 func (a *Allocator) AcceptAll(accepts ...Accept) error { return commit(a, AcceptAll{accepts}) }
 
 func (e AcceptAll) clone() Event {
-	return AcceptAll{mapped(e.Accepts, func(accept Accept) Accept { return accept.clone().(Accept) })}
+	return AcceptAll{list.Mapped(e.Accepts, func(accept Accept) Accept { return accept.clone().(Accept) })}
 }
 
 func (e AcceptAll) apply(s *state) error {
-	drafts := mapped(e.Accepts, func(Accept) *draft { return &draft{} })
-	var launches []draftLaunch
+	tried := make([]*books.Acceptance, len(e.Accepts))
+	var launches []books.Launch
 	for i, accept := range e.Accepts {
-		if err := accept.try(s, drafts[i]); err != nil {
+		d := &draft{}
+		if err := accept.try(s, d); err != nil {
 			return err
 		}
-		launches = append(launches, drafts[i].launches...)
+		tried[i] = &d.Acceptance
+		launches = append(launches, d.Launches...)
 	}
-	if id, found := repeatedBy(drafts, func(d **draft) AgentID { return (*d).agent.id }); found {
-		return invalidf("accepts", "two are on agent %q; join their offers in one", id)
+	if id, found := check.RepeatedBy(tried, func(a **books.Acceptance) string { return (*a).Agent.ID }); found {
+		return check.Invalidf("accepts", "two are on agent %q; join their offers in one", id)
 	}
 	if err := checkLaunchIDs(launches); err != nil {
 		return err
 	}
-	if err := s.checkMadeFirm(drafts...); err != nil {
+	if err := s.Books.Lending.CheckMadeFirm(tried...); err != nil {
 		return err
 	}
 	for i, accept := range e.Accepts {
-		accept.carryOut(s, drafts[i])
+		accept.carryOut(tried[i])
 	}
 	return nil
-}
-
-func (s *state) countAnswer(st *seat, ag *agent, offers, operations, launches int) {
-	s.stats.Launches += uint64(launches)
-	if operations == 0 {
-		s.stats.Declines += uint64(offers)
-		st.hasDeclined = true
-		s.takeTurn(st, ag)
-		return
-	}
-	s.stats.Accepts += uint64(offers)
-	if launches > 0 {
-		st.hasDeclined = false
-		s.proveByLaunch(st.role)
-		s.startRound(ag)
-	}
 }
 
 // Decline is the event of [Allocator.Decline].
@@ -169,14 +134,12 @@ func (e Decline) clone() Event { return Decline{slices.Clone(e.Offers), e.Refusa
 
 func (e Decline) apply(s *state) error {
 	if e.SkipGone {
-		e.Offers = slices.DeleteFunc(slices.Clone(e.Offers), func(id OfferID) bool { return s.offers.Get(uint64(id)) == nil })
+		isGone := func(id OfferID) bool { return s.Books.Offers.Get(uint64(id)) == nil }
+		e.Offers = slices.DeleteFunc(slices.Clone(e.Offers), isGone)
 	}
-	offers, err := s.findOffers(nil, s.planner.withoutWithdrawn(e.Offers))
-	for _, o := range offers {
-		st, ag, offered := o.seat, o.agent, o.resources
-		s.closeOffer(o, 0)
-		s.countAnswer(st, ag, 1, 0, 0)
-		s.refuse(st, ag, offered, e.Refusal)
+	declined, err := s.findOffers(nil, s.withoutWithdrawn(e.Offers))
+	for _, o := range declined {
+		o.Decline(e.Refusal.Duration())
 	}
 	return err
 }
@@ -199,15 +162,20 @@ func (e Operate) apply(s *state) error {
 	if err != nil {
 		return err
 	}
-	d := draft{state: s, agent: ag, pool: ag.free.Resources, total: ag.total}
+	d := draft{state: s, Acceptance: books.Acceptance{Agent: ag, Left: ag.Free().Resources, Total: ag.Total()}}
 	if err := d.apply(e.Operation); err != nil {
-		return fmt.Errorf("agent %q: %w", ag.id, err)
+		return fmt.Errorf("agent %q: %w", ag.ID, err)
 	}
 	if reserve, is := direct(e.Operation).(Reserve); is && s.config.StrictReservations {
-		if err := s.checkReservation(ag, reserve.Resources); err != nil {
+		if err := s.Books.CheckReservation(ag, reserve.Resources); err != nil {
 			return err
 		}
 	}
-	s.setTotal(ag, d.total)
+	ag.SetTotal(d.Total)
 	return nil
+}
+
+func (e Accept) carryOut(tried *books.Acceptance) {
+	job.Complete(tried.Launches)
+	tried.CarryOut(len(e.Operations) > 0, e.Refusal.Duration())
 }

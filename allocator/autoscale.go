@@ -2,10 +2,9 @@ package allocator
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/allot/allot/allocator/internal/amounts"
-	"github.com/allot/allot/domain"
+	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/resources"
 )
 
@@ -19,7 +18,7 @@ import (
 func (a *Allocator) AgentsNeeded(kinds ...Agent) ([]int, error) {
 	for i, kind := range kinds {
 		kind.ID = "kind"
-		if err := kind.validate(); err != nil {
+		if err := kind.spec().Validate(); err != nil {
 			return nil, fmt.Errorf("kind %d: %w", i+1, err)
 		}
 	}
@@ -27,7 +26,8 @@ func (a *Allocator) AgentsNeeded(kinds ...Agent) ([]int, error) {
 	if err != nil {
 		return nil, err
 	}
-	config := im.forScaling(a.Config())
+	im.KeepOnlyDemand()
+	config := a.Config().forScaling()
 	// Agents that come one by one are filled more tightly than those that are there
 	// together. So each count is tried on a fresh copy, until that needs no more.
 	counts := make([]int, len(kinds))
@@ -47,29 +47,6 @@ func (a *Allocator) AgentsNeeded(kinds ...Agent) ([]int, error) {
 	}
 }
 
-// forScaling takes out of an image what would spread tasks over more agents than they need, and returns the settings that go with it.
-func (im *image) forScaling(own Config) Config {
-	im.paused = false
-	im.awaited, im.recoveryEnds = 0, 0
-	for i := range im.frameworks {
-		f := &im.frameworks[i]
-		if !f.OnRequest {
-			f.Suppressed = f.Roles
-		}
-		for j := range f.requests {
-			r := &f.requests[j]
-			r.Rules = slices.DeleteFunc(r.Rules, func(rule domain.Rule) bool { return rule.Kind == domain.Evenly })
-		}
-	}
-	config := own.withoutCallbacks()
-	if config.AgentOrder != LeastStranding {
-		config.AgentOrder = FullestFirst
-	}
-	config.RankAgent, config.Policy = nil, Policy{}
-	config.NoHolds = true
-	return config
-}
-
 func (c Config) withoutCallbacks() Config {
 	c.OnOffers, c.OnRescind = nil, nil
 	c.OnEnded, c.OnRecall = nil, nil
@@ -87,7 +64,7 @@ type scaling struct {
 
 // raise adds that many agents of each kind, and then raises the counts by what is still needed. It reports whether anything was.
 func (sc *scaling) raise(counts []int, kinds []Agent) (hasRaised bool, err error) {
-	sc.planner.endHoldsOf(&sc.config)
+	sc.AdoptSettings(sc.config.LendIdle)
 	for i, kind := range kinds {
 		if _, err := sc.add(kind, counts[i]); err != nil {
 			return false, fmt.Errorf("kind %d: %w", i+1, err)
@@ -121,17 +98,17 @@ const batchesInCount = 32
 // addWhileUsed adds agents in small batches, and returns how many have stayed. A batch of which
 // none is used is doubled, for as long as a gang or the headroom for guarantees may need more.
 func (sc *scaling) addWhileUsed(kind Agent) (count int, err error) {
-	for batch := 1; sc.planner.isWaiting(); {
-		required := sc.ledger.Required()
+	for batch := 1; sc.Planner.IsWaiting(); {
+		required := sc.Books.Ledger.Required()
 		agents, err := sc.add(kind, batch)
 		if err != nil {
 			return 0, err
 		}
-		available := sc.ledger.Available()
+		available := sc.Books.Ledger.Available()
 		if err := sc.settle(); err != nil {
 			return 0, err
 		}
-		unguaranteed := available.Sub(sc.ledger.Available()).Sub(required.Sub(sc.ledger.Required()))
+		unguaranteed := available.Sub(sc.Books.Ledger.Available()).Sub(required.Sub(sc.Books.Ledger.Required()))
 		kept, err := sc.removeUnused(agents, unguaranteed)
 		count += kept
 		switch {
@@ -153,7 +130,7 @@ const maxScalingBatch = 1 << 15
 
 // mayLackHeadroom reports whether guarantees would use up that many agents of a kind, and leave no gang's worth for others.
 func (sc *scaling) mayLackHeadroom(kind Agent, batch int) bool {
-	short := sc.ledger.Required().Sub(sc.ledger.Available())
+	short := sc.Books.Ledger.Required().Sub(sc.Books.Ledger.Available())
 	each := kind.Resources.PlainQuantities()
 	return batch <= maxScalingBatch && !each.Times(batch-sc.largestGang()).Contains(amounts.InNamesOf(short, each))
 }
@@ -161,46 +138,54 @@ func (sc *scaling) mayLackHeadroom(kind Agent, batch int) bool {
 // largestGang leaves out those that are too large to be worth trying.
 func (sc *scaling) largestGang() int {
 	largest := 1
-	for fw := range sc.frameworks.Values() {
-		for r := range fw.requests.Values() {
-			if r.AtOnce() <= maxScalingBatch {
-				largest = max(largest, r.AtOnce())
-			}
+	for r := range sc.Requests.Values() {
+		if r.AtOnce() <= maxScalingBatch {
+			largest = max(largest, r.AtOnce())
 		}
 	}
 	return largest
 }
 
-func (sc *scaling) add(kind Agent, count int) (agents []*agent, err error) {
+func (sc *scaling) add(kind Agent, count int) (agents []*books.Agent, err error) {
 	for len(agents) < count {
 		sc.added++
 		// They sort last, so that the agents which are there go first among equals.
-		kind.ID = AgentID(fmt.Sprintf("~new-%08d", sc.added))
-		kind.Hostname = string(kind.ID)
-		if sc.agents.Get(kind.ID) != nil {
+		id := fmt.Sprintf("~new-%08d", sc.added)
+		if sc.Books.Agents.Get(id) != nil {
 			continue
 		}
-		if sc.admission.allowed != nil {
-			sc.admission.allowed[kind.ID] = true
-		}
+		sc.Books.Admission.AllowToo(id)
+		kind.ID, kind.Hostname = AgentID(id), id
 		if err := sc.allocator.AddAgent(kind); err != nil {
 			return nil, err
 		}
-		agents = append(agents, sc.agents.Get(kind.ID))
+		agents = append(agents, sc.Books.Agents.Get(id))
 	}
 	return agents, nil
 }
 
 // removeUnused returns how many agents it has left. One that has no task stays if it is
 // the headroom for a guarantee, without which tasks beyond their own would not have started.
-func (sc *scaling) removeUnused(agents []*agent, unguaranteed resources.Quantities) (kept int, err error) {
+func (sc *scaling) removeUnused(agents []*books.Agent, unguaranteed resources.Quantities) (kept int, err error) {
 	for _, ag := range agents {
-		short := sc.ledger.Required().Sub(sc.ledger.Available().Sub(ag.free.plain))
-		if !ag.offers.IsEmpty() || amounts.Overlap(short.Min(ag.free.plain), unguaranteed) {
+		free := ag.Free().Plain
+		short := sc.Books.Ledger.Required().Sub(sc.Books.Ledger.Available().Sub(free))
+		if ag.HasOffers() || amounts.Overlap(short.Min(free), unguaranteed) {
 			kept++
-		} else if err := sc.allocator.RemoveAgent(ag.id); err != nil {
+		} else if err := sc.allocator.RemoveAgent(AgentID(ag.ID)); err != nil {
 			return 0, err
 		}
 	}
 	return kept, nil
+}
+
+// forScaling returns the settings without what would spread tasks over more agents than they need.
+func (c Config) forScaling() Config {
+	config := c.withoutCallbacks()
+	if config.AgentOrder != LeastStranding {
+		config.AgentOrder = FullestFirst
+	}
+	config.RankAgent, config.Policy = nil, Policy{}
+	config.NoHolds = true
+	return config
 }

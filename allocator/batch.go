@@ -1,6 +1,8 @@
 package allocator
 
-import "time"
+import (
+	"time"
+)
 
 // Batch returns the settings for a queue of jobs whose frameworks work on request: short jobs go first but none
 // waits for ever, past use counts, tasks are packed, idle guarantees are lent, and the allocator names victims by itself.

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/allot/allot/allocator/internal/check"
 )
 
 // Cause says why the allocator rescinded an offer, or ended or recalled an allocation.
@@ -65,7 +67,7 @@ func (names enum[E]) check(value E) error {
 func (names enum[E]) parse(what string, text []byte, into *E) error {
 	i := slices.Index(names, string(text))
 	if i < 0 {
-		return invalidf(what, "%.80q is not one of %s", text, strings.Join(names, ", "))
+		return check.Invalidf(what, "%.80q is not one of %s", text, strings.Join(names, ", "))
 	}
 	*into = E(i)
 	return nil

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/check"
 	"github.com/allot/allot/domain"
 	"github.com/allot/allot/resources"
 )
@@ -143,32 +145,32 @@ func (c Config) withDefaults() Config {
 // validate reports all problems at once.
 func (c Config) validate() error {
 	var problems []error
-	check := func(field string, err error) {
+	note := func(field string, err error) {
 		if err != nil {
-			problems = append(problems, invalid("Config."+field, err))
+			problems = append(problems, check.Invalid("Config."+field, err))
 		}
 	}
-	check("Interval", checkDuration(c.Interval))
-	check("CycleGap", checkDuration(c.CycleGap))
-	check("OfferTimeout", checkDuration(c.OfferTimeout))
-	check("HoldTimeout", checkDuration(c.HoldTimeout))
-	check("PreemptAfter", checkDuration(c.PreemptAfter))
-	check("MinRunTime", checkDuration(c.MinRunTime))
-	check("HalfLife", checkDuration(c.HalfLife))
-	check("QueueOrder", queueOrders.check(c.QueueOrder))
-	check("AgentOrder", agentOrders.check(c.AgentOrder))
-	check("Fairness", fairnesses.check(c.Fairness))
-	check("Domain", c.Domain.Validate())
-	check("MaxGrant", checkMaxGrant(c.MaxGrant))
-	check("Minimum", checkQuantities(c.Minimum.Alternatives()...))
+	note("Interval", check.Duration(c.Interval))
+	note("CycleGap", check.Duration(c.CycleGap))
+	note("OfferTimeout", check.Duration(c.OfferTimeout))
+	note("HoldTimeout", check.Duration(c.HoldTimeout))
+	note("PreemptAfter", check.Duration(c.PreemptAfter))
+	note("MinRunTime", check.Duration(c.MinRunTime))
+	note("HalfLife", check.Duration(c.HalfLife))
+	note("QueueOrder", queueOrders.check(c.QueueOrder))
+	note("AgentOrder", agentOrders.check(c.AgentOrder))
+	note("Fairness", fairnesses.check(c.Fairness))
+	note("Domain", c.Domain.Validate())
+	note("MaxGrant", check.MaxGrant(c.MaxGrant))
+	note("Minimum", check.Quantities(c.Minimum.Alternatives()...))
 	for _, name := range c.FairnessExclude {
-		check("FairnessExclude", resources.ValidateName(name))
+		note("FairnessExclude", resources.ValidateName(name))
 	}
 	if c.Share != nil && c.Fairness != DominantShare {
-		check("Share", errors.New("it replaces Fairness, so only one of them can be set"))
+		note("Share", errors.New("it replaces Fairness, so only one of them can be set"))
 	}
 	if c.hasIdleAgentOrder() {
-		check("RankAgent", fmt.Errorf("it replaces AgentOrder, so the order %q would have no effect", c.AgentOrder))
+		note("RankAgent", fmt.Errorf("it replaces AgentOrder, so the order %q would have no effect", c.AgentOrder))
 	}
 	return errors.Join(problems...)
 }
@@ -179,4 +181,18 @@ func (c *Config) hasIdleAgentOrder() bool {
 	return c.RankAgent != nil && (c.AgentOrder == IDOrder || c.AgentOrder == EmptiestFirst)
 }
 
-func (c *Config) isShuffled() bool { return c.AgentOrder == RandomOrder && c.RankAgent == nil }
+// settings returns what the inner packages go by.
+func (c *Config) settings() books.Settings {
+	return books.Settings{
+		Interval: c.Interval, OfferTimeout: c.OfferTimeout, HoldTimeout: c.HoldTimeout,
+		PreemptAfter: c.PreemptAfter, MinRunTime: c.MinRunTime, HalfLife: c.HalfLife,
+		Seed: c.Seed, AgentOrder: books.AgentOrder(c.AgentOrder), Fairness: books.Fairness(c.Fairness),
+		Minimum: c.Minimum, MaxGrant: c.MaxGrant, FairnessExclude: c.FairnessExclude, Domain: c.Domain,
+		ReserveGPUAgents: c.ReserveGPUAgents, CutRanges: c.CutRanges, TakeTurns: c.TakeTurns, NoHolds: c.NoHolds,
+		ShortestFirst: c.QueueOrder == ShortestFirst, CountIdleReservations: c.CountIdleReservations,
+		SeparateRevocable: c.SeparateRevocable, StrictOperations: c.StrictOperations,
+		LendIdle: c.LendIdle, LoansWithinLimits: c.LoansWithinLimits, PreemptForGuarantee: c.PreemptForGuarantee,
+		PreemptForFairShare: c.PreemptForFairShare, PreemptForPriority: c.PreemptForPriority,
+		Share: shareOfNodes(c.Share), RankAgent: rankOfAgents(c.RankAgent),
+	}
+}

@@ -7,6 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/check"
+	"github.com/allot/allot/allocator/internal/list"
 	"github.com/allot/allot/domain"
 	"github.com/allot/allot/resources"
 )
@@ -97,7 +100,7 @@ func (r Reason) String() string {
 
 func listAgents(ids []AgentID) string {
 	const named = 3
-	names := strings.Join(mapped(ids[:min(len(ids), named)], func(id AgentID) string { return string(id) }), ", ")
+	names := strings.Join(list.Mapped(ids[:min(len(ids), named)], func(id AgentID) string { return string(id) }), ", ")
 	if len(ids) > named {
 		return fmt.Sprintf("%d agents (%s, ...)", len(ids), names)
 	}
@@ -158,17 +161,18 @@ func (a *Allocator) Explain(q Question) (Explanation, error) {
 	if err != nil {
 		return Explanation{}, err
 	}
-	var agents []*agent
+	var agents []*books.Agent
 	if q.Agent == "" {
-		agents = s.sortedAgents()
+		agents = s.Books.Agents.Sorted()
 	} else if ag, err := s.findAgent(q.Agent); err == nil {
 		agents = append(agents, ag)
 	} else {
 		return Explanation{}, err
 	}
-	x.examine(s.frameworks.Get(q.Framework), seats, agents)
+	fw := s.Books.Frameworks.Get(string(q.Framework))
+	x.examine(fw, seats, agents)
 	for i, reason := range x.result.Reasons {
-		x.result.Reasons[i] = s.worded(q.Framework, reason)
+		x.result.Reasons[i] = s.worded(fw, reason)
 	}
 	slices.SortStableFunc(x.result.Reasons, func(a, b Reason) int {
 		return cmp.Or(cmp.Compare(a.Role, b.Role), cmp.Compare(a.Obstacle, b.Obstacle))
@@ -177,7 +181,7 @@ func (a *Allocator) Explain(q Question) (Explanation, error) {
 }
 
 // seatsInQuestion also finds the request, if one is named.
-func (x *inquiry) seatsInQuestion() (_ []*seat, err error) {
+func (x *inquiry) seatsInQuestion() (_ []*books.Seat, err error) {
 	q := &x.result.Question
 	if q.Request == "" && q.Role == "" {
 		return x.findSeats(q.Framework)
@@ -188,8 +192,8 @@ func (x *inquiry) seatsInQuestion() (_ []*seat, err error) {
 	if x.only, err = x.findRequest(q.Framework, q.Request); err != nil {
 		return nil, err
 	}
-	if q.Role != "" && q.Role != x.only.Role {
-		return nil, invalidf("question", "request %q is in role %q, not %.80q", q.Request, x.only.Role, q.Role)
+	if role := x.only.Role().Name; q.Role != "" && q.Role != role {
+		return nil, check.Invalidf("question", "request %q is in role %q, not %.80q", q.Request, role, q.Role)
 	}
-	return []*seat{x.only.seat}, nil
+	return []*books.Seat{x.only.Seat}, nil
 }

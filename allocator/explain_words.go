@@ -5,26 +5,93 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/job"
 	"github.com/allot/allot/allocator/internal/ledger"
 	"github.com/allot/allot/resources"
 )
 
-// worded returns a reason with its text. The framework is empty for the reason of a Reclaim.
-func (s *state) worded(id FrameworkID, r Reason) Reason {
-	r.Text = s.sentence(s.frameworks.Get(id), r)
+var plainSentences = [...]string{
+	Paused:            "the allocator is paused",
+	NoAgents:          "there are no agents",
+	FrameworkInactive: "the framework is deactivated",
+	NoRoles:           "the framework subscribes to no role",
+	Suppressed:        "the framework has suppressed offers; Revive or Unsuppress ends that",
+	NoRequests:        "the framework works on request, and has none waiting",
+	AgentInactive:     "the agent is deactivated, draining or not on the allow-list",
+	GPUAgent:          "the agent has gpus, and the framework lacks the capability gpu",
+	NoListener:        "no framework in the role listens for offers, or has such a request waiting",
+	HasItsDue:         "the tasks go beyond the role's guarantee, and it has at least half of its due",
+	NoVictims:         "the tasks that may be evicted would not free enough",
+	NotNeeded:         "the tasks fit in what is free or on offer",
+	LeftUnused:        "the role has not used what was last freed for it; a launch or Revive ends that, and so does a request after a decline, or time after a timeout",
+	AwaitsVictims:     "victims have been named, and their room is kept as they leave",
+}
+
+func describeUse(a *ledger.Account) string {
+	var parts []string
+	for _, part := range []struct {
+		verb   string
+		amount resources.Quantities
+	}{
+		{"consumes", a.Consumed()}, {"is offered", a.Charged(ledger.Offered)},
+		{"has on loan", a.Charged(ledger.OnLoan)}, {"keeps for guarantees", a.Owed()},
+	} {
+		if !part.amount.IsEmpty() {
+			parts = append(parts, part.verb+" "+part.amount.String())
+		}
+	}
+	return cmp.Or(strings.Join(parts, " and "), "uses nothing")
+}
+
+func describeMinimum(m resources.Minimum) string {
+	if m.IsDefault() {
+		return "any scalar that is not a shared volume"
+	}
+	return m.String()
+}
+
+func describeNoDevice(reason Reason, r *job.Request) string {
+	switch {
+	case reason.Suggestion != "":
+		return fmt.Sprintf("no agent has a device of model %q; did you mean %q?", reason.Name, reason.Suggestion)
+	case reason.Name != "":
+		return fmt.Sprintf("no agent has a device of model %q", reason.Name)
+	}
+	return "enough is free in all, but no device has room; " + describeNeed(r) + ", and a task takes whole devices or a fraction of one"
+}
+
+func describeNeed(r *job.Request) string {
+	need := r.AsGiven().Shape.String()
+	if !r.Exact.IsEmpty() {
+		need = strings.TrimPrefix(need+";"+r.Exact.String(), ";")
+	}
+	if len(r.Models) > 0 {
+		need += " of model " + strings.Join(r.Models, " or ")
+	}
+	if r.StartsAsGang() {
+		return fmt.Sprintf("%q needs %d of %s at once", r.ID, r.AtOnce(), need)
+	}
+	return fmt.Sprintf("%q needs %s", r.ID, need)
+}
+
+// worded returns a reason with its text. The framework is nil for the reason of a Reclaim.
+func (s *state) worded(fw *books.Framework, r Reason) Reason {
+	r.Text = s.sentence(fw, r)
 	return r
 }
 
 // sentence puts a reason into words.
-func (s *state) sentence(fw *framework, r Reason) string {
-	other := s.roles.Get(r.OtherRole)
+func (s *state) sentence(fw *books.Framework, r Reason) string {
+	other, request := s.Books.Roles.Get(r.OtherRole), s.Requests.Get(fw, string(r.Request))
 	what := "something"
 	if !r.Amount.IsEmpty() {
 		what = r.Amount.String()
 	}
 	switch r.Obstacle {
 	case Recovering:
-		return fmt.Sprintf("the allocator has %d of the %d agents that it waits for until %v", s.agents.Len(), s.admission.awaited, r.Until)
+		awaited, _ := s.Books.Admission.Recovery()
+		return fmt.Sprintf("the allocator has %d of the %d agents that it waits for until %v", s.Books.Agents.Len(), awaited, r.Until)
 	case UnknownName:
 		if r.Suggestion != "" {
 			return fmt.Sprintf("no agent has a resource named %q; did you mean %q?", r.Name, r.Suggestion)
@@ -46,26 +113,30 @@ func (s *state) sentence(fw *framework, r Reason) string {
 	case LacksCapability:
 		return fmt.Sprintf("%s needs the capability %v", what, r.Capability)
 	case AtLimit:
-		return fmt.Sprintf("%s is beyond the limit of %s (%v), which %s", what, r.OtherRole, other.account.Quota().Limits, describeUse(other))
+		limits, use := other.Account.Quota().Limits, describeUse(other.Account)
+		return fmt.Sprintf("%s is beyond the limit of %s (%v), which %s", what, r.OtherRole, limits, use)
 	case HeldForGuarantee:
-		return fmt.Sprintf("%s is held back for the guarantee of %s, which lacks %v", what, r.OtherRole, other.account.Owed())
+		return fmt.Sprintf("%s is held back for the guarantee of %s, which lacks %v", what, r.OtherRole, other.Account.Owed())
 	case HeldForOther:
 		return fmt.Sprintf("%s is held for a task of %s, to be reviewed at %v", what, r.OtherRole, r.Until)
 	case BelowMinimum:
-		return fmt.Sprintf("what is left, %s in all, misses the minimum offer (%s)", what, describeMinimum(fw.seats[r.Role].minimum))
+		st, _ := fw.FindSeat(r.Role) // which the reason is about
+		minimum := describeMinimum(st.Subscription().Minimum)
+		return fmt.Sprintf("what is left, %s in all, misses the minimum offer (%s)", what, minimum)
 	case NoRequestFits:
-		return fmt.Sprintf("what is left fits no request; %s", describeNeed(fw.requests.Get(r.Request)))
+		return "what is left fits no request; " + describeNeed(request)
 	case Impossible:
-		if r.Request == "" {
+		if request == nil {
 			return "the tasks would not fit within the role's limits on the active agents, even if those were empty"
 		}
-		return describeNeed(fw.requests.Get(r.Request)) + ", which its limits, constraints and rules do not allow on the active agents, even if those were empty"
+		return describeNeed(request) +
+			", which its limits, constraints and rules do not allow on the active agents, even if those were empty"
 	case AwaitsRoom:
 		return fmt.Sprintf("%s is held for %q as tasks end", what, r.Request)
 	case NoDevice:
-		return describeNoDevice(r, fw.requests.Get(r.Request))
+		return describeNoDevice(r, request)
 	case LacksExact:
-		return fmt.Sprintf("%q names %v, which is not all free there", r.Request, fw.requests.Get(r.Request).Exact)
+		return fmt.Sprintf("%q names %v, which is not all free there", r.Request, request.Exact)
 	case BreaksRule:
 		return fmt.Sprintf("%q must be %v, and the room that is left does not allow that", r.Request, r.Rule)
 	case Recalled:
@@ -78,68 +149,4 @@ func (s *state) sentence(fw *framework, r Reason) string {
 		return fmt.Sprintf("%s in %s is ahead in fair order", r.OtherFramework, r.OtherRole)
 	}
 	return plainSentences[r.Obstacle]
-}
-
-var plainSentences = [...]string{
-	Paused:            "the allocator is paused",
-	NoAgents:          "there are no agents",
-	FrameworkInactive: "the framework is deactivated",
-	NoRoles:           "the framework subscribes to no role",
-	Suppressed:        "the framework has suppressed offers; Revive or Unsuppress ends that",
-	NoRequests:        "the framework works on request, and has none waiting",
-	AgentInactive:     "the agent is deactivated, draining or not on the allow-list",
-	GPUAgent:          "the agent has gpus, and the framework lacks the capability gpu",
-	NoListener:        "no framework in the role listens for offers, or has such a request waiting",
-	HasItsDue:         "the tasks go beyond the role's guarantee, and it has at least half of its due",
-	NoVictims:         "the tasks that may be evicted would not free enough",
-	NotNeeded:         "the tasks fit in what is free or on offer",
-	LeftUnused:        "the role has not used what was last freed for it; a launch or Revive ends that, and so does a request after a decline, or time after a timeout",
-	AwaitsVictims:     "victims have been named, and their room is kept as they leave",
-}
-
-func describeUse(r *role) string {
-	var parts []string
-	for _, part := range []struct {
-		verb   string
-		amount resources.Quantities
-	}{
-		{"consumes", r.account.Consumed()}, {"is offered", r.offered()},
-		{"has on loan", r.account.Charged(ledger.OnLoan)}, {"keeps for guarantees", r.account.Owed()},
-	} {
-		if !part.amount.IsEmpty() {
-			parts = append(parts, part.verb+" "+part.amount.String())
-		}
-	}
-	return cmp.Or(strings.Join(parts, " and "), "uses nothing")
-}
-
-func describeMinimum(m resources.Minimum) string {
-	if m.IsDefault() {
-		return "any scalar that is not a shared volume"
-	}
-	return m.String()
-}
-
-func describeNoDevice(reason Reason, r *request) string {
-	switch {
-	case reason.Suggestion != "":
-		return fmt.Sprintf("no agent has a device of model %q; did you mean %q?", reason.Name, reason.Suggestion)
-	case reason.Name != "":
-		return fmt.Sprintf("no agent has a device of model %q", reason.Name)
-	}
-	return "enough is free in all, but no device has room; " + describeNeed(r) + ", and a task takes whole devices or a fraction of one"
-}
-
-func describeNeed(r *request) string {
-	need := r.public().Shape.String()
-	if !r.Exact.IsEmpty() {
-		need = strings.TrimPrefix(need+";"+r.Exact.String(), ";")
-	}
-	if len(r.Models) > 0 {
-		need += " of model " + strings.Join(r.Models, " or ")
-	}
-	if r.StartsAsGang() {
-		return fmt.Sprintf("%q needs %d of %s at once", r.ID, r.AtOnce(), need)
-	}
-	return fmt.Sprintf("%q needs %s", r.ID, need)
 }

@@ -1,13 +1,9 @@
 package allocator
 
 import (
-	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
-	"github.com/allot/allot/allocator/internal/index"
-	"github.com/allot/allot/allocator/internal/list"
+	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/domain"
 	"github.com/allot/allot/resources"
 )
@@ -60,136 +56,32 @@ func (c Capabilities) String() string {
 	return strings.Join(names, "|")
 }
 
-func (f Framework) clone() Framework {
-	f.Roles, f.Suppressed = slices.Clone(f.Roles), slices.Clone(f.Suppressed)
-	f.Minimums, f.MaxGrants, f.Constraints = maps.Clone(f.Minimums), maps.Clone(f.MaxGrants), maps.Clone(f.Constraints)
-	return f
+func (f Framework) clone() Framework { return showFramework(f.spec().Clone()) }
+
+func (f Framework) spec() books.FrameworkSpec {
+	return books.FrameworkSpec{
+		ID: string(f.ID), Roles: f.Roles, Suppressed: f.Suppressed, Capabilities: books.Capabilities(f.Capabilities),
+		Minimums: f.Minimums, MaxGrants: f.MaxGrants, Constraints: f.Constraints, OnRequest: f.OnRequest,
+	}
 }
 
-func (f Framework) validate() error {
-	if err := checkID("framework", f.ID); err != nil {
-		return err
+func showFramework(f books.FrameworkSpec) Framework {
+	return Framework{
+		ID: FrameworkID(f.ID), Roles: f.Roles, Suppressed: f.Suppressed, Capabilities: Capabilities(f.Capabilities),
+		Minimums: f.Minimums, MaxGrants: f.MaxGrants, Constraints: f.Constraints, OnRequest: f.OnRequest,
 	}
-	if err := f.checkFields(); err != nil {
-		return fmt.Errorf("framework %q: %w", f.ID, err)
-	}
-	return nil
 }
 
-func (f Framework) checkFields() error {
-	if f.Capabilities>>len(capabilityNames) != 0 {
-		return invalidf("capabilities", "%#x has unknown bits", uint8(f.Capabilities))
-	}
-	if role, found := repeated(f.Roles); found {
-		return invalidf("roles", "%.80q is given twice", role)
-	}
-	subscribed := make(map[string]bool, len(f.Roles))
-	for _, role := range f.Roles {
-		if err := checkRole(role); err != nil {
-			return err
-		}
-		if err := checkMaxGrant(f.MaxGrants[role]); err != nil {
-			return invalid("maximum grant", err)
-		}
-		if err := checkQuantities(f.Minimums[role].Alternatives()...); err != nil {
-			return invalid("minimum", err)
-		}
-		subscribed[role] = true
-	}
-	for _, role := range slices.Concat(f.Suppressed, sortedKeys(f.Minimums), sortedKeys(f.MaxGrants), sortedKeys(f.Constraints)) {
-		if !subscribed[role] {
-			return fmt.Errorf("%w to role %.80q, which it suppresses or has settings for", ErrNotSubscribed, role)
-		}
-	}
-	return nil
-}
-
-func sortedKeys[K ~string, V any](m map[K]V) []K {
-	if len(m) == 0 {
-		return nil
-	}
-	return slices.Sorted(maps.Keys(m))
-}
-
-// framework also stands for one that agents have reported allocations of, but that has not registered.
-type framework struct {
-	id                 FrameworkID
-	registered, active bool
-	// Scratch for grouping a cycle's offers: how many it has, and where the next goes.
-	offerCount, offerAt int
-	spec                Framework // without Suppressed, which the seats know
-	seats               map[string]*seat
-	groups              index.Map[string, group]
-	sets                index.Map[string, set]
-	requests            index.Map[RequestID, request]
-	inverses            list.List[*inverse]
-}
-
-// frameworkNamed returns the framework with a valid id, making an unregistered one if need be.
-func (s *state) frameworkNamed(id FrameworkID) *framework {
-	fw := s.frameworks.Get(id)
-	if fw == nil {
-		fw = &framework{id: id, seats: map[string]*seat{}}
-		s.frameworks.Put(id, fw)
-	}
-	return fw
-}
-
-func (s *state) findFramework(id FrameworkID) (*framework, error) {
-	if fw := s.frameworks.Get(id); fw != nil && fw.registered {
-		return fw, nil
-	}
-	return nil, fmt.Errorf("%w %.80q", ErrUnknownFramework, id)
-}
-
-// findSeats returns the framework's seats in roles, or in all of its roles if none is named.
-func (s *state) findSeats(id FrameworkID, roles ...string) ([]*seat, error) {
-	fw, err := s.findFramework(id)
-	if err != nil {
-		return nil, err
-	}
-	if len(roles) == 0 {
-		roles = fw.spec.Roles
-	}
-	seats := make([]*seat, len(roles))
-	for i, role := range roles {
-		if seats[i], err = fw.findSeat(role); err != nil {
-			return nil, err
-		}
-	}
-	return seats, nil
+func (s *state) findFramework(id FrameworkID) (*books.Framework, error) {
+	return s.Books.Frameworks.Find(string(id))
 }
 
 // findSeat takes an empty role to mean the framework's only one.
-func (s *state) findSeat(id FrameworkID, role string) (*seat, error) {
-	fw, err := s.findFramework(id)
-	if err != nil {
-		return nil, err
-	}
-	if role == "" {
-		if len(fw.spec.Roles) != 1 {
-			return nil, fmt.Errorf("framework %q is %w to just one role, but to %d, so one must be named", id, ErrNotSubscribed, len(fw.spec.Roles))
-		}
-		role = fw.spec.Roles[0]
-	}
-	return fw.findSeat(role)
+func (s *state) findSeat(id FrameworkID, role string) (*books.Seat, error) {
+	return s.Books.Frameworks.FindSeat(string(id), role)
 }
 
-func (fw *framework) findSeat(role string) (*seat, error) {
-	if st := fw.seats[role]; st != nil && st.subscribed {
-		return st, nil
-	}
-	return nil, fmt.Errorf("framework %q is %w to role %.80q", fw.id, ErrNotSubscribed, role)
-}
-
-// describe returns a copy of the framework's description as it stands.
-func (fw *framework) describe() Framework {
-	f := fw.spec.clone()
-	f.ID = fw.id
-	for _, role := range f.Roles {
-		if fw.seats[role].suppressed {
-			f.Suppressed = append(f.Suppressed, role)
-		}
-	}
-	return f
+// findSeats returns the framework's seats in roles, or in all of its roles if none is named.
+func (s *state) findSeats(id FrameworkID, roles ...string) ([]*books.Seat, error) {
+	return s.Books.Frameworks.FindSeats(string(id), roles...)
 }

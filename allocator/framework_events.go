@@ -13,19 +13,7 @@ func (a *Allocator) AddFramework(f Framework) error { return commit(a, AddFramew
 
 func (e AddFramework) clone() Event { return AddFramework{e.Framework.clone()} }
 
-func (e AddFramework) apply(s *state) error {
-	if err := e.Framework.validate(); err != nil {
-		return err
-	}
-	fw := s.frameworkNamed(e.Framework.ID)
-	if fw.registered {
-		return fmt.Errorf("framework %q %w", fw.id, ErrExists)
-	}
-	fw.registered = true
-	s.describeFramework(fw, e.Framework)
-	s.setFrameworkActive(fw, true)
-	return nil
-}
+func (e AddFramework) apply(s *state) error { return s.Books.AddFramework(e.Framework.spec()) }
 
 // UpdateFramework is the event of [Allocator.UpdateFramework].
 type UpdateFramework struct{ Framework Framework }
@@ -41,37 +29,7 @@ func (e UpdateFramework) apply(s *state) error {
 	if err != nil {
 		return err
 	}
-	if err := e.Framework.validate(); err != nil {
-		return err
-	}
-	s.describeFramework(fw, e.Framework)
-	return nil
-}
-
-func (s *state) describeFramework(fw *framework, f Framework) {
-	suppressed := make(map[string]bool, len(f.Roles)) // has every role of f
-	for _, role := range f.Roles {
-		suppressed[role] = false
-	}
-	for _, role := range f.Suppressed {
-		suppressed[role] = true
-	}
-	for _, role := range fw.spec.Roles {
-		if _, stays := suppressed[role]; !stays {
-			s.unsubscribe(fw.seats[role], RoleLeft)
-		}
-	}
-	for _, role := range f.Roles {
-		st := s.seatOf(fw, role)
-		s.subscribe(st, s.termsOf(f, role))
-		if st.suppressed && !suppressed[role] {
-			s.revive(st)
-		}
-		st.suppressed = suppressed[role]
-		s.updateListening(st)
-	}
-	f.Suppressed = nil
-	fw.spec = f.clone()
+	return fw.Update(e.Framework.spec())
 }
 
 // RemoveFramework is the event of [Allocator.RemoveFramework].
@@ -82,21 +40,11 @@ type RemoveFramework struct{ Framework FrameworkID }
 func (a *Allocator) RemoveFramework(id FrameworkID) error { return commit(a, RemoveFramework{id}) }
 
 func (e RemoveFramework) apply(s *state) error {
-	fw := s.frameworks.Get(e.Framework)
+	fw := s.Books.Frameworks.Get(string(e.Framework))
 	if fw == nil {
 		return fmt.Errorf("%w %.80q", ErrUnknownFramework, e.Framework)
 	}
-	for _, role := range fw.spec.Roles {
-		s.unsubscribe(fw.seats[role], FrameworkRemoved)
-	}
-	var allocations []*allocation
-	for _, st := range fw.seats {
-		allocations = slices.AppendSeq(allocations, st.allocations.All())
-	}
-	s.endAll(allocations, FrameworkRemoved)
-	s.dropInverses(collect(&fw.inverses), FrameworkRemoved)
-	fw.registered, fw.active, fw.spec = false, false, Framework{}
-	s.frameworks.Delete(fw.id)
+	fw.Remove()
 	return nil
 }
 
@@ -106,13 +54,7 @@ type ActivateFramework struct{ Framework FrameworkID }
 // ActivateFramework lets a framework get offers again.
 func (a *Allocator) ActivateFramework(id FrameworkID) error { return commit(a, ActivateFramework{id}) }
 
-func (e ActivateFramework) apply(s *state) error {
-	fw, err := s.findFramework(e.Framework)
-	if err == nil {
-		s.setFrameworkActive(fw, true)
-	}
-	return err
-}
+func (e ActivateFramework) apply(s *state) error { return s.setActive(e.Framework, true) }
 
 // DeactivateFramework is the event of [Allocator.DeactivateFramework].
 type DeactivateFramework struct{ Framework FrameworkID }
@@ -123,33 +65,7 @@ func (a *Allocator) DeactivateFramework(id FrameworkID) error {
 	return commit(a, DeactivateFramework{id})
 }
 
-func (e DeactivateFramework) apply(s *state) error {
-	fw, err := s.findFramework(e.Framework)
-	if err == nil {
-		s.setFrameworkActive(fw, false)
-	}
-	return err
-}
-
-func (s *state) setFrameworkActive(fw *framework, active bool) {
-	if fw.active == active {
-		return
-	}
-	fw.active = active
-	for _, role := range fw.spec.Roles {
-		st := fw.seats[role]
-		if !active {
-			s.rescindAll(collect(&st.offers), FrameworkDeactivated)
-			s.dropRefusalsBy(st)
-		}
-		s.updateListening(st)
-	}
-	if active {
-		s.reviewInversesOf(fw)
-	} else {
-		s.dropInverses(collect(&fw.inverses), FrameworkDeactivated)
-	}
-}
+func (e DeactivateFramework) apply(s *state) error { return s.setActive(e.Framework, false) }
 
 // Suppress is the event of [Allocator.Suppress].
 type Suppress struct {
@@ -182,15 +98,6 @@ func (e Unsuppress) clone() Event { return Unsuppress{e.Framework, slices.Clone(
 
 func (e Unsuppress) apply(s *state) error { return s.setSuppressed(e.Framework, e.Roles, false) }
 
-func (s *state) setSuppressed(id FrameworkID, roles []string, suppressed bool) error {
-	seats, err := s.findSeats(id, roles...)
-	for _, st := range seats {
-		st.suppressed = suppressed
-		s.updateListening(st)
-	}
-	return err
-}
-
 // Revive is the event of [Allocator.Revive].
 type Revive struct {
 	Framework FrameworkID
@@ -206,21 +113,24 @@ func (e Revive) clone() Event { return Revive{e.Framework, slices.Clone(e.Roles)
 
 func (e Revive) apply(s *state) error {
 	seats, err := s.findSeats(e.Framework, e.Roles...)
-	if err != nil {
-		return err
+	if err == nil {
+		s.Books.Frameworks.Get(string(e.Framework)).Revive(seats)
 	}
-	for _, st := range seats {
-		s.revive(st)
-	}
-	// A framework with no roles may still hold allocations, and have refused to give them up.
-	s.endInverseRefusals(&s.frameworks.Get(e.Framework).inverses)
-	return nil
+	return err
 }
 
-func (s *state) revive(st *seat) {
-	st.suppressed, st.hasDeclined = false, false
-	s.prove(st.role)
-	s.dropRefusalsBy(st)
-	s.endInverseRefusals(&st.framework.inverses)
-	s.updateListening(st)
+func (s *state) setActive(id FrameworkID, isActive bool) error {
+	fw, err := s.findFramework(id)
+	if err == nil {
+		fw.SetActive(isActive)
+	}
+	return err
+}
+
+func (s *state) setSuppressed(id FrameworkID, roles []string, isSuppressed bool) error {
+	seats, err := s.findSeats(id, roles...)
+	for _, st := range seats {
+		st.SetSuppressed(isSuppressed)
+	}
+	return err
 }

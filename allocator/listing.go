@@ -14,18 +14,18 @@ import (
 const longestStretch = 2 * time.Millisecond
 
 // gather copies the pointers of an index under the lock. Their room is made before, as allocating may have to help the collector.
-func gather[T any](a *Allocator, index interface {
+func gather[T any](a *Allocator, things interface {
 	Len() int
 	Values() iter.Seq[*T]
 }) []*T {
 	a.mu.Lock()
-	count := index.Len()
+	count := things.Len()
 	a.mu.Unlock()
 	all := make([]*T, count)
 	clear(all) // has the system map the pages now
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return slices.AppendSeq(all[:0], index.Values())
+	return slices.AppendSeq(all[:0], things.Values())
 }
 
 // describeAll calls describe under the lock for each thing, and returns what it reports true for.

@@ -1,5 +1,9 @@
 package allocator
 
+import (
+	"github.com/allot/allot/allocator/internal/obstacle"
+)
+
 // Obstacle is a kind of reason why a framework cannot have resources.
 type Obstacle uint8
 
@@ -63,3 +67,16 @@ var obstacles = enum[Obstacle]{
 
 // String returns the obstacle in a few words, such as "at limit".
 func (o Obstacle) String() string { return obstacles.name(o) }
+
+// obstacleOf has the obstacle for each that the inner packages find.
+var obstacleOf = [obstacle.Kinds]Obstacle{
+	obstacle.Paused: Paused, obstacle.Recovering: Recovering, obstacle.FrameworkInactive: FrameworkInactive,
+	obstacle.NoRoles: NoRoles, obstacle.AgentInactive: AgentInactive, obstacle.RemoteAgent: RemoteAgent,
+	obstacle.GPUAgent: GPUAgent, obstacle.ConstraintFailed: ConstraintFailed, obstacle.InUse: InUse,
+	obstacle.OnOffer: OnOffer, obstacle.ReservedElsewhere: ReservedElsewhere, obstacle.LacksCapability: LacksCapability,
+	obstacle.AtLimit: AtLimit, obstacle.HeldForGuarantee: HeldForGuarantee, obstacle.HeldForOther: HeldForOther,
+	obstacle.BelowMinimum: BelowMinimum, obstacle.Filtered: Filtered, obstacle.HadTurn: HadTurn,
+	obstacle.Recalled: Recalled, obstacle.Impossible: Impossible, obstacle.NoListener: NoListener,
+	obstacle.HasItsDue: HasItsDue, obstacle.NoVictims: NoVictims, obstacle.NotNeeded: NotNeeded,
+	obstacle.LeftUnused: LeftUnused, obstacle.AwaitsVictims: AwaitsVictims, obstacle.NoDevice: NoDevice,
+}

@@ -4,7 +4,10 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/check"
 	"github.com/allot/allot/allocator/internal/devices"
+	"github.com/allot/allot/allocator/internal/items"
 	"github.com/allot/allot/resources"
 )
 
@@ -71,93 +74,41 @@ type ConvertDisk struct {
 	To   resources.DiskSource
 }
 
-func (l *Launch) validate() error {
-	if err := checkID("allocation", l.ID); err != nil {
-		return err
-	}
-	if err := checkText(l.Group); err != nil {
-		return invalid("group", err)
-	}
-	if err := checkText(l.Set); err != nil {
-		return invalid("set", err)
-	}
-	switch {
-	case l.Resources.IsEmpty():
-		return invalidf("allocation", "%q has no resources", l.ID)
-	case l.TimeLimit < 0:
-		return invalidf("allocation", "%q has a negative time limit, %v", l.ID, l.TimeLimit)
-	case l.MaxAway < 0:
-		return invalidf("allocation", "%q has a negative MaxAway, %d", l.ID, l.MaxAway)
-	case l.MaxAway > 0 && l.Set == "":
-		return invalidf("allocation", "%q has a MaxAway, but no Set", l.ID)
-	case l.MinCount < 0:
-		return invalidf("allocation", "%q has a negative MinCount, %d", l.ID, l.MinCount)
-	case l.MinCount > 0 && l.Group == "":
-		return invalidf("allocation", "%q has a MinCount, but no Group", l.ID)
-	case l.Protected && l.Resources.Has(resources.Resource.IsRevocable):
-		return invalidf("allocation", "%q is revocable, so it cannot be protected", l.ID)
-	}
-	return checkCopies(l.Resources)
-}
-
-// checkNewLaunch is validate for a launch that must not exist yet.
-func (s *state) checkNewLaunch(l *Launch) error {
-	if s.allocations.Get(l.ID) != nil {
-		return fmt.Errorf("allocation %q %w", l.ID, ErrExists)
-	}
-	if err := l.validate(); err != nil {
-		return err
-	}
-	return s.checkTaskResources(l)
-}
-
-// checkTaskResources has the rules for what a task is given, which one that an agent reports may have broken.
-func (s *state) checkTaskResources(l *Launch) error {
-	if s.config.StrictOperations {
-		if err := checkUnmixed(l); err != nil {
-			return err
-		}
-	}
-	if s.deviceAgents == 0 {
-		return nil
-	}
-	return checkTaskDevices(l)
-}
-
 func (l Launch) operate(d *draft) error {
-	if d.seat == nil {
-		return invalidf("operation", "a launch needs an offer or a claim")
+	if d.Seat == nil {
+		return check.Invalidf("operation", "a launch needs an offer or a claim")
 	}
-	if err := d.state.checkNewLaunch(&l); err != nil {
+	var task books.Launch
+	l.copyTo(&task)
+	if err := d.state.Books.CheckLaunch(&task); err != nil {
 		return err
 	}
-	if d.agent.hasDevices {
-		if err := d.giveDevices(&l); err != nil {
+	if d.Agent.HasDevices() {
+		if err := d.giveDevices(&task); err != nil {
 			return err
 		}
 	}
-	var borrowed resources.Resources
-	if !d.borrowed.IsEmpty() {
+	if !d.Borrowed.IsEmpty() {
 		// The agent's own revocable resources go first, as a loan may be recalled.
-		own := d.pool.Revocable().Sub(d.borrowed.AsRevocable())
-		borrowed = devices.Behind(l.Resources.Revocable().Sub(own), d.borrowed)
+		own := d.Left.Revocable().Sub(d.Borrowed.AsRevocable())
+		task.Loan.Source = devices.Behind(task.Resources.Revocable().Sub(own), d.Borrowed)
 	}
-	if err := d.take("launch", l.Resources); err != nil {
+	if err := d.take("launch", task.Resources); err != nil {
 		return err
 	}
-	d.borrowed = d.borrowed.Sub(borrowed)
-	for volume := range l.Resources.Filter(resources.Resource.IsShared).All() {
+	d.Borrowed = d.Borrowed.Sub(task.Loan.Source)
+	for volume := range task.Resources.Filter(resources.Resource.IsShared).All() {
 		if d.sharing == nil {
-			d.sharing = map[volumeKey]bool{}
+			d.sharing = map[items.VolumeKey]bool{}
 		}
-		d.sharing[keyOf(volume)] = true
+		d.sharing[items.KeyOf(volume)] = true
 	}
-	d.launches = append(d.launches, draftLaunch{Launch: l, borrowed: borrowed})
+	d.Launches = append(d.Launches, task)
 	return nil
 }
 
-func checkLaunchIDs(launches []draftLaunch) error {
-	if id, found := repeatedBy(launches, func(l *draftLaunch) AllocationID { return l.ID }); found {
+func checkLaunchIDs(launches []books.Launch) error {
+	if id, found := check.RepeatedBy(launches, func(l *books.Launch) string { return l.ID }); found {
 		return fmt.Errorf("allocation %q %w: it is launched twice", id, ErrExists)
 	}
 	return nil
@@ -166,8 +117,8 @@ func checkLaunchIDs(launches []draftLaunch) error {
 func (op Reserve) operate(d *draft) error {
 	c, err := resources.Reserve(op.Resources)
 	for item := range op.Resources.All() {
-		if err == nil && d.seat != nil && item.Role() != d.seat.role.name {
-			err = fmt.Errorf("%q is for role %q, but the offer is to %q", item, item.Role(), d.seat.role.name)
+		if err == nil && d.Seat != nil && item.Role() != d.Seat.Role.Name {
+			err = fmt.Errorf("%q is for role %q, but the offer is to %q", item, item.Role(), d.Seat.Role.Name)
 		}
 	}
 	return d.convert("reserve", c, err)
@@ -179,14 +130,14 @@ func (op Unreserve) operate(d *draft) error {
 }
 
 func (op CreateVolume) operate(d *draft) error {
-	inUse := map[volumeKey]bool{}
-	for item := range d.total.Add(d.agent.short).Filter(isVolume).All() {
-		inUse[keyOf(item)] = true
+	inUse := map[items.VolumeKey]bool{}
+	for item := range d.Total.Add(d.Agent.Short()).Filter(items.IsVolume).All() {
+		inUse[items.KeyOf(item)] = true
 	}
-	for item := range op.Volumes.Filter(isVolume).All() {
-		k := keyOf(item)
+	for item := range op.Volumes.Filter(items.IsVolume).All() {
+		k := items.KeyOf(item)
 		if inUse[k] {
-			return fmt.Errorf("volume %q %w in role %q on this agent", k.id, ErrExists, k.role)
+			return fmt.Errorf("volume %q %w in role %q on this agent", k.ID, ErrExists, k.Role)
 		}
 		inUse[k] = true
 	}
@@ -198,7 +149,7 @@ func (op DestroyVolume) operate(d *draft) error {
 	volumes := d.current(op.Volumes)
 	c, err := resources.DestroyVolumes(volumes)
 	for item := range volumes.Filter(resources.Resource.IsShared).All() {
-		if d.sharing[keyOf(item)] || d.agent.isBooked(item, d.offers...) {
+		if d.sharing[items.KeyOf(item)] || d.Agent.IsBooked(item, d.Offers...) {
 			return fmt.Errorf("destroy volume: %q is %w: another offer or an allocation holds it", item.VolumeID(), ErrUnavailable)
 		}
 	}
@@ -206,7 +157,7 @@ func (op DestroyVolume) operate(d *draft) error {
 		return err
 	}
 	// Every other copy goes too.
-	d.pool = d.pool.Filter(func(item resources.Resource) bool { return !item.IsShared() || !volumes.Has(item.Equal) })
+	d.Left = d.Left.Filter(func(item resources.Resource) bool { return !item.IsShared() || !volumes.Has(item.Equal) })
 	return nil
 }
 
@@ -228,14 +179,14 @@ func (op ConvertDisk) operate(d *draft) error {
 // current returns volumes as the agent has them now. Each is found by its role and id, unless it matches
 // one exactly. The role is needed, as another role's volume with the same id holds other people's data.
 func (d *draft) current(described resources.Resources) resources.Resources {
-	have := map[volumeKey]resources.Resources{}
-	for item := range d.total.Filter(isVolume).All() {
-		have[keyOf(item)] = have[keyOf(item)].Add(resources.Of(item))
+	have := map[items.VolumeKey]resources.Resources{}
+	for item := range d.Total.Filter(items.IsVolume).All() {
+		have[items.KeyOf(item)] = have[items.KeyOf(item)].Add(resources.Of(item))
 	}
 	var found []resources.Resource
-	for want := range oneCopyEach(described).All() {
+	for want := range items.OneCopyEach(described).All() {
 		match := want
-		for item := range have[keyOf(want)].All() {
+		for item := range have[items.KeyOf(want)].All() {
 			match = item
 			if item.Equal(want) {
 				break
@@ -246,7 +197,9 @@ func (d *draft) current(described resources.Resources) resources.Resources {
 	return resources.Of(found...)
 }
 
-// volumeKey is what tells an agent's volumes apart.
-type volumeKey struct{ role, id string }
-
-func keyOf(volume resources.Resource) volumeKey { return volumeKey{volume.Role(), volume.VolumeID()} }
+// copyTo fills in a blank launch of the books.
+func (l *Launch) copyTo(task *books.Launch) {
+	task.ID, task.Request, task.Resources = string(l.ID), string(l.Request), l.Resources
+	task.Group, task.Protected = l.Group, l.Protected
+	task.Terms = books.Terms{Priority: l.Priority, TimeLimit: l.TimeLimit, MinCount: l.MinCount, Set: l.Set, MaxAway: l.MaxAway}
+}

@@ -1,19 +1,21 @@
 package allocator
 
-// An operation costs in proportion to the draft's pool, and may make the pool larger, so many in a row
-// would take quadratic time. This file applies them by halves, each to only the part that it can touch.
-
 import (
 	"slices"
 
+	"github.com/allot/allot/allocator/internal/items"
+	"github.com/allot/allot/allocator/internal/list"
 	"github.com/allot/allot/resources"
 )
+
+// An operation costs in proportion to the draft's pool, and may make the pool larger, so many in a row
+// would take quadratic time. This file applies them by halves, each to only the part that it can touch.
 
 // reach is what an operation can take from a pool, or look at in a total.
 type reach struct {
 	takes resources.Resources
 	// volumes are found by id, so their descriptions may differ from what is taken.
-	volumes []volumeKey
+	volumes []items.VolumeKey
 }
 
 // reachOf may fall short for an operation that is invalid, or that describes a volume's disk wrongly.
@@ -44,15 +46,15 @@ func reachOf(op Operation) reach {
 	case ConvertDisk:
 		c.Takes = op.Disk
 	}
-	return reach{c.Takes, mapped(slices.Collect(volumes.All()), keyOf)}
+	return reach{c.Takes, list.Mapped(slices.Collect(volumes.All()), items.KeyOf)}
 }
 
 // applyMany applies operations in order, up to the first that fails, and returns how many it has applied.
 // That one may only have lacked something beyond its reach, so the caller tries it again on the whole draft.
 func (d *draft) applyMany(ops []Operation, reaches []reach) (applied int) {
-	pool, total := d.pool, d.total
+	pool, total := d.Left, d.Total
 	d.narrowTo(reaches)
-	pool, total = pool.Sub(d.pool), total.Sub(d.total)
+	pool, total = pool.Sub(d.Left), total.Sub(d.Total)
 	if half := len(ops) / 2; len(ops) > smallBatch {
 		applied = d.applyMany(ops[:half], reaches[:half])
 		if applied == half {
@@ -63,7 +65,7 @@ func (d *draft) applyMany(ops []Operation, reaches []reach) (applied int) {
 			applied++
 		}
 	}
-	d.pool, d.total = pool.Add(d.pool), total.Add(d.total)
+	d.Left, d.Total = pool.Add(d.Left), total.Add(d.Total)
 	return applied
 }
 
@@ -72,8 +74,8 @@ const smallBatch = 16
 
 // narrowTo leaves in the pool and the total only what some operations can reach.
 func (d *draft) narrowTo(reaches []reach) {
-	takes := resources.Sum(mapped(reaches, func(r reach) resources.Resources { return r.takes })...)
-	volumes := map[volumeKey]bool{}
+	takes := resources.Sum(list.Mapped(reaches, func(r reach) resources.Resources { return r.takes })...)
+	volumes := map[items.VolumeKey]bool{}
 	for _, r := range reaches {
 		for _, key := range r.volumes {
 			volumes[key] = true
@@ -81,12 +83,12 @@ func (d *draft) narrowTo(reaches []reach) {
 	}
 	// Which devices a launch is given, and how much of it is a loan, depends on all that there is of those.
 	isNeededWhole := func(item resources.Resource) bool {
-		isNamedVolume := isVolume(item) && volumes[keyOf(item)]
+		isNamedVolume := items.IsVolume(item) && volumes[items.KeyOf(item)]
 		return item.IsDevice() || item.IsRevocable() || isNamedVolume
 	}
 	narrow := func(r resources.Resources) resources.Resources {
 		whole := r.Filter(isNeededWhole)
 		return r.Sub(whole).Intersect(takes).Add(whole)
 	}
-	d.pool, d.total = narrow(d.pool), narrow(d.total)
+	d.Left, d.Total = narrow(d.Left), narrow(d.Total)
 }

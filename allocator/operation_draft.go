@@ -4,62 +4,49 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/check"
 	"github.com/allot/allot/allocator/internal/index"
-	"github.com/allot/allot/allocator/internal/queue"
+	"github.com/allot/allot/allocator/internal/items"
+	"github.com/allot/allot/allocator/internal/list"
 	"github.com/allot/allot/resources"
 )
 
-// draft tries operations on copies, so that nothing changes unless all succeed.
+// draft tries operations on copies, so that nothing changes unless all succeed. It has no seat without an offer.
 type draft struct {
+	books.Acceptance
 	state    *state
-	agent    *agent
-	seat     *seat     // nil without an offer
-	offers   []*offer  // being answered
-	oneOffer [1]*offer // is the room for offers, as it is rare to join several
-
-	offered   resources.Resources
-	pool      resources.Resources // what is left to operate on
-	borrowed  resources.Resources // the firm resources behind what is lent in pool
-	total     resources.Resources
-	named     resources.Resources // the devices that launches to come name: see planDevices
-	converted bool
-	launches  []draftLaunch
-	parts     []resources.Resources // for launchTogether
-	sharing   map[volumeKey]bool    // the shared volumes that launches so far have
+	oneOffer [1]*books.Offer          // is the room for Offers, as it is rare to join several
+	named    resources.Resources      // the devices that launches to come name: see planDevices
+	parts    []resources.Resources    // for launchTogether
+	sharing  map[items.VolumeKey]bool // the shared volumes that launches so far have
 }
 
 // reset readies the draft for the next accept, which can then reuse its memory.
 func (d *draft) reset() {
-	clear(d.launches)
+	clear(d.Launches)
 	clear(d.parts)
-	*d = draft{launches: index.Trim(d.launches[:0], 0), parts: index.Trim(d.parts[:0], 0)}
-}
-
-type draftLaunch struct {
-	Launch
-	borrowed  resources.Resources
-	placement *placement // that it completes, or nil
-	likeness  queue.Likeness
-	// isRecallable is set once it has its placement.
-	isRecallable bool
+	launches, parts := index.Trim(d.Launches[:0], 0), index.Trim(d.parts[:0], 0)
+	*d = draft{}
+	d.Launches, d.parts = launches, parts
 }
 
 func (d *draft) apply(op Operation) error {
 	if isNil(op) {
-		return invalidf("operation", "it is nil")
+		return check.Invalidf("operation", "it is nil")
 	}
 	return op.operate(d)
 }
 
 func (d *draft) take(what string, wanted resources.Resources) error {
-	if !d.pool.Contains(wanted) {
+	if !d.Left.Contains(wanted) {
 		where := "left in the offer"
-		if d.seat == nil {
+		if d.Seat == nil {
 			where = "free"
 		}
-		return fmt.Errorf("%s: %.150q is %w: %.150q is %s", what, wanted.Sub(d.pool), ErrUnavailable, d.pool, where)
+		return fmt.Errorf("%s: %.150q is %w: %.150q is %s", what, wanted.Sub(d.Left), ErrUnavailable, d.Left, where)
 	}
-	d.pool = d.pool.Sub(wanted)
+	d.Left = d.Left.Sub(wanted)
 	return nil
 }
 
@@ -68,12 +55,12 @@ func (d *draft) convert(what string, c resources.Conversion, err error) error {
 		err = d.checkStrictly(c)
 	}
 	if err != nil {
-		return invalid(what, err)
+		return check.Invalid(what, err)
 	}
 	if err := d.take(what, c.Takes); err != nil {
 		return err
 	}
-	d.pool, d.total, d.converted = d.pool.Add(c.Gives), d.total.Sub(c.Takes).Add(c.Gives), true
+	d.Left, d.Total, d.IsConverted = d.Left.Add(c.Gives), d.Total.Sub(c.Takes).Add(c.Gives), true
 	return nil
 }
 
@@ -87,7 +74,7 @@ func (d *draft) applyAll(ops []Operation) error {
 	}
 	var reaches []reach
 	if len(ops) > fewOperations {
-		reaches = mapped(ops, reachOf)
+		reaches = list.Mapped(ops, reachOf)
 	}
 	for i := 0; i < len(ops); i++ {
 		if reaches != nil {
@@ -106,15 +93,15 @@ func (d *draft) applyAll(ops []Operation) error {
 // launchTogether takes the common case, valid launches and nothing else, without making a new
 // pool for each. The draft must have no launches yet. It changes nothing if it reports false.
 func (d *draft) launchTogether(ops []Operation) bool {
-	if len(ops) == 0 || !d.borrowed.IsEmpty() {
+	if len(ops) == 0 || !d.Borrowed.IsEmpty() {
 		return false
 	}
-	d.launches = slices.Grow(d.launches, len(ops))[:len(ops)]
+	d.Launches = slices.Grow(d.Launches, len(ops))[:len(ops)]
 	d.parts = d.parts[:0]
 	for i, op := range ops {
-		l, isLaunch := &d.launches[i].Launch, false
-		*l, isLaunch = op.(Launch)
-		if !isLaunch || d.state.checkNewLaunch(l) != nil {
+		l, isLaunch := op.(Launch)
+		l.copyTo(&d.Launches[i])
+		if !isLaunch || d.state.Books.CheckLaunch(&d.Launches[i]) != nil {
 			break
 		}
 		d.parts = append(d.parts, l.Resources)
@@ -122,23 +109,23 @@ func (d *draft) launchTogether(ops []Operation) bool {
 	if len(d.parts) == len(ops) && d.takeAll(d.parts) {
 		return true
 	}
-	clear(d.launches)
-	d.launches = d.launches[:0]
+	clear(d.Launches)
+	d.Launches = d.Launches[:0]
 	return false
 }
 
 // takeAll changes nothing if it reports false.
 func (d *draft) takeAll(parts []resources.Resources) bool {
 	if len(parts) > fewOperations {
-		sum, disjoint := sumDisjoint(parts)
+		sum, disjoint := items.SumDisjoint(parts)
 		if !disjoint {
 			return false
 		}
 		parts = []resources.Resources{sum}
 	}
-	left, fits := d.pool.Take(parts...)
+	left, fits := d.Left.Take(parts...)
 	if fits {
-		d.pool = left
+		d.Left = left
 	}
 	return fits
 }

@@ -1,15 +1,17 @@
 package allocator
 
-// This file has the checks of Config.StrictOperations.
-
 import (
 	"errors"
 	"fmt"
 	"strings"
 	"unicode"
 
+	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/items"
 	"github.com/allot/allot/resources"
 )
+
+// This file has the checks of Config.StrictOperations.
 
 // maxFolderName is the most bytes that common file systems allow in one name.
 const maxFolderName = 255
@@ -25,12 +27,12 @@ func (d *draft) checkStrictly(c resources.Conversion) error {
 			return fmt.Errorf("%.200q and %.200q have different providers; use an operation for each", first, item)
 		}
 	}
-	isResize := c.Takes.Has(isVolume) && c.Gives.Has(isVolume)
+	isResize := c.Takes.Has(items.IsVolume) && c.Gives.Has(items.IsVolume)
 	if isResize && first.Provider() != "" {
 		return fmt.Errorf("the volume is of provider %q, so it cannot be resized", first.Provider())
 	}
 	for volume := range c.Gives.All() {
-		if isResize || !isVolume(volume) {
+		if isResize || !items.IsVolume(volume) {
 			continue
 		}
 		if err := d.checkNewVolume(volume); err != nil {
@@ -49,22 +51,8 @@ func (d *draft) checkNewVolume(volume resources.Resource) error {
 		return fmt.Errorf("its id is longer than %d bytes", maxFolderName)
 	case volume.Spec().Volume.ReadOnly:
 		return errors.New("a new volume cannot be read-only")
-	case volume.IsShared() && d.seat != nil && !d.seat.capabilities.Has(SharedVolumes):
+	case volume.IsShared() && d.Seat != nil && !d.Seat.Subscription().Capabilities.Has(books.SharedVolumes):
 		return errors.New("it is shared, and the framework lacks the capability SharedVolumes")
-	}
-	return nil
-}
-
-// checkUnmixed returns an error for a task with both firm and revocable resources of one name.
-func checkUnmixed(l *Launch) error {
-	if !l.Resources.Has(resources.Resource.IsRevocable) {
-		return nil
-	}
-	firm := l.Resources.Firm().Counts()
-	for item := range l.Resources.Revocable().All() {
-		if firm.Get(item.Name()) > 0 {
-			return invalidf("allocation", "%q has both firm and revocable %s, which StrictOperations refuses", l.ID, item.Name())
-		}
 	}
 	return nil
 }

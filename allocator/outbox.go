@@ -5,7 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/allocator/internal/index"
+	"github.com/allot/allot/allocator/internal/list"
 )
 
 // Record is what [Config.Observer] is told of one event.
@@ -34,21 +36,6 @@ type Rescinded struct {
 type Ended struct {
 	Allocation Allocation
 	Cause      Cause
-}
-
-// step applies one event, tidies up after it and tells the observer.
-func (s *state) step(event func() Event, change func(*state) error) error {
-	if s.config.Observer != nil {
-		s.record = &Record{Event: detach(event())}
-	}
-	err := change(s)
-	s.planner.tidy()
-	s.sweep()
-	if record := s.record; record != nil {
-		record.Time, record.Err, s.record = s.now, err, nil
-		s.outbox.push(notice{call: func(c *Config) { c.Observer(*record) }})
-	}
-	return err
 }
 
 // detach returns an event that shares no memory with the caller, who may reuse it before the observer runs.
@@ -118,67 +105,74 @@ func (o *outbox) pop() notice {
 // tellRefused tells the observer of an event that was not even tried.
 func (s *state) tellRefused(event func() Event, err error) {
 	if s.config.Observer != nil {
-		record := Record{Time: s.now, Event: detach(event()), Err: err}
+		record := Record{Time: s.Books.Now(), Event: detach(event()), Err: err}
 		s.outbox.push(notice{call: func(c *Config) { c.Observer(record) }})
 	}
 }
 
-func (s *state) tellOffers(offers []Offer) {
+func (s *state) tellOffers(made []Offer) {
 	if s.record != nil {
-		for _, o := range offers {
+		for _, o := range made {
 			o.Placements = slices.Clone(o.Placements)
 			s.record.Offers = append(s.record.Offers, o)
 		}
 	}
 	if s.config.OnOffers != nil {
-		s.outbox.pushOffers(offers)
+		s.outbox.pushOffers(made)
 	}
 }
 
-func (s *state) tellRescinded(o *offer, cause Cause) {
+// Rescinded implements books.Notifier.
+func (s *state) Rescinded(o *books.Offer, cause books.Cause) {
 	s.byCause[cause].Rescinds++
 	if s.record != nil {
-		s.record.Rescinded = append(s.record.Rescinded, Rescinded{o.public(), cause})
+		s.record.Rescinded = append(s.record.Rescinded, Rescinded{showOffer(o), Cause(cause)})
 	}
 	if s.config.OnRescind != nil {
-		public := o.public()
-		s.outbox.push(notice{call: func(c *Config) { c.OnRescind(public, cause) }})
+		shown := showOffer(o)
+		s.outbox.push(notice{call: func(c *Config) { c.OnRescind(shown, Cause(cause)) }})
 	}
 }
 
-func (s *state) tellEnded(al *allocation, cause Cause) {
+// Ended implements books.Notifier.
+func (s *state) Ended(al *books.Allocation, cause books.Cause) {
 	s.byCause[cause].Ended++
-	public := s.showLeaving(al)
+	shown := showLeaving(al)
 	if s.record != nil {
-		s.record.Ended = append(s.record.Ended, Ended{public, cause})
+		s.record.Ended = append(s.record.Ended, Ended{shown, Cause(cause)})
 	}
 	if s.config.OnEnded != nil {
-		s.outbox.push(notice{call: func(c *Config) { c.OnEnded(public, cause) }})
+		s.outbox.push(notice{call: func(c *Config) { c.OnEnded(shown, Cause(cause)) }})
 	}
 }
 
-func (s *state) tellRecalled(al *allocation, cause Cause) {
+// Recalled implements books.Notifier.
+func (s *state) Recalled(al *books.Allocation, cause books.Cause) {
 	s.byCause[cause].Recalls++
-	public := s.showLeaving(al)
+	shown := showLeaving(al)
 	if s.record != nil {
-		s.record.Recalled = append(s.record.Recalled, Ended{public, cause})
+		s.record.Recalled = append(s.record.Recalled, Ended{shown, Cause(cause)})
 	}
 	if s.config.OnRecall != nil {
-		s.outbox.push(notice{call: func(c *Config) { c.OnRecall(public, cause) }})
+		s.outbox.push(notice{call: func(c *Config) { c.OnRecall(shown, Cause(cause)) }})
 	}
 }
 
-func (s *state) tellInverseOffers(offers []InverseOffer) {
+// InverseOffered implements books.Notifier.
+func (s *state) InverseOffered(inverses []*books.Inverse) {
+	shown := list.Mapped(inverses, showInverse)
 	if s.record != nil {
-		s.record.InverseOffers = append(s.record.InverseOffers, offers...)
+		s.record.InverseOffers = append(s.record.InverseOffers, shown...)
 	}
 	if s.config.OnInverseOffers != nil {
-		s.outbox.push(notice{call: func(c *Config) { c.OnInverseOffers(offers[0].Framework, offers) }})
+		s.outbox.push(notice{call: func(c *Config) { c.OnInverseOffers(shown[0].Framework, shown) }})
 	}
 }
 
-func (s *state) tellInverseRescinded(offer InverseOffer, cause Cause) {
+// InverseRescinded implements books.Notifier.
+func (s *state) InverseRescinded(inv *books.Inverse, cause books.Cause) {
 	if s.config.OnInverseRescind != nil {
-		s.outbox.push(notice{call: func(c *Config) { c.OnInverseRescind(offer, cause) }})
+		shown := showInverse(inv)
+		s.outbox.push(notice{call: func(c *Config) { c.OnInverseRescind(shown, Cause(cause)) }})
 	}
 }

@@ -4,6 +4,11 @@ import (
 	"math"
 	"strings"
 	"time"
+
+	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/job"
+	"github.com/allot/allot/allocator/internal/list"
+	"github.com/allot/allot/allocator/internal/planner"
 )
 
 // Policy has functions of your own for three of the allocator's choices. Any may be nil. docs/policies.md has an example.
@@ -85,4 +90,30 @@ func (p Policy) String() string {
 		}
 	}
 	return strings.Join(names, ", ")
+}
+
+// policy returns the user's functions as the inner packages call them.
+func (s *state) policy() (inner planner.Policy) {
+	if order := s.config.Policy.RequestOrder; order != nil {
+		inner.RequestOrder = func(r *job.Request) time.Duration {
+			return order(NewRequest{Request: showRequest(r, r.Count), Arrived: r.Arrived, Default: r.CountsFrom()})
+		}
+	}
+	if costOf := s.config.Policy.VictimCost; costOf != nil {
+		inner.VictimCost = func(tasks []*books.Allocation, lostWork float64) float64 {
+			// The ledger is in a trial, so the tasks show no part of what their role borrows.
+			shown := list.Mapped(tasks, func(al *books.Allocation) Allocation { return showWith(al, al.Borrowed()) })
+			return orderable(costOf(Victim{Tasks: shown, Now: s.Books.Now(), Default: lostWork}))
+		}
+	}
+	if costOf := s.config.Policy.AgentCost; costOf != nil {
+		inner.AgentCosts = func(r *job.Request, agents []*books.Agent) []float64 {
+			request, costs := showRequest(r, r.Waiting()), make([]float64, len(agents))
+			for i, ag := range agents {
+				costs[i] = orderable(costOf(Candidate{Request: request, Agent: loadOf(ag), Default: float64(i)}))
+			}
+			return costs
+		}
+	}
+	return inner
 }

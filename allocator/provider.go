@@ -3,6 +3,8 @@ package allocator
 import (
 	"fmt"
 
+	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/check"
 	"github.com/allot/allot/allocator/internal/devices"
 	"github.com/allot/allot/domain"
 	"github.com/allot/allot/resources"
@@ -29,15 +31,12 @@ func (a *Allocator) AddProvider(id AgentID, provider Provider) error {
 }
 
 func (e AddProvider) apply(s *state) error {
-	ag, err := s.findAgent(e.Agent)
-	if err != nil {
-		return err
-	}
-	a := ag.describe()
-	if a.hasProvider(e.Provider.ID) {
-		return fmt.Errorf("provider %q %w on agent %q", e.Provider.ID, ErrExists, ag.id)
-	}
-	return s.updateWithProvider(ag, a, e.Provider)
+	return s.redescribe(e.Agent, func(spec *books.AgentSpec) error {
+		if spec.HasProvider(e.Provider.ID) {
+			return fmt.Errorf("provider %q %w on agent %q", e.Provider.ID, ErrExists, spec.ID)
+		}
+		return e.Provider.addTo(spec)
+	})
 }
 
 // UpdateProvider is the event of [Allocator.UpdateProvider].
@@ -52,12 +51,14 @@ func (a *Allocator) UpdateProvider(id AgentID, provider Provider) error {
 }
 
 func (e UpdateProvider) apply(s *state) error {
-	ag, a, err := s.withoutProvider(e.Agent, e.Provider.ID)
-	if err != nil {
-		return err
-	}
-	a.Failed = a.Failed.Add(devices.Among(ag.host.failed, e.Provider.Resources))
-	return s.updateWithProvider(ag, a, e.Provider)
+	return s.redescribe(e.Agent, func(spec *books.AgentSpec) error {
+		stillFailed := devices.Among(spec.Failed, e.Provider.Resources)
+		if err := removeProvider(spec, e.Provider.ID); err != nil {
+			return err
+		}
+		spec.Failed = spec.Failed.Add(stillFailed)
+		return e.Provider.addTo(spec)
+	})
 }
 
 // RemoveProvider is the event of [Allocator.RemoveProvider].
@@ -72,48 +73,34 @@ func (a *Allocator) RemoveProvider(id AgentID, provider string) error {
 }
 
 func (e RemoveProvider) apply(s *state) error {
-	ag, a, err := s.withoutProvider(e.Agent, e.Provider)
-	if err != nil {
+	return s.redescribe(e.Agent, func(spec *books.AgentSpec) error { return removeProvider(spec, e.Provider) })
+}
+
+func removeProvider(spec *books.AgentSpec, id string) error {
+	if !spec.HasProvider(id) {
+		return fmt.Errorf("%w %.80q on agent %q", ErrUnknownProvider, id, spec.ID)
+	}
+	delete(spec.Providers, id)
+	isOthers := func(item resources.Resource) bool { return item.Provider() != id }
+	spec.Resources, spec.Failed = spec.Resources.Filter(isOthers), spec.Failed.Filter(isOthers)
+	return nil
+}
+
+func (p Provider) addTo(spec *books.AgentSpec) error {
+	if err := check.ID("provider", p.ID); err != nil {
 		return err
 	}
-	return s.updateAgent(ag, a)
-}
-
-func (a Agent) hasProvider(id string) bool {
-	_, listed := a.Providers[id]
-	return listed || id != "" && a.Resources.Has(func(item resources.Resource) bool { return item.Provider() == id })
-}
-
-// withoutProvider returns an agent, and its description less one of its providers.
-func (s *state) withoutProvider(id AgentID, provider string) (*agent, Agent, error) {
-	ag, err := s.findAgent(id)
-	if err != nil {
-		return nil, Agent{}, err
-	}
-	a := ag.describe()
-	if !a.hasProvider(provider) {
-		return nil, Agent{}, fmt.Errorf("%w %.80q on agent %q", ErrUnknownProvider, provider, id)
-	}
-	delete(a.Providers, provider)
-	isOthers := func(item resources.Resource) bool { return item.Provider() != provider }
-	a.Resources, a.Failed = a.Resources.Filter(isOthers), a.Failed.Filter(isOthers)
-	return ag, a, nil
-}
-
-func (s *state) updateWithProvider(ag *agent, a Agent, p Provider) error {
-	if err := checkID("provider", p.ID); err != nil {
-		return err
-	}
-	if foreign := p.Resources.Filter(func(item resources.Resource) bool { return item.Provider() != "" && item.Provider() != p.ID }); !foreign.IsEmpty() {
-		return invalidf("provider", "%q is marked as another's than %q", foreign, p.ID)
+	isForeign := func(item resources.Resource) bool { return item.Provider() != "" && item.Provider() != p.ID }
+	if foreign := p.Resources.Filter(isForeign); !foreign.IsEmpty() {
+		return check.Invalidf("provider", "%q is marked as another's than %q", foreign, p.ID)
 	}
 	marked, err := p.Resources.WithProvider(p.ID)
 	if err != nil {
-		return invalid("provider", err)
+		return check.Invalid("provider", err)
 	}
-	if a.Providers == nil {
-		a.Providers = map[string]domain.Domain{}
+	if spec.Providers == nil {
+		spec.Providers = map[string]domain.Domain{}
 	}
-	a.Providers[p.ID], a.Resources = p.Domain, a.Resources.Add(marked)
-	return s.updateAgent(ag, a)
+	spec.Providers[p.ID], spec.Resources = p.Domain, spec.Resources.Add(marked)
+	return nil
 }

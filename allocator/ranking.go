@@ -3,11 +3,7 @@ package allocator
 import (
 	"math"
 
-	"github.com/allot/allot/allocator/internal/agenda"
-	"github.com/allot/allot/allocator/internal/amounts"
-	"github.com/allot/allot/allocator/internal/fair"
-	"github.com/allot/allot/allocator/internal/mix"
-	"github.com/allot/allot/allocator/internal/tree"
+	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/domain"
 	"github.com/allot/allot/resources"
 )
@@ -90,28 +86,6 @@ type AgentLoad struct {
 	Total, Free resources.Resources
 }
 
-func (ag *agent) load() AgentLoad {
-	return AgentLoad{ID: ag.id, Site: ag.host.site, Total: ag.total, Free: ag.free.Resources}
-}
-
-// rank returns a number that sorts the agent as the agent order says.
-func (s *state) rank(ag *agent) uint64 {
-	var rank float64
-	switch {
-	case s.agenda.Order != agenda.ByRank:
-		return 0
-	case s.config.RankAgent != nil:
-		rank = orderable(s.config.RankAgent(ag.load()))
-	default:
-		total := ag.total.Firm().Quantities()
-		rank = total.Sub(ag.free.Firm().Quantities()).DominantShare(total)
-		if s.config.AgentOrder != EmptiestFirst {
-			rank = -rank
-		}
-	}
-	return tree.Ordinal(rank)
-}
-
 // orderable puts NaN last, as it would break any sort.
 func orderable(x float64) float64 {
 	if math.IsNaN(x) {
@@ -120,125 +94,29 @@ func orderable(x float64) float64 {
 	return x
 }
 
-// ranking is a fair order, with what its policy knows of the agent in hand.
-type ranking struct {
-	fair.Tree[holder]
-	draw
-	// shareOfDraw is nil unless shares depend on a draw.
-	shareOfDraw func(*node, *draw) float64
-	// goesByHoldings is false if shares are random, or the user's.
-	goesByHoldings bool
+func loadOf(ag *books.Agent) AgentLoad {
+	return AgentLoad{ID: AgentID(ag.ID), Site: *ag.Site(), Total: ag.Total(), Free: ag.Free().Resources}
 }
 
-// draw is what some kinds of fairness rank by, apart from the holders themselves.
-type draw struct {
-	salt    uint64               // for WeightedRandom
-	atStake resources.Quantities // for SaturationAware: the total of the names that are to be had
-}
-
-// shareIn returns what a node is ranked by in a draw other than the ranking's own.
-func (r *ranking) shareIn(n *node, d *draw) float64 {
-	if r.shareOfDraw != nil {
-		return r.shareOfDraw(n, d)
+// rankOfAgents returns Config.RankAgent, which may be nil, as the books call it.
+func rankOfAgents(rank func(AgentLoad) float64) func(*books.Agent) float64 {
+	if rank == nil {
+		return nil
 	}
-	return r.ShareOf(n)
+	return func(ag *books.Agent) float64 { return orderable(rank(loadOf(ag))) }
 }
 
-// holder is the value of a node in a ranking. The seat is nil above the leaves.
-type holder struct {
-	role *role
-	seat *seat
-}
-
-type node = fair.Node[holder]
-
-func newRanking(config *Config) *ranking {
-	r := &ranking{goesByHoldings: config.Share == nil && config.Fairness != WeightedRandom}
-	r.SetHalfLife(config.HalfLife)
-	switch {
-	case config.Share != nil:
-		r.Share = func(n *node) float64 {
-			h := Holder{Role: n.Value.role.name, Held: n.Held(), Total: r.Total(), Weight: n.Weight(), Grants: n.Grants()}
-			h.PastShare = r.PastShareOf(n)
-			if st := n.Value.seat; st != nil {
-				h.Framework = st.framework.id
-			}
-			return orderable(config.Share(h))
+// shareOfNodes does the same for Config.Share.
+func shareOfNodes(share func(Holder) float64) func(*books.Ranking, *books.Node) float64 {
+	if share == nil {
+		return nil
+	}
+	return func(order *books.Ranking, n *books.Node) float64 {
+		h := Holder{Role: n.Value.Role.Name, Held: n.Held(), Total: order.Total(), Weight: n.Weight(), Grants: n.Grants()}
+		h.PastShare = order.PastShareOf(n)
+		if st := n.Value.Seat; st != nil {
+			h.Framework = FrameworkID(st.Framework.ID)
 		}
-	case config.Fairness == WeightedRandom:
-		r.shareOfDraw = randomShare
-	case config.Fairness == SaturationAware:
-		r.shareOfDraw = r.saturationAwareShare
+		return orderable(share(h))
 	}
-	if r.shareOfDraw != nil {
-		r.Share = func(n *node) float64 { return r.shareOfDraw(n, &r.draw) }
-	}
-	return r
-}
-
-// randomShare draws an exponential variable whose rate is the weight. The least
-// of several such is each one's with a chance in proportion to its rate.
-func randomShare(n *node, d *draw) float64 {
-	identity := mix.Pair(mix.Text(n.Value.role.name), uint64(n.Kind()))
-	if st := n.Value.seat; st != nil {
-		identity ^= mix.Text(string(st.framework.id))
-	}
-	uniform := float64(mix.Pair(d.salt, identity)>>11+1) / (1 << 53)
-	return -math.Log(uniform) / n.Weight()
-}
-
-func (r *ranking) saturationAwareShare(n *node, d *draw) float64 {
-	total := r.Total()
-	if n.Kind() == fair.Branch && n.Value.role.hasSeatsBelow() {
-		total = d.atStake
-	}
-	return (n.Held().DominantShare(total) + r.PastShareOf(n)) / n.Weight()
-}
-
-// shareInWanted is what a role with descendants is ranked by among requests. It goes by the names that those wait for, or one
-// of them would lose its due of a name because its sibling has all of another. Nobody can be waiting behind it for a name that it has all of.
-func (r *ranking) shareInWanted(n *node, wanted resources.Quantities) float64 {
-	total, held := r.Total(), n.Held()
-	atStake := amounts.InNamesOf(amounts.InNamesOf(total, wanted), total.Sub(held))
-	whole := held.DominantShare(total)
-	if atStake.IsEmpty() || whole == 0 {
-		return r.DominantShareOf(n)
-	}
-	// Past use does not say of which names it was, so it is taken to be like the present.
-	return r.DominantShareOf(n) * (held.DominantShare(atStake) / whole)
-}
-
-// settleFor brings r up to date for a walk on ag, or on no agent in particular if
-// ag is nil. The number tells apart several walks on one agent in one cycle.
-func (s *state) settleFor(r *ranking, ag *agent, number uint64) {
-	switch s.config.Fairness {
-	case WeightedRandom:
-		r.salt = mix.Pair(mix.Pair(s.config.Seed, s.cycle), number)
-		if ag != nil {
-			r.salt ^= mix.Text(string(ag.id))
-		}
-		r.Invalidate()
-	case SaturationAware:
-		if s.nestedSeats == 0 {
-			break // no role is ranked by what the agent has
-		}
-		atStake := r.Total()
-		if ag != nil {
-			atStake = amounts.InNamesOf(atStake, ag.free.Quantities())
-		}
-		if !atStake.Equal(r.atStake) {
-			r.atStake = atStake
-			r.Invalidate()
-		}
-	}
-	r.Settle()
-}
-
-// shareOf returns the share that is reported, and by which claims and reclaims compare holders.
-// It is the weighted dominant share, unless the user's function replaces that.
-func (s *state) shareOf(n *node) float64 {
-	if s.config.Share != nil {
-		return s.order.ShareOf(n)
-	}
-	return s.order.DominantShareOf(n)
 }

@@ -1,14 +1,14 @@
 package allocator
 
 import (
-	"slices"
+	"cmp"
 
-	"github.com/allot/allot/allocator/internal/queue"
+	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/check"
+	"github.com/allot/allot/allocator/internal/list"
+	"github.com/allot/allot/allocator/internal/reclaim"
 	"github.com/allot/allot/resources"
 )
-
-// maxReclaimCount is the most tasks that one Reclaim makes room for, unless they are a gang.
-const maxReclaimCount = 1000
 
 // Reclaim asks for resources to be taken back for a role. It is also the event of [Allocator.Reclaim].
 type Reclaim struct {
@@ -64,18 +64,18 @@ func (e Reclaim) apply(s *state) error {
 }
 
 func (e Reclaim) validate() error {
-	if err := checkQuantities(e.Shape); err != nil {
-		return invalid("shape", err)
+	if err := check.Quantities(e.Shape); err != nil {
+		return check.Invalid("shape", err)
 	}
 	switch {
-	case e.Count < 0 || e.Count > maxReclaimCount:
-		return invalidf("reclaim", "a count of %d is not from 0 to %d", e.Count, maxReclaimCount)
+	case e.Count < 0 || e.Count > reclaim.MaxCount:
+		return check.Invalidf("reclaim", "a count of %d is not from 0 to %d", e.Count, reclaim.MaxCount)
 	case (e.Framework == "") != (e.Request == ""):
-		return invalidf("reclaim", "Framework and Request name a request together, so both or neither must be set")
+		return check.Invalidf("reclaim", "Framework and Request name a request together, so both or neither must be set")
 	case e.Request != "" && (e.Role != "" || !e.Shape.IsEmpty() || e.Count != 0):
-		return invalidf("reclaim", "request %.80q has its own role, shape and count", e.Request)
+		return check.Invalidf("reclaim", "request %.80q has its own role, shape and count", e.Request)
 	case e.Role != "":
-		return checkRole(e.Role)
+		return check.Role(e.Role)
 	}
 	return nil
 }
@@ -84,54 +84,39 @@ func (e Reclaim) run(s *state) (ReclaimPlan, error) {
 	if err := e.validate(); err != nil {
 		return ReclaimPlan{}, err
 	}
-	p := &s.planner
-	c := &reclaiming{planner: p, asked: e}
-	var roles []*role
+	ask := reclaim.Ask{Role: e.Role, Shape: e.Shape, Count: e.Count}
 	if e.Request != "" {
 		var err error
-		if c.only, err = s.findRequest(e.Framework, e.Request); err != nil {
+		if ask.Request, err = s.findRequest(e.Framework, e.Request); err != nil {
 			return ReclaimPlan{}, err
 		}
-		roles = append(roles, c.only.seat.role)
 	}
-	if obstacle := s.admission.obstacle(); obstacle != noObstacle {
-		return ReclaimPlan{Role: e.Role, Reason: s.worded("", Reason{Obstacle: obstacle, Until: endOf(&s.admission.recovery)})}, nil
+	if !s.Books.Admission.IsOpen() {
+		return ReclaimPlan{Role: e.Role, Reason: s.worded(nil, s.whyClosed())}, nil
 	}
-	p.start()
-	if c.only == nil {
-		roles = p.listeningRoles(e.Role)
+	answer := s.Reclaimer.Ask(ask)
+	plan := s.showAnswer(&answer)
+	if !e.DryRun {
+		answer.CarryOut()
 	}
-	return c.serveFirstOf(roles), nil
+	return plan, nil
 }
 
-// listeningRoles returns those within a role, or all if that is empty, in fair order.
-func (p *planner) listeningRoles(within string) []*role {
-	type ranked struct {
-		role     *role
-		position queue.Position
+func (s *state) showAnswer(answer *reclaim.Answer) ReclaimPlan {
+	plan := ReclaimPlan{Role: answer.Role, Victims: list.Mapped(answer.Victims, showLeaving)}
+	for i := range plan.Victims {
+		plan.Victims[i].Recalled = cmp.Or(plan.Victims[i].Recalled, Reclaimed)
 	}
-	var roles []ranked
-	p.redraw()
-	for r := range p.state.roles.Values() {
-		if (within == "" || resources.RoleWithin(r.name, within)) && r.isListening() {
-			roles = append(roles, ranked{r, p.positionOf(&r.own, nil, firmLine, nil)})
-		}
+	plan.Rescinded = list.Mapped(answer.Rescinded, func(o *books.Offer) OfferID { return OfferID(o.ID) })
+	if answer.Room == nil {
+		why := answer.Reason
+		reason := Reason{Obstacle: obstacleOf[why.Obstacle], Role: why.Role, OtherRole: why.OtherRole, Amount: why.Amount}
+		plan.Reason = s.worded(nil, reason)
+		return plan
 	}
-	slices.SortFunc(roles, func(a, b ranked) int { return a.position.Compare(b.position) })
-	return mapped(roles, func(r ranked) *role { return r.role })
-}
-
-// describeLeft adds what is left of a plan.
-func (result *ReclaimPlan) describeLeft(s *state, pl *plan) {
-	for _, pt := range pl.parts {
-		result.addRoom(pt.agent, pt.room.Quantities())
+	plan.Room = make(map[AgentID]resources.Quantities, len(answer.Room))
+	for ag, room := range answer.Room {
+		plan.Room[AgentID(ag.ID)] = room
 	}
-	result.Victims = append(result.Victims, mapped(pl.victims, s.showLeaving)...)
-}
-
-func (result *ReclaimPlan) addRoom(ag *agent, room resources.Quantities) {
-	if result.Room == nil {
-		result.Room = map[AgentID]resources.Quantities{}
-	}
-	result.Room[ag.id] = result.Room[ag.id].Add(room)
+	return plan
 }

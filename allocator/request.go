@@ -1,20 +1,17 @@
 package allocator
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
+	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/job"
 	"github.com/allot/allot/domain"
 	"github.com/allot/allot/resources"
 )
 
 // RequestID names a request, among those of one framework.
 type RequestID string
-
-// maxRequestCount is the most tasks in one request.
-const maxRequestCount = 1_000_000
 
 // Request says what tasks a framework with [Framework.OnRequest] needs room for.
 // It is also the event of [Allocator.Request].
@@ -83,52 +80,11 @@ func (e Request) apply(s *state) error {
 	if err != nil {
 		return err
 	}
-	if err := e.validate(st); err != nil {
-		return err
-	}
-	e.Role = st.role.name
-	e.Count = max(e.Count, 1)
-	e.takeIn()
-	if e.MinCount > e.Count && !st.framework.runsGang(e.ID) {
-		return invalidf("request", "%q has a MinCount of %d, which is above its Count of %d", e.ID, e.MinCount, e.Count)
-	}
-	s.proveByRequest(st.role)
-	s.planner.submit(e, st)
-	return nil
-}
-
-func (e Request) validate(st *seat) error {
-	if err := checkID("request", e.ID); err != nil {
-		return err
-	}
-	var problem error
-	switch {
-	case !st.onRequest:
-		problem = fmt.Errorf("framework %q does not have OnRequest set", e.Framework)
-	case e.Shape.IsEmpty() && e.Exact.IsEmpty():
-		problem = fmt.Errorf("%q has an empty shape", e.ID)
-	case e.Count < 0 || e.Count > maxRequestCount:
-		problem = fmt.Errorf("%q has a count of %d, which is not from 0 to %d", e.ID, e.Count, maxRequestCount)
-	case e.TimeLimit < 0:
-		problem = fmt.Errorf("%q has a negative time limit, %v", e.ID, e.TimeLimit)
-	case e.MinCount < 0 || e.MinCount > maxRequestCount:
-		problem = fmt.Errorf("%q has a MinCount of %d, which is not from 0 to %d", e.ID, e.MinCount, maxRequestCount)
-	case e.MinCount > 0 && !e.Gang:
-		problem = fmt.Errorf("%q has a MinCount, but is no gang", e.ID)
-	default:
-		problem = cmp.Or(e.checkTask(st.role.name), checkText(e.Kind), e.checkRules())
-	}
-	if problem != nil {
-		return invalid("request", problem)
-	}
-	return nil
-}
-
-// hasSameTasks reports whether two requests differ at most in their priority and count.
-func (e *Request) hasSameTasks(other *Request) bool {
-	return e.Role == other.Role && e.hasSameNeeds(other) && e.Constraints.Equal(other.Constraints) &&
-		e.Gang == other.Gang && e.Revocable == other.Revocable && e.TimeLimit == other.TimeLimit &&
-		e.MinCount == other.MinCount && e.Kind == other.Kind && e.Set == other.Set && e.MaxAway == other.MaxAway && slices.Equal(e.Rules, other.Rules)
+	return s.Planner.Submit(&job.Spec{
+		ID: string(e.ID), Shape: e.Shape, Models: e.Models, Exact: e.Exact, Count: e.Count, Constraints: e.Constraints,
+		Gang: e.Gang, Revocable: e.Revocable, Kind: e.Kind, Rules: e.Rules,
+		Terms: books.Terms{Priority: e.Priority, TimeLimit: e.TimeLimit, MinCount: e.MinCount, Set: e.Set, MaxAway: e.MaxAway},
+	}, st)
 }
 
 // CancelRequest is the event of [Allocator.CancelRequest].
@@ -145,20 +101,28 @@ func (a *Allocator) CancelRequest(framework FrameworkID, id RequestID) error {
 func (e CancelRequest) apply(s *state) error {
 	r, err := s.findRequest(e.Framework, e.Request)
 	if err == nil {
-		s.planner.countAway(r.set, -r.Waiting())
-		s.planner.cancel(r)
-		s.planner.forgetChurn()
+		s.Planner.Withdraw(r)
 	}
 	return err
 }
 
-func (s *state) findRequest(framework FrameworkID, id RequestID) (*request, error) {
-	fw, err := s.findFramework(framework)
-	if err != nil {
-		return nil, err
+func (e Request) clone() Event {
+	e.Models = slices.Clone(e.Models)
+	e.Rules = slices.Clone(e.Rules)
+	return e
+}
+
+// showRequest returns a request with that Count.
+func showRequest(r *job.Request, count int) Request {
+	spec := r.AsGiven()
+	return Request{
+		ID: RequestID(r.ID), Framework: FrameworkID(r.Seat.Framework.ID), Role: r.Role().Name, Count: count,
+		Shape: spec.Shape, Models: spec.Models, Exact: r.Exact, Constraints: r.Constraints,
+		Gang: r.Gang, Revocable: r.Revocable, Kind: r.Kind, Rules: spec.Rules,
+		Priority: r.Priority, TimeLimit: r.TimeLimit, MinCount: r.MinCount, Set: r.Set, MaxAway: r.MaxAway,
 	}
-	if r := fw.requests.Get(id); r != nil {
-		return r, nil
-	}
-	return nil, fmt.Errorf("%w %.80q of framework %q", ErrUnknownRequest, id, fw.id)
+}
+
+func (s *state) findRequest(framework FrameworkID, id RequestID) (*job.Request, error) {
+	return s.Requests.Find(string(framework), string(id))
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"github.com/allot/allot/allocator/internal/deadline"
 )
 
 // Run keeps the allocator's clock in step with the wall clock, and runs a cycle whenever one is due,
@@ -20,23 +22,23 @@ func (a *Allocator) Run(ctx context.Context) error {
 	}
 	defer a.endRun()
 
-	timer := time.NewTimer(never)
+	timer := time.NewTimer(deadline.Never)
 	defer timer.Stop()
-	next := never
+	next := deadline.Never
 	for ctx.Err() == nil && !a.hasPanicForRun() {
 		if err := a.Err(); err != nil {
 			return fmt.Errorf("run: %w", err)
 		}
 		if due, found := a.NextDue(); found {
 			// Later events join the cycle that is planned, and never put it off.
-			next = min(next, later(max(due, clock()), a.config.CycleGap))
+			next = min(next, deadline.After(max(due, clock()), a.config.CycleGap))
 			timer.Reset(next - clock())
 		}
 		select {
 		case <-ctx.Done():
 		case <-a.wake:
 		case <-timer.C:
-			next = never
+			next = deadline.Never
 			a.Allocate()
 		}
 	}
@@ -50,9 +52,9 @@ func (a *Allocator) startClock() (func() time.Duration, error) {
 	if a.clock != nil {
 		return nil, ErrRunning
 	}
-	start, base := time.Now(), s.now
-	a.clock = func() time.Duration { return later(base, time.Since(start)) }
-	s.running = true
+	start, base := time.Now(), s.Books.Now()
+	a.clock = func() time.Duration { return deadline.After(base, time.Since(start)) }
+	s.isRunning = true
 	a.delivery.runs++
 	a.sendOn() // what a panic has left
 	return a.clock, nil
@@ -61,7 +63,7 @@ func (a *Allocator) startClock() (func() time.Duration, error) {
 // catchUp brings the state's time up to the clock of Run, if there is one. The caller holds the lock.
 func (a *Allocator) catchUp() {
 	if a.clock != nil && a.halt.err() == nil {
-		tick := Advance{By: max(a.clock()-a.state.now, 0)}
+		tick := Advance{By: max(a.clock()-a.state.Books.Now(), 0)}
 		_ = a.step(func() Event { return tick }, tick.move) // cannot fail: By is not negative
 	}
 }
@@ -97,7 +99,7 @@ func (a *Allocator) stopClock() <-chan struct{} {
 	a.catchUp()
 	a.sendOn()
 	a.clock = nil
-	s.running = false
+	s.isRunning = false
 	if a.delivery.by != theCourier {
 		return nil
 	}

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/allot/allot/allocator/internal/check"
+	"github.com/allot/allot/allocator/internal/snapshot"
 	"github.com/allot/allot/allocator/internal/wire"
 	"github.com/allot/allot/internal/sealed"
 )
@@ -16,10 +18,7 @@ var (
 	ErrVersion = sealed.ErrVersion
 )
 
-// snapshotVersion is the format that is written. Every earlier one is read too.
-const snapshotVersion = 3
-
-var snapshotFormat = sealed.Format{Kind: "snapshot", Version: snapshotVersion}
+var snapshotFormat = sealed.Format{Kind: "snapshot", Version: snapshot.Version}
 
 // Snapshot returns the allocator's whole state, for [Restore]. Equal states give equal bytes.
 // Callbacks that are still queued are not part of it. Other calls wait only while the state is copied.
@@ -30,7 +29,7 @@ func (a *Allocator) Snapshot() ([]byte, error) {
 		return nil, fmt.Errorf("snapshot: %w", err)
 	}
 	data, err := wire.Write(snapshotFormat.Header(), func(c *wire.Coder) {
-		c.Version = snapshotVersion
+		c.Version = snapshot.Version
 		im.code(c)
 	})
 	if err != nil {
@@ -57,27 +56,10 @@ func RestoreWith(snapshot []byte, config Config) (*Allocator, error) {
 	return restore(snapshot, func(im *image) (*Allocator, error) {
 		a, err := im.open(config)
 		if err == nil {
-			a.state.planner.endHoldsOf(&im.settings)
+			a.state.AdoptSettings(im.settings.LendIdle)
 		}
 		return a, err
 	})
-}
-
-// endHoldsOf ends the holds that only earlier settings would have made.
-func (p *planner) endHoldsOf(earlier *Config) {
-	config := &p.state.config
-	loansEnded := earlier.LendIdle && !config.LendIdle
-	for _, pl := range p.plans.all() {
-		if pl.evicts {
-			continue
-		}
-		mayCountOnLoans := pl.request.takesRevocable() && !pl.isAssured
-		if config.NoHolds || loansEnded && mayCountOnLoans {
-			p.endPlan(pl)
-		}
-	}
-	p.plans.quotaChanged = true // which has all plans judged by the new settings
-	p.tidy()
 }
 
 func restore(snapshot []byte, open func(*image) (*Allocator, error)) (*Allocator, error) {
@@ -89,10 +71,10 @@ func restore(snapshot []byte, open func(*image) (*Allocator, error)) (*Allocator
 	var refusal error
 	err = wire.Read(body, func(c *wire.Coder) {
 		c.Version = snapshotFormat.VersionOf(snapshot)
-		im := image{version: int(c.Version)}
+		im := blankImage()
 		im.code(c)
 		if c.Err() == nil {
-			restored, refusal = open(&im) // which reads the rest
+			restored, refusal = open(im) // which reads the rest
 			c.Fail(refusal)
 		}
 	})
@@ -127,11 +109,11 @@ func (a *Allocator) Clone(config Config) (*Allocator, error) {
 
 // openAsSaved joins the image's settings with the functions of a config.
 func (im *image) openAsSaved(functions Config) (*Allocator, error) {
-	if im.hasShare != (functions.Share != nil) || im.hasRank != (functions.RankAgent != nil) {
-		return nil, invalidf("Config", "Share and RankAgent must be set as in the first allocator (Share: %t, RankAgent: %t)", im.hasShare, im.hasRank)
+	if im.HasShare != (functions.Share != nil) || im.HasRank != (functions.RankAgent != nil) {
+		return nil, check.Invalidf("Config", "Share and RankAgent must be set as in the first allocator (Share: %t, RankAgent: %t)", im.HasShare, im.HasRank)
 	}
-	if given := functions.Policy.String(); given != im.policy {
-		return nil, invalidf("Config.Policy", "it must have the functions of the first allocator, %.80q, and has %q", im.policy, given)
+	if given := functions.Policy.String(); given != im.Policy {
+		return nil, check.Invalidf("Config.Policy", "it must have the functions of the first allocator, %.80q, and has %q", im.Policy, given)
 	}
 	c := im.settings
 	c.OnOffers, c.OnRescind, c.OnEnded, c.OnRecall = functions.OnOffers, functions.OnRescind, functions.OnEnded, functions.OnRecall
@@ -144,15 +126,16 @@ func (im *image) openAsSaved(functions Config) (*Allocator, error) {
 }
 
 func (im *image) open(config Config) (*Allocator, error) {
+	if err := config.validate(); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
+	}
 	a := newAllocator(config)
-	s, err := im.rebuild(a.halt.guard(a.config))
-	if err != nil {
+	if err := im.Restore(a.state.Machine); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
 	if err := a.halt.err(); err != nil {
 		return nil, err
 	}
-	a.state = s
 	return a, nil
 }
 
@@ -168,5 +151,7 @@ func (a *Allocator) capture() (*image, error) {
 		a.catchUp()
 		a.sendOn()
 	}
-	return s.image(), nil
+	im := &image{Image: snapshot.Capture(s.Machine), settings: a.Config()}
+	im.HasShare, im.HasRank, im.Policy = a.config.Share != nil, a.config.RankAgent != nil, a.config.Policy.String()
+	return im, nil
 }

@@ -31,24 +31,21 @@ type Stats struct {
 	WaitingCallbacks int
 }
 
-func (s *Stats) countCycle(took time.Duration, offers int) {
-	s.BusyCycles++
-	s.Offers += uint64(offers)
-	s.CycleTime, s.LastCycleTime, s.LongestCycleTime = s.CycleTime+took, took, max(s.LongestCycleTime, took)
-}
-
 // Stats returns the counters, in constant time.
 func (a *Allocator) Stats() Stats {
 	s := a.read()
 	defer a.mu.Unlock()
-	stats := s.stats
-	stats.Cycles = s.cycle - 1
-	stats.Agents, stats.Frameworks, stats.Roles = s.agents.Len(), s.frameworks.Len(), s.roles.Len()
-	stats.OutstandingOffers, stats.Allocations, stats.HeldAgents = s.offers.Len(), s.allocations.Len(), s.planner.plans.agents
-	stats.Holds = s.planner.plans.holds.Len()
-	stats.Reclaims = s.planner.plans.evicting.Len()
-	stats.WaitingCallbacks = s.outbox.len()
-	return stats
+	b, counts, plans := s.Books, &s.Books.Counts, s.Plans.Counts()
+	return Stats{
+		Cycles: b.Cycle() - 1, BusyCycles: s.cycles.BusyCycles, CycleTime: s.cycles.CycleTime,
+		LastCycleTime: s.cycles.LastCycleTime, LongestCycleTime: s.cycles.LongestCycleTime,
+		Offers: counts.Offers, Accepts: counts.Accepts, Declines: counts.Declines, Rescinds: counts.Rescinds,
+		InverseOffers: counts.InverseOffers, Claims: counts.Claims, Launches: counts.Launches, Releases: counts.Releases,
+		Ended: counts.Ended, Recalls: counts.Recalls, Preemptions: counts.Preemptions,
+		Agents: b.Agents.Len(), Frameworks: b.Frameworks.Len(), Roles: b.Roles.Len(), OutstandingOffers: b.Offers.Len(),
+		Allocations: b.Allocations.Len(), Filters: b.Agents.Filters(),
+		HeldAgents: plans.Agents, Holds: plans.Holds, Reclaims: plans.Evicting, WaitingCallbacks: s.outbox.len(),
+	}
 }
 
 // CauseStats is the part of some counters of [Stats] that has one cause.
@@ -70,4 +67,9 @@ func newCauseStats() []CauseStats {
 		all[cause].Cause = Cause(cause)
 	}
 	return all
+}
+
+func (s *Stats) countCycle(took time.Duration) {
+	s.BusyCycles++
+	s.CycleTime, s.LastCycleTime, s.LongestCycleTime = s.CycleTime+took, took, max(s.LongestCycleTime, took)
 }

@@ -1,13 +1,12 @@
 package allocator
 
 import (
-	"cmp"
 	"fmt"
-	"iter"
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/job"
 	"github.com/allot/allot/allocator/internal/list"
 	"github.com/allot/allot/resources"
 )
@@ -56,50 +55,12 @@ func (a *Allocator) Agent(id AgentID) (AgentStatus, error) {
 // of hundreds of agents or more, other calls may come between two, so that none waits for long.
 func (a *Allocator) Agents() []AgentStatus {
 	s := a.state
-	return describeAll(a, sortAgents(gather(a, &s.agents)), func(ag *agent) (AgentStatus, bool) {
-		if s.agents.Get(ag.id) != ag {
+	return describeAll(a, a.sortedAgents(), func(ag *books.Agent) (AgentStatus, bool) {
+		if s.Books.Agents.Get(ag.ID) != ag {
 			return AgentStatus{}, false
 		}
 		return s.agentStatus(ag), true
 	})
-}
-
-// sortedAgents starts from the order of arrival, which is often near that of ids, and of memory.
-func (s *state) sortedAgents() []*agent {
-	agents := slices.AppendSeq(make([]*agent, 0, s.agents.Len()), s.arrivals.All())
-	slices.Reverse(agents)
-	return sortAgents(agents)
-}
-
-func sortAgents(agents []*agent) []*agent {
-	slices.SortFunc(agents, func(a, b *agent) int { return strings.Compare(string(a.id), string(b.id)) })
-	return agents
-}
-
-func (ag *agent) allocated() resources.Resources {
-	return resources.Sum(mapped(collect(&ag.allocations), func(al *allocation) resources.Resources { return al.resources })...)
-}
-
-func (s *state) agentStatus(ag *agent) AgentStatus {
-	status := AgentStatus{
-		Agent: ag.describe(), Active: ag.active, Draining: ag.drain != nil, Free: ag.free.Resources, Overcommitted: ag.short,
-		Offered:   resources.Sum(mapped(collect(&ag.offers), func(o *offer) resources.Resources { return o.resources })...),
-		Allocated: ag.allocated(),
-	}
-	if s.lending.isAnyOut() {
-		status.Lent = s.lentOn(ag)
-	}
-	for _, pt := range ag.parts() {
-		status.HeldRoom = status.HeldRoom.Add(pt.room.Quantities())
-	}
-	if ag.maintenance != nil {
-		window := *ag.host.window
-		status.Maintenance, status.InverseOffers = &window, map[FrameworkID]InverseState{}
-		for inv := range ag.maintenance.inverses.All() {
-			status.InverseOffers[inv.framework.id] = InverseState{inv.outstanding, inv.accepted}
-		}
-	}
-	return status
 }
 
 // FrameworkStatus is a framework as it stands.
@@ -129,7 +90,7 @@ func (a *Allocator) Framework(id FrameworkID) (FrameworkStatus, error) {
 
 // Frameworks returns the status of every framework, by id. As with [Allocator.Agents], other calls may come between.
 func (a *Allocator) Frameworks() []FrameworkStatus {
-	ids := mapped(gather(a, &a.state.frameworks), func(fw *framework) FrameworkID { return fw.id })
+	ids := list.Mapped(gather(a, &a.state.Books.Frameworks), func(fw *books.Framework) FrameworkID { return FrameworkID(fw.ID) })
 	slices.Sort(ids)
 	return a.describeFrameworks(ids)
 }
@@ -137,20 +98,19 @@ func (a *Allocator) Frameworks() []FrameworkStatus {
 // frameworkDraft is a status that lacks the waiting requests, of which there may be too many for one stretch.
 type frameworkDraft struct {
 	status   FrameworkStatus
-	requests []*request
+	requests []*job.Request
 }
 
 func (a *Allocator) describeFrameworks(ids []FrameworkID) []FrameworkStatus {
 	s := a.state
 	drafts := describeAll(a, ids, func(id FrameworkID) (frameworkDraft, bool) {
-		fw := s.frameworks.Get(id)
+		fw := s.Books.Frameworks.Get(string(id))
 		if fw == nil {
 			return frameworkDraft{}, false
 		}
-		requests := make([]*request, 0, fw.requests.Len())
-		return frameworkDraft{s.frameworkStatus(fw), slices.AppendSeq(requests, fw.requests.Values())}, true
+		return frameworkDraft{s.frameworkStatus(fw), s.Requests.OfFramework(fw)}, true
 	})
-	return mapped(drafts, a.addWaiting)
+	return list.Mapped(drafts, a.addWaiting)
 }
 
 func (a *Allocator) addWaiting(draft frameworkDraft) FrameworkStatus {
@@ -158,155 +118,63 @@ func (a *Allocator) addWaiting(draft frameworkDraft) FrameworkStatus {
 	if len(draft.requests) == 0 {
 		return status
 	}
-	slices.SortFunc(draft.requests, func(a, b *request) int { return cmp.Compare(a.Serial, b.Serial) })
 	isFirst := true
-	status.Waiting = describeAll(a, draft.requests, func(r *request) (Request, bool) {
-		if r.Waiting() == 0 || r.cancelled {
+	status.Waiting = describeAll(a, job.SortByArrival(draft.requests), func(r *job.Request) (Request, bool) {
+		if r.Waiting() == 0 {
 			return Request{}, false
 		}
 		if isFirst {
 			status.WaitingSince = r.Arrived
 			isFirst = false
 		}
-		waiting := r.public()
-		waiting.Count = r.Waiting()
-		return waiting, true
+		return showRequest(r, r.Waiting()), true
 	})
 	return status
 }
 
-func (s *state) sortedFrameworks() []*framework {
-	return slices.SortedFunc(s.frameworks.Values(), func(a, b *framework) int { return cmp.Compare(a.id, b.id) })
-}
-
-func (s *state) frameworkStatus(fw *framework) FrameworkStatus {
-	status := FrameworkStatus{Framework: fw.describe(), Registered: fw.registered, Active: fw.active, Held: map[string]resources.Quantities{}}
+func (s *state) frameworkStatus(fw *books.Framework) FrameworkStatus {
+	status := FrameworkStatus{Framework: showFramework(fw.Spec()), Registered: fw.IsRegistered(), Active: fw.IsActive()}
+	status.Held = map[string]resources.Quantities{}
 	var counted resources.Quantities
-	for role, st := range fw.seats {
-		status.Held[role], counted = st.allHeld(), counted.Add(st.Held())
+	for st := range fw.Seats() {
+		status.Held[st.Role.Name], counted = st.AllHeld(), counted.Add(st.Held())
 	}
-	status.Share = counted.DominantShare(s.order.Total())
+	status.Share = counted.DominantShare(s.Books.Order.Total())
 	return status
 }
 
-func (st *standing) allHeld() resources.Quantities {
-	if st.revocable == nil {
-		return st.Held()
+// sortedAgents takes the lock, and holds it only to note which there are.
+func (a *Allocator) sortedAgents() []*books.Agent {
+	return books.SortAgents(gather(a, &a.state.Books.Agents))
+}
+
+func (s *state) agentStatus(ag *books.Agent) AgentStatus {
+	status := AgentStatus{
+		Agent: showAgent(ag), Active: ag.IsActive(), Draining: ag.IsDraining(),
+		Free: ag.Free().Resources, Allocated: ag.Allocated(), Overcommitted: ag.Short(),
+		Offered: resources.Sum(list.Mapped(slices.Collect(ag.Offers()), (*books.Offer).Resources)...),
 	}
-	return st.Held().Add(st.revocable.Held())
-}
-
-// Selector narrows a listing to one agent, one framework or both. The zero value selects all.
-type Selector struct {
-	Agent     AgentID
-	Framework FrameworkID
-}
-
-// Offers returns the outstanding offers that a selector matches, by id.
-func (a *Allocator) Offers(which Selector) []Offer {
-	s := a.state
-	return describeAll(a, a.selectOffers(which), func(id OfferID) (Offer, bool) {
-		if o := s.offers.Get(uint64(id)); o != nil {
-			return o.public(), true
-		}
-		return Offer{}, false
-	})
-}
-
-// selectOffers returns ids, as the memory of an offer is used again when it ends.
-func (a *Allocator) selectOffers(which Selector) []OfferID {
-	s := a.read()
-	offers := selected(s, which, s.offers.Values(),
-		func(ag *agent) *list.List[*offer] { return &ag.offers }, func(st *seat) *list.List[*offer] { return &st.offers })
-	var ids []OfferID
-	for o := range offers {
-		ids = append(ids, o.id)
+	if s.Books.Lending.IsAnyOut() {
+		status.Lent = lentOn(ag)
 	}
-	a.mu.Unlock()
-	slices.Sort(ids)
-	return ids
-}
-
-// Allocations returns the allocations that a selector matched at one moment, by id.
-func (a *Allocator) Allocations(which Selector) []Allocation {
-	candidates, areAll := a.selectAllocations(which)
-	if !areAll {
-		candidates = gather(a, &a.state.allocations)
+	for _, pt := range s.Plans.On(ag) {
+		status.HeldRoom = status.HeldRoom.Add(pt.Room().Quantities())
 	}
-	// One that ends meanwhile can still be described, as nothing of it is cleared.
-	return describeAll(a, sortByID(candidates), func(al *allocation) (Allocation, bool) {
-		if !which.matches(&al.booking) {
-			return Allocation{}, false
-		}
-		return a.state.show(al), true
-	})
-}
-
-// selectAllocations gives up on a long selection. Following its links would hold the lock for longer than copying the whole index.
-func (a *Allocator) selectAllocations(which Selector) (found []*allocation, areAll bool) {
-	const most = 5000
-	s := a.read()
-	defer a.mu.Unlock()
-	for al := range selected(s, which, s.allocations.Values(),
-		func(ag *agent) *list.List[*allocation] { return &ag.allocations }, func(st *seat) *list.List[*allocation] { return &st.allocations }) {
-		if len(found) == most {
-			return nil, false
-		}
-		found = append(found, al)
-	}
-	return found, true
-}
-
-func (which Selector) matches(b *booking) bool {
-	isOnAgent := which.Agent == "" || which.Agent == b.agent.id
-	isOfFramework := which.Framework == "" || which.Framework == b.owner()
-	return isOnAgent && isOfFramework
-}
-
-// Allocation returns one allocation.
-func (a *Allocator) Allocation(id AllocationID) (Allocation, error) {
-	s := a.read()
-	defer a.mu.Unlock()
-	if al := s.allocations.Get(id); al != nil {
-		return s.show(al), nil
-	}
-	return Allocation{}, fmt.Errorf("%w %.80q", ErrUnknownAllocation, id)
-}
-
-func (h *booking) owner() FrameworkID { return h.seat.framework.id }
-
-func selected[H interface{ owner() FrameworkID }](
-	s *state, which Selector, all iter.Seq[H], ofAgent func(*agent) *list.List[H], ofSeat func(*seat) *list.List[H],
-) iter.Seq[H] {
-	if which == (Selector{}) {
-		return all
-	}
-	var lists []*list.List[H]
-	if ag := s.agents.Get(which.Agent); ag != nil {
-		lists = append(lists, ofAgent(ag))
-	} else if fw := s.frameworks.Get(which.Framework); fw != nil && which.Agent == "" {
-		for _, st := range fw.seats {
-			lists = append(lists, ofSeat(st))
+	if window := ag.Profile().Window; window != nil {
+		status.Maintenance, status.InverseOffers = new(Window(*window)), map[FrameworkID]InverseState{}
+		for inv := range ag.Inverses() {
+			status.InverseOffers[FrameworkID(inv.Framework.ID)] = InverseState(inv.State())
 		}
 	}
-	return func(yield func(H) bool) {
-		for _, members := range lists {
-			for h := range members.All() {
-				if (which.Framework == "" || h.owner() == which.Framework) && !yield(h) {
-					return
-				}
-			}
-		}
-	}
+	return status
 }
 
-func mapped[T, U any](in []T, convert func(T) U) []U {
-	if len(in) == 0 {
-		return nil
+func lentOn(ag *books.Agent) (lent resources.Resources) {
+	for o := range ag.Offers() {
+		lent = lent.Add(o.Borrowed())
 	}
-	out := make([]U, len(in))
-	for i, element := range in {
-		out[i] = convert(element)
+	for al := range ag.Allocations() {
+		lent = lent.Add(showAllocation(al).Borrowed)
 	}
-	return out
+	return lent
 }

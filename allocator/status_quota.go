@@ -1,10 +1,12 @@
 package allocator
 
 import (
-	"cmp"
 	"slices"
 
+	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/check"
 	"github.com/allot/allot/allocator/internal/ledger"
+	"github.com/allot/allot/allocator/internal/list"
 	"github.com/allot/allot/quota"
 	"github.com/allot/allot/resources"
 )
@@ -37,18 +39,18 @@ type RoleStatus struct {
 
 // Role returns the status of one role. Roles need no declaring, so any valid name has one.
 func (a *Allocator) Role(name string) (RoleStatus, error) {
-	if err := checkRole(name); err != nil {
+	if err := check.Role(name); err != nil {
 		return RoleStatus{}, err
 	}
 	s := a.read()
 	defer a.mu.Unlock()
-	if r := s.roles.Get(name); r != nil {
+	if r := s.Books.Roles.Get(name); r != nil {
 		return s.roleStatus(r, fairShares{}), nil
 	}
 	status := RoleStatus{Quota: quota.Quota{Role: name}, Weight: 1}
 	for above, found := resources.ParentRole(name); found; above, found = resources.ParentRole(above) {
-		if r := s.roles.Get(above); r != nil {
-			status.Room = r.account.Allowance()
+		if r := s.Books.Roles.Get(above); r != nil {
+			status.Room = r.Account.Allowance()
 			break
 		}
 	}
@@ -60,59 +62,11 @@ func (a *Allocator) Roles() []RoleStatus {
 	s := a.read()
 	defer a.mu.Unlock()
 	shares := fairShares{}
-	return mapped(s.sortedRoles(), func(r *role) RoleStatus { return s.roleStatus(r, shares) })
-}
-
-func (s *state) sortedRoles() []*role {
-	return slices.SortedFunc(s.roles.Values(), func(a, b *role) int { return cmp.Compare(a.name, b.name) })
-}
-
-func (s *state) roleStatus(r *role, shares fairShares) RoleStatus {
-	a := r.account
-	return RoleStatus{
-		Quota: a.Quota(), Weight: r.branch.Weight(), Share: s.shareOf(&r.branch.node), FairShare: shares.of(s, r), Held: r.branch.allHeld(),
-		Offered: a.Charged(ledger.Offered), Allocated: a.Charged(ledger.Allocated), Reserved: a.Charged(ledger.Reserved),
-		Consumed: a.Consumed(), Owed: a.Owed(), Room: a.Allowance(), PastShare: s.order.PastShareOf(&r.branch.node),
-		Borrowed: s.borrowedBy(r).Add(r.loans),
-	}
+	return list.Mapped(s.Books.Roles.Sorted(), func(r *books.Role) RoleStatus { return s.roleStatus(r, shares) })
 }
 
 // fairShares works out fair shares, remembering the weights under each parent, or under nil for the top level.
-type fairShares map[*role]float64
-
-func (f fairShares) of(s *state, r *role) float64 {
-	if r == nil {
-		return 1
-	}
-	if r.seatsBelow == 0 {
-		return 0
-	}
-	return f.of(s, r.parent) * (r.branch.Weight() / f.weightsUnder(s, r.parent))
-}
-
-func (f fairShares) weightsUnder(s *state, parent *role) float64 {
-	if sum, known := f[parent]; known {
-		return sum
-	}
-	var weights []float64
-	children := &s.topRoles
-	if parent != nil {
-		children = &parent.children
-		if parent.seats > 0 {
-			weights = append(weights, 1)
-		}
-	}
-	for child := range children.All() {
-		if child.seatsBelow > 0 {
-			weights = append(weights, child.branch.Weight())
-		}
-	}
-	slices.Sort(weights) // so that rounding does not depend on the order in which roles came
-	for _, weight := range weights {
-		f[parent] += weight
-	}
-	return f[parent]
-}
+type fairShares map[*books.Role]float64
 
 // Headroom compares what guarantees need with what there is, in unreserved, firm scalars.
 type Headroom struct {
@@ -126,8 +80,8 @@ type Headroom struct {
 func (a *Allocator) Headroom() Headroom {
 	s := a.read()
 	defer a.mu.Unlock()
-	required, available := s.ledger.Required(), s.ledger.Available()
-	lentToRequests := s.ledger.Returnable().Min(required.Sub(available))
+	required, available := s.Books.Ledger.Required(), s.Books.Ledger.Available()
+	lentToRequests := s.Books.Ledger.Returnable().Min(required.Sub(available))
 	return Headroom{required, available.Add(lentToRequests)}
 }
 
@@ -135,5 +89,64 @@ func (a *Allocator) Headroom() Headroom {
 func (a *Allocator) Total() resources.Quantities {
 	s := a.read()
 	defer a.mu.Unlock()
-	return s.total
+	return *s.Books.Totals.All()
+}
+
+func (s *state) roleStatus(r *books.Role, shares fairShares) RoleStatus {
+	b, a := s.Books, r.Account
+	return RoleStatus{
+		Quota: a.Quota(), Weight: r.Branch.Weight(), Held: r.Branch.AllHeld(),
+		Share: b.ShareOf(&r.Branch.Node), PastShare: b.Order.PastShareOf(&r.Branch.Node), FairShare: shares.of(b, r),
+		Offered: a.Charged(ledger.Offered), Allocated: a.Charged(ledger.Allocated), Reserved: a.Charged(ledger.Reserved),
+		Consumed: a.Consumed(), Owed: a.Owed(), Room: a.Allowance(), Borrowed: r.AboveGuarantee().Add(r.Loans()),
+	}
+}
+
+func hasFrameworks(r *books.Role) bool { return r.HasSeats() || r.HasSeatsBelow() }
+
+func (f fairShares) of(b *books.Books, r *books.Role) float64 {
+	if r == nil {
+		return 1
+	}
+	if !hasFrameworks(r) {
+		return 0
+	}
+	return f.of(b, r.Parent) * (r.Branch.Weight() / f.weightsUnder(b, r.Parent))
+}
+
+func (f fairShares) weightsUnder(b *books.Books, parent *books.Role) float64 {
+	if sum, known := f[parent]; known {
+		return sum
+	}
+	var weights []float64
+	children := b.Roles.Top()
+	if parent != nil {
+		children = parent.Children()
+		if parent.HasSeats() {
+			weights = append(weights, 1)
+		}
+	}
+	for child := range children {
+		if hasFrameworks(child) {
+			weights = append(weights, child.Branch.Weight())
+		}
+	}
+	slices.Sort(weights) // so that rounding does not depend on the order in which roles came
+	for _, weight := range weights {
+		f[parent] += weight
+	}
+	return f[parent]
+}
+
+// Dues returns each role's due, by name: what guarantees, limits and weighted dominant resource fairness would
+// give it and its descendants, given what everybody holds, wants and, under [Config.HalfLife], has used. What one does not want goes to the others.
+func (a *Allocator) Dues() map[string]resources.Quantities {
+	s := a.read()
+	defer a.mu.Unlock()
+	dues := s.Reclaimer.Dues()
+	byName := make(map[string]resources.Quantities, s.Books.Roles.Len())
+	for r := range s.Books.Roles.Values() {
+		byName[r.Name] = dues.Of(r)
+	}
+	return byName
 }

@@ -1,7 +1,8 @@
 package allocator
 
 import (
-	"github.com/allot/allot/allocator/internal/ledger"
+	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/claim"
 	"github.com/allot/allot/domain"
 	"github.com/allot/allot/resources"
 )
@@ -32,48 +33,21 @@ func (a *Allocator) View(framework FrameworkID, role string) (View, error) {
 	if v == nil {
 		return View{}, err
 	}
-	agents := sortAgents(gather(a, &a.state.agents))
-	return View{Budget: v.budget.Amount, Agents: describeAll(a, agents, v.look)}, nil
-}
-
-// viewer looks at agents for one seat.
-type viewer struct {
-	state  *state
-	seat   *seat
-	taker  taker
-	budget ledger.Budget
+	look := func(ag *books.Agent) (AgentView, bool) {
+		view := AgentView{ID: AgentID(ag.ID), Site: *ag.Site()}
+		view.Free, view.Offered = v.Look(ag)
+		return view, !view.Free.IsEmpty() || !view.Offered.IsEmpty()
+	}
+	return View{Budget: v.Budget(), Agents: describeAll(a, a.sortedAgents(), look)}, nil
 }
 
 // newViewer returns nil if the seat can claim nothing.
-func (a *Allocator) newViewer(framework FrameworkID, role string) (*viewer, error) {
+func (a *Allocator) newViewer(framework FrameworkID, role string) (*claim.Viewer, error) {
 	s := a.read()
 	defer a.mu.Unlock()
 	st, err := s.findSeat(framework, role)
-	if err != nil || s.barsClaims(st) != noObstacle {
+	if err != nil {
 		return nil, err
 	}
-	v := &viewer{state: s, seat: st, taker: taker{role: st.role, limit: never}}
-	s.planner.fillBudget(&v.budget, &v.taker, ledger.Guaranteed)
-	return v, nil
-}
-
-// look reports false if the agent has nothing for the seat, or if either has gone since the view began.
-func (v *viewer) look(ag *agent) (AgentView, bool) {
-	s, st := v.state, v.seat
-	isOffered := s.agents.Get(ag.id) == ag && ag.active
-	if !st.subscribed || !isOffered || st.admits(ag) != noObstacle {
-		return AgentView{}, false
-	}
-	view := AgentView{ID: ag.id, Site: ag.host.site}
-	if kept := s.planner.keptFromOffers(ag, &v.taker, v.budget.Entitled); !kept.IsEmpty() {
-		view.Free = s.usable(st, ag, kept.Leaves(ag.free.Resources))
-	} else {
-		view.Free = s.usable(st, ag, ag.free.Resources)
-		for o := range ag.offers.All() {
-			if s.mayDisplace(st, o) {
-				view.Offered = view.Offered.Add(s.usable(st, ag, o.booked().Filter(notShared)))
-			}
-		}
-	}
-	return view, !view.Free.IsEmpty() || !view.Offered.IsEmpty()
+	return s.Claims.NewViewer(st), nil
 }

@@ -1,12 +1,17 @@
-// Package job keeps how far a request has got: how many of its tasks wait or are on offer, what must fit
-// at once for its next start, and its age. It knows nothing of resources, agents or other requests.
+// Package job owns what is wanted, and how far it has got: the requests, their counts and ages, the offers
+// of each gang, and where the tasks of each set are. It knows nothing of order, of plans or of where a task would fit.
+//
+// It reads the books. It changes them only to withdraw the offers of a broken gang, to recall for a drain
+// within a set's MaxAway, and to rename the group of an earlier gang.
 //
 // A task goes from waiting to being on offer. From there it is launched, and is then no longer counted, or it waits again.
+// A start is what must fit at once: one task, or a whole gang. An elastic gang is a gang of its minimum until those
+// tasks are on offer. The rest then wait as single tasks: it is growing.
 //
-// An elastic gang is a gang of its minimum until those tasks are on offer. The rest then wait as single tasks: it is growing.
-//
-// Invariant: a gang that is not elastic, and has launched nothing, has all its tasks waiting or all on offer.
-// One that [Job.IsBroken] is an exception until its other offers are taken back.
+// Invariants, between events:
+//   - A request is kept until it is cancelled, or none of its tasks is waiting or on offer.
+//   - A gang that is not elastic, and has launched nothing, has all its tasks waiting or all on offer.
+//   - A set is kept while it has tasks, or a request refers to it.
 package job
 
 import "errors"

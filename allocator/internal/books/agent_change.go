@@ -1,0 +1,224 @@
+package books
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/allot/allot/allocator/internal/check"
+	"github.com/allot/allot/allocator/internal/devices"
+	"github.com/allot/allot/allocator/internal/index"
+	"github.com/allot/allot/resources"
+)
+
+// AddAgent adds an active agent, with the tasks that it reports.
+func (b *Books) AddAgent(spec AgentSpec, running []Report) error {
+	if err := spec.Validate(); err != nil {
+		return err
+	}
+	spec = spec.withFailedApart()
+	if b.Agents.Get(spec.ID) != nil {
+		return fmt.Errorf("agent %q %w", spec.ID, check.ErrExists)
+	}
+	held, err := b.checkRunning(spec.ID, running)
+	if err != nil {
+		return err
+	}
+	if err := b.Totals.checkExposure(&Agent{ID: spec.ID}, spec.Resources, held); err != nil {
+		return err
+	}
+	ag := b.newAgent(spec)
+	ag.Freeze()
+	ag.adopt(running)
+	ag.SetTotal(spec.Resources)
+	ag.isActivated = true
+	ag.updateActive(AgentDeactivated)
+	if !spec.Failed.IsEmpty() {
+		ag.recallFromFailedDevices()
+	}
+	b.Admission.endRecoveryIfComplete()
+	return nil
+}
+
+// newAgent returns an inactive agent with no resources yet.
+func (b *Books) newAgent(spec AgentSpec) *Agent {
+	ag := &Agent{books: b, ID: spec.ID, Number: b.Agents.Numbers.Take()}
+	ag.setProfile(spec)
+	b.Agents.byName.Put(ag.ID, ag)
+	b.Agents.arrivals.Push(&ag.inArrivals, ag)
+	b.watcher.AgentAdded(ag)
+	return ag
+}
+
+// setProfile changes all of an agent's description but its resources.
+func (ag *Agent) setProfile(spec AgentSpec) {
+	here := ag.books.Settings.Domain
+	profile := &Profile{Site: spec.Site, providers: maps.Clone(spec.Providers), failed: spec.Failed}
+	if ag.profile != nil {
+		profile.Window = ag.profile.Window
+	}
+	ag.profile = profile
+	ag.isRemote = spec.Site.Domain.RemoteFrom(here)
+	ag.hasRemoteParts = false
+	for _, where := range profile.providers {
+		ag.hasRemoteParts = ag.hasRemoteParts || where.RemoteFrom(here)
+	}
+	for entry := range ag.Refusals.set.All() {
+		ag.Refusals.set.Forget(entry.Seat)
+	}
+}
+
+// Update replaces its description, and rescinds the offers that this makes wrong.
+func (ag *Agent) Update(spec AgentSpec) error {
+	if err := spec.Validate(); err != nil {
+		return err
+	}
+	spec = spec.withFailedApart()
+	if err := ag.books.Totals.checkExposure(ag, spec.Resources, ag.booked()); err != nil {
+		return err
+	}
+	ag.redescribe(spec)
+	return nil
+}
+
+// redescribe is Update after its checks.
+func (ag *Agent) redescribe(spec AgentSpec) {
+	if ag.hasMovedTo(spec) {
+		RescindAll(ag.offers.Members(), AgentChanged)
+		ag.dropRefusals()
+		if ag.maintenance != nil {
+			endInverseRefusals(&ag.maintenance.inverses)
+		}
+	}
+	hadFailed := !ag.profile.failed.IsEmpty()
+	ag.setProfile(spec)
+	ag.books.watcher.SiteChanged(ag)
+	ag.resize(spec.Resources)
+	if hadFailed || !spec.Failed.IsEmpty() {
+		ag.recallFromFailedDevices()
+	}
+}
+
+// hasMovedTo reports whether spec has other attributes or domains. Providers that come or go do not count.
+func (ag *Agent) hasMovedTo(spec AgentSpec) bool {
+	site := ag.Site()
+	if site.Domain != spec.Site.Domain || !site.Attributes.Equal(spec.Site.Attributes) {
+		return true
+	}
+	for item := range ag.total.All() {
+		id := item.Provider()
+		if id != "" && ag.profile.providers[id] != spec.Providers[id] && spec.HasProvider(id) {
+			return true
+		}
+	}
+	return false
+}
+
+// resize changes its total, and rescinds the offers that hold something it then lacks.
+func (ag *Agent) resize(total resources.Resources) {
+	ag.SetTotal(total)
+	if ag.short.IsEmpty() {
+		return
+	}
+	for _, o := range NewestFirst(ag.offers.Members()) {
+		switch {
+		case o.isOnFailedDevice():
+			o.Rescind(DeviceFailed)
+		case !o.Booked().Intersect(ag.overdrawn()).IsEmpty():
+			o.Rescind(AgentShrank)
+		}
+	}
+}
+
+// SetRevocable replaces the revocable part of its total.
+func (ag *Agent) SetRevocable(revocable resources.Resources) error {
+	if firm := revocable.Firm(); !firm.IsEmpty() {
+		return check.Invalidf("revocable resources", "%q is not marked revocable; see Resources.AsRevocable", firm)
+	}
+	total := ag.total.Firm().Add(revocable.Sub(devices.Among(revocable, ag.profile.failed)))
+	if err := devices.CheckTotal(total); err != nil {
+		return check.Invalid("revocable resources", err)
+	}
+	if err := ag.books.Totals.checkExposure(ag, total, ag.booked()); err != nil {
+		return err
+	}
+	ag.resize(total)
+	return nil
+}
+
+// Remove rescinds its offers, ends its allocations and forgets it.
+func (ag *Agent) Remove() {
+	b := ag.books
+	ag.Freeze()
+	if ag.isActive {
+		ag.setActive(false)
+	}
+	RescindAll(ag.offers.Members(), AgentRemoved)
+	endAll(ag.allocations.Members(), AgentRemoved)
+	ag.SetTotal(resources.Resources{})
+	ag.dropRefusals()
+	ag.endMaintenance(AgentRemoved)
+	ag.stopDrain()
+	b.Agents.byName.Delete(ag.ID)
+	ag.inArrivals.Remove()
+	b.Offers.made = index.Trim(b.Offers.made, b.Agents.Len())
+	b.unused.agents = append(b.unused.agents, ag)
+	b.watcher.AgentRemoved(ag)
+}
+
+// Activate lets it be offered again, and ends its drain.
+func (ag *Agent) Activate() {
+	ag.isActivated = true
+	ag.stopDrain()
+	ag.updateActive(AgentDeactivated)
+}
+
+// Deactivate rescinds its offers, and lets it have no more.
+func (ag *Agent) Deactivate() {
+	ag.isActivated = false
+	ag.updateActive(AgentDeactivated)
+}
+
+func (ag *Agent) shouldBeActive() bool {
+	return ag.isActivated && ag.drain == nil && ag.books.Admission.allows(ag.ID)
+}
+
+// updateActive must follow every change to what shouldBeActive goes by.
+func (ag *Agent) updateActive(cause Cause) {
+	isActive := ag.shouldBeActive()
+	if isActive == ag.isActive {
+		return
+	}
+	if !isActive {
+		RescindAll(ag.offers.Members(), cause)
+	}
+	ag.setActive(isActive)
+}
+
+func (held *Booking) isOnFailedDevice() bool {
+	return !devices.Among(held.resources, held.Agent.profile.failed).IsEmpty()
+}
+
+// recallFromFailedDevices must follow any change to an agent's failed devices, or to the allocations that it reports.
+func (ag *Agent) recallFromFailedDevices() {
+	var stricken []*Allocation
+	for _, al := range SortByID(ag.allocations.Members()) {
+		if al.recalled == 0 && al.isOnFailedDevice() {
+			stricken = append(stricken, al)
+		}
+		if al.recalled != DeviceFailed {
+			continue
+		}
+		// A group stays recalled while any of it is on a failed device.
+		group := append(restOfGroups([]*Allocation{al}), al)
+		if slices.ContainsFunc(group, (*Allocation).isOnFailedDevice) {
+			continue
+		}
+		for _, member := range group {
+			if member.recalled == DeviceFailed {
+				member.setRecalled(0)
+			}
+		}
+	}
+	RecallAll(stricken, DeviceFailed)
+}

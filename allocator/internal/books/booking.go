@@ -1,0 +1,84 @@
+package books
+
+import (
+	"github.com/allot/allot/allocator/internal/amounts"
+	"github.com/allot/allot/allocator/internal/items"
+	"github.com/allot/allot/allocator/internal/ledger"
+	"github.com/allot/allot/resources"
+)
+
+// Portion is resources with the facts that the books and the cycle ask of them.
+type Portion struct {
+	resources.Resources
+	Plain resources.Quantities
+	// IsSpecial says that some item is reserved, revocable, indivisible or a provider's.
+	// If none is, the portion is the same to every role and framework, and all its scalars are plain.
+	IsSpecial bool
+}
+
+// Measure returns resources as a portion. It fills that field by field, as copying a literal would take longer than the sums.
+func Measure(r resources.Resources) (p Portion) {
+	if !r.IsEmpty() {
+		p.Resources = r
+		p.Plain = r.PlainQuantities()
+		p.IsSpecial = r.Has(items.IsSpecial)
+	}
+	return p
+}
+
+// counted returns what a portion that is not special adds to a share, in which models do not count.
+func (p *Portion) counted() resources.Quantities {
+	if amounts.InPlace(&p.Plain).HasCustom() {
+		return p.Quantities()
+	}
+	return p.Plain
+}
+
+// Booking is what an offer or an allocation holds.
+type Booking struct {
+	Agent     *Agent
+	Seat      *Seat
+	resources resources.Resources
+	loan      *Loan
+}
+
+// Resources returns what the framework sees. The part that stands for a loan is revocable.
+func (held *Booking) Resources() resources.Resources { return held.resources }
+
+// Loan returns nil unless part of it is marked as a loan.
+func (held *Booking) Loan() *Loan { return held.loan }
+
+// Borrowed returns the firm resources behind that loan.
+func (held *Booking) Borrowed() resources.Resources {
+	if held.loan == nil {
+		return resources.Resources{}
+	}
+	return held.loan.Source
+}
+
+// Used returns what it counts as in its role's quota and share.
+func (held *Booking) Used() resources.Resources {
+	if held.loan != nil && held.loan.IsUse {
+		return held.Booked()
+	}
+	return held.resources
+}
+
+// Booked returns what it has of its agent's total.
+func (held *Booking) Booked() resources.Resources {
+	if held.loan == nil {
+		return held.resources
+	}
+	return items.Behind(held.resources, held.loan.Source)
+}
+
+// Taken returns what it keeps from being free: Booked, without shared volumes.
+func (held *Booking) Taken() resources.Resources { return held.Booked().Filter(items.NotShared) }
+
+// Charged is a booking, with how its role's account counts it.
+type Charged struct {
+	*Booking
+	Use ledger.Use
+	// Recallable is what it is charged for ledger.Recallable.
+	Recallable resources.Quantities
+}

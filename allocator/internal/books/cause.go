@@ -1,0 +1,32 @@
+package books
+
+// Cause is allocator.Cause. Zero is none.
+type Cause uint8
+
+// The causes, with the values that package allocator gives them.
+const (
+	TimedOut Cause = iota + 1
+	AgentRemoved
+	AgentDeactivated
+	AgentChanged
+	AgentShrank
+	AgentDrained
+	MaintenanceChanged
+	FrameworkRemoved
+	FrameworkDeactivated
+	RoleLeft
+	QuotaChanged
+	Claimed
+	LoanRecalled
+	Reclaimed
+	GroupEnded
+	NotReported
+	HostRequest
+	GangWithdrawn
+	OutOfTime
+	DeviceFailed
+	Outranked
+)
+
+// Leaving counts an allocation that is recalled for this cause: as 1, or as 0 if there is no cause.
+func (c Cause) Leaving() int { return min(int(c), 1) }

@@ -1,0 +1,151 @@
+package books
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/allot/allot/allocator/internal/list"
+)
+
+// Group is a framework's allocations that live and die together.
+type Group struct {
+	name    string
+	members list.List[*Allocation]
+	// These count members: those that are protected, and those that are not recalled.
+	protected, staying int
+}
+
+type membership struct {
+	*Group
+	link list.Link[*Allocation]
+}
+
+// Group returns the framework's group with that name, or nil.
+func (fw *Framework) Group(name string) *Group { return fw.groups.Get(name) }
+
+// Group returns nil if it is in none.
+func (al *Allocation) Group() *Group {
+	if al.member == nil {
+		return nil
+	}
+	return al.member.Group
+}
+
+// Name returns an empty name for a nil group.
+func (g *Group) Name() string {
+	if g == nil {
+		return ""
+	}
+	return g.name
+}
+
+// Members yields them newest first.
+func (g *Group) Members() iter.Seq[*Allocation] { return g.members.All() }
+
+// IsStaying reports whether any member has not been recalled.
+func (g *Group) IsStaying() bool { return g.staying > 0 }
+
+// MinCount returns the fewest members that the group can go on with, or zero if it needs them all.
+func (g *Group) MinCount() (count int) {
+	for al := range g.Members() {
+		if al.terms.MinCount == 0 {
+			return 0
+		}
+		count = max(count, al.terms.MinCount)
+	}
+	return count
+}
+
+// SetGroupAside frees a group's name for another, by giving it a number.
+func (fw *Framework) SetGroupAside(g *Group) {
+	name := g.name
+	fw.groups.Delete(name)
+	for n := 1; g.name == name || fw.groups.Get(g.name) != nil; n++ {
+		g.name = fmt.Sprintf("%.60s#%d", name, n) // cut short, to stay a valid name
+	}
+	fw.groups.Put(g.name, g)
+}
+
+func (al *Allocation) join(name string) {
+	groups := &al.Seat.Framework.groups
+	g := groups.Get(name)
+	if g == nil {
+		g = &Group{name: name}
+		groups.Put(name, g)
+	}
+	al.member = &membership{Group: g}
+	g.staying++
+	g.members.Push(&al.member.link, al)
+	if al.isProtected {
+		g.protected++
+	}
+}
+
+func (al *Allocation) leaveGroup() {
+	m := al.member
+	m.link.Remove()
+	if al.recalled == 0 {
+		m.staying--
+	}
+	if al.isProtected {
+		m.protected--
+	}
+	if m.members.IsEmpty() {
+		al.Seat.Framework.groups.Delete(m.name)
+	}
+}
+
+// tellIfLastOfGang must come before a member of a group is recalled or ends.
+func (al *Allocation) tellIfLastOfGang() {
+	if al.terms.MinCount > 0 && al.member.staying <= 1 && al.recalled == 0 {
+		al.Agent.books.watcher.LastOfGangLeaving(al)
+	}
+}
+
+func (al *Allocation) setProtected(isProtected bool) {
+	switch {
+	case al.member == nil || isProtected == al.isProtected:
+	case isProtected:
+		al.member.protected++
+	default:
+		al.member.protected--
+	}
+	al.isProtected = isProtected
+}
+
+// MustStay reports whether it is protected, or another of its group is.
+func (al *Allocation) MustStay() bool {
+	return al.isProtected || al.member != nil && al.member.protected > 0
+}
+
+// restOfGroups returns the allocations that must go with some that leave, by id: the others of their groups, unless enough stay.
+func restOfGroups(leaving []*Allocation) (rest []*Allocation) {
+	var groups map[*Group]bool
+	for _, al := range leaving {
+		if al.member != nil {
+			if groups == nil {
+				groups = map[*Group]bool{}
+			}
+			groups[al.member.Group] = true
+		}
+	}
+	if groups == nil {
+		return nil
+	}
+	isLeaving := make(map[*Allocation]bool, len(leaving))
+	for _, al := range leaving {
+		isLeaving[al] = true
+	}
+	for g := range groups {
+		others := slices.DeleteFunc(g.members.Members(), func(al *Allocation) bool { return isLeaving[al] })
+		staying := 0
+		for _, al := range others {
+			staying += 1 - al.recalled.Leaving()
+		}
+		if least := g.MinCount(); least == 0 || staying < least {
+			rest = append(rest, others...)
+		}
+	}
+	return SortByID(rest)
+}

@@ -1,0 +1,74 @@
+package books
+
+import (
+	"github.com/allot/allot/allocator/internal/fair"
+	"github.com/allot/allot/allocator/internal/items"
+	"github.com/allot/allot/resources"
+)
+
+// This file counts special resources into shares. A shared volume counts once for each holder, however many copies that has.
+
+// addSpecialToShare must precede the change to the booking's resources.
+func (held *Booking) addSpecialToShare(part resources.Resources, grants uint64) {
+	b, st := held.Agent.books, held.Seat
+	for item := range items.OneCopyEach(part.Filter(resources.Resource.IsShared)).Sub(held.resources).All() {
+		b.Order.Add(&st.Node, held.countedFrom(item), items.QuantityOf(item), 0)
+	}
+	part = part.Filter(items.NotShared)
+	if st.Revocable != nil {
+		revocable := part.Revocable()
+		part = part.Firm()
+		if revocable.Len() > 0 {
+			b.RevocableOrder.Add(st.Revocable, nil, revocable.Quantities(), grants)
+			if part.IsEmpty() {
+				return // revocable grants leave the firm order alone
+			}
+		}
+	}
+	b.Order.Add(&st.Node, nil, part.Quantities(), grants)
+}
+
+func (held *Booking) removeSpecialFromShare() {
+	b, st, part := held.Agent.books, held.Seat, held.Used().Filter(items.NotShared)
+	for item := range items.OneCopyEach(held.resources.Filter(resources.Resource.IsShared)).All() {
+		b.Order.Remove(&st.Node, held.countedFrom(item), items.QuantityOf(item))
+	}
+	if st.Revocable != nil {
+		b.RevocableOrder.Remove(st.Revocable, nil, part.Revocable().Quantities())
+		part = part.Firm()
+	}
+	b.Order.Remove(&st.Node, nil, part.Quantities())
+}
+
+// countedFrom returns the lowest node over the booking's seat that counts a shared volume for another booking, or nil.
+func (held *Booking) countedFrom(volume resources.Resource) *Node {
+	var lowest *Node
+	for other := range held.Agent.Bookings {
+		if other == held || !other.resources.Has(volume.Equal) {
+			continue
+		}
+		if other.Seat == held.Seat {
+			return &held.Seat.Node
+		}
+		if meet := fair.Meet(&held.Seat.Node, &other.Seat.Node); lowest == nil || lowest.IsAbove(meet) {
+			lowest = meet
+		}
+	}
+	return lowest
+}
+
+// countIdle makes the shares of roles include what is reserved to them on the agent and not held.
+func (ag *Agent) countIdle() {
+	b := ag.books
+	idle := ag.free.Filter(func(item resources.Resource) bool {
+		isInUse := item.IsShared() && ag.IsBooked(item)
+		return items.IsReserved(item) && !items.HasMembers(item) && !isInUse
+	})
+	for item := range ag.idle.Sub(idle).All() {
+		b.Order.Remove(&b.Roles.Get(item.Role()).Own.Node, nil, items.QuantityOf(item))
+	}
+	for item := range idle.Sub(ag.idle).All() {
+		b.Order.Add(&b.Roles.Get(item.Role()).Own.Node, nil, items.QuantityOf(item), 0)
+	}
+	ag.idle = idle
+}

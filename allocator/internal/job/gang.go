@@ -1,0 +1,118 @@
+package job
+
+import (
+	"slices"
+	"time"
+
+	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/items"
+	"github.com/allot/allot/resources"
+)
+
+// An elastic gang's group, which has the request's id as its name, says whether it still runs.
+
+// runsGang reports whether tasks of the elastic gang with that id run, and are to stay.
+func runsGang(fw *books.Framework, id string) bool {
+	g := fw.Group(id)
+	return g != nil && g.IsStaying() && g.MinCount() > 0
+}
+
+// GrowingFrom returns the request that would add to the group of a task, or nil.
+func (all *Requests) GrowingFrom(al *books.Allocation) *Request {
+	if r := all.Get(al.Seat.Framework, al.Group().Name()); r != nil && r.IsElastic() && r.HasLaunched() {
+		return r
+	}
+	return nil
+}
+
+// AwaitsFirstLaunch reports whether an elastic gang has offers of an earlier cycle, and has launched nothing.
+// It must not grow meanwhile: were those offers lost and a later one launched, it would run below its minimum.
+func (r *Request) AwaitsFirstLaunch() bool {
+	if !r.IsGrowing() || r.HasLaunched() {
+		return false
+	}
+	return slices.ContainsFunc(r.offers, func(id uint64) bool {
+		o := r.all.books.Offers.Get(id)
+		return o != nil && !o.IsNew()
+	})
+}
+
+// timeLeft returns the time limit of a task that starts now. That of an elastic gang is the whole job's, so growing does not prolong it.
+func (r *Request) timeLeft() time.Duration {
+	if r.TimeLimit == 0 || !r.IsElastic() {
+		return r.TimeLimit
+	}
+	left := r.TimeLimit
+	if g := r.Seat.Framework.Group(r.ID); g != nil {
+		for al := range g.Members() {
+			if al.Recalled() == 0 {
+				left = min(left, al.End()-r.all.books.Now())
+			}
+		}
+	}
+	return max(left, 1) // as zero would be none
+}
+
+// LentToGang returns the reservations that a growing gang has borrowed so far.
+func (r *Request) LentToGang() (lent resources.Resources) {
+	if g := r.Seat.Framework.Group(r.ID); g != nil && r.IsGrowing() {
+		for al := range g.Members() {
+			lent = lent.Add(al.Borrowed().Filter(items.IsReserved))
+		}
+	}
+	return lent
+}
+
+// setPredecessorAside is for a gang that is about to form a group with its request's id as the name. An earlier
+// gang with that id may still run, or be on its way out. That one's group is renamed, so that neither ends with the other.
+func (r *Request) setPredecessorAside() {
+	g := r.Seat.Framework.Group(r.ID)
+	if g == nil {
+		return
+	}
+	for al := range g.Members() {
+		if al.Start() <= r.Arrived {
+			r.Seat.Framework.SetGroupAside(g)
+			return
+		}
+	}
+}
+
+func (all *Requests) noteIfBroken(r *Request) {
+	if r.IsBroken() && !r.isToBeWithdrawn {
+		r.isToBeWithdrawn = true
+		all.broken = append(all.broken, r)
+	}
+}
+
+// WithdrawBrokenGangs rescinds the other offers of the gangs that have lost one.
+func (all *Requests) WithdrawBrokenGangs() {
+	for len(all.broken) > 0 {
+		var rest []*books.Offer
+		for _, r := range all.broken {
+			r.isToBeWithdrawn = false
+			for _, id := range r.offers {
+				if o := all.books.Offers.Get(id); o != nil && !r.isCancelled && !r.HasLaunched() {
+					rest = append(rest, o)
+				}
+			}
+		}
+		all.broken = nil
+		rest = slices.Compact(books.SortOffers(rest))
+		for _, o := range rest {
+			all.withdrawn = append(all.withdrawn, o.ID)
+		}
+		books.RescindAll(rest, books.GangWithdrawn)
+		slices.Sort(all.withdrawn)
+	}
+}
+
+// WasWithdrawn reports whether an offer has gone with its gang since ForgetWithdrawn.
+// A framework that turns down a gang's offers one by one does no wrong, though the first takes the rest along.
+func (all *Requests) WasWithdrawn(offer uint64) bool {
+	_, found := slices.BinarySearch(all.withdrawn, offer)
+	return found
+}
+
+// ForgetWithdrawn is for the start of each cycle.
+func (all *Requests) ForgetWithdrawn() { all.withdrawn = nil }

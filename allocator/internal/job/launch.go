@@ -1,0 +1,129 @@
+package job
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/check"
+	"github.com/allot/allot/allocator/internal/list"
+)
+
+// This file finds the placement that each launch of an accept fills, and gives the launch the terms of that request.
+
+// PlacementsOf returns those of some offers.
+func PlacementsOf(accepted []*books.Offer) (open []*books.Placement) {
+	for _, o := range accepted {
+		for i := range o.Placements() {
+			open = append(open, &o.Placements()[i])
+		}
+	}
+	return open
+}
+
+// Match finds each launch its placement, if any is left: one of the request that it names, if it does.
+// Among those it gets one that equals it, or else the smallest that contains it, or else the first.
+func Match(accepted []*books.Offer, launches []books.Launch) error {
+	open := PlacementsOf(accepted)
+	if len(open) == 0 {
+		return checkMatched(launches)
+	}
+	type picker func([]*books.Placement, *books.Launch) int
+	// Those that say more go first, so that a vaguer launch cannot take their placements.
+	for _, isNamed := range [...]bool{true, false} {
+		for _, pick := range [...]picker{firstEqual, smallestContaining, firstOfRequest} {
+			for i := range launches {
+				l := &launches[i]
+				if l.Placement != nil || (l.Request != "") != isNamed {
+					continue
+				}
+				if at := pick(open, l); at >= 0 {
+					l.Placement = open[at]
+					open = list.Without(open, at)
+				}
+			}
+		}
+	}
+	return checkMatched(launches)
+}
+
+func checkMatched(launches []books.Launch) error {
+	for i := range launches {
+		l := &launches[i]
+		if l.Request != "" && l.Placement == nil {
+			return fmt.Errorf("launch %q: %w %.80q: the offer has no placement left for it",
+				l.ID, check.ErrUnknownRequest, l.Request)
+		}
+		if l.Placement == nil || l.Group == "" {
+			continue
+		}
+		if r := Of(l.Placement); r.IsElastic() && l.Group != r.ID {
+			return check.Invalidf("launch",
+				"%q is of the elastic gang %q, so its Group must be that or empty, not %.80q", l.ID, r.ID, l.Group)
+		}
+	}
+	return nil
+}
+
+func mayServe(placed *books.Placement, l *books.Launch) bool {
+	return l.Request == "" || l.Request == Of(placed).ID
+}
+
+func firstOfRequest(open []*books.Placement, l *books.Launch) int {
+	return slices.IndexFunc(open, func(placed *books.Placement) bool { return mayServe(placed, l) })
+}
+
+func firstEqual(open []*books.Placement, l *books.Launch) int {
+	return slices.IndexFunc(open, func(placed *books.Placement) bool {
+		return mayServe(placed, l) && placed.Resources.Equal(l.Resources)
+	})
+}
+
+// smallestContaining goes by amounts, so that a launch may take other ports of the offer than its placement has.
+func smallestContaining(open []*books.Placement, l *books.Launch) int {
+	best, bestSize := -1, 0.0
+	counts := l.Resources.Counts()
+	for i, placed := range open {
+		has := placed.Resources.Counts()
+		if !mayServe(placed, l) || !has.Contains(counts) {
+			continue
+		}
+		size := 0.0
+		for name, amount := range has.All() {
+			size += float64(amount) / float64(cmp.Or(counts.Get(name), 1))
+		}
+		if best < 0 || size < bestSize {
+			best, bestSize = i, size
+		}
+	}
+	return best
+}
+
+// Complete marks the placements of matched launches as launched, and gives each launch what it takes from its request.
+func Complete(launches []books.Launch) {
+	for i := range launches {
+		if l := &launches[i]; l.Placement != nil {
+			Of(l.Placement).complete(l)
+		}
+	}
+}
+
+func (r *Request) complete(l *books.Launch) {
+	l.Placement.IsLaunched = true
+	if !r.isCancelled && (!r.Gang || !r.HasLaunched()) { // a gang has one run time, however many tasks
+		l.Likeness = r.likeness()
+	}
+	// A gang with a MaxAway has said that it can go on without some of its tasks.
+	isEvictedWhole := r.Gang && r.MaxAway == 0 && r.all.books.Settings.Preempts()
+	if r.IsElastic() || isEvictedWhole && l.Group == "" {
+		if !r.HasLaunched() {
+			r.setPredecessorAside()
+		}
+		l.Group = r.ID
+	}
+	r.Launch()
+	terms := r.Terms
+	terms.TimeLimit = r.timeLeft()
+	l.Terms = l.Or(terms)
+}

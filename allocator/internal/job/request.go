@@ -1,0 +1,192 @@
+package job
+
+import (
+	"slices"
+	"time"
+
+	"github.com/allot/allot/allocator/internal/amounts"
+	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/deadline"
+	"github.com/allot/allot/allocator/internal/index"
+	"github.com/allot/allot/allocator/internal/ledger"
+	"github.com/allot/allot/allocator/internal/list"
+	"github.com/allot/allot/allocator/internal/obstacle"
+	"github.com/allot/allot/allocator/internal/place"
+	"github.com/allot/allot/allocator/internal/queue"
+	"github.com/allot/allot/allocator/internal/tree"
+	"github.com/allot/allot/internal/vector"
+	"github.com/allot/allot/resources"
+)
+
+// Request is the tasks that a seat has asked for under one id.
+type Request struct {
+	Spec
+	Job
+	Seat *books.Seat
+	// Number is zero once the request is no longer kept.
+	Number index.Number
+	Size   place.Size
+	// Class is nil without constraints.
+	Class *queue.Class[*Request]
+
+	all             *Requests
+	isCancelled     bool
+	onSeat, inClass list.Link[*Request]
+	set             *Set // nil unless it has one
+	inSets          []list.Link[*Request]
+	// These are for a gang: the offers that it is in, and whether it is listed as broken.
+	offers          []uint64
+	isToBeWithdrawn bool
+}
+
+// Of returns the request that a placement is for.
+func Of(placed *books.Placement) *Request { return placed.Request.(*Request) }
+
+// Key implements books.Request.
+func (r *Request) Key() string { return r.ID }
+
+// Role returns that of its seat.
+func (r *Request) Role() *books.Role { return r.Seat.Role }
+
+// IsCancelled reports whether it has been withdrawn or replaced. It may still have tasks on offer.
+func (r *Request) IsCancelled() bool { return r.isCancelled }
+
+// Order returns its place among its seat's requests.
+func (r *Request) Order() tree.Key { return r.Job.Key(r.Priority) }
+
+// IsAheadOf compares two requests of one seat.
+func (r *Request) IsAheadOf(other *Request) bool {
+	mine, theirs := r.Order(), other.Order()
+	return mine.Before(&theirs)
+}
+
+// Limit returns the longest that each task runs, or deadline.Never.
+func (r *Request) Limit() time.Duration { return deadline.OrNever(r.TimeLimit) }
+
+// HasSameTasks reports whether two requests are of one seat, and differ at most in their priority and count.
+func (r *Request) HasSameTasks(other *Request) bool {
+	if r.Seat != other.Seat || !r.hasSameNeeds(&other.Spec) {
+		return false
+	}
+	terms := other.Terms
+	terms.Priority = r.Priority
+	goToSamePlaces := r.Constraints.Equal(other.Constraints) && slices.Equal(r.Rules, other.Rules)
+	areOfSameKind := r.Gang == other.Gang && r.Revocable == other.Revocable && r.Kind == other.Kind
+	return r.Terms == terms && goToSamePlaces && areOfSameKind
+}
+
+// NeedsAllOf reports whether r cannot start wherever other cannot.
+func (r *Request) NeedsAllOf(other *Request) bool {
+	hasNoMoreAgents := r.Seat == other.Seat && r.Class == other.Class && len(other.Rules) == 0
+	return hasNoMoreAgents && r.AtOnce() >= other.AtOnce() && r.hasSameNeeds(&other.Spec)
+}
+
+// TakesRevocable reports whether it may run on revocable resources.
+func (r *Request) TakesRevocable() bool {
+	return r.Revocable && r.Seat.Subscription().Capabilities.Has(books.Revocable)
+}
+
+// IsRecallable reports whether its tasks will be, and so may borrow.
+func (r *Request) IsRecallable() bool { return r.Revocable && r.Seat.Subscription().MayBorrow }
+
+// Reach returns what the budget of its tasks may draw on.
+func (r *Request) Reach() ledger.Reach {
+	if r.IsRecallable() {
+		return ledger.Borrowing
+	}
+	return ledger.Firm
+}
+
+// Task returns what each of its tasks needs, with or without revocable resources.
+func (r *Request) Task(revocable bool) place.Task {
+	isUnmixed := revocable && r.all.books.Settings.StrictOperations
+	return place.Task{Shape: r.Shape, Revocable: revocable, Exact: r.Exact, Models: r.Models, Unmixed: isUnmixed}
+}
+
+// BorrowingTask is Task with all that it could ever have: others' reservations too, if it is recallable.
+func (r *Request) BorrowingTask(revocable bool) place.Task {
+	task := r.Task(revocable)
+	if r.IsRecallable() {
+		task.Borrower, task.Unmixed = r.Role().Name, r.all.books.Settings.StrictOperations
+	}
+	return task
+}
+
+// Charge returns what its next start costs in quota, if it takes no reservations.
+func (r *Request) Charge() resources.Quantities {
+	shape := r.Shape
+	if !r.Exact.IsEmpty() {
+		shape = shape.Sub(r.Exact.Counts()) // none of which is plain
+	}
+	return r.all.books.Totals.ScalarsOf(shape).Times(r.AtOnce())
+}
+
+// Model returns something under quota's name for the one model that it takes, or else nothing.
+func (r *Request) Model() (model resources.Quantities) {
+	if len(r.Models) != 1 {
+		return model
+	}
+	for name := range r.Shape.All() {
+		counted := vector.ModelName(name, r.Models[0])
+		model = model.With(counted, min(r.all.books.Totals.Firm().Get(counted), 1))
+	}
+	return model
+}
+
+// Claim is Charge for asking whether a guarantee covers it, which may depend on the model.
+func (r *Request) Claim() resources.Quantities { return amounts.OfModels(r.Charge(), r.Model()) }
+
+// Allows reports whether the constraints of the request and its seat let it run on an agent.
+func (r *Request) Allows(ag *books.Agent) bool {
+	return r.Seat.Admits(ag) == obstacle.None && (r.Class == nil || r.Constraints.Allows(*ag.Site()))
+}
+
+// AgentsIn returns the agents of an index, less some that its constraints rule out.
+func (r *Request) AgentsIn(agents *place.Index[*books.Agent]) place.Agents[*books.Agent] {
+	if r.Class != nil && r.Class.Anchor.On != "" {
+		return agents.Where(r.Class.Anchor.On, r.Class.Anchor.Value)
+	}
+	return agents.All()
+}
+
+// AllowedAmong returns the agents on which a task of need may fit and its constraints hold, in order.
+func (r *Request) AllowedAmong(agents place.Agents[*books.Agent], need *place.Need) (allowed []*books.Agent) {
+	agents.Each(need, r.all.books.Now(), 0, func(ag *books.Agent) bool {
+		if r.Allows(ag) {
+			allowed = append(allowed, ag)
+		}
+		return true
+	})
+	return allowed
+}
+
+// Place puts one of its tasks in an offer. The caller sees to how many still wait.
+func (r *Request) Place(o *books.Offer, placed books.Placement) {
+	placed.Request = r
+	r.Offer()
+	o.Place(placed)
+	r.set.count(o.Agent, offeredTask, +1)
+	if r.Gang && (len(r.offers) == 0 || r.offers[len(r.offers)-1] != o.ID) {
+		r.offers = append(r.offers, o.ID)
+	}
+}
+
+// Unplace is for a task whose offer on an agent has ended. It reports whether the task must wait again.
+func (r *Request) Unplace(ag *books.Agent, placed *books.Placement) (mustWait bool) {
+	r.EndOffer()
+	r.set.count(ag, offeredTask, -1)
+	if r.OnOffer() == 0 {
+		r.offers = nil
+	}
+	switch {
+	case r.isCancelled && !placed.IsLaunched:
+		r.set.countAway(-1)
+	case r.isCancelled:
+	case !placed.IsLaunched:
+		r.all.noteIfBroken(r)
+		return true
+	case r.Unlaunched() == 0:
+		r.all.forget(r)
+	}
+	return false
+}

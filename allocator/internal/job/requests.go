@@ -1,0 +1,199 @@
+package job
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/check"
+	"github.com/allot/allot/allocator/internal/index"
+	"github.com/allot/allot/allocator/internal/list"
+	"github.com/allot/allot/allocator/internal/mix"
+	"github.com/allot/allot/allocator/internal/place"
+	"github.com/allot/allot/allocator/internal/queue"
+	"github.com/allot/allot/resources"
+)
+
+// Requests is all that are kept, with their sets. Make one with [NewRequests].
+type Requests struct {
+	Numbers index.Numbers
+	// Classes sorts them by their constraints.
+	Classes queue.Classes[*Request]
+	Sets    Sets
+
+	books      *books.Books
+	byID       index.Map[owned, Request]
+	ofSeat     index.Beside[list.List[*Request]]
+	lastSerial uint64
+	runTimes   queue.RunTimes
+	// broken has the gangs that have lost an offer in this event, and withdrawn
+	// the offers that have gone with their gangs since the last cycle.
+	broken    []*Request
+	withdrawn []uint64
+	// hasPriorities says that some request or task has had a priority other than zero, or was of an elastic gang.
+	hasPriorities bool
+}
+
+// owned is a name among those of one framework.
+type owned struct {
+	framework *books.Framework
+	name      string
+}
+
+// NewRequests returns none.
+func NewRequests(b *books.Books) *Requests {
+	all := &Requests{books: b, Sets: Sets{books: b}}
+	all.ofSeat.Follow(&b.Roles.Standings)
+	return all
+}
+
+// Get returns a framework's request, or nil.
+func (all *Requests) Get(fw *books.Framework, id string) *Request { return all.byID.Get(owned{fw, id}) }
+
+// Find is Get by the framework's id, with an error for what is not there.
+func (all *Requests) Find(framework, id string) (*Request, error) {
+	fw, err := all.books.Frameworks.Find(framework)
+	if err != nil {
+		return nil, err
+	}
+	if r := all.Get(fw, id); r != nil {
+		return r, nil
+	}
+	return nil, fmt.Errorf("%w %.80q of framework %q", check.ErrUnknownRequest, id, fw.ID)
+}
+
+// Values yields them in no fixed order.
+func (all *Requests) Values() iter.Seq[*Request] { return all.byID.Values() }
+
+// OfSeat yields those of a seat, newest first.
+func (all *Requests) OfSeat(st *books.Seat) iter.Seq[*Request] { return all.ofSeat.At(st.Number).All() }
+
+// OfFramework returns those of a framework, in no fixed order.
+func (all *Requests) OfFramework(fw *books.Framework) (found []*Request) {
+	for st := range fw.Seats() {
+		found = slices.AppendSeq(found, all.OfSeat(st))
+	}
+	return found
+}
+
+// SortByArrival sorts in place. It reads nothing that changes.
+func SortByArrival(requests []*Request) []*Request {
+	slices.SortFunc(requests, func(a, b *Request) int { return cmp.Compare(a.Serial, b.Serial) })
+	return requests
+}
+
+// New returns a request with no age and no tasks, from a spec that has been taken in. Keep must follow.
+func (all *Requests) New(spec *Spec, st *books.Seat) *Request {
+	r := all.unkept(spec, st, spec.MinCount > 0 && runsGang(st.Framework, spec.ID))
+	r.Number = all.Numbers.Take()
+	return r
+}
+
+func (all *Requests) unkept(spec *Spec, st *books.Seat, hasLaunched bool) *Request {
+	return &Request{Spec: *spec, Job: New(spec.Gang, spec.MinCount, hasLaunched), Seat: st, all: all}
+}
+
+// Imagine returns a request for one task of a shape, to ask where that would fit. It is not kept.
+func (all *Requests) Imagine(shape resources.Quantities, st *books.Seat) *Request {
+	r := all.unkept(&Spec{Shape: shape}, st, false)
+	r.Size = place.SizeOf(shape)
+	return r
+}
+
+// SetAge gives a request that has just come its place in line.
+func (all *Requests) SetAge(r *Request) {
+	all.lastSerial++
+	r.Age = Age{Serial: all.lastSerial, Arrived: all.books.Now()}
+	if all.books.Settings.ShortestFirst {
+		size := r.Shape.Times(r.LeastCount()).DominantShare(all.books.Order.Total())
+		r.Delay = queue.Delay(all.runTimes.Expect(r.likeness(), r.TimeLimit), size)
+	}
+}
+
+// likeness returns zero if no run times are learnt.
+func (r *Request) likeness() queue.Likeness {
+	if !r.all.books.Settings.ShortestFirst {
+		return 0
+	}
+	owner := mix.Pair(mix.Text(r.Seat.Framework.ID), mix.Text(r.Role().Name))
+	work := mix.Pair(mix.Text(r.Kind), uint64(r.TimeLimit))
+	return queue.Likeness(max(mix.Pair(owner, work), 1))
+}
+
+// Keep adds a new request, whose id must not be in use.
+func (all *Requests) Keep(r *Request) {
+	task := r.Task(false)
+	r.Size = task.Size()
+	all.notePriority(&r.Terms)
+	all.byID.Put(owned{r.Seat.Framework, r.ID}, r)
+	all.ofSeat.At(r.Seat.Number).Push(&r.onSeat, r)
+	all.Sets.join(r)
+	if !r.Constraints.IsEmpty() {
+		r.Class = all.Classes.Join(&r.inClass, r, r.Constraints)
+	}
+}
+
+// Cancel is for a request that has no more tasks waiting. Those on offer stay there.
+func (all *Requests) Cancel(r *Request) {
+	r.isCancelled = true
+	all.forget(r)
+}
+
+func (all *Requests) forget(r *Request) {
+	all.byID.Delete(owned{r.Seat.Framework, r.ID})
+	r.onSeat.Remove()
+	all.Sets.leave(r)
+	if r.Class != nil {
+		all.Classes.Leave(&r.inClass, r.Class)
+	}
+	all.Numbers.GiveBack(&r.Number)
+}
+
+// HasPriorities reports false if no task could ever outrank another of its role.
+func (all *Requests) HasPriorities() bool { return all.hasPriorities }
+
+func (all *Requests) notePriority(terms *books.Terms) {
+	all.hasPriorities = all.hasPriorities || terms.Priority != 0 || terms.MinCount > 0
+}
+
+// TaskLaunched must be told of each new allocation.
+func (all *Requests) TaskLaunched(al *books.Allocation) {
+	all.notePriority(al.Terms())
+	if name := al.Terms().Set; name != "" {
+		set := all.Sets.named(al.Seat.Framework, name)
+		set.count(al.Agent, countOf(0), +1)
+		set.countAway(-1)
+	}
+}
+
+// TaskUpdated must be told of each that the host has changed.
+func (all *Requests) TaskUpdated(al *books.Allocation) {
+	all.notePriority(al.Terms())
+	all.Sets.Of(al).Touch() // a drain may now take it
+}
+
+// RecallChanged must be told of each change to why one is recalled.
+func (all *Requests) RecallChanged(al *books.Allocation, was books.Cause) {
+	set := all.Sets.Of(al)
+	set.countAway(al.Recalled().Leaving() - was.Leaving())
+	set.count(al.Agent, countOf(was), -1)
+	set.count(al.Agent, countOf(al.Recalled()), +1)
+}
+
+// TaskEnding must be told of each that ends: for a cause, or with none if the host has ended it.
+func (all *Requests) TaskEnding(al *books.Allocation, cause books.Cause) {
+	ranItsCourse := cause == 0 && (al.Recalled() == 0 || al.Recalled() == books.OutOfTime)
+	if ranItsCourse && al.Likeness() != 0 {
+		all.runTimes.Learn(al.Likeness(), all.books.Now()-al.Start())
+	}
+	set := all.Sets.Of(al)
+	if set == nil {
+		return
+	}
+	if cause != 0 && al.Recalled() == 0 {
+		set.countAway(+1)
+	}
+	set.count(al.Agent, countOf(al.Recalled()), -1)
+}

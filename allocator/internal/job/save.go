@@ -1,0 +1,140 @@
+package job
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/check"
+	"github.com/allot/allot/allocator/internal/queue"
+	"github.com/allot/allot/resources"
+)
+
+// Image is what the package keeps beside the requests themselves. Package snapshot has the format of all images.
+type Image struct {
+	LastSerial uint64
+	Withdrawn  []uint64
+	RunTimes   []queue.RunTime
+	Sets       []SetImage
+}
+
+// SetImage is a set with tasks that are away. All else about sets follows from their tasks.
+type SetImage struct {
+	Framework, Name string
+	Away            int
+}
+
+// Save returns that image.
+func (all *Requests) Save() Image {
+	im := Image{LastSerial: all.lastSerial, Withdrawn: slices.Clone(all.withdrawn), RunTimes: all.runTimes.All()}
+	for s := range all.Sets.byName.Values() {
+		if s.away > 0 {
+			im.Sets = append(im.Sets, SetImage{s.framework.ID, s.name, s.away})
+		}
+	}
+	slices.SortFunc(im.Sets, func(a, b SetImage) int {
+		return cmp.Or(cmp.Compare(a.Framework, b.Framework), cmp.Compare(a.Name, b.Name))
+	})
+	return im
+}
+
+// Restore must come after all requests and tasks, each of which has counted itself as a replacement in its set.
+func (all *Requests) Restore(im *Image) error {
+	if im.LastSerial > check.MaxCounter || !slices.IsSorted(im.Withdrawn) {
+		return errors.New("the counters of requests are out of range")
+	}
+	all.lastSerial, all.withdrawn = im.LastSerial, im.Withdrawn
+	for _, learnt := range im.RunTimes {
+		all.runTimes.Learn(learnt.Of, learnt.Expected)
+	}
+	for r := range all.Values() {
+		if r.Unlaunched() == 0 {
+			return errors.New("a request has no tasks")
+		}
+	}
+	for _, s := range all.Sets.touched {
+		s.away, s.moves = 0, nil
+	}
+	all.Sets.touched = nil
+	for _, saved := range im.Sets {
+		s := all.Sets.byName.Get(owned{all.books.Frameworks.Get(saved.Framework), saved.Name})
+		if s == nil || saved.Away < 0 || saved.Away > 1<<40 {
+			return fmt.Errorf("set %.80q of framework %.80q cannot have %d tasks away", saved.Name, saved.Framework, saved.Away)
+		}
+		s.away = saved.Away
+	}
+	return nil
+}
+
+// RequestImage is a request. Its Count is the tasks that wait.
+type RequestImage struct {
+	Spec
+	Age
+	Role        string
+	HasLaunched bool
+}
+
+// Save returns its image.
+func (r *Request) Save() RequestImage {
+	im := RequestImage{Spec: r.AsGiven(), Age: r.Age, Role: r.Role().Name, HasLaunched: r.HasLaunched()}
+	im.Count = r.Waiting()
+	return im
+}
+
+// RestoreRequest keeps a request of a framework, with no tasks yet. The caller checks that its serial is its own.
+func (all *Requests) RestoreRequest(fw *books.Framework, im *RequestImage) (*Request, error) {
+	st, err := fw.FindSeat(im.Role)
+	if err != nil {
+		return nil, err
+	}
+	spec := im.Spec
+	if err := spec.validate(st); err != nil {
+		return nil, err
+	}
+	if im.Arrived < 0 || all.Get(fw, im.ID) != nil {
+		return nil, fmt.Errorf("request %q is given twice, or is out of order", im.ID)
+	}
+	spec.normalize()
+	r := all.unkept(&spec, st, im.HasLaunched)
+	r.Number, r.Age = all.Numbers.Take(), im.Age
+	all.Keep(r)
+	return r, nil
+}
+
+// PlacementImage is a task on offer.
+type PlacementImage struct {
+	Request                             string
+	Resources                           resources.Resources
+	IsCancelled, IsBought, IsRecallable bool
+	// Terms and IsGang are what a launch takes from a request that has been cancelled, and so has no image.
+	Terms  books.Terms
+	IsGang bool
+}
+
+// SavePlacement returns the image of one.
+func SavePlacement(placed books.Placement) PlacementImage {
+	r := Of(&placed)
+	return PlacementImage{r.ID, placed.Resources, r.isCancelled, placed.IsBought, placed.IsRecallable, r.Terms, r.Gang}
+}
+
+// RequestOf returns the request that a stored placement of a seat is for.
+func (all *Requests) RequestOf(im *PlacementImage, st *books.Seat) (*Request, error) {
+	if !im.IsCancelled {
+		if r := all.Get(st.Framework, im.Request); r != nil && r.Seat == st {
+			return r, nil
+		}
+		return nil, fmt.Errorf("%w %.80q", check.ErrUnknownRequest, im.Request)
+	}
+	r := all.unkept(&Spec{ID: im.Request, Gang: im.IsGang, Terms: im.Terms}, st, false)
+	r.isCancelled = true
+	isNegative := r.TimeLimit < 0 || r.MinCount < 0 || r.MaxAway < 0
+	if isNegative || r.MaxAway > 0 && r.Set == "" {
+		return nil, fmt.Errorf("request %.80q has a limit or a count that is out of range", r.ID)
+	}
+	if r.Set != "" {
+		r.set = all.Sets.named(st.Framework, r.Set)
+	}
+	return r, nil
+}

@@ -1,0 +1,123 @@
+// Package machine puts the allocator's parts together into one deterministic state machine. It knows nothing of locks,
+// goroutines or the wall clock. It owns no state: it says in what order the parts act, and who hears of each change.
+//
+// Invariant: each event, refused or not, ends with [Machine.EndEvent].
+package machine
+
+import (
+	"time"
+
+	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/check"
+	"github.com/allot/allot/allocator/internal/claim"
+	"github.com/allot/allot/allocator/internal/deadline"
+	"github.com/allot/allot/allocator/internal/job"
+	"github.com/allot/allot/allocator/internal/offers"
+	"github.com/allot/allot/allocator/internal/planner"
+	"github.com/allot/allot/allocator/internal/reclaim"
+	"github.com/allot/allot/allocator/internal/restraint"
+	"github.com/allot/allot/allocator/internal/timeline"
+)
+
+// Machine is the parts of one allocator. Make one with [New].
+type Machine struct {
+	Books     *books.Books
+	Requests  *job.Requests
+	Restraint *restraint.Restraint
+	Planner   *planner.Planner
+	Plans     *timeline.Timeline
+	Reclaimer *reclaim.Reclaimer
+	Cycle     *offers.Cycle
+	Claims    *claim.Desk
+}
+
+// New returns a machine with no agents and no frameworks.
+func New(settings books.Settings, policy planner.Policy, notifier books.Notifier) *Machine {
+	m := &Machine{}
+	m.Books = books.New(settings, (*wiring)(m), notifier)
+	m.Requests = job.NewRequests(m.Books)
+	m.Restraint = restraint.New(m.Books)
+	m.Planner = planner.New(m.Books, m.Requests, m.Restraint, (*wiring)(m))
+	m.Planner.Policy = policy
+	m.Plans = m.Planner.Plans
+	m.Reclaimer = reclaim.New(m.Books, m.Requests, m.Restraint, m.Planner)
+	m.Cycle = offers.New(m.Books, m.Planner)
+	m.Claims = claim.New(m.Books, m.Planner)
+	return m
+}
+
+// EndEvent does what waits for the end of each event.
+func (m *Machine) EndEvent() {
+	m.Planner.Tidy()
+	m.Reclaimer.PlanLook()
+	m.Books.Sweep()
+}
+
+// Advance moves the clock, and does what has come due.
+func (m *Machine) Advance(by time.Duration) error {
+	since := m.Books.Now()
+	if err := m.Books.Advance(by); err != nil {
+		return err
+	}
+	m.Plans.Review(m.Planner.Holds.Review)
+	m.Reclaimer.LookIfDue(since)
+	return nil
+}
+
+// NextDue returns when there is next something to do: zero if a cycle is due at once, and deadline.Never if nothing is.
+func (m *Machine) NextDue() time.Duration {
+	b := m.Books
+	switch {
+	case !m.hasWork():
+		return b.NextAlarm()
+	case b.Work.Changed:
+		return 0
+	}
+	return min(b.NextAlarm(), deadline.After(b.LastCycleAt(), b.Settings.Interval))
+}
+
+// hasWork reports false if a cycle would change nothing.
+func (m *Machine) hasWork() bool {
+	b := m.Books
+	if !b.Admission.IsOpen() || b.Work == (books.Work{}) {
+		return false
+	}
+	mayDoMoreThanOffer := b.MayOweInverseOffers() || b.Lending.IsAnyOut()
+	return mayDoMoreThanOffer || m.Planner.IsWaiting() || m.Cycle.MayVisit()
+}
+
+// BeginCycle reports whether the cycle has anything to do. If it has, RunCycle and Books.DealOffers follow. Books.EndCycle always does.
+func (m *Machine) BeginCycle() (hasWork bool) {
+	m.Requests.ForgetWithdrawn()
+	return m.hasWork()
+}
+
+// RunCycle is the allocation cycle. docs/internals.md explains its steps.
+func (m *Machine) RunCycle() {
+	b := m.Books
+	offers.TakeBackLoans(b)
+	m.Planner.Prepare(m.Reclaimer.RecallLoans)
+	lastPlan := m.Plans.LastSerial()
+	m.Cycle.Run()
+	m.Planner.Finish()
+	if m.Plans.LastSerial() != lastPlan && b.Lending.IsAnyOut() {
+		b.Work.Leftover = true // a request that has just got a hold has quota kept, and may now have loans recalled
+	}
+	b.MakeInverseOffers()
+}
+
+// AdoptSettings is for a machine that has been restored under other settings than it was saved with.
+func (m *Machine) AdoptSettings(wasLendingIdle bool) {
+	m.Planner.Holds.EndUnwanted(wasLendingIdle)
+	m.EndEvent()
+}
+
+// Audit has each part work its figures out from scratch, and returns an error for each that it has wrong.
+func (m *Machine) Audit() error {
+	var report check.Audit
+	m.Books.Audit(&report)
+	m.Requests.Audit(&report)
+	m.Plans.Audit(&report)
+	m.Planner.Audit(&report)
+	return report.Err()
+}

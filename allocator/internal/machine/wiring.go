@@ -1,0 +1,125 @@
+package machine
+
+import (
+	"github.com/allot/allot/allocator/internal/books"
+)
+
+// wiring passes each change of the books on to the parts that keep something up to date by it.
+// It implements books.Watcher, which says when each method is called, and planner.Waker.
+type wiring Machine
+
+// Agents.
+
+func (w *wiring) AgentAdded(ag *books.Agent) { w.Cycle.AgentAdded(ag) }
+
+func (w *wiring) AgentRemoved(ag *books.Agent) { w.Cycle.AgentRemoved(ag) }
+
+func (w *wiring) ActivityChanged(ag *books.Agent) {
+	w.Cycle.WakeAgent(ag)
+	w.Planner.AgentRedescribed(ag)
+}
+
+func (w *wiring) SiteChanged(ag *books.Agent) {
+	w.Requests.Sets.SiteChanged(ag)
+	w.Planner.AgentRedescribed(ag)
+}
+
+func (w *wiring) TotalChanged(change books.TotalChange) {
+	w.Cycle.TotalChanged(&change)
+	w.Planner.TotalChanged(&change)
+}
+
+func (w *wiring) FreeChanged(ag *books.Agent) {
+	w.Planner.AgentChanged(ag)
+	w.Cycle.WakeAgent(ag)
+}
+
+func (w *wiring) Freed(held *books.Booking) {
+	w.Cycle.Refunded(held.Seat.Role)
+	w.Planner.AgentFreed(held.Agent)
+}
+
+func (w *wiring) RefusalEnded(ag *books.Agent, wasFilter bool) {
+	if wasFilter {
+		w.Planner.AgentFreed(ag)
+	}
+	w.Cycle.WakeAgent(ag)
+}
+
+// Roles.
+
+func (w *wiring) RoleAdded(r *books.Role) { w.Planner.RoleAdded(r) }
+
+func (w *wiring) RoleDropped(r *books.Role) {
+	w.Cycle.RoleDropped(r)
+	w.Restraint.RoleDropped(r)
+}
+
+func (w *wiring) QuotaChanged(r *books.Role, isFirstOrLast bool) {
+	w.Cycle.QuotaChanged(r, isFirstOrLast)
+	w.Planner.QuotaChanged(r, isFirstOrLast)
+}
+
+func (w *wiring) WeightChanged() { w.Restraint.ForgetChurn() }
+
+func (w *wiring) PastAged() { w.Planner.Lines.Reorder() }
+
+// Seats.
+
+func (w *wiring) Subscribed(st *books.Seat, earlier *books.Subscription) {
+	w.Cycle.Subscribed(st.Subscription(), earlier)
+	if !st.Subscription().OnRequest {
+		w.Planner.CancelAllOf(st)
+	}
+	w.Planner.SeatChanged(st)
+}
+
+func (w *wiring) Unsubscribing(st *books.Seat) {
+	w.Cycle.Unsubscribed(st.Subscription())
+	w.Planner.CancelAllOf(st)
+}
+
+func (w *wiring) AttentionChanged(st *books.Seat) { w.Planner.SeatChanged(st) }
+
+func (w *wiring) ListeningChanged(st *books.Seat) {
+	w.Cycle.ListeningChanged(st)
+	w.Planner.ListeningChanged(st)
+}
+
+func (w *wiring) Revived(st *books.Seat) { w.Restraint.Prove(st.Role) }
+
+func (w *wiring) Used(st *books.Seat) { w.Restraint.ProveByLaunch(st.Role) }
+
+// Offers and allocations.
+
+func (w *wiring) OfferEnded(o *books.Offer, cause books.Cause) { w.Planner.OfferEnded(o, cause) }
+
+func (w *wiring) Launched(al *books.Allocation) { w.Requests.TaskLaunched(al) }
+
+func (w *wiring) Timed(al *books.Allocation) { w.Planner.TaskTimed(al) }
+
+func (w *wiring) Updated(al *books.Allocation) {
+	w.Requests.TaskUpdated(al)
+	w.Planner.TaskUpdated(al)
+}
+
+func (w *wiring) RecallChanged(al *books.Allocation, was books.Cause) {
+	w.Requests.RecallChanged(al, was)
+}
+
+func (w *wiring) LeavingChanged(al *books.Allocation) { w.Planner.AgentChanged(al.Agent) }
+
+func (w *wiring) LastOfGangLeaving(al *books.Allocation) { w.Planner.LastOfGangLeaving(al) }
+
+func (w *wiring) DrainWaitsFor(al *books.Allocation) { w.Requests.Sets.Of(al).Touch() }
+
+func (w *wiring) Ending(al *books.Allocation, cause books.Cause) {
+	w.Requests.TaskEnding(al, cause)
+	w.Planner.TaskEnding(al)
+}
+
+// From the planner to plain offers.
+
+func (w *wiring) WakeAgent(ag *books.Agent) { w.Cycle.WakeAgent(ag) }
+
+func (w *wiring) BudgetsLoosened() { w.Cycle.BudgetsLoosened() }

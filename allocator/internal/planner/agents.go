@@ -1,0 +1,198 @@
+package planner
+
+import (
+	"slices"
+	"time"
+
+	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/choose"
+	"github.com/allot/allot/allocator/internal/deadline"
+	"github.com/allot/allot/allocator/internal/index"
+	"github.com/allot/allot/allocator/internal/job"
+	"github.com/allot/allot/allocator/internal/mix"
+	"github.com/allot/allot/allocator/internal/pack"
+	"github.com/allot/allot/allocator/internal/place"
+	"github.com/allot/allot/allocator/internal/timeline"
+	"github.com/allot/allot/allocator/internal/tree"
+	"github.com/allot/allot/resources"
+)
+
+// agents has the active agents in three indexes. In now they are by what is free, in later by what
+// may come free, and in returning by what a recall of loans could free.
+type agents struct {
+	books            *books.Books
+	plans            *timeline.Timeline
+	now              choose.Chooser[*books.Agent]
+	later, returning place.Index[*books.Agent]
+	views            index.Beside[view]
+}
+
+// view is one agent in the indexes.
+type view struct {
+	now              choose.Member[*books.Agent]
+	later, returning place.Member[*books.Agent]
+	// laterBounds has the prospect as Near, and the whole agent as Far.
+	laterBounds place.Bounds
+	// firstEnd is when the first time limit there ends, as later has last measured it. It is zero if nothing runs.
+	firstEnd time.Duration
+	// consideredIn is the last choice of a hold's agents that has looked at it.
+	consideredIn uint64
+}
+
+func (as *agents) init(b *books.Books, plans *timeline.Timeline) {
+	as.books, as.plans = b, plans
+	as.now.Free.Measure = as.measureNow
+	as.now.Packing.Measure = as.measureRoom
+	as.now.Packs = b.Settings.Packs()
+	as.now.MemberOf = func(ag *books.Agent) *choose.Member[*books.Agent] { return &as.viewOf(ag).now }
+	as.later.Measure = as.measureLater
+	as.returning.Measure = as.measureReturning
+}
+
+func (as *agents) viewOf(ag *books.Agent) *view { return as.views.At(ag.Number) }
+
+// rejoin takes an agent out of the indexes, and puts it in again if it is active.
+func (as *agents) rejoin(ag *books.Agent) {
+	v := as.viewOf(ag)
+	as.now.Leave(&v.now)
+	as.later.Leave(&v.later)
+	as.returning.Leave(&v.returning)
+	if ag.IsActive() {
+		as.now.Join(&v.now, ag, ag.ID, ag.Site())
+		as.later.Join(&v.later, ag, ag.ID, ag.Site())
+		as.returning.Join(&v.returning, ag, ag.ID, ag.Site())
+	}
+}
+
+func (as *agents) changed(ag *books.Agent) {
+	v := as.viewOf(ag)
+	as.now.Changed(&v.now)
+	as.later.Changed(&v.later)
+	as.returning.Changed(&v.returning)
+}
+
+// planEnded is for an agent of such a plan. It may serve another hold, though its room is still kept.
+func (as *agents) planEnded(ag *books.Agent) { as.later.Changed(&as.viewOf(ag).later) }
+
+func (as *agents) setProspect(ag *books.Agent, prospect resources.Resources) {
+	v := as.viewOf(ag)
+	v.laterBounds = place.Bounds{Near: place.SizeOfRoom(prospect), Far: place.SizeOfRoom(ag.Total())}
+	as.later.Changed(&v.later)
+}
+
+// boundsOf returns the most that could fit on an agent now.
+func (as *agents) boundsOf(ag *books.Agent) *place.Bounds { return as.now.BoundsOf(&as.viewOf(ag).now) }
+
+// mayFit reports false if the tasks of need cannot all start now.
+func (as *agents) mayFit(need *place.Need) bool {
+	return as.now.Free.All().MayFit(need, as.books.Now())
+}
+
+// mayFitOn reports false if none can on that agent.
+func (as *agents) mayFitOn(ag *books.Agent, need *place.Need) bool {
+	return as.boundsOf(ag).MayFit(need, as.books.Now())
+}
+
+// measureNow orders agents as the settings say. Near is what any request may take, and Far is with the room that is kept.
+func (as *agents) measureNow(ag *books.Agent, facts *place.Facts) {
+	facts.Bounds = place.Bounds{}
+	if ag.Free().IsEmpty() {
+		return // no search finds it, so it may as well stay where it is
+	}
+	facts.Far = place.SizeOfRoom(ag.Free().Resources)
+	facts.Near = facts.Far
+	if as.plans.KeepsRoomOn(ag) {
+		facts.Near = place.SizeOfRoom(as.plans.OpenToAll(ag))
+	}
+	for _, pt := range as.plans.On(ag) {
+		facts.Until = max(facts.Until, place.HasKeptRoom)
+		if pt.Plan.HasTime() {
+			facts.Until = max(facts.Until, pt.Plan.ReadyAt)
+		}
+	}
+	facts.Major = as.placeInOrder(ag)
+}
+
+func (as *agents) placeInOrder(ag *books.Agent) uint64 {
+	if settings := &as.books.Settings; settings.IsShuffled() {
+		return mix.Pair(settings.Seed, mix.Text(ag.ID))
+	}
+	return ag.Rank()
+}
+
+// measureReturning has what is free, leaving or recallable.
+func (as *agents) measureReturning(ag *books.Agent, facts *place.Facts) {
+	room := place.SizeOfRoom(freeWithout(ag, (*books.Allocation).MayBeRecalled))
+	facts.Bounds = place.Bounds{Near: room, Far: room}
+	facts.Major = as.placeInOrder(ag)
+}
+
+// freeWithout returns what would be free without some allocations, those that are leaving, and the offers that may be recalled.
+func freeWithout(ag *books.Agent, goes func(*books.Allocation) bool) resources.Resources {
+	parts := []resources.Resources{ag.Free().Resources}
+	for o := range ag.Offers() {
+		if o.MayBeRecalled() {
+			parts = append(parts, o.Booked())
+		}
+	}
+	for al := range ag.Allocations() {
+		if al.IsLeaving() || goes(al) {
+			parts = append(parts, al.Booked())
+		}
+	}
+	return resources.Sum(parts...)
+}
+
+// measureLater orders agents by how well they would serve a hold: those that no plan has, then by the
+// first time limit that ends there, then the emptiest.
+func (as *agents) measureLater(ag *books.Agent, facts *place.Facts) {
+	v := as.viewOf(ag)
+	facts.Bounds = v.laterBounds
+	firstEnd := deadline.Never
+	for al := range ag.Allocations() {
+		firstEnd = min(firstEnd, al.End())
+	}
+	if !ag.HasAllocations() {
+		firstEnd = 0
+	}
+	v.firstEnd = max(firstEnd, 0)
+	facts.Major = uint64(v.firstEnd)
+	if slices.ContainsFunc(as.plans.On(ag), func(pt *timeline.Part) bool { return !pt.Plan.HasEnded() }) {
+		facts.Major |= 1 << 63 // beyond any time
+	}
+	total := ag.Total().Counts()
+	facts.Minor = tree.Ordinal(total.Sub(ag.Unallocated().Counts()).DominantShare(total))
+}
+
+// measureRoom gives packing the firm room that is free and not kept.
+func (as *agents) measureRoom(ag *books.Agent, room *pack.Room) {
+	free := ag.Free().Resources
+	for _, pt := range as.plans.On(ag) {
+		free = pt.Room().Leaves(free)
+	}
+	choose.MeasureRoom(free, room)
+}
+
+// learnShape tells packing of a request that is new, not of one that only changes its priority or count.
+func (as *agents) learnShape(r *job.Request) {
+	if packing := &as.now.Packing; as.now.Packs {
+		packing.Learn(pack.Shape{Amounts: r.Shape, Models: r.Models}, r.Count, packing.Agents(), *as.books.Totals.All())
+	}
+}
+
+// repriceIfDue follows each event and each grant to a request. So it is never due
+// between events, and a restored allocator prices at the same moments as the first.
+func (as *agents) repriceIfDue() {
+	packing, all := &as.now.Packing, as.books.Totals.All()
+	if !packing.IsDue(*all) {
+		return
+	}
+	cluster := pack.Cluster{Agents: packing.Agents()}
+	for ag := range as.books.Agents.ByArrival() {
+		if ag.IsActive() {
+			total := ag.Total().Firm().Counts()
+			cluster.Total, cluster.Largest = cluster.Total.Add(total), cluster.Largest.Max(total)
+		}
+	}
+	packing.Reprice(cluster, *all)
+}

@@ -1,0 +1,247 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/allot/allot/allocator/internal/amounts"
+	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/choose"
+	"github.com/allot/allot/allocator/internal/job"
+	"github.com/allot/allot/allocator/internal/ledger"
+	"github.com/allot/allot/allocator/internal/mix"
+	"github.com/allot/allot/allocator/internal/place"
+	"github.com/allot/allot/allocator/internal/timeline"
+	"github.com/allot/allot/resources"
+)
+
+// Round is one way to try the requests of a line.
+type Round struct {
+	Line Line
+	// Borrows is for recallable tasks. They may have the room of particular
+	// owners: their reservations, and what is held for their guarantees.
+	Borrows bool
+	// IgnoresTurns lets a seat have an agent on which it has had its turn.
+	IgnoresTurns bool
+}
+
+// attempt looks for room for a request's next start. It changes nothing but itself, so the cycle and Explain both use it.
+type attempt struct {
+	choose.Start[*books.Agent]
+	planner *Planner
+	round   Round
+	taker   timeline.Taker
+	task    place.Task
+	// plan is the one whose room the spots are in, or nil.
+	plan *timeline.Plan
+	// atBest leaves quota and turns aside, and counts on all that it could borrow.
+	atBest bool
+	// wasTurnedAway says that a turn kept it off an agent.
+	wasTurnedAway bool
+}
+
+// begin readies the attempt for another request, and reports false if the round is not for it.
+func (a *attempt) begin(p *Planner, r *job.Request, in Round) bool {
+	spots := a.Spots[:0]
+	*a = attempt{planner: p, round: in}
+	a.Spots = spots
+	a.taker = timeline.ForRequest(r)
+	a.task = r.Task(in.Line == Revocable)
+	a.Task, a.Tasks = &a.task, r.AtOnce()
+	switch {
+	case r.AwaitsFirstLaunch():
+		return false
+	case in.Borrows:
+		return a.borrow()
+	case in.Line != Guaranteed:
+		return true
+	case !p.Plans.IsAssured(r):
+		return false
+	}
+	a.task.Barred = modelsBeyondGuarantee(r, &p.books.Totals)
+	if p.Plans.EvictingFor(r) > 0 {
+		a.taker.Spares = p.Plans.PatientHold() // which its victims may have been named to spare
+	}
+	return true
+}
+
+// modelsBeyondGuarantee returns the models that a request's guarantee does not cover, as all that is left of it is for others.
+func modelsBeyondGuarantee(r *job.Request, totals *books.Totals) (barred []string) {
+	account := r.Role().Account
+	if !totals.HasDevices() || amounts.Models(account.Unmet()).IsEmpty() {
+		return nil
+	}
+	for model, amount := range amounts.Models(*totals.Firm()).All() {
+		if !account.Covers(amounts.OfModels(r.Charge(), resources.Quantities{}.With(model, amount)), nil) {
+			barred = append(barred, model)
+		}
+	}
+	return barred
+}
+
+// borrow widens the attempt as Round.Borrows says, and reports false if the request cannot have that.
+func (a *attempt) borrow() bool {
+	r := a.taker.Request
+	if !r.IsRecallable() {
+		return false
+	}
+	a.task = r.BorrowingTask(true)
+	a.taker.IsBorrowing = a.atBest || !r.Role().Account.Covers(r.Claim(), nil)
+	return true
+}
+
+// fits looks in the room of the request's plans, and then anywhere.
+func (a *attempt) fits() bool {
+	if a.fitsAsTaker() {
+		return true
+	}
+	if a.round.Line != Guaranteed || a.planner.Plans.Counts().Holds == 0 {
+		return false
+	}
+	a.claimGuarantee() // only now, so that holds yield no more than they must
+	return a.fitsAsTaker()
+}
+
+// claimGuarantee lets the attempt into the room of holds that yield to its guarantee.
+func (a *attempt) claimGuarantee() {
+	a.taker.IsAssured = true
+	a.taker.Charge = a.taker.Request.Claim()
+}
+
+func (a *attempt) fitsAsTaker() bool {
+	// Plans that evict come first. A task that took their room in the name of a hold would leave them standing for nothing.
+	for _, evicts := range [...]bool{true, false} {
+		for _, pl := range a.planner.Plans.Of(a.taker.Request) {
+			if pl.Evicts == evicts && a.fitsIn(pl) {
+				return true
+			}
+		}
+	}
+	a.plan = nil
+	return a.fitsAnywhere()
+}
+
+// fitsIn lets a gang make up on other agents for what is not yet free of its room.
+func (a *attempt) fitsIn(pl *timeline.Plan) bool {
+	r, parts := a.taker.Request, pl.Parts()
+	need := place.Need{Size: r.Size, Far: true}
+	if !r.StartsAsGang() && len(parts) > 0 && !a.planner.agents.boundsOf(parts[0].Agent).MayFit(&need, 0) {
+		return false
+	}
+	a.plan = pl
+	if !a.restart() {
+		return false
+	}
+	for _, pt := range parts {
+		a.fill(pt.Agent)
+	}
+	if r.StartsAsGang() && !a.IsComplete() {
+		if len(r.Rules) > 0 {
+			a.restart() // the rest may not suit the agents so far
+		}
+		a.fillFromIndex()
+	}
+	return a.IsComplete()
+}
+
+func (a *attempt) fitsAnywhere() bool {
+	if a.restart() {
+		a.fillFromIndex()
+	}
+	return a.IsComplete()
+}
+
+// fitsOn tries for one task on one agent.
+func (a *attempt) fitsOn(ag *books.Agent) bool {
+	a.plan = a.planner.Plans.OwnPlanOn(ag, &a.taker)
+	if a.round.Line == Guaranteed {
+		a.claimGuarantee()
+	}
+	a.restart()
+	a.Tasks = 1
+	a.fill(ag)
+	return a.IsComplete()
+}
+
+// fitsAtBest reports false only if the request cannot start in this line until an agent is freed.
+func (a *attempt) fitsAtBest() bool {
+	p, r := a.planner, a.taker.Request
+	mayBorrow := a.round.Line == Firm && r.IsRecallable()
+	// A set that others must be away from is kept off the agents of their plans.
+	mayHaveBeenBarred := !p.books.Ledger.IsEmpty() || a.wasTurnedAway || r.OwnSet().IsWatched()
+	mayReachFurther := mayBorrow && p.hasRoomToLend()
+	if !mayHaveBeenBarred && !mayReachFurther {
+		return false // that is just what has been tried
+	}
+	a.atBest, a.plan = true, nil
+	a.task.Barred, a.taker.Spares = nil, nil
+	if mayBorrow {
+		a.borrow()
+	}
+	a.taker.Charge = resources.Quantities{} // as the role's own guarantee may come to cover it
+	a.taker.IsAssured = a.round.Line == Guaranteed
+	if a.fitsAnywhere() {
+		return true
+	}
+	// Rules count the tasks of its plans as placed, and so may have kept that search out of the plans' own room.
+	return len(r.Rules) > 0 && slices.ContainsFunc(p.Plans.Of(r), a.fitsIn)
+}
+
+// hasRoomToLend reports false if a round that borrows could start nobody that the others have not.
+func (p *Planner) hasRoomToLend() bool {
+	return p.books.Agents.AnyHasSpecialFree() || p.Plans.Counts().Holds > 0 && !p.books.Ledger.OwesNothing()
+}
+
+// restart drops the spots so far and takes a fresh budget. It reports false if that is sure to be too small.
+func (a *attempt) restart() bool {
+	p, r := a.planner, a.taker.Request
+	a.Spots = a.Spots[:0]
+	a.Budget = place.Budget{}
+	a.Rules = p.Plans.RulesForStart(r, a.plan)
+	if a.atBest || p.books.Ledger.IsEmpty() {
+		return true
+	}
+	var budget ledger.Budget
+	var kept resources.Quantities
+	if a.plan != nil {
+		a.plan.FillBudget(&budget)
+		kept = a.plan.Charge()
+	} else {
+		p.Plans.FillBudget(&budget, &a.taker, r.Reach())
+	}
+	a.Budget = place.Budget{Bounded: true, Amount: budget.Amount}
+	mayFindSpecial := p.books.Agents.AnyHasSpecialFree() // which no budget bounds
+	if a.round.Borrows && mayFindSpecial {
+		a.Budget.Limits = r.Role().LoanAllowance(kept)
+	}
+	return mayFindSpecial || budget.Amount.Contains(r.Charge())
+}
+
+// fillFromIndex has package choose find agents for the tasks that have none.
+func (a *attempt) fillFromIndex() {
+	p, r := a.planner, a.taker.Request
+	settings := &p.books.Settings
+	a.Trial, a.Among, a.Now = a, r.AgentsIn(&p.agents.now.Free), p.books.Now()
+	a.Need = place.Need{Size: r.Size, Tasks: int32(a.Tasks - len(a.Spots)), Limit: a.taker.Limit}
+	mayHaveLent := settings.LendIdle && r.Role().OwnsReservations()
+	isOwner := a.taker.IsAssured || mayHaveLent
+	if p.Plans.MayUseOthers(r, a.atBest || isOwner || a.round.Borrows) {
+		a.Need.ReachKeptRoom(a.Now)
+	}
+	if settings.IsShuffled() {
+		a.From = mix.Pair(mix.Pair(settings.Seed, r.Serial), uint64(r.Waiting()))
+	}
+	// At best, all that counts is whether they fit.
+	a.MayPack = !a.atBest
+	a.AsksCosts = !a.atBest && p.Policy.AgentCosts != nil
+	p.agents.now.Fill(&a.Start)
+}
+
+// fill puts as many tasks on an agent as fit.
+func (a *attempt) fill(ag *books.Agent) {
+	if a.IsComplete() {
+		return
+	}
+	if room, mayUse := a.RoomOn(ag); mayUse {
+		a.Fill(ag, room)
+	}
+}

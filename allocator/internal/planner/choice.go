@@ -1,0 +1,279 @@
+package planner
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/allot/allot/allocator/internal/amounts"
+	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/deadline"
+	"github.com/allot/allot/allocator/internal/job"
+	"github.com/allot/allot/allocator/internal/place"
+	"github.com/allot/allot/allocator/internal/timeline"
+	"github.com/allot/allot/internal/vector"
+	"github.com/allot/allot/resources"
+)
+
+// This file chooses the agents of a hold.
+
+const (
+	// breadth is how many agents a choice compares, beyond twice the number of tasks.
+	breadth = 32
+	// loyalty is how many times better another agent must look for a hold to leave its own.
+	loyalty = 8
+	// areasCompared is how many areas, such as racks, are compared for a gang that is to be together.
+	areasCompared = 8
+)
+
+// choice is the agents for a hold.
+type choice struct {
+	request                *job.Request
+	isAssured, isRevocable bool
+	// countsOnRecall says that it need not wait for the lasting tasks that borrow, as a guarantee outlasts any loan.
+	countsOnRecall bool
+
+	rooms   []place.Choice[*books.Agent]
+	readyAt time.Duration
+	cost    float64 // see place.Nearest
+}
+
+// proposal shows agents to consider, which reports false for one that is of no use or has been shown before.
+type proposal func(consider func(*books.Agent) bool)
+
+func (c *choice) task() *place.Task {
+	if c.isAssured {
+		return new(c.request.Task(false))
+	}
+	return new(c.request.BorrowingTask(c.isRevocable))
+}
+
+func (c *choice) needLater() *place.Need {
+	return &place.Need{Size: c.request.Size, Limit: deadline.Never, Far: c.countsOnRecall}
+}
+
+// mayUse is false where the seat has a filter or has had its turn, as it does not seem to want that agent.
+func (c *choice) mayUse(ag *books.Agent) bool {
+	return c.request.Allows(ag) && !ag.Refusals.HasAnyOf(c.request.Seat)
+}
+
+// couldUse reports whether a task would fit on an agent once all but the lasting tasks have ended.
+func (h *Holds) couldUse(c *choice, ag *books.Agent) bool {
+	if !c.mayUse(ag) || c.request.RulesLater().RoomOn(ag) <= 0 {
+		return false
+	}
+	task, prospect := c.task(), h.outlook.prospectOf(ag)
+	if c.isAssured {
+		prospect = prospect.Add(h.lastingToRecall(c, ag))
+	}
+	return task.Count(c.request.Seat.UsableFor(task, ag, prospect), 1) > 0
+}
+
+// lastingToRecall returns the lasting tasks on an agent that the request might have recalled.
+func (h *Holds) lastingToRecall(c *choice, ag *books.Agent) (lent resources.Resources) {
+	if !h.books.Lending.IsAnyOut() {
+		return lent
+	}
+	for al := range ag.Allocations() {
+		if h.outlook.isLasting(&al.Booking) && !al.IsHung() && al.BorrowsFrom(c.request.Role()) {
+			lent = lent.Add(al.Taken())
+		}
+	}
+	return lent
+}
+
+// choose finds the agents on which the request will fit soonest, and reports false if it never will.
+// It looks first at the agents of its present hold and at one more. Either may be nil.
+//
+// That a loan may be recalled is only a hope, as its role may be near its guarantee. So a choice counts on
+// that only if it must, and only while other tasks have yet to end. After that, the recall would have come.
+func (h *Holds) choose(c *choice, present *timeline.Plan, first *books.Agent) bool {
+	if h.chooseAgents(c, present, first) {
+		return true
+	}
+	c.countsOnRecall = c.isAssured && h.books.Lending.IsAnyOut()
+	return c.countsOnRecall && h.chooseAgents(c, present, first) && c.readyAt > h.books.Now()
+}
+
+func (h *Holds) chooseAgents(c *choice, present *timeline.Plan, first *books.Agent) bool {
+	rules := h.Plans.RulesWithPlans(c.request, c.request.RulesLater(), func(pl *timeline.Plan) bool { return pl != present })
+	if rules.Arrangement != nil {
+		if named, _ := rules.Levels(); named > 0 {
+			return h.chooseArea(c, rules, present)
+		}
+	}
+	return h.chooseAmong(c, rules, present, func(consider func(*books.Agent) bool) {
+		h.proposeNearest(c, present, first, consider)
+	})
+}
+
+// chooseArea is for a gang that is to be together: the tightest level at which it will ever fit, and there the area
+// that is ready first. Areas are tried with that of its present hold first, and then those in which most is free.
+func (h *Holds) chooseArea(c *choice, rules job.Rules, present *timeline.Plan) bool {
+	r := c.request
+	candidates := r.AllowedAmong(r.AgentsIn(&h.agents.later), c.needLater())
+	free := place.Need{Size: r.Size, Far: true}
+	appeal := func(ag *books.Agent) int {
+		if present != nil && present.PartOn(ag) != nil {
+			return job.MaxCount
+		}
+		return h.agents.boundsOf(ag).Slots(&free, h.books.Now(), r.AtOnce())
+	}
+	_, widest := rules.Levels()
+	for level := range widest + 1 {
+		rules.Restart()
+		areas := rules.Areas(level, candidates, appeal)
+		slices.SortStableFunc(areas, func(a, b place.Area[*books.Agent]) int { return cmp.Compare(b.Slots, a.Slots) })
+		var found []choice
+		for i := 0; i < len(areas) && len(found) < areasCompared; i++ {
+			if trial := *c; h.chooseAmong(&trial, rules, present, proposeAll(areas[i].Agents)) {
+				found = append(found, trial)
+			}
+		}
+		if len(found) > 0 {
+			*c = slices.MinFunc(found, func(a, b choice) int {
+				return cmp.Or(cmp.Compare(a.readyAt, b.readyAt), cmp.Compare(a.cost, b.cost))
+			})
+			return true
+		}
+	}
+	return false
+}
+
+func proposeAll(candidates []*books.Agent) proposal {
+	return func(consider func(*books.Agent) bool) {
+		for _, ag := range candidates {
+			consider(ag)
+		}
+	}
+}
+
+// proposeNearest shows consider the agents that are likeliest to be ready first, and more until there are enough.
+func (h *Holds) proposeNearest(c *choice, present *timeline.Plan, first *books.Agent, consider func(*books.Agent) bool) {
+	r, now := c.request, h.books.Now()
+	if present != nil {
+		for _, pt := range present.Parts() {
+			consider(pt.Agent)
+		}
+	}
+	if first != nil {
+		consider(first)
+	}
+	left := r.AtOnce()
+	r.AgentsIn(&h.agents.now.Free).Each(&place.Need{Size: r.Size, Limit: deadline.Never}, now, 0, func(ag *books.Agent) bool {
+		if consider(ag) {
+			left--
+		}
+		return left > 0
+	})
+	left = breadth + 2*r.AtOnce()
+	r.AgentsIn(&h.agents.later).Each(c.needLater(), now, 0, func(ag *books.Agent) bool {
+		if h.nearest.IsReadyBefore(h.agents.viewOf(ag).firstEnd) {
+			return false // on those that follow, the first task ends later still, or another plan has room
+		}
+		if consider(ag) {
+			left--
+		}
+		return left > 0 || !h.nearest.HasEnough()
+	})
+}
+
+// chooseAmong is choose for the agents of a proposal.
+func (h *Holds) chooseAmong(c *choice, rules job.Rules, present *timeline.Plan, propose proposal) bool {
+	b, r, nearest := h.books, c.request, &h.nearest
+	rules.Restart()
+	defer nearest.Reset()
+	nearest.Task, nearest.Tasks, nearest.Rules = c.task(), r.AtOnce(), rules
+	nearest.Now, nearest.Young = b.Now(), b.Settings.HoldTimeout
+	if b.Totals.HasDevices() && !b.Ledger.IsEmpty() && !c.isRevocable {
+		nearest.Task.Barred = modelsBeyond(h.outlook.budgetOf(r.Role(), r.Reach(), c.countsOnRecall), r.Shape, &b.Totals)
+	}
+	h.choices++
+	var seen place.Outlook
+	propose(func(ag *books.Agent) bool {
+		v := h.agents.viewOf(ag)
+		if v.consideredIn == h.choices || !c.mayUse(ag) {
+			return false
+		}
+		v.consideredIn = h.choices
+		h.describe(&seen, ag, c, present)
+		nearest.Consider(ag, &seen)
+		return true
+	})
+	if !nearest.HasEnough() {
+		return false
+	}
+	c.rooms, c.readyAt = nearest.Choose()
+	c.cost = nearest.Cost
+	return c.rooms != nil && (b.Ledger.IsEmpty() || h.willHaveQuota(c))
+}
+
+// modelsBeyond returns the cluster's models of which a budget has too little for a task. A search for room
+// asks quota only once it has chosen, so it would fail on such a model where another would have done.
+func modelsBeyond(budget, shape resources.Quantities, totals *books.Totals) (barred []string) {
+	for counted := range amounts.InPlace(totals.Firm()).Custom() {
+		name, model := vector.SplitModel(counted)
+		if model != "" && budget.Get(counted) < shape.Get(name) && budget.Get(counted) < budget.Get(name) {
+			barred = append(barred, counted)
+		}
+	}
+	return barred
+}
+
+// willHaveQuota reports whether the outlook allows the rooms that have just been chosen.
+func (h *Holds) willHaveQuota(c *choice) bool {
+	r := c.request
+	var charge, onLoan resources.Quantities
+	for _, room := range c.rooms {
+		charge = charge.Add(room.Room.Charge())
+		onLoan = onLoan.Add(amounts.WithModels(h.nearest.Task.Loan(room.Room.Exact)))
+	}
+	if !onLoan.IsEmpty() && !h.outlook.of(r.Role()).AllowanceFor(r.Reach()).Excess(charge.Add(onLoan)).IsEmpty() {
+		return false
+	}
+	return h.outlook.budgetOf(r.Role(), r.Reach(), c.countsOnRecall).Contains(charge)
+}
+
+// describe tells place.Nearest what is free on an agent, what will end there, and what other plans have been promised.
+func (h *Holds) describe(seen *place.Outlook, ag *books.Agent, c *choice, present *timeline.Plan) {
+	st, task, now := c.request.Seat, h.nearest.Task, h.books.Now()
+	free := ag.Free().Resources
+	if c.countsOnRecall {
+		free = free.Add(h.lastingToRecall(c, ag))
+	}
+	seen.Free, seen.Short, seen.Running = st.UsableFor(task, ag, free), ag.Short(), seen.Running[:0]
+	seen.Promised, seen.PromisedUntil, seen.Discount = place.Kept{}, 0, 1
+	for o := range ag.Offers() {
+		if !h.outlook.isLasting(&o.Booking) {
+			offered := place.Running{Resources: st.UsableFor(task, ag, o.Taken()), Start: now, End: expectedEnd(o, now)}
+			seen.Running = append(seen.Running, offered)
+		}
+	}
+	for al := range ag.Allocations() {
+		if !h.outlook.isLasting(&al.Booking) {
+			running := place.Running{Resources: st.UsableFor(task, ag, al.Taken()), Start: al.Start(), End: al.End(), Name: al.ID}
+			// A role that is ahead in fair order is still so when one of its own tasks has ended.
+			isOwnWithoutLimit := al.Seat.Role == st.Role && al.Terms().TimeLimit == 0
+			running.HandsOver = isOwnWithoutLimit && running.Resources.Counts().Contains(c.request.Shape)
+			seen.Running = append(seen.Running, running)
+		}
+	}
+	for _, pt := range h.Plans.On(ag) {
+		switch pl := pt.Plan; {
+		case pl == present:
+			seen.Discount = loyalty
+		case !pl.HasEnded() && (present == nil || pl.Outranks(present)):
+			seen.Promised = seen.Promised.Plus(*pt.Room())
+			seen.PromisedUntil = max(seen.PromisedUntil, pl.ExpectedEnd())
+		}
+	}
+}
+
+// expectedEnd returns when an offer's resources will be free. A plain offer is taken to be declined, and a placement to be launched.
+func expectedEnd(o *books.Offer, now time.Duration) time.Duration {
+	end := now
+	for i := range o.Placements() {
+		end = max(end, deadline.After(now, job.Of(&o.Placements()[i]).Limit()))
+	}
+	return end
+}

@@ -1,0 +1,84 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/allot/allot/allocator/internal/job"
+	"github.com/allot/allot/allocator/internal/queue"
+	"github.com/allot/allot/allocator/internal/timeline"
+)
+
+// Failures is the memory of the requests that one search has tried in vain, be it for free room or for victims. A line cannot
+// rule out those that only a hold, a loan or a lack of victims stands in the way of, and a backlog is mostly of a few kinds.
+// So one try answers for its kind.
+//
+// Invariant: nothing gets easier within a search, so a request fails if it needs no less than one of these and has no better claim.
+type Failures struct {
+	// most is how many are remembered. The oldest makes way for the next.
+	most int
+	// isNoEasier reports whether the first request must fail if the second has.
+	isNoEasier func(r, failed *job.Request) bool
+	requests   []*job.Request
+	states     []queue.State // that they were left in
+}
+
+// FailuresToFit is for a search for room, which must be quick to pass over a request that is not known.
+// It must not be told of a request with a plan, which has other room than its like.
+func FailuresToFit(plans *timeline.Timeline) Failures {
+	return Failures{most: 8, isNoEasier: func(r, failed *job.Request) bool { return isNoEasierToFit(r, failed, plans) }}
+}
+
+// MaxFailures is how many kinds of request of one role a search for victims tries in vain, each with a look at every agent.
+const MaxFailures = 64
+
+// FailuresToEvict is for the requests of one role, which are tried in their order.
+func FailuresToEvict() Failures { return Failures{most: MaxFailures, isNoEasier: hasNoBetterClaim} }
+
+// IsFull reports whether the next would take the place of the oldest.
+func (f *Failures) IsFull() bool { return len(f.requests) == f.most }
+
+// Requests returns those that it remembers, oldest first.
+func (f *Failures) Requests() []*job.Request { return f.requests }
+
+// Add remembers a request, with the state that it was left in.
+func (f *Failures) Add(r *job.Request, state queue.State) {
+	if f.IsFull() {
+		f.requests = slices.Delete(f.requests, 0, 1)
+		f.states = slices.Delete(f.states, 0, 1)
+	}
+	f.requests = append(f.requests, r)
+	f.states = append(f.states, state)
+}
+
+// Of returns the state to leave a request in, and whether it is sure to fail.
+func (f *Failures) Of(r *job.Request) (_ queue.State, isKnown bool) {
+	for i, failed := range f.requests {
+		if f.isNoEasier(r, failed) {
+			return f.states[i], true
+		}
+	}
+	return queue.Untried, false
+}
+
+// Forget must follow each search.
+func (f *Failures) Forget() {
+	clear(f.requests)
+	f.requests, f.states = f.requests[:0], f.states[:0]
+}
+
+// isNoEasierToFit reports whether r needs the same as a request without a plan, and may use no held room that the other may not.
+func isNoEasierToFit(r, other *job.Request, plans *timeline.Timeline) bool {
+	if r.Limit() < other.Limit() || plans.Has(r) {
+		return false
+	}
+	needsTheSame := r.NeedsAllOf(other) && other.NeedsAllOf(r) && r.Revocable == other.Revocable
+	passesMore := func(hold *timeline.Plan) bool { return hold.MayBePassedBy(r) && !hold.MayBePassedBy(other) }
+	return needsTheSame && !slices.ContainsFunc(plans.HoldsOf(r.Seat), passesMore)
+}
+
+// hasNoBetterClaim reports whether a search for r's victims must fail, if one for a request that is ahead of it has.
+func hasNoBetterClaim(r, other *job.Request) bool {
+	mayReachFurther := r.IsRecallable() && !other.IsRecallable()
+	mayOutrankMore := other.IsGrowing() && !r.IsGrowing()
+	return r.NeedsAllOf(other) && !mayReachFurther && !mayOutrankMore
+}

@@ -1,0 +1,108 @@
+package planner
+
+import (
+	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/index"
+	"github.com/allot/allot/allocator/internal/job"
+	"github.com/allot/allot/allocator/internal/queue"
+)
+
+// freed has the agents that have been freed since requests were last tried.
+//
+// Invariant: a request with queue.NoRoom has too little room, unless one of these has room for a task of it.
+type freed struct {
+	agents []*books.Agent    // with nil for those that have left
+	places index.Beside[int] // in agents, counted from 1; or zero
+	// Those before wokenUpTo have had their parked requests woken, and are in classes.
+	wokenUpTo int
+	classes   uint64
+	parked    []parked // in place of being woken
+}
+
+func (f *freed) add(ag *books.Agent) {
+	if *f.places.At(ag.Number) > f.wokenUpTo {
+		return
+	}
+	f.remove(ag)
+	f.agents = append(f.agents, ag)
+	*f.places.At(ag.Number) = len(f.agents)
+}
+
+func (f *freed) remove(ag *books.Agent) {
+	if at := f.places.At(ag.Number); *at > 0 {
+		f.agents[*at-1] = nil
+		*at = 0
+	}
+}
+
+func (f *freed) forgetAll() {
+	for _, ag := range f.agents {
+		if ag != nil {
+			f.remove(ag)
+		}
+	}
+	clear(f.parked)
+	f.agents, f.parked = index.Trim(f.agents[:0], 0), f.parked[:0]
+	f.wokenUpTo, f.classes = 0, 0
+}
+
+// mayFitFreed reports false only if the tasks of need do not all fit, or none does on a freed agent.
+func (p *Planner) mayFitFreed(need *queue.Need) bool {
+	const few = 8 // more are not worth asking one by one
+	switch {
+	case need.Classes&p.freed.classes == 0:
+		return false
+	case len(p.freed.agents) > few:
+		return p.agents.mayFit(&need.Need)
+	}
+	for _, ag := range p.freed.agents {
+		if ag != nil && p.agents.mayFitOn(ag, &need.Need) {
+			return need.Tasks == 1 || p.agents.mayFit(&need.Need)
+		}
+	}
+	return false
+}
+
+// fewParked is how many parked requests a cycle asks one by one. That costs
+// less than to wake them in their lines, where most would only be parked again.
+const fewParked = 32
+
+// parked is a request that no search of its line finds, with a freed agent that its constraints allow.
+type parked struct {
+	request *job.Request
+	line    Line
+	agent   *books.Agent
+}
+
+// mayFitParked reports whether the request is still parked, and the agent may have room for it.
+func (p *Planner) mayFitParked(c parked) bool {
+	e := p.Lines.entryOf(c.request, c.line)
+	if e == nil {
+		return false
+	}
+	w := e.Wait()
+	return w.State == queue.Parked && p.agents.mayFitOn(c.agent, &w.Need.Need)
+}
+
+// wakeParked has the cycle try the parked requests that a freed agent may have room for.
+func (p *Planner) wakeParked() {
+	f, classes := &p.freed, &p.requests.Classes
+	for _, ag := range f.agents[f.wokenUpTo:] {
+		if ag == nil {
+			continue
+		}
+		f.classes |= classes.BitsOf(ag.Site())
+		classes.EachListed(ag.Site(), func(r *job.Request) {
+			for line := range lineCount {
+				switch c := (parked{r, line, ag}); {
+				case !p.mayFitParked(c):
+				case len(f.parked) < fewParked:
+					f.parked = append(f.parked, c)
+				default:
+					p.Lines.setState(r, line, queue.Untried)
+				}
+			}
+		})
+	}
+	f.wokenUpTo = len(f.agents)
+}

@@ -1,0 +1,88 @@
+package planner
+
+import (
+	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/fair"
+	"github.com/allot/allot/allocator/internal/job"
+	"github.com/allot/allot/allocator/internal/place"
+	"github.com/allot/allot/allocator/internal/queue"
+	"github.com/allot/allot/allocator/internal/timeline"
+)
+
+// This file is what package reclaim asks of the lines and indexes, to recall loans.
+
+// FirstOwner calls try for the requests of a line that a recall of loans might let start, in fair order, until it
+// returns true. In the guaranteed line those are within their guarantee. In the firm line their role has reservations.
+func (p *Planner) FirstOwner(line Line, try func(*job.Request) bool) (isFound bool) {
+	o, q := &p.owners, &p.Lines.queues[line]
+	if q.Len() == 0 {
+		return false
+	}
+	o.line, o.try = line, try
+	p.Lines.redraw()
+	_, isFound = o.search.First(q, quotaBound{}, nil)
+	return isFound
+}
+
+// owners is the seeker of those searches.
+type owners struct {
+	*Planner
+	search lineSearch
+	line   Line
+	try    func(*job.Request) bool
+}
+
+func (o *owners) init(p *Planner) {
+	o.Planner = p
+	o.search.Seeker = o
+	o.search.States = queue.StatesOf(queue.Untried, queue.NoRoom)
+}
+
+// Enter implements queue.Seeker.
+func (o *owners) Enter(s *books.Standing, bound *quotaBound) bool {
+	r := s.Value.Role
+	if o.line == Firm {
+		return o.reserved.isInTree(r) && (s.Kind() == fair.Branch || r.OwnsReservations())
+	}
+	if s.Kind() == fair.Own {
+		*bound = boundOfGuarantee(r)
+	}
+	return true
+}
+
+// Admits implements queue.Seeker.
+func (o *owners) Admits(_ queue.State, need *queue.Need, bound *quotaBound) bool {
+	return bound.covers(need, o.Plans) && o.agents.returning.All().MayFit(&need.Need, o.books.Now())
+}
+
+// Try implements queue.Seeker.
+func (o *owners) Try(r *job.Request) bool { return o.try(r) }
+
+// Fits reports whether a request's next start needs no victims, in a line or by borrowing. It spares a hold, which may be nil.
+func (p *Planner) Fits(r *job.Request, line Line, spared *timeline.Plan) bool {
+	var a attempt
+	a.begin(p, r, Round{Line: line, IgnoresTurns: true})
+	a.taker.Spares = spared
+	if a.fits() {
+		return true
+	}
+	return p.hasRoomToLend() && a.begin(p, r, Round{Line: Firm, Borrows: true, IgnoresTurns: true}) && a.fits()
+}
+
+// LendersTo returns at most that many agents on which a request's task would
+// fit once the loans there were back. It also returns how many tasks would in all.
+func (p *Planner) LendersTo(r *job.Request, most int) (lenders []*books.Agent, slots int) {
+	task := r.Task(false)
+	isLent := func(al *books.Allocation) bool { return al.BorrowsFrom(r.Role()) }
+	r.AgentsIn(&p.agents.returning).Each(&place.Need{Size: r.Size}, p.books.Now(), 0, func(ag *books.Agent) bool {
+		if !r.Allows(ag) {
+			return true
+		}
+		if fit := task.Count(r.Seat.Usable(ag, freeWithout(ag, isLent)), r.AtOnce()); fit > 0 {
+			lenders = append(lenders, ag)
+			slots += fit
+		}
+		return len(lenders) < most
+	})
+	return lenders, slots
+}

@@ -1,0 +1,140 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/index"
+	"github.com/allot/allot/allocator/internal/job"
+	"github.com/allot/allot/allocator/internal/ledger"
+	"github.com/allot/allot/allocator/internal/place"
+	"github.com/allot/allot/allocator/internal/timeline"
+	"github.com/allot/allot/resources"
+)
+
+// possibility remembers which requests could run at all.
+type possibility struct {
+	*Planner
+	known index.Beside[verdict]
+	// era counts the changes to what is possible.
+	era uint64
+}
+
+// verdict holds for one era.
+type verdict struct {
+	isPossible bool
+	era        uint64
+}
+
+func (ps *possibility) init(p *Planner) {
+	ps.Planner, ps.era = p, 1
+	ps.known.Follow(&p.requests.Numbers)
+}
+
+func (ps *possibility) forgetAll() { ps.era++ }
+
+func (ps *possibility) forget(r *job.Request) { ps.known.At(r.Number).era = 0 }
+
+// IsPossible reports whether a request could run on the active agents were they empty, within its constraints and limits.
+func (p *Planner) IsPossible(r *job.Request) bool {
+	ps := &p.possibility
+	if r.Number == 0 {
+		return ps.fitsEmptyCluster(r)
+	}
+	v := ps.known.At(r.Number)
+	if v.era != ps.era {
+		*v = verdict{ps.fitsEmptyCluster(r), ps.era}
+	}
+	return v.isPossible
+}
+
+type fitting = place.Fitting[*books.Agent]
+
+func (ps *possibility) fitsEmptyCluster(r *job.Request) bool {
+	b := ps.books
+	task := r.BorrowingTask(r.TakesRevocable())
+	f := fitting{Task: &task, Tasks: r.AtOnce()}
+	var limits resources.Limits
+	for above := r.Role(); above != nil; above = above.Parent {
+		limits = limits.Min(above.Account.Quota().Limits.Sub(above.Account.Charged(ledger.Reserved)))
+	}
+	if !limits.IsEmpty() {
+		f.Budget = place.Budget{Bounded: true, Amount: limits.Clamp(b.Totals.Exposure()), Limits: limits}
+		if !task.Revocable && !ps.reserved.isInTree(r.Role()) && !f.Budget.Amount.Contains(r.Charge()) {
+			return false
+		}
+	}
+	need := place.Need{Size: r.Size, Tasks: int32(f.Tasks), Far: true}
+	candidates := r.AgentsIn(&ps.agents.later)
+	if !candidates.MayFit(&need, b.Now()) {
+		return false
+	}
+	if len(r.Rules) > 0 {
+		return fitsEmptyAreas(r, &f, r.AllowedAmong(candidates, &need))
+	}
+	candidates.Each(&need, b.Now(), 0, func(ag *books.Agent) bool {
+		if r.Allows(ag) {
+			f.Fill(ag, r.Seat.UsableFor(&task, ag, ag.Total()))
+		}
+		return !f.IsComplete()
+	})
+	return f.IsComplete()
+}
+
+// fitsEmptyAreas is the rest of fitsEmptyCluster for a request with rules.
+func fitsEmptyAreas(r *job.Request, f *fitting, candidates []*books.Agent) bool {
+	rules := job.Rules{Arrangement: place.Arrange(r.Rules, nil), HostOf: (*books.Agent).AsHost}
+	_, widest := rules.Levels()
+	return slices.ContainsFunc(rules.Areas(widest, candidates, nil), func(area place.Area[*books.Agent]) bool {
+		rules.Restart()
+		trial := fitting{Task: f.Task, Tasks: f.Tasks, Budget: f.Budget, Rules: rules}
+		for i := 0; i < len(area.Agents) && !trial.IsComplete(); i++ {
+			ag := area.Agents[i]
+			trial.Fill(ag, r.Seat.UsableFor(f.Task, ag, ag.Total()))
+		}
+		return trial.IsComplete()
+	})
+}
+
+// couldServe reports whether the tasks of a plan that is in doubt could still use its room.
+func (p *Planner) couldServe(pl *timeline.Plan) bool {
+	r := pl.Request
+	if slices.ContainsFunc(pl.Parts(), func(pt *timeline.Part) bool { return !pt.Agent.IsActive() }) {
+		return false
+	}
+	if r == nil {
+		return p.Lines.Listens(pl.Role) && pl.Role.Account.Quota().Limits.Excess(pl.Charge()).IsEmpty()
+	}
+	if !r.Seat.WouldListen() || pl.IsRevocable && !r.TakesRevocable() {
+		return false
+	}
+	// The victims that a hold waits for to age may be what its rules object to.
+	if !pl.AwaitsAge && !pl.ObeysRules() {
+		return false
+	}
+	task := r.BorrowingTask(pl.IsRevocable)
+	for _, pt := range pl.Parts() {
+		if ag := pt.Agent; !r.Allows(ag) || !pt.Room().IsIn(r.Seat.UsableFor(&task, ag, ag.Total())) {
+			return false
+		}
+	}
+	return pl.IsRevocable || p.possibility.quotaCouldAllow(pl.Role, pl.Charge(), r.IsRecallable())
+}
+
+// quotaCouldAllow reports whether limits and others' guarantees would let a role have that much in an empty cluster.
+func (ps *possibility) quotaCouldAllow(r *books.Role, charge resources.Quantities, mayBorrow bool) bool {
+	for above := r; above != nil; above = above.Parent {
+		if !above.Account.Quota().Limits.Excess(charge).IsEmpty() {
+			return false
+		}
+	}
+	root := r.Tree()
+	guaranteed, own := ps.books.Ledger.Guaranteed(), root.Account.Quota().Guarantees
+	if root != r.Top {
+		guaranteed = resources.Quantities{}
+		for sibling := range root.Parent.Children() {
+			guaranteed = guaranteed.Add(sibling.Account.Quota().Guarantees)
+		}
+	}
+	return mayBorrow || ps.books.Totals.Firm().Sub(guaranteed.Sub(own)).Max(own).Contains(charge)
+}

@@ -1,0 +1,97 @@
+package planner
+
+import (
+	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/index"
+	"github.com/allot/allot/allocator/internal/items"
+	"github.com/allot/allot/allocator/internal/ledger"
+	"github.com/allot/allot/resources"
+)
+
+// reserved counts reservations by the top-level role that they are under. A task may take those beyond its budget.
+type reserved struct {
+	ofRole index.Beside[reservedInTree]
+	// counted has what each agent has added to inReach.
+	counted index.Beside[resources.Resources]
+	items   int // in all totals
+}
+
+type reservedInTree struct {
+	// isAny says that the tree has reservations. It stays set while one total replaces another.
+	isAny bool
+	items int
+	// inReach is those that are free or lent.
+	inReach resources.Quantities
+}
+
+// isInTree reports whether anything is reserved to any role under the same top-level one.
+func (rs *reserved) isInTree(r *books.Role) bool { return rs.ofRole.At(r.Top.Number()).isAny }
+
+// inReachOf returns the reservations under a top-level role that are free or lent. For other roles it returns nothing.
+func (rs *reserved) inReachOf(r *books.Role) resources.Quantities {
+	return rs.ofRole.At(r.Number()).inReach
+}
+
+// MayLendReservations reports whether any request could borrow one.
+func (p *Planner) MayLendReservations() bool {
+	return p.books.Settings.LendIdle && p.reserved.items > 0
+}
+
+// countReservations is for a total that comes (+1) or goes (-1).
+func (p *Planner) countReservations(total resources.Resources, change int) {
+	for item := range total.Filter(items.IsReserved).All() {
+		r := p.books.Roles.Get(item.Role())
+		inTree := p.reserved.ofRole.At(r.Top.Number())
+		inTree.items += change
+		p.reserved.items += change
+		if change > 0 {
+			p.outlook.of(r).Charge(ledger.Reserved, items.ChargeOf(item))
+		} else {
+			p.outlook.of(r).Refund(ledger.Reserved, items.ChargeOf(item))
+		}
+		p.Lines.accountChanged(r)
+		if !inTree.isAny {
+			p.setReservedInTree(r.Top, true)
+		}
+	}
+}
+
+// reservationsWent is for an agent's previous total, once the new one is counted. A tree that has lost its last
+// reservation must be as one that never had any, which is all that a restored allocator knows of it.
+func (p *Planner) reservationsWent(previous resources.Resources) {
+	for item := range previous.Filter(items.IsReserved).All() {
+		top := p.books.Roles.Get(item.Role()).Top
+		if inTree := p.reserved.ofRole.At(top.Number()); inTree.isAny && inTree.items == 0 {
+			p.setReservedInTree(top, false)
+		}
+	}
+}
+
+func (p *Planner) setReservedInTree(top *books.Role, isAny bool) {
+	p.reserved.ofRole.At(top.Number()).isAny = isAny
+	p.roleChanged(top)
+	p.Lines.Reorder() // for the gates
+}
+
+// countReservedInReach must follow any change to what is free or lent on an agent.
+func (p *Planner) countReservedInReach(ag *books.Agent) {
+	counted := p.reserved.counted.At(ag.Number)
+	if !ag.Free().IsSpecial && !ag.HasLoans() && counted.IsEmpty() {
+		return
+	}
+	var now resources.Resources
+	if ag.IsActive() {
+		now = ag.Free().Filter(items.IsReserved).Add(ag.Lent().Filter(items.IsReserved).Intersect(ag.Total()))
+	}
+	count := func(changed resources.Resources, change func(sum, amount resources.Quantities) resources.Quantities) {
+		for item := range changed.All() {
+			top := p.books.Roles.Get(item.Role()).Top
+			inTree := p.reserved.ofRole.At(top.Number())
+			inTree.inReach = change(inTree.inReach, items.QuantityOf(item))
+			p.Lines.accountChanged(top)
+		}
+	}
+	count(counted.Sub(now), resources.Quantities.Sub)
+	count(now.Sub(*counted), resources.Quantities.Add)
+	*counted = now
+}

@@ -1,0 +1,217 @@
+package planner
+
+import (
+	"github.com/allot/allot/allocator/internal/amounts"
+	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/deadline"
+	"github.com/allot/allot/allocator/internal/fair"
+	"github.com/allot/allot/allocator/internal/job"
+	"github.com/allot/allot/allocator/internal/ledger"
+	"github.com/allot/allot/allocator/internal/queue"
+	"github.com/allot/allot/allocator/internal/timeline"
+	"github.com/allot/allot/resources"
+)
+
+// Serve grants the requests of a round in fair order, until none fits.
+func (p *Planner) Serve(in *Round) { p.serving.serve(in, nil) }
+
+// GoFirst lets the requests that are ahead of a seat have their say on an agent that
+// it is about to be offered. It reports whether any has been granted, or has had room held.
+func (p *Planner) GoFirst(rival *books.Seat, ag *books.Agent, rounds []*Round) bool {
+	for _, in := range rounds {
+		if p.serving.serve(in, rival) {
+			return true
+		}
+	}
+	for _, in := range rounds {
+		if p.overtaking.holdAheadOf(rival, nil, in, []Spot{{Agent: ag}}) {
+			return true
+		}
+	}
+	return false
+}
+
+// HasTurnedAway reports whether a turn has kept some request off an agent in this cycle.
+func (p *Planner) HasTurnedAway() bool { return p.serving.hasTurnedAway }
+
+// serving takes the next request in fair order that fits, and grants it. It is the seeker of those searches.
+type serving struct {
+	*Planner
+	search  lineSearch
+	attempt attempt
+	round   Round
+	// remembered is the round whose failures each line remembers.
+	remembered    [lineCount]*Round
+	hasTurnedAway bool
+	ahead         queue.Position
+	failures      Failures
+}
+
+// quotaBound is the most quota that the requests below a holder could have.
+type quotaBound struct {
+	isBounded bool
+	// amount is for any request, and brief for one that ends within the backfill window.
+	amount, brief resources.Quantities
+}
+
+func (sv *serving) init(p *Planner) {
+	sv.Planner = p
+	sv.search.Seeker = sv
+	sv.search.Remember = true
+	sv.failures = FailuresToFit(p.Plans)
+}
+
+func (sv *serving) reset() {
+	sv.remembered = [lineCount]*Round{}
+	sv.hasTurnedAway = false
+}
+
+// serve grants the requests of a round, until none fits. If rival is not nil, they are only
+// those that are ahead of it in fair order. It reports whether it has granted any.
+func (sv *serving) serve(in *Round, rival *books.Seat) (hasGranted bool) {
+	for sv.Lines.queues[in.Line].Len() > 0 && (!in.Borrows || sv.hasRoomToLend()) {
+		r, found := sv.next(in, rival)
+		if !found {
+			break
+		}
+		// Those that r is about to overtake may have room held, and r must then look again.
+		if !sv.overtaking.holdAheadOf(r.Seat, r, in, sv.attempt.Spots) {
+			sv.grant(&sv.attempt)
+		}
+		hasGranted = true
+	}
+	return hasGranted
+}
+
+// next returns the first request that Try accepts.
+func (sv *serving) next(in *Round, rival *books.Seat) (*job.Request, bool) {
+	line := &sv.Lines.queues[in.Line]
+	if sv.remembered[in.Line] != in {
+		sv.remembered[in.Line] = in
+		line.Retry()
+	}
+	sv.round = *in
+	defer sv.failures.Forget()
+	sv.Lines.redraw()
+	var ahead queue.Position
+	if rival != nil {
+		sv.ahead = sv.Lines.positionOf(&rival.Standing, nil, in.Line, sv.ahead[:0])
+		ahead = sv.ahead
+	}
+	sv.search.States = queue.StatesOf(queue.Untried, queue.NoRoom)
+	if in.Line == Revocable && !sv.books.Agents.AnyHasSpecialFree() {
+		// Nothing revocable is free, so whatever could start here has started in the firm line. The requests that had
+		// no room are still tried on the freed agents, as they would otherwise not hear of those again.
+		sv.search.States = queue.StatesOf(queue.NoRoom)
+	}
+	first, ahead := sv.firstParked(ahead)
+	if r, found := sv.search.First(line, sv.boundAtTop(), ahead); found || first == nil {
+		return r, found
+	}
+	return first, sv.Try(first) // again, as the search has used the attempt for others
+}
+
+// firstParked returns the first of the few parked requests that Try accepts, or
+// nil. It also returns the position that any better one must be ahead of.
+func (sv *serving) firstParked(ahead queue.Position) (first *job.Request, _ queue.Position) {
+	for _, c := range sv.freed.parked {
+		mayFit := c.line == sv.round.Line && sv.mayFitParked(c)
+		if mayFit && sv.Lines.isAhead(c.request, c.line, ahead) && sv.Try(c.request) {
+			first = c.request
+			ahead = sv.Lines.positionOf(&first.Seat.Standing, first, c.line, nil)
+		}
+	}
+	return first, ahead
+}
+
+func (sv *serving) boundAtTop() quotaBound {
+	l := &sv.books.Ledger
+	if l.IsEmpty() || sv.round.Line == Guaranteed || sv.takesSpecial() {
+		return quotaBound{}
+	}
+	bound := quotaBound{isBounded: true, brief: l.Surplus().Add(l.Lendable())}
+	bound.amount = bound.brief
+	if !sv.Plans.IsEmpty() && sv.Plans.Counts().ForRoles == 0 {
+		bound.amount = l.SurplusBesideKept(sv.Plans.Idle()).Add(l.Lendable())
+	}
+	return bound
+}
+
+// takesSpecial reports whether tasks may find revocable resources or others' reservations, which no budget bounds.
+func (sv *serving) takesSpecial() bool {
+	return (sv.round.Line == Revocable || sv.round.Borrows) && sv.books.Agents.AnyHasSpecialFree()
+}
+
+// Enter implements queue.Seeker.
+func (sv *serving) Enter(s *books.Standing, bound *quotaBound) bool {
+	switch r := s.Value.Role; {
+	case sv.books.Ledger.IsEmpty() || sv.takesSpecial():
+	case s.Kind() == fair.Own:
+		*bound = sv.boundOf(r)
+	case s.IsTopLevel() && bound.isBounded:
+		// At the top, the bound is what no guarantee needs. Below it, the role's own guarantee and reservations count too.
+		own := r.Account.Owed().Add(sv.reserved.inReachOf(r))
+		bound.amount, bound.brief = bound.amount.Add(own), bound.brief.Add(own)
+	}
+	return true
+}
+
+func (sv *serving) boundOf(r *books.Role) quotaBound {
+	if sv.round.Line == Guaranteed {
+		return boundOfGuarantee(r)
+	}
+	var budget ledger.Budget
+	r.Account.FillBudget(&budget, ledger.Borrowing)
+	extra := sv.reserved.inReachOf(r.Top)
+	bound := quotaBound{isBounded: true, brief: budget.Amount.Add(extra)}
+	if !sv.Plans.IsEmpty() && sv.Plans.OfRole(r) == nil {
+		r.Account.LeaveKept(&budget, sv.Plans.Idle())
+	}
+	bound.amount = budget.Amount.Add(extra)
+	return bound
+}
+
+func boundOfGuarantee(r *books.Role) quotaBound {
+	unmet := r.Account.UnmetBesideKept()
+	return quotaBound{isBounded: true, amount: unmet, brief: unmet}
+}
+
+func (b *quotaBound) covers(need *queue.Need, plans *timeline.Timeline) bool {
+	charge := amounts.InPlace(&need.Quota)
+	if !b.isBounded || amounts.InPlace(&b.amount).Contains(charge) {
+		return true
+	}
+	return need.Limit != deadline.Never && amounts.InPlace(&b.brief).Contains(charge) && need.Limit <= plans.BackfillWindow()
+}
+
+// Admits implements queue.Seeker.
+func (sv *serving) Admits(state queue.State, need *queue.Need, bound *quotaBound) bool {
+	if state == queue.NoRoom {
+		return sv.mayFitFreed(need)
+	}
+	return bound.covers(need, sv.Plans) && sv.agents.mayFit(&need.Need)
+}
+
+// Try implements queue.Seeker. A request that fails learns what it waits for.
+func (sv *serving) Try(r *job.Request) bool {
+	if sv.round.Borrows && !r.IsRecallable() {
+		return false
+	}
+	state, isKnown := sv.failures.Of(r)
+	if a := &sv.attempt; !isKnown && a.begin(sv.Planner, r, sv.round) {
+		if a.fits() {
+			return true
+		}
+		sv.hasTurnedAway = sv.hasTurnedAway || a.wasTurnedAway
+		if !a.fitsAtBest() {
+			state = queue.NoRoom
+		}
+		if !sv.Plans.Has(r) {
+			sv.failures.Add(r, state)
+		}
+	}
+	if sv.Lines.entryOf(r, sv.round.Line).Wait().State != state {
+		sv.Lines.setState(r, sv.round.Line, state)
+	}
+	return false
+}

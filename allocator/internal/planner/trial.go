@@ -1,0 +1,66 @@
+package planner
+
+import (
+	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/resources"
+)
+
+// This file is what an attempt tells package choose of its request.
+
+// Allows implements choose.Trial.
+func (a *attempt) Allows(ag *books.Agent) bool { return a.taker.Request.Allows(ag) }
+
+// IsFilled implements choose.Trial. The agents of the plan in hand are filled first.
+func (a *attempt) IsFilled(ag *books.Agent) bool { return a.plan != nil && a.plan.PartOn(ag) != nil }
+
+// RoomOn implements choose.Trial.
+func (a *attempt) RoomOn(ag *books.Agent) (resources.Resources, bool) {
+	if !a.mayUse(ag) {
+		return resources.Resources{}, false
+	}
+	plans, t := a.planner.Plans, &a.taker
+	if a.plan == nil && !a.atBest && plans.OwnPlanOn(ag, t) != nil {
+		// This task is beyond those that the request's plans there are for, so their room is kept from it too.
+		outsider := *t
+		outsider.Request = nil
+		t = &outsider
+	}
+	room := plans.OpenTo(ag, t)
+	if ag.Free().IsSpecial {
+		room = a.taker.Request.Seat.UsableFor(&a.task, ag, room)
+	}
+	return room, true
+}
+
+// mayUse reports whether constraints, filters and turns let the request onto an agent.
+func (a *attempt) mayUse(ag *books.Agent) bool {
+	r := a.taker.Request
+	switch {
+	case !r.Allows(ag) || ag.Refusals.CoverTask(r.Seat, r.Shape):
+		return false
+	case a.atBest:
+		return true
+	case a.planner.Plans.IsKeptAwayFrom(r, ag):
+		return false
+	case !a.round.IgnoresTurns && ag.Refusals.HadTurn(r.Seat):
+		a.wasTurnedAway = true
+		return false
+	}
+	return true
+}
+
+// WidestLevel implements choose.Trial.
+func (a *attempt) WidestLevel() int {
+	plans, r := a.planner.Plans, a.taker.Request
+	named, widest := a.Rules.Levels()
+	// A gang that only prefers to be together still waits for the place that others were evicted from.
+	if widest == named && plans.EvictingFor(r) > 0 && plans.Of(r)[0].IsInOneArea(a.Rules, named-1) {
+		return widest - 1
+	}
+	return widest
+}
+
+// Costs implements choose.Trial.
+func (a *attempt) Costs(candidates []*books.Agent) []float64 {
+	return a.planner.Policy.AgentCosts(a.taker.Request, candidates)
+}

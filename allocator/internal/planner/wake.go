@@ -1,0 +1,295 @@
+package planner
+
+import (
+	"iter"
+
+	"github.com/allot/allot/allocator/internal/amounts"
+	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/deadline"
+	"github.com/allot/allot/allocator/internal/job"
+	"github.com/allot/allot/allocator/internal/timeline"
+	"github.com/allot/allot/resources"
+)
+
+// A cycle tries only the requests that something may have changed for. This file turns each
+// change of the books and of the plans into that: into wake-ups, doubts, and work on the indexes.
+
+// AgentChanged must follow any change to what is free, lent, leaving or kept on an agent.
+func (p *Planner) AgentChanged(ag *books.Agent) {
+	if p.isStarted {
+		p.reindex(ag)
+	}
+}
+
+func (p *Planner) reindex(ag *books.Agent) {
+	p.agents.changed(ag)
+	p.Plans.CountIdle(ag)
+	p.countReservedInReach(ag)
+}
+
+// AgentFreed is for an agent on which some request may have more room than before.
+func (p *Planner) AgentFreed(ag *books.Agent) {
+	if p.isStarted && ag.IsActive() && p.IsWaiting() {
+		p.freed.add(ag)
+		p.books.Work.Changed = true
+		for _, pt := range p.Plans.On(ag) {
+			p.PlanGainedRoom(pt.Plan)
+		}
+	}
+}
+
+// AgentRedescribed must follow any change to whether an agent is active, or to its site.
+func (p *Planner) AgentRedescribed(ag *books.Agent) {
+	if !p.isStarted {
+		return
+	}
+	p.agents.rejoin(ag)
+	if !ag.IsActive() {
+		p.freed.remove(ag)
+	}
+	p.capacityChanged(ag)
+}
+
+// TotalChanged must follow any change to an agent's total.
+func (p *Planner) TotalChanged(change *books.TotalChange) {
+	if !p.isStarted {
+		return
+	}
+	if change.FirmShrank {
+		p.Plans.DoubtAll() // the guarantees of others may now leave no quota to a plan on any agent
+	}
+	if change.MovesShares {
+		p.Lines.Reorder()
+	}
+	p.countReservations(change.Previous, -1)
+	p.countReservations(change.Agent.Total(), +1)
+	p.capacityChanged(change.Agent)
+	p.reservationsWent(change.Previous)
+}
+
+// capacityChanged is for an agent that could hold other tasks than before, were it empty.
+func (p *Planner) capacityChanged(ag *books.Agent) {
+	p.possibility.forgetAll()
+	p.restraint.ForgetChurn()
+	p.namesMayHaveChanged()
+	p.outlook.countProspect(ag)
+	for _, pt := range p.Plans.On(ag) {
+		pt.Plan.Doubt()
+	}
+	p.reindex(ag)
+	p.AgentFreed(ag)
+}
+
+// namesMayHaveChanged must follow any change to a total. What a request is charged depends on which names are scalars.
+func (p *Planner) namesMayHaveChanged() {
+	const isScalar, hasMembers = 1, 2
+	var kinds resources.Quantities
+	for name := range amounts.InPlace(p.books.Totals.All()).Custom() {
+		kinds = kinds.With(name, isScalar)
+	}
+	for name := range p.books.Totals.MemberNames() {
+		kinds = kinds.With(name, hasMembers)
+	}
+	if !kinds.Equal(p.kindsOfNames) {
+		p.kindsOfNames = kinds
+		p.rolesChanged(p.books.Roles.Top())
+	}
+}
+
+// RoleAdded must be told of each new role.
+func (p *Planner) RoleAdded(r *books.Role) {
+	if p.isStarted {
+		p.outlook.open(r)
+	}
+}
+
+// QuotaChanged must follow each change to a role's quota. Requests say what they are charged only if there is any quota.
+func (p *Planner) QuotaChanged(r *books.Role, isFirstOrLast bool) {
+	if !p.isStarted {
+		return
+	}
+	p.outlook.copyQuota(r)
+	p.restraint.ForgetChurn()
+	p.possibility.forgetAll()
+	p.Plans.DoubtAll()
+	p.Lines.accountChanged(r)
+	p.lenderChanged(r)
+	if isFirstOrLast {
+		p.rolesChanged(p.books.Roles.Top())
+	} else {
+		p.roleChanged(r)
+	}
+}
+
+// ListeningChanged must follow each change to whether a seat takes plain offers.
+func (p *Planner) ListeningChanged(st *books.Seat) {
+	if !p.isStarted {
+		return
+	}
+	if p.books.Settings.LendIdle {
+		p.outlook.copyWanted(st.Role)
+		p.lenderChanged(st.Role)
+	}
+	if !st.IsListening() {
+		p.doubtPlanOf(st.Role)
+	}
+}
+
+// lenderChanged is for a role that may lend other reservations than before.
+func (p *Planner) lenderChanged(r *books.Role) {
+	if p.books.Settings.LendIdle && p.reserved.isInTree(r) {
+		p.possibility.forgetAll()
+		p.Plans.DoubtAll()
+		p.Lines.wakeAllIn(Firm)
+	}
+}
+
+// SeatChanged is for a seat whose subscription has changed, or whether it would listen.
+func (p *Planner) SeatChanged(st *books.Seat) {
+	for r := range p.requests.OfSeat(st) {
+		p.possibility.forget(r)
+		p.doubtRequest(r)
+	}
+	p.doubtPlanOf(st.Role)
+}
+
+// roleChanged is SeatChanged for a role and its descendants.
+func (p *Planner) roleChanged(r *books.Role) {
+	for st := range r.Seats() {
+		p.SeatChanged(st)
+	}
+	p.rolesChanged(r.Children())
+}
+
+func (p *Planner) rolesChanged(roles iter.Seq[*books.Role]) {
+	for r := range roles {
+		p.roleChanged(r)
+	}
+}
+
+// rulesChanged is for requests whose placement rules may allow other agents than before.
+func (p *Planner) rulesChanged(requests iter.Seq[*job.Request]) {
+	for r := range requests {
+		if len(r.Rules) > 0 && r.Waiting() > 0 {
+			p.doubtRequest(r)
+		}
+	}
+}
+
+// doubtRequest is for a request that may fit where it did not, and no longer where its plans are.
+func (p *Planner) doubtRequest(r *job.Request) {
+	for _, pl := range p.Plans.Of(r) {
+		pl.Doubt()
+	}
+	p.requestChanged(r)
+}
+
+// requestChanged is for a request that may now fit on any agent, or belong in other lines.
+func (p *Planner) requestChanged(r *job.Request) {
+	p.Lines.requeue(r)
+	p.books.Work.Changed = true
+	if r.Waiting() == 0 {
+		p.doubtPlanOf(r.Role())
+	}
+}
+
+func (p *Planner) doubtPlanOf(r *books.Role) {
+	if pl := p.Plans.OfRole(r); pl != nil {
+		pl.Doubt()
+	}
+}
+
+// TaskTimed must follow any change to an allocation's start, time limit or resources.
+func (p *Planner) TaskTimed(al *books.Allocation) {
+	if p.isStarted {
+		p.outlook.forget(&al.Booking)
+		p.outlook.judge(al)
+		p.reindex(al.Agent)
+	}
+}
+
+// TaskUpdated is for an allocation that may end at another time, or be another's victim.
+func (p *Planner) TaskUpdated(al *books.Allocation) {
+	if p.isStarted {
+		p.restraint.ForgetChurn()
+		p.Plans.MarkStaleOn(al.Agent, deadline.Never)
+		p.RoomOpened(al.Agent)
+	}
+}
+
+// TaskEnding must be told of each allocation that ends.
+func (p *Planner) TaskEnding(al *books.Allocation) {
+	if !p.isStarted {
+		return
+	}
+	if al.Recalled() == 0 || al.Recalled() == books.OutOfTime {
+		p.restraint.ForgetChurn()
+	}
+	p.Plans.TaskEnding(al)
+	p.outlook.taskEnding(al)
+}
+
+// taskStarted is for a placement or a claim. A hold on that agent may now await this task, and so keep
+// nothing. No room may open in a cycle, so that counts only once announceStarts has ended the event.
+func (p *Planner) taskStarted(ag *books.Agent) {
+	if p.Plans.KeepsRoomOn(ag) {
+		p.startedOn = append(p.startedOn, ag)
+	}
+}
+
+func (p *Planner) announceStarts() {
+	for _, ag := range p.startedOn {
+		for o := range ag.Offers() {
+			for i := range o.Placements() {
+				o.Placements()[i].IsUnannounced = false
+			}
+		}
+		p.RoomOpened(ag)
+	}
+	p.startedOn = nil
+}
+
+// PlanOpened implements timeline.Watcher.
+func (p *Planner) PlanOpened(pl *timeline.Plan) { p.planChanged(pl) }
+
+// PlanEnded implements timeline.Watcher.
+func (p *Planner) PlanEnded(pl *timeline.Plan) {
+	for _, pt := range pl.Parts() {
+		p.agents.planEnded(pt.Agent)
+	}
+	if r := pl.Request; r != nil && r.OwnSet() != nil && pl.Evicts {
+		p.rulesChanged(r.OwnSet().Requests()) // which counted its tasks
+	}
+	p.planChanged(pl)
+}
+
+// planChanged is for a plan that begins or ends, after which what did not fit may do so in the same cycle. A request may use the
+// quota that its new hold keeps, backfill goes by whichever hold is now the oldest, and rules no longer count an ended plan.
+func (p *Planner) planChanged(pl *timeline.Plan) {
+	p.Lines.retry()
+	if pl.Request == nil {
+		p.roleChanged(pl.Role)
+	} else {
+		p.requestChanged(pl.Request)
+	}
+}
+
+// PlanGainedRoom implements timeline.Watcher.
+func (p *Planner) PlanGainedRoom(pl *timeline.Plan) {
+	if pl.Request != nil {
+		p.Lines.wake(pl.Request)
+	}
+}
+
+// RoomOpened implements timeline.Watcher.
+func (p *Planner) RoomOpened(ag *books.Agent) {
+	p.AgentChanged(ag)
+	if timeline.HasRoom(ag) {
+		p.AgentFreed(ag)
+		p.waker.WakeAgent(ag)
+	}
+	p.waker.BudgetsLoosened()
+}
+
+// QuotaOpened implements timeline.Watcher.
+func (p *Planner) QuotaOpened() { p.waker.BudgetsLoosened() }

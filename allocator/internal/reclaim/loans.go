@@ -1,0 +1,182 @@
+package reclaim
+
+import (
+	"slices"
+
+	"github.com/allot/allot/allocator/internal/amounts"
+	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/job"
+	"github.com/allot/allot/allocator/internal/planner"
+	"github.com/allot/allot/allocator/internal/preempt"
+	"github.com/allot/allot/allocator/internal/queue"
+	"github.com/allot/allot/allocator/internal/timeline"
+)
+
+// RecallLoans makes a plan for each request that does not fit, and would once some loans were back. Each cycle starts with it.
+func (rc *Reclaimer) RecallLoans() {
+	if rc.books.Lending.IsAnyOut() {
+		rc.loans.serve(planner.Guaranteed)
+	}
+	if rc.books.Lending.HasOwners() {
+		rc.loans.serve(planner.Firm)
+	}
+}
+
+// lendersCompared is how many agents a recall chooses among at first, beyond the number of tasks.
+const lendersCompared = 128
+
+// loanRecall is the search for victims on the ground ForLoan alone. It is for the requests
+// that are within their guarantee, or whose role's reservations are lent.
+type loanRecall struct {
+	*Reclaimer
+	line     planner.Line
+	failures planner.Failures
+	// evictions are for the request that was tried last.
+	evictions []eviction
+}
+
+func (lr *loanRecall) serve(line planner.Line) {
+	lr.line = line
+	for lr.planner.FirstOwner(line, lr.try) {
+		lr.failures.Forget()
+		lr.evict(lr.evictions)
+		lr.plans.LetGoOfEnded()
+	}
+	lr.failures.Forget()
+	lr.evictions = nil
+}
+
+// try reports whether it has found evictions for a request.
+func (lr *loanRecall) try(r *job.Request) bool {
+	if _, isKnown := lr.failures.Of(r); isKnown {
+		return false
+	}
+	owner, isBlocked := lr.ownerFor(r)
+	if isBlocked && lr.findVictims(owner) {
+		return true
+	}
+	if isBlocked && owner.Spares != nil {
+		owner.Spares = nil
+		if !lr.fits(owner) && lr.findVictims(owner) {
+			return true
+		}
+	}
+	if !lr.plans.Has(r) {
+		lr.failures.Add(r, queue.Untried)
+	}
+	return false
+}
+
+// ownerFor returns the request as a taker, and reports whether it has a start that needs victims and may have them.
+func (lr *loanRecall) ownerFor(r *job.Request) (owner *timeline.Taker, isBlocked bool) {
+	if lr.restraint.OwesProof(r.Role()) || lr.plans.EvictingFor(r) == r.Starts() || r.AwaitsFirstLaunch() {
+		return nil, false
+	}
+	owner = new(timeline.ForRequest(r))
+	owner.Means, owner.Charge = timeline.ByRecall, r.Claim()
+	if lr.plans.LacksOwnKeptQuota(r, owner.Charge) {
+		return nil, false
+	}
+	if lr.line == planner.Guaranteed {
+		owner.IsAssured, owner.Spares = true, lr.plans.PatientHold()
+		return owner, lr.plans.IsAssured(r) && !lr.fits(owner)
+	}
+	// The line's own test of limits hides only the requests that it has not tried, which in a restored allocator is all.
+	return owner, lr.planner.Lines.IsWithinLimits(r) && !lr.fits(owner)
+}
+
+// fits reports whether the owner's next start needs no victims.
+func (lr *loanRecall) fits(owner *timeline.Taker) bool {
+	return lr.plans.EvictingFor(owner.Request) == 0 && lr.planner.Fits(owner.Request, lr.line, owner.Spares)
+}
+
+// findVictims looks at the first agents that could have room. It looks at all if there are more, or if quota is what is lacking.
+func (lr *loanRecall) findVictims(owner *timeline.Taker) bool {
+	r := owner.Request
+	most := lendersCompared + r.Waiting()
+	lenders, slots := lr.planner.LendersTo(r, most)
+	if slots < r.AtOnce() {
+		return false
+	}
+	forOwner := purpose{owner: owner, dues: lr.Dues(), isAutomatic: true}
+	failure := lr.searchIn(lr.newScene(lenders, forOwner))
+	if !lr.hasFound() && (len(lenders) == most || failure == preempt.NoQuota) {
+		lr.searchIn(lr.wholeScene(forOwner))
+	}
+	if owner.IsAssured && slices.ContainsFunc(lr.evictions, lr.mayTakeTooHighAPriority) {
+		lr.evictions = nil
+	}
+	return lr.hasFound()
+}
+
+func (lr *loanRecall) hasFound() bool { return slices.ContainsFunc(lr.evictions, lr.isNeeded) }
+
+// mayTakeTooHighAPriority reports whether a victim's role has a lower priority that no recall can take, and preemption can.
+// The choice is then left to preemption, as the victim would otherwise come back and evict that task too.
+func (lr *loanRecall) mayTakeTooHighAPriority(e eviction) bool {
+	b := lr.books
+	if !b.Settings.PreemptForGuarantee || !lr.requests.HasPriorities() {
+		return false
+	}
+	outranksFirmTask := func(taken *books.Allocation) bool {
+		for al := range taken.Seat.Allocations() {
+			isOldEnough := al.Start() <= b.Now()-b.Settings.MinRunTime
+			mayBePreempted := isOldEnough && al.Recalled() == 0 && !al.MustStay()
+			if al.Terms().Priority < taken.Terms().Priority && mayBePreempted && !al.MayBeRecalled() {
+				return true
+			}
+		}
+		return false
+	}
+	return slices.ContainsFunc(e.victims, func(v victim) bool {
+		return len(v.allocations) > 0 && !v.allocations[0].IsLeaving() && outranksFirmTask(v.allocations[0])
+	})
+}
+
+// searchIn finds evictions for as many starts as it can, and closes the scene. It returns why it found no more.
+func (lr *loanRecall) searchIn(sc *scene) (failure preempt.Failure) {
+	defer sc.close()
+	owner, r := sc.owner, sc.owner.Request
+	lr.evictions = nil
+	in := sc.searchFor(r, r.Task(false))
+	tries := []preempt.Terms{{Grounds: preempt.ForLoan}}
+	// Where a look may take any task for a guarantee, it is for the look to find out that only a hung one would do.
+	if !lr.books.Settings.PreemptForGuarantee {
+		tries = sc.withHung(tries)
+	}
+	planned := lr.plans.EvictingFor(r)
+	// A hold's quota is the request's own, so its tasks do not count against what is left.
+	holds := len(lr.plans.Of(r)) - planned
+	for starts := range min(r.Starts()-planned, MaxCount) {
+		if owner.IsAssured && starts >= holds && !owner.Role.Account.CoversBesideKept(owner.Charge) {
+			break
+		}
+		if owner.IsAssured && sc.takesFromSiblings() {
+			break
+		}
+		if starts > 0 && len(r.Rules) > 0 {
+			in = sc.searchFor(r, r.Task(false))
+		}
+		var found preempt.Plan
+		if found, failure = firstPlan(in, tries, r.AtOnce()); failure != preempt.Succeeded {
+			break
+		}
+		e := eviction{role: owner.Role, request: r}
+		sc.translate(found, &e)
+		lr.evictions = append(lr.evictions, e)
+	}
+	sc.trim(in, lr.evictions)
+	return failure
+}
+
+// takesFromSiblings reports whether the owner's next start would go beyond its due of a guarantee that it shares with others.
+// It would soon lose that task to them for their fair share. So that is left to preemption, by when they have recalled loans too.
+func (sc *scene) takesFromSiblings() bool {
+	r, charge := sc.owner.Role, sc.owner.Charge
+	if !sc.books.Settings.PreemptForGuarantee || r.Parent == nil || r.Account.Covers(charge, r.Parent.Account) {
+		return false
+	}
+	guarded := amounts.WithoutModels(r.Account.Guarded(charge))
+	after := amounts.InNamesOf(sc.role(r).OwnHeld.Add(guarded), guarded)
+	return !sc.dues.of(&r.Own).Contains(after)
+}

@@ -1,0 +1,206 @@
+package reclaim
+
+import (
+	"slices"
+
+	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/job"
+	"github.com/allot/allot/allocator/internal/ledger"
+	"github.com/allot/allot/allocator/internal/place"
+	"github.com/allot/allot/allocator/internal/planner"
+	"github.com/allot/allot/allocator/internal/preempt"
+	"github.com/allot/allot/allocator/internal/timeline"
+	"github.com/allot/allot/resources"
+)
+
+// scene is the copy of the cluster that package preempt searches, with what leads back from it to the books.
+// It has a trial open on the ledger, so it must be closed before anything else happens.
+type scene struct {
+	preempt.Cluster
+	purpose
+	books   *books.Books
+	sets    *job.Sets
+	planner *planner.Planner
+	plans   *timeline.Timeline
+
+	roles   map[*books.Role]*preempt.Role
+	copies  map[*books.Agent]*preempt.Agent
+	agents  []*books.Agent // by number
+	victims []victim       // likewise
+
+	hasYoung, hasHung bool
+	groupsSeen        map[*books.Group]bool
+	// replicas has the victims that are in each set.
+	replicas map[*job.Set][]preempt.Replica
+	// served has the requests that an eviction has been found for, which takes the place of their holds.
+	served map[*job.Request]bool
+	// planned has the agent of each task that room has been made for in the scene, by its set.
+	planned map[*job.Set][]*books.Agent
+}
+
+// purpose says what a scene is for.
+type purpose struct {
+	// owner is set if loans are to be recalled for it. The scene then has no other victims.
+	owner *timeline.Taker
+	dues  Dues
+	// isAutomatic is false if the host has asked. The youngest then go first, and not those that lose least work.
+	isAutomatic bool
+}
+
+// wholeScene has every active agent, and the victims on all.
+func (rc *Reclaimer) wholeScene(why purpose) *scene {
+	return rc.newScene(rc.books.Agents.Sorted(), why)
+}
+
+// newScene has some agents, and stands as it will be once all that is leaving has left and all plans that evict are served.
+func (rc *Reclaimer) newScene(agents []*books.Agent, why purpose) *scene {
+	b := rc.books
+	sc := &scene{
+		Cluster: preempt.Cluster{Total: b.Order.Total(), Trial: b.Ledger.Try()}, purpose: why,
+		books: b, sets: &rc.requests.Sets, planner: rc.planner, plans: rc.plans,
+		roles: map[*books.Role]*preempt.Role{}, copies: make(map[*books.Agent]*preempt.Agent, len(agents)),
+		groupsSeen: map[*books.Group]bool{}, replicas: map[*job.Set][]preempt.Replica{},
+		served: map[*job.Request]bool{}, planned: map[*job.Set][]*books.Agent{},
+	}
+	if why.isAutomatic {
+		sc.Idle = b.Ledger.Available().Sub(b.Ledger.Lent()).Sub(rc.plans.Idle())
+	}
+	sc.copyAgents(slices.DeleteFunc(slices.Clone(agents), func(ag *books.Agent) bool { return !ag.IsActive() }))
+	for al := range b.Allocations.Leaving() {
+		stake := sc.stakeIn(al.Charged())
+		sc.Lose(&stake)
+	}
+	for _, pl := range rc.plans.Evicting() {
+		if pl.IsPaidFor() {
+			sc.countPlan(pl)
+		}
+	}
+	for _, ag := range agents {
+		sc.addVictimsOn(ag)
+	}
+	return sc
+}
+
+func (sc *scene) copyAgents(agents []*books.Agent) {
+	sc.agents = agents
+	copies := make([]preempt.Agent, len(agents))
+	for i, ag := range agents {
+		copies[i] = preempt.Agent{Number: i, Free: ag.Free().Resources, Promised: sc.promisedOn(ag), Short: ag.Short()}
+		for al := range ag.Allocations() {
+			if al.IsAwaited() {
+				copies[i].Free = copies[i].Free.Add(al.Taken())
+			}
+		}
+		sc.copies[ag] = &copies[i]
+		sc.Agents = append(sc.Agents, &copies[i])
+	}
+}
+
+// promisedOn returns the room on an agent that no search in the scene may have.
+func (sc *scene) promisedOn(ag *books.Agent) place.Kept {
+	if sc.owner != nil {
+		return sc.plans.KeptFrom(ag, sc.owner)
+	}
+	return sc.plans.PaidFor(ag)
+}
+
+// countPlan books the tasks that victims have been named for.
+func (sc *scene) countPlan(pl *timeline.Plan) {
+	charge := pl.PlainCharge()
+	stake := preempt.Stake{Role: sc.role(pl.Role), Use: ledger.Offered, Charge: charge, Headroom: charge}
+	stake.OnLoan = pl.Charge().Sub(charge)
+	for _, pt := range pl.Parts() {
+		stake.Counted = stake.Counted.Add(pt.Room().Quantities())
+	}
+	if pl.Request != nil && pl.Request.IsRecallable() {
+		stake.Recallable = ledger.RecallablePart(charge)
+	}
+	sc.Trial.Free(pl.Role.Account, ledger.Kept, pl.Charge(), resources.Quantities{})
+	sc.Plan(&stake)
+}
+
+// close does nothing if sc is nil.
+func (sc *scene) close() {
+	if sc != nil {
+		sc.Trial.RollBack()
+	}
+}
+
+func (sc *scene) role(r *books.Role) *preempt.Role {
+	if r == nil {
+		return nil
+	}
+	if sc.roles[r] == nil {
+		copied := &preempt.Role{Name: r.Name, Parent: sc.role(r.Parent), Account: r.Account, Weight: r.Branch.Weight()}
+		copied.Held, copied.OwnHeld = r.Branch.Held(), r.Own.Held()
+		copied.Due = sc.dues.of(&r.Own).DominantShare(sc.Total)
+		copied.HasClaim = func(stop *ledger.Account) bool { return sc.hasClaim(r, stop) }
+		sc.roles[r] = copied
+	}
+	return sc.roles[r]
+}
+
+// hasClaim reports whether one of a role's first requests could run, and is within a guarantee below stop, which may be nil.
+func (sc *scene) hasClaim(r *books.Role, stop *ledger.Account) bool {
+	if r.Account.Unmet().IsEmpty() {
+		return false
+	}
+	lines := &sc.planner.Lines
+	for st := range r.Seats() {
+		var looks int
+		for request := range lines.Waiting(st) {
+			if looks++; looks > planner.MaxFailures {
+				break
+			}
+			isCovered := lines.Has(request, planner.Guaranteed) && r.Account.Covers(request.Claim(), stop)
+			if isCovered && sc.planner.IsPossible(request) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// trim ends a search, which may be nil, and spares whom its plans can do without. They are the last of evictions.
+func (sc *scene) trim(in *preempt.Search, evictions []eviction) {
+	if in == nil {
+		return
+	}
+	plans := in.Trim()
+	for i, found := range plans {
+		e := &evictions[len(evictions)-len(plans)+i]
+		sc.forgetSpots(e)
+		*e = eviction{role: e.role, request: e.request, opensWhole: e.opensWhole}
+		sc.translate(found, e)
+	}
+}
+
+// forgetSpots takes an eviction's tasks out of those that are planned for their set.
+func (sc *scene) forgetSpots(e *eviction) {
+	if e.request == nil || e.request.OwnSet() == nil {
+		return
+	}
+	set := e.request.OwnSet()
+	for _, spot := range e.spots {
+		at := slices.Index(sc.planned[set], spot.Agent)
+		sc.planned[set] = slices.Delete(sc.planned[set], at, at+1)
+	}
+}
+
+// translate fills an eviction in from what a search has found.
+func (sc *scene) translate(found preempt.Plan, e *eviction) {
+	sc.served[e.request] = true
+	for _, placed := range found.Spots {
+		ag := sc.agents[placed.Agent.Number]
+		e.spots = append(e.spots, planner.Spot{Agent: ag, Resources: placed.Resources})
+		if r := e.request; r != nil && r.OwnSet() != nil {
+			sc.planned[r.OwnSet()] = append(sc.planned[r.OwnSet()], ag)
+		}
+	}
+	for _, copied := range found.Victims {
+		v := sc.victims[copied.Number]
+		v.ground = copied.Ground
+		e.isReminder = e.isReminder || sc.isAutomatic && copied.Tier == preempt.Hung
+		e.victims = append(e.victims, v)
+	}
+}

@@ -1,0 +1,159 @@
+package reclaim
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/allot/allot/allocator/internal/amounts"
+	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/items"
+	"github.com/allot/allot/allocator/internal/job"
+	"github.com/allot/allot/allocator/internal/ledger"
+	"github.com/allot/allot/allocator/internal/obstacle"
+	"github.com/allot/allot/allocator/internal/place"
+	"github.com/allot/allot/allocator/internal/preempt"
+	"github.com/allot/allot/allocator/internal/timeline"
+	"github.com/allot/allot/resources"
+)
+
+// This file tells package preempt what a search is for: which tasks, on which agents, and whom it must spare.
+
+// searchFor returns a search for a request's tasks.
+func (sc *scene) searchFor(r *job.Request, task place.Task) *preempt.Search {
+	in := sc.searchForRole(r.Role(), []*books.Seat{r.Seat}, task)
+	in.Model, in.Reach, in.Priority = r.Model(), r.Reach(), r.Priority
+	in.Rules, in.Replicas = sc.rulesFor(r), sc.replicasFor(r)
+	sc.spareLenders(in, r)
+
+	evictor := timeline.ForRequest(r)
+	evictor.Means, evictor.Served = timeline.ByEviction, sc.served
+	taker := func() *timeline.Taker {
+		evictor.IsAssured = in.Terms().IsAssured
+		return &evictor
+	}
+	// For an owner, promisedOn has seen to all holds.
+	mindsHolds := sc.owner == nil
+	patient := sc.plans.PatientHold()
+	in.Allows = func(copied *preempt.Agent) bool {
+		ag := sc.agents[copied.Number]
+		if !r.Allows(ag) || ag.Refusals.HasFilterOf(r.Seat) || sc.plans.IsKeptAwayFrom(r, ag) {
+			return false
+		}
+		hasPatientHold := mindsHolds && patient != nil && patient.PartOn(ag) != nil
+		return !hasPatientHold || taker().MayEvictBeside(patient)
+	}
+	in.Held = func(copied *preempt.Agent) place.Kept {
+		if ag := sc.agents[copied.Number]; mindsHolds && sc.plans.KeepsRoomOn(ag) {
+			return sc.plans.KeptFrom(ag, taker())
+		}
+		return place.Kept{}
+	}
+	return in
+}
+
+// searchForRole returns a search for room that any of a role's seats could have. The role's placements stay.
+func (sc *scene) searchForRole(r *books.Role, seats []*books.Seat, task place.Task) *preempt.Search {
+	in := &preempt.Search{Cluster: &sc.Cluster, Role: sc.role(r), Task: task, Reach: ledger.Guaranteed}
+	in.Allows = func(copied *preempt.Agent) bool { return firstAdmitting(seats, sc.agents[copied.Number]) != nil }
+	in.Usable = func(copied *preempt.Agent, room resources.Resources) resources.Resources {
+		ag := sc.agents[copied.Number]
+		return cmp.Or(firstAdmitting(seats, ag), seats[0]).UsableFor(&task, ag, room)
+	}
+	// The role's own offer may be in the way of a whole task, unless it has one.
+	in.Spares = func(copied *preempt.Victim) bool {
+		o := sc.victims[copied.Number].offer
+		if o == nil || o.Seat.Role != r {
+			return false
+		}
+		return len(o.Placements()) > 0 || task.Shape.IsEmpty() || task.Count(o.Resources(), 1) > 0
+	}
+	return in
+}
+
+func firstAdmitting(seats []*books.Seat, ag *books.Agent) *books.Seat {
+	for _, st := range seats {
+		if st.Admits(ag) == obstacle.None {
+			return st
+		}
+	}
+	return nil
+}
+
+// rulesFor returns a request's rules, with the evictions that the scene has found so far counted.
+func (sc *scene) rulesFor(r *job.Request) (rules place.Rules[*preempt.Agent]) {
+	if len(r.Rules) == 0 {
+		return rules
+	}
+	rules.Arrangement = sc.plans.RulesWithPlans(r, r.RulesLater(), (*timeline.Plan).IsPaidFor).Arrangement
+	rules.HostOf = func(copied *preempt.Agent) place.Host { return sc.agents[copied.Number].AsHost() }
+	for _, ag := range sc.planned[r.OwnSet()] {
+		rules.Plan(ag.AsHost())
+	}
+	return rules
+}
+
+// replicasFor returns the victims that a request's rules count.
+func (sc *scene) replicasFor(r *job.Request) (replicas []preempt.Replica) {
+	var seen []string
+	for _, rule := range r.Rules {
+		if slices.Contains(seen, rule.Set) {
+			continue
+		}
+		seen = append(seen, rule.Set)
+		for _, replica := range sc.replicas[r.SetNamed(rule.Set)] {
+			replica.Set = rule.Set
+			replicas = append(replicas, replica)
+		}
+	}
+	return replicas
+}
+
+// spareLenders keeps a borrower from evicting those whose reservations it has. They can recall those at
+// any time, so it may lose as much as it has gained, as soon as their task is requested again.
+func (sc *scene) spareLenders(in *preempt.Search, r *job.Request) {
+	toGang, toSeat := r.LentToGang(), borrowedReservations(r.Seat)
+	if in.Task.Borrower == "" && toSeat.IsEmpty() {
+		return
+	}
+	spares := in.Spares
+	in.Spares = func(copied *preempt.Victim) bool {
+		v := sc.victims[copied.Number]
+		// A guarantee is worth trading a borrowed task for.
+		isMereTrade := !in.Terms().IsAssured && v.wouldFitIn(toSeat)
+		return spares(copied) || isMereTrade || v.wouldRecall(&in.Task, toGang)
+	}
+}
+
+// wouldRecall reports whether its role, having lost it, would at once take a reservation back from those that it went for:
+// one that their gang has on loan already, or one beside it that their task would borrow.
+func (v victim) wouldRecall(task *place.Task, lent resources.Resources) bool {
+	owns := func(held *books.Booking) bool { return task.Loan(held.Agent.Total()).Add(lent).Has(usableBy(held)) }
+	if v.offer != nil {
+		return owns(&v.offer.Booking)
+	}
+	return slices.ContainsFunc(v.allocations, func(al *books.Allocation) bool { return owns(&al.Booking) && !al.IsLeaving() })
+}
+
+// wouldFitIn reports whether it is one task, whose role could start it again by recalling some of those loans.
+func (v victim) wouldFitIn(lent resources.Resources) bool {
+	if len(v.allocations) != 1 || v.allocations[0].IsLeaving() {
+		return false
+	}
+	al := v.allocations[0]
+	return amounts.Overlap(lent.Filter(usableBy(&al.Booking)).Quantities(), al.Resources().Quantities())
+}
+
+// usableBy returns a test for the items that a booking's role may have.
+func usableBy(held *books.Booking) func(resources.Resource) bool {
+	return func(item resources.Resource) bool { return item.AllocatableTo(held.Seat.Role.Name) }
+}
+
+func borrowedReservations(st *books.Seat) (lent resources.Resources) {
+	if st.Role.Loans().IsEmpty() {
+		return lent
+	}
+	for al := range st.Allocations() {
+		lent = lent.Add(al.Borrowed().Filter(items.IsReserved))
+	}
+	return lent
+}

@@ -1,0 +1,183 @@
+package reclaim
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/deadline"
+	"github.com/allot/allot/allocator/internal/items"
+	"github.com/allot/allot/allocator/internal/place"
+	"github.com/allot/allot/allocator/internal/preempt"
+	"github.com/allot/allot/resources"
+)
+
+// This file shows a scene's offers and allocations to package preempt, as victims. It says what each is, and not who may take it.
+
+func (sc *scene) addVictimsOn(ag *books.Agent) {
+	for o := range ag.Offers() {
+		isBought := slices.ContainsFunc(o.Placements(), func(placed books.Placement) bool { return placed.IsBought })
+		if !isBought && (sc.owner == nil || o.MayBeRecalled()) {
+			sc.addOffer(o)
+		}
+	}
+	var tasks []*books.Allocation
+	for al := range ag.Allocations() {
+		if !sc.leavesOut(al) {
+			tasks = append(tasks, al)
+		}
+	}
+	for _, al := range books.SortByID(tasks) {
+		// One that has been recalled goes alone. So does a loan, if the rest of its group is protected.
+		if g := al.Group(); g == nil || al.Recalled() != 0 || al.MustStay() {
+			sc.addAlone(al)
+		} else if !sc.groupsSeen[g] {
+			sc.groupsSeen[g] = true
+			sc.addGroup(g)
+		}
+	}
+}
+
+// leavesOut reports whether no search in the scene could take an allocation.
+func (sc *scene) leavesOut(al *books.Allocation) bool {
+	switch {
+	case al.IsAwaited():
+		return true // its room counts as free
+	case al.IsLeaving():
+		return false
+	case al.IsEvicted() && sc.isAutomatic:
+		return true // it has hung, and asking again would tell the host nothing new
+	case sc.owner != nil:
+		return !al.BorrowsFrom(sc.owner.Role)
+	}
+	return al.MustStay() && !al.MayBeRecalled()
+}
+
+// addGroup adds a group as one victim, with the age of its oldest task. Those that have hung are no part of what goes on.
+//
+// If it has tasks to spare, each is a victim too. It then goes whole only once all have aged, as shrinking may do by then.
+func (sc *scene) addGroup(g *books.Group) {
+	var members, hung []*books.Allocation
+	for al := range g.Members() {
+		if al.Recalled() == 0 && al.IsHung() {
+			hung = append(hung, al)
+		} else if al.Recalled() == 0 {
+			members = append(members, al)
+		}
+	}
+	byStart := func(a, b *books.Allocation) int { return cmp.Compare(a.Start(), b.Start()) }
+	if least := g.MinCount(); least > 0 && len(members) > least {
+		gang := sc.addTasks(members, slices.MaxFunc(members, byStart).Start())
+		gang.SpareTasks = len(members) - least
+		for _, al := range members {
+			gang.Include(sc.addAlone(al))
+		}
+		members = nil
+	}
+	for _, tasks := range [...][]*books.Allocation{members, hung} {
+		if len(tasks) > 0 {
+			sc.noteReplicas(sc.addTasks(tasks, slices.MinFunc(tasks, byStart).Start()))
+		}
+	}
+}
+
+func (sc *scene) addAlone(al *books.Allocation) *preempt.Victim {
+	v := sc.addTasks([]*books.Allocation{al}, al.Start())
+	sc.noteReplicas(v)
+	return v
+}
+
+func (sc *scene) noteReplicas(v *preempt.Victim) {
+	for _, al := range sc.victims[v.Number].allocations {
+		if set := sc.sets.Of(al); set != nil && al.Recalled() == 0 {
+			sc.replicas[set] = append(sc.replicas[set], preempt.Replica{Victim: v, Host: al.Agent.AsHost()})
+		}
+	}
+}
+
+// addTasks adds allocations as one victim that has run since it began. It sorts them, dearest first.
+func (sc *scene) addTasks(tasks []*books.Allocation, began time.Duration) *preempt.Victim {
+	slices.SortFunc(tasks, func(a, b *books.Allocation) int { return books.LeastValuableFirst(b, a) })
+	now, minRunTime, dearest := sc.books.Now(), sc.books.Settings.MinRunTime, tasks[0]
+	v := &preempt.Victim{Name: dearest.ID, Priority: dearest.Terms().Priority, Start: dearest.Start(), Tasks: len(tasks)}
+	v.Tier = tierOf(tasks)
+	v.IsProtected = dearest.MustStay()
+	v.IsYoung = began > now-minRunTime && minRunTime > 0
+	for _, al := range tasks {
+		sc.include(v, al.Charged())
+		v.IsRecallable = v.IsRecallable || al.MayBeRecalled()
+		size := al.Resources().Quantities().DominantShare(*sc.books.Totals.All())
+		v.Size += size
+		if sc.isAutomatic && v.Tier != preempt.Leaving {
+			v.Work += float64(size * (float64(now) - float64(al.Start())) / float64(time.Second))
+		}
+	}
+	if costOf := sc.planner.Policy.VictimCost; costOf != nil && v.Tier != preempt.Leaving {
+		v.Work = max(costOf(tasks, v.Work), 0)
+	}
+	sc.hasYoung = sc.hasYoung || v.IsYoung
+	sc.hasHung = sc.hasHung || v.Tier == preempt.Hung
+	sc.add(v, victim{allocations: tasks, agedAt: deadline.After(began, minRunTime)})
+	return v
+}
+
+func tierOf(tasks []*books.Allocation) preempt.Tier {
+	isRevocable := func(al *books.Allocation) bool { return al.Used().Has(resources.Resource.IsRevocable) }
+	switch {
+	case tasks[0].IsLeaving():
+		return preempt.Leaving
+	case slices.ContainsFunc(tasks, (*books.Allocation).IsHung):
+		return preempt.Hung
+	case slices.ContainsFunc(tasks, isRevocable):
+		return preempt.Revocable
+	}
+	return preempt.Firm
+}
+
+func (sc *scene) addOffer(o *books.Offer) {
+	// Its id stands for its start, so that the newest go first.
+	v := &preempt.Victim{Tier: preempt.Offered, Start: time.Duration(o.ID), Name: fmt.Sprint(o.ID)}
+	v.IsRecallable = o.MayBeRecalled()
+	sc.include(v, o.Charged())
+	sc.add(v, victim{offer: o})
+}
+
+func (sc *scene) add(copied *preempt.Victim, v victim) {
+	copied.Number = len(sc.victims)
+	sc.victims = append(sc.victims, v)
+	sc.Add(copied)
+}
+
+// include adds a booking to a victim.
+func (sc *scene) include(v *preempt.Victim, c books.Charged) {
+	v.AddStake(sc.stakeIn(c))
+	ag := sc.copies[c.Agent]
+	if loan := c.Loan(); loan != nil {
+		v.HasLoan = v.HasLoan || loan.IsToOffer()
+		if reserved := loan.Source.Filter(items.IsReserved); !reserved.IsEmpty() {
+			v.Reservations = append(v.Reservations, place.Spot[*preempt.Agent]{Agent: ag, Resources: reserved})
+		}
+	}
+	if ag != nil {
+		v.Frees(ag, c.Taken())
+	}
+}
+
+func (sc *scene) stakeIn(c books.Charged) preempt.Stake {
+	used := c.Used()
+	stake := preempt.Stake{Role: sc.role(c.Seat.Role), Use: c.Use, Charge: used.PlainQuantities(), Recallable: c.Recallable}
+	stake.OnLoan = c.LoanCharge()
+	stake.IsUse = !used.Firm().IsEmpty()
+	counted := used.Filter(items.NotShared)
+	if sc.books.Settings.SeparateRevocable {
+		counted = counted.Firm()
+	}
+	stake.Counted = counted.Quantities()
+	// Ending it adds no headroom on an inactive agent, and less on an overcommitted one.
+	if c.Agent.IsActive() {
+		stake.Headroom = stake.Charge.Sub(c.Agent.Short().PlainQuantities())
+	}
+	return stake
+}

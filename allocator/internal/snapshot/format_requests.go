@@ -1,0 +1,122 @@
+package snapshot
+
+import (
+	"time"
+
+	"github.com/allot/allot/allocator/internal/deadline"
+	"github.com/allot/allot/allocator/internal/job"
+	"github.com/allot/allot/allocator/internal/queue"
+	"github.com/allot/allot/allocator/internal/timeline"
+	"github.com/allot/allot/allocator/internal/wire"
+	"github.com/allot/allot/domain"
+)
+
+// This file is the format of requests, plans, and what the planner has learnt.
+
+func (im *Image) codePlanning(c *wire.Coder) {
+	patience := &im.planner.Patience
+	wire.Uint(c, &im.lastPlan)
+	wire.Uint(c, &im.planner.Placed)
+	wire.Flags(c, &patience.HasStalled)
+	wire.Int(c, &patience.Cutoff)
+	wire.Int(c, &patience.Longest)
+	wire.Int(c, &patience.SeenAt)
+	wire.List(c, &im.requests.Withdrawn, wire.Uint)
+	wire.List(c, &im.requests.Sets, func(c *wire.Coder, set *job.SetImage) {
+		wire.Name(c, &set.Framework)
+		wire.Name(c, &set.Name)
+		wire.Int(c, &set.Away)
+	})
+	wire.List(c, &im.requests.RunTimes, func(c *wire.Coder, t *queue.RunTime) {
+		wire.Uint(c, &t.Of)
+		wire.Int(c, &t.Expected)
+	})
+	codePacking(c, &im.planner.Packing)
+}
+
+func codeRequest(c *wire.Coder, r *job.RequestImage) {
+	wire.String(c, &r.ID)
+	wire.Name(c, &r.Role)
+	wire.Text(c, &r.Shape)
+	wire.Int(c, &r.Count)
+	codeConstraints(c, &r.Constraints)
+	wire.Flags(c, &r.Gang, &r.Revocable)
+	wire.Uint(c, &r.Serial)
+	if c.Version == 1 {
+		// Version 1 has a rest between holds, which no longer exists. And it does not say whether
+		// a gang on offer has launched a task, so its other offers are never withdrawn.
+		var restEnds, pause time.Duration
+		var heldInVain []string
+		wire.Int(c, &restEnds)
+		wire.Int(c, &pause)
+		wire.List(c, &heldInVain, wire.String)
+		r.HasLaunched = true
+		return
+	}
+	wire.Int(c, &r.Priority)
+	wire.Int(c, &r.TimeLimit)
+	wire.Int(c, &r.Arrived)
+	wire.Int(c, &r.Delay)
+	wire.Int(c, &r.MinCount)
+	wire.Name(c, &r.Kind)
+	wire.Flags(c, &r.HasLaunched)
+	wire.List(c, &r.Models, wire.Name)
+	wire.Resources(c, &r.Exact)
+	wire.Name(c, &r.Set)
+	wire.Int(c, &r.MaxAway)
+	wire.List(c, &r.Rules, func(c *wire.Coder, rule *domain.Rule) {
+		wire.Name(c, &rule.Kind)
+		wire.Name(c, &rule.Over)
+		wire.Int(c, &rule.Count)
+		wire.Name(c, &rule.Set)
+	})
+}
+
+func codePlacement(c *wire.Coder, p *job.PlacementImage) {
+	wire.String(c, &p.Request)
+	wire.Resources(c, &p.Resources)
+	wire.Flags(c, &p.IsCancelled, &p.IsBought)
+	if c.Version >= 2 && p.IsCancelled {
+		wire.Int(c, &p.Terms.Priority)
+		wire.Int(c, &p.Terms.TimeLimit)
+		wire.Int(c, &p.Terms.MinCount)
+		wire.Flags(c, &p.IsGang)
+		wire.Name(c, &p.Terms.Set)
+		wire.Int(c, &p.Terms.MaxAway)
+	}
+	if c.Version >= 3 {
+		wire.Flags(c, &p.IsRecallable)
+	}
+}
+
+func codePlan(c *wire.Coder, pl *timeline.PlanImage) {
+	wire.Name(c, &pl.Role)
+	wire.Name(c, &pl.Framework)
+	wire.String(c, &pl.Request)
+	wire.Flags(c, &pl.OpensWhole, &pl.Evicts, &pl.IsAssured, &pl.IsRevocable, &pl.IsStale)
+	wire.Int(c, &pl.ReviewAt)
+	wire.List(c, &pl.Parts, codePart)
+	if c.Version == 1 {
+		// Version 1 has holds for requests, and for the roles that a Reclaim has served.
+		pl.Evicts = pl.Framework == ""
+		pl.ReadyAt = deadline.Never
+		return
+	}
+	wire.Uint(c, &pl.Serial)
+	wire.Int(c, &pl.Began)
+	wire.Int(c, &pl.ReadyAt)
+	wire.Float(c, &pl.Lack)
+	wire.List(c, &pl.Victims, wire.String)
+	if c.Version >= 3 {
+		wire.Flags(c, &pl.AwaitsAge)
+	}
+}
+
+func codePart(c *wire.Coder, pt *timeline.PartImage) {
+	wire.String(c, &pt.Agent)
+	wire.Text(c, &pt.Room.Plain)
+	wire.Resources(c, &pt.Room.Exact)
+	if c.Version >= 2 {
+		wire.Int(c, &pt.Tasks)
+	}
+}

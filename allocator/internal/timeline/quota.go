@@ -1,0 +1,93 @@
+package timeline
+
+import (
+	"slices"
+	"time"
+
+	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/job"
+	"github.com/allot/allot/allocator/internal/ledger"
+	"github.com/allot/allot/resources"
+)
+
+// A plan keeps the quota for its room too. This file says what that leaves to each taker.
+
+// FillBudget works out what a taker may be given of plain scalars.
+func (tl *Timeline) FillBudget(b *ledger.Budget, t *Taker, reach ledger.Reach) {
+	t.Role.Account.FillBudget(b, reach)
+	if !tl.IsEmpty() && tl.OfRole(t.Role) == nil && t.Limit > tl.BackfillWindow() {
+		tl.leaveKept(b, t.Role, tl.passedCharge(t.Request))
+	}
+}
+
+// FillBudget is for the tasks of a request's plan. A hold must leave the others their quota, unless it outranks them all.
+func (pl *Plan) FillBudget(b *ledger.Budget) {
+	tl := pl.timeline
+	pl.Role.Account.FillBudget(b, pl.Request.Reach())
+	if outranksAll := pl == tl.oldestHold() && tl.evicting.Len() == 0; !pl.Evicts && !outranksAll {
+		tl.leaveKept(b, pl.Role, pl.Charge())
+	}
+}
+
+// passedCharge returns the quota that is kept by the holds which a request may pass, and by the plan that its start would end.
+func (tl *Timeline) passedCharge(r *job.Request) (charge resources.Quantities) {
+	if r == nil {
+		return charge
+	}
+	for _, pl := range tl.HoldsOf(r.Seat) {
+		if pl.MayBePassedBy(r) {
+			charge = charge.Add(pl.Charge())
+		}
+	}
+	if own := tl.EndedByStart(r); own != nil {
+		charge = charge.Add(own.Charge())
+	}
+	return charge
+}
+
+// leaveKept narrows a role's budget by what plans keep, apart from some of its own.
+func (tl *Timeline) leaveKept(b *ledger.Budget, r *books.Role, own resources.Quantities) {
+	if !own.IsEmpty() {
+		trial := tl.books.Ledger.Try()
+		defer trial.RollBack()
+		trial.Free(r.Account, ledger.Kept, own, resources.Quantities{})
+	}
+	r.Account.LeaveKept(b, tl.idle.Sub(own))
+}
+
+// BackfillWindow returns how long a task may run if it takes quota that is kept. That goes by the
+// oldest hold alone, which is enough: each hold becomes the oldest in its turn.
+func (tl *Timeline) BackfillWindow() time.Duration {
+	if oldest := tl.oldestHold(); oldest != nil && oldest.HasTime() && tl.evicting.Len() == 0 {
+		return oldest.ReadyAt - tl.books.Now()
+	}
+	return 0
+}
+
+// LacksOwnKeptQuota reports whether a request's own limit has room for a charge only if it takes what holds keep for those
+// ahead of it in its seat. A plan that evicts would take that, but no victim of another role can make up for it.
+func (tl *Timeline) LacksOwnKeptQuota(r *job.Request, charge resources.Quantities) bool {
+	var kept resources.Quantities
+	for _, pl := range tl.HoldsOf(r.Seat) {
+		if pl.Request.IsAheadOf(r) {
+			kept = kept.Add(pl.Charge())
+		}
+	}
+	return !kept.IsEmpty() && !r.Role().Account.UnusedLimits().Sub(kept).Excess(charge).IsEmpty()
+}
+
+// IsAssured reports whether a request's next start stays within its role's guarantee, beside what is kept for others.
+func (tl *Timeline) IsAssured(r *job.Request) bool {
+	account, charge, plans := r.Role().Account, r.Claim(), tl.Of(r)
+	if len(plans) == 0 || !account.Covers(charge, nil) {
+		return account.CoversBesideKept(charge)
+	}
+	if slices.ContainsFunc(plans, func(pl *Plan) bool { return pl.IsAssured }) {
+		return true
+	}
+	// Its plan was made while the guarantee was in use, and must not now count against it.
+	trial := tl.books.Ledger.Try()
+	defer trial.RollBack()
+	trial.Free(account, ledger.Kept, plans[0].Charge(), resources.Quantities{})
+	return account.CoversBesideKept(charge)
+}

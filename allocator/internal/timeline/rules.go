@@ -1,0 +1,98 @@
+package timeline
+
+import (
+	"slices"
+
+	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/job"
+	"github.com/allot/allot/allocator/internal/list"
+	"github.com/allot/allot/domain"
+)
+
+// This file counts the tasks of plans into placement rules.
+
+// RulesWithPlans adds the tasks of some of the plans of a request's set to its rules.
+func (tl *Timeline) RulesWithPlans(r *job.Request, rules job.Rules, counts func(*Plan) bool) job.Rules {
+	if rules.Arrangement == nil {
+		return rules
+	}
+	for other := range r.OwnSet().Requests() {
+		for _, pl := range tl.Of(other) {
+			if counts(pl) {
+				pl.countInto(rules)
+			}
+		}
+	}
+	return rules
+}
+
+func (pl *Plan) countInto(rules job.Rules) {
+	for _, pt := range pl.parts {
+		for range pt.tasks {
+			rules.Plan(pt.Agent.AsHost())
+		}
+	}
+}
+
+// RulesForStart is for a start in a plan's room, or anywhere if that is nil. It leaves the
+// places that others were evicted for to the tasks that they were named for. Holds can move.
+func (tl *Timeline) RulesForStart(r *job.Request, own *Plan) job.Rules {
+	if len(r.Rules) == 0 {
+		return job.Rules{}
+	}
+	if own == nil {
+		own = tl.EndedByStart(r)
+	}
+	return tl.RulesWithPlans(r, r.RulesNow(), func(pl *Plan) bool { return pl.Evicts && pl != own })
+}
+
+// IsKeptAwayFrom reports whether others were evicted for a task that must be away
+// from a request's set, and that task is yet to start beside an agent.
+func (tl *Timeline) IsKeptAwayFrom(r *job.Request, ag *books.Agent) bool {
+	if !r.OwnSet().IsWatched() {
+		return false
+	}
+	for watcher := range r.OwnSet().Watchers() {
+		for _, rule := range watcher.Rules {
+			if rule.Kind == domain.AwayFrom && rule.Set == r.Set && tl.isPlannedBeside(watcher, ag, rule.Over) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (tl *Timeline) isPlannedBeside(r *job.Request, ag *books.Agent, over domain.Subject) bool {
+	locus, has := ag.AsHost().In(over)
+	isBeside := func(pt *Part) bool {
+		other, otherHas := pt.Agent.AsHost().In(over)
+		return otherHas && other == locus
+	}
+	evictsBeside := func(pl *Plan) bool { return pl.Evicts && slices.ContainsFunc(pl.parts, isBeside) }
+	return has && slices.ContainsFunc(tl.Of(r), evictsBeside)
+}
+
+// ObeysRules reports whether the tasks of a request's plan could all go where it keeps room.
+func (pl *Plan) ObeysRules() bool {
+	rules := pl.Request.RulesLater()
+	if rules.Arrangement == nil {
+		return true
+	}
+	for _, pt := range pl.parts {
+		for range pt.tasks {
+			if !rules.Take(pt.Agent) {
+				return false
+			}
+		}
+	}
+	_, widest := rules.Levels()
+	return pl.IsInOneArea(rules, widest)
+}
+
+// IsInOneArea reports whether all its agents are together at a level of the rules, such as in one rack.
+func (pl *Plan) IsInOneArea(rules job.Rules, level int) bool {
+	agents := list.Mapped(pl.parts, func(pt *Part) *books.Agent { return pt.Agent })
+	rules.Restart()
+	areas := rules.Areas(level, agents, nil)
+	return len(areas) == 1 && len(areas[0].Agents) == len(agents)
+}

@@ -1,0 +1,41 @@
+package allocator
+
+import (
+	"time"
+
+	"github.com/allot/allot/allocator/internal/snapshot"
+	"github.com/allot/allot/allocator/internal/wire"
+)
+
+// image is an allocator as plain data.
+type image struct {
+	settings Config
+	*snapshot.Image
+}
+
+func blankImage() *image { return &image{Image: &snapshot.Image{}} }
+
+// code writes the image or reads it. A change here needs a new snapshot.Version.
+func (im *image) code(c *wire.Coder) {
+	s := &im.settings
+	for _, d := range []*time.Duration{&s.Interval, &s.CycleGap, &s.OfferTimeout, &s.HoldTimeout} {
+		wire.Int(c, d)
+	}
+	wire.Uint(c, &s.AgentOrder)
+	wire.Uint(c, &s.Fairness)
+	wire.Uint(c, &s.Seed)
+	wire.Text(c, &s.Minimum)
+	wire.Text(c, &s.MaxGrant)
+	wire.List(c, &s.FairnessExclude, wire.Name)
+	snapshot.CodeDomain(c, &s.Domain)
+	wire.Flags(c, &s.ReserveGPUAgents, &s.CutRanges, &s.TakeTurns, &s.NoHolds, &s.CountIdleReservations,
+		&s.SeparateRevocable, &s.LendIdle, &s.StrictReservations, &s.StrictOperations)
+	if c.Version >= 2 {
+		wire.Uint(c, &s.QueueOrder)
+		for _, d := range []*time.Duration{&s.HalfLife, &s.PreemptAfter, &s.MinRunTime} {
+			wire.Int(c, d)
+		}
+		wire.Flags(c, &s.PreemptForGuarantee, &s.PreemptForFairShare, &s.PreemptForPriority, &s.LoansWithinLimits)
+	}
+	im.Code(c)
+}
