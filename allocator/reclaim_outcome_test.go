@@ -148,3 +148,22 @@ func TestLoanInAProtectedGroupIsRecalledAlone(t *testing.T) {
 	r.offers()
 	r.wasTold(toldRecall("loan", allocator.LoanRecalled))
 }
+
+func TestReclaimShowsWhatAnEarlierPlansVictimsBorrowAsTheListingDoes(t *testing.T) {
+	config := allocator.Advised()
+	config.LendIdle = true
+	r := queueOn(t, config, 1, "gpus:8", "f", "g")
+	r.quota("f", "gpus:4", "")
+	r.quota("g", "gpus:4", "")
+	r.runJob("own", "gpus:2", job{})
+	r.runJob("large", "gpus:6", job{Revocable: true})
+	r.send("owner", "gpus:2", job{Framework: "g"})
+	r.cycle()
+	r.hasRecalled("large/0", allocator.LoanRecalled)
+
+	r.send("more", "gpus:1", job{Framework: "g"}) // for which Reclaim tries quota out, with that victim gone
+	plan, err := r.Reclaim(allocator.Reclaim{Role: "g"})
+	r.ok(err)
+	require.Len(t, plan.Victims, 1)
+	r.is("gpus:4", plan.Victims[0].Borrowed)
+}

@@ -25,7 +25,9 @@ func layerOf(path string) int {
 	return slices.Index(layers, path)
 }
 
-func TestLibraryImportsOnlyLowerLayersAndDoesNoInputOrOutput(t *testing.T) {
+// importsByFolder leaves tests out.
+func importsByFolder(t *testing.T) map[string][]string {
+	t.Helper()
 	imports := map[string][]string{}
 	for path, code := range readAll(t, ".go") {
 		if strings.HasSuffix(path, "_test.go") {
@@ -40,6 +42,32 @@ func TestLibraryImportsOnlyLowerLayersAndDoesNoInputOrOutput(t *testing.T) {
 		}
 	}
 	require.NotEmpty(t, imports["allocator"])
+	return imports
+}
+
+// rooms lists the allocator's packages that own state, from the bottom up, as docs/internals.md does from the top down.
+var rooms = []string{"books", "restraint", "job", "timeline", "planner", "reclaim", "claim", "offers", "machine", "snapshot"}
+
+func TestImportsWithinTheAllocatorGoOnlyDown(t *testing.T) {
+	var checked int
+	for folder, paths := range importsByFolder(t) {
+		from, isInner := strings.CutPrefix(folder, "allocator/internal/")
+		if !isInner {
+			continue
+		}
+		for _, path := range paths {
+			to := slices.Index(rooms, strings.TrimPrefix(path, module+"allocator/internal/"))
+			if to >= 0 {
+				checked++
+				assert.Less(t, to, slices.Index(rooms, from), "%s imports %s", from, rooms[to])
+			}
+		}
+	}
+	assert.Greater(t, checked, len(rooms))
+}
+
+func TestLibraryImportsOnlyLowerLayersAndDoesNoInputOrOutput(t *testing.T) {
+	imports := importsByFolder(t)
 	for todo, seen := slices.Clone(layers), map[string]bool{}; len(todo) > 0; todo = todo[1:] {
 		from := todo[0]
 		if seen[from] {
