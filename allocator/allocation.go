@@ -41,6 +41,8 @@ type Allocation struct {
 	// Recallable says that it is for a Revocable request under [Config.LendIdle]. Unless it is protected,
 	// an owner may have it ended at any age for what its role is not guaranteed. Keep this with the task too.
 	Recallable bool
+	// SaveEvery and RestartCost are those of its [Request]. SavedAt is the time of its last [Allocator.ReportSave], or zero.
+	SaveEvery, RestartCost, SavedAt time.Duration
 }
 
 // IsRevocable reports whether any part of the allocation is revocable or borrowed, which makes all of it so.
@@ -88,8 +90,12 @@ func (e Release) apply(s *state) error {
 func (a Allocation) report() books.Report {
 	launch := books.Launch{
 		ID: string(a.ID), Resources: a.Resources, Group: a.Group, Protected: a.Protected,
-		Terms: books.Terms{Priority: a.Priority, TimeLimit: a.TimeLimit, MinCount: a.MinCount, Set: a.Set, MaxAway: a.MaxAway},
-		Loan:  books.ReportedLoan(a.Resources, a.Borrowed, a.Recallable),
+		Terms: books.Terms{
+			Priority: a.Priority, TimeLimit: a.TimeLimit, MinCount: a.MinCount, Set: a.Set, MaxAway: a.MaxAway,
+			SaveEvery: a.SaveEvery, RestartCost: a.RestartCost,
+		},
+		Run:  books.Run{SavedAt: a.SavedAt},
+		Loan: books.ReportedLoan(a.Resources, a.Borrowed, a.Recallable),
 	}
 	return books.Report{Launch: launch, Framework: string(a.Framework), Role: a.Role, Agent: string(a.Agent), Start: a.Start}
 }
@@ -106,6 +112,7 @@ func showWith(al *books.Allocation, borrowed resources.Resources) Allocation {
 		Resources: al.Resources(), Start: al.Start(), Group: al.Group().Name(), Protected: al.IsProtected(),
 		Borrowed: borrowed, Recalled: Cause(al.Recalled()), Recallable: al.IsRecallable(),
 		Priority: t.Priority, TimeLimit: t.TimeLimit, MinCount: t.MinCount, Set: t.Set, MaxAway: t.MaxAway,
+		SaveEvery: t.SaveEvery, RestartCost: t.RestartCost, SavedAt: al.Run().SavedAt,
 	}
 }
 

@@ -1,6 +1,8 @@
 package allocator
 
 import (
+	"slices"
+
 	"github.com/allot/allot/allocator/internal/books"
 )
 
@@ -26,4 +28,22 @@ func (e UpdateAllocation) apply(s *state) error {
 	to := books.Launch{ID: al.ID, Resources: e.Resources, Protected: e.Protected}
 	to.Priority, to.TimeLimit = e.Priority, e.TimeLimit
 	return showConflict(s.Claims.Update(al, &to))
+}
+
+// ReportSave is the event of [Allocator.ReportSave].
+type ReportSave struct{ Allocations []AllocationID }
+
+// ReportSave says that tasks have just saved their work, so that evicting them would lose only what they do from now on.
+// From a task's first report on, its [Request.SaveEvery] is no longer counted on. Tasks that have ended are skipped.
+func (a *Allocator) ReportSave(ids ...AllocationID) error { return commit(a, ReportSave{ids}) }
+
+func (e ReportSave) clone() Event { return ReportSave{slices.Clone(e.Allocations)} }
+
+func (e ReportSave) apply(s *state) error {
+	for _, id := range e.Allocations {
+		if al := s.Books.Allocations.Get(string(id)); al != nil {
+			al.NoteSave()
+		}
+	}
+	return nil
 }

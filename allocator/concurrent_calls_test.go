@@ -108,6 +108,7 @@ func (c *methodCaller) arguments() methodArguments {
 		"SetRevocable":     func() []any { return []any{c.agent(), resources.MustParse("cpus{REV}:2")} },
 		"SetWeight":        func() []any { return []any{string(c.framework()), 1 + c.random.Float64()} },
 		"UpdateAgent":      func() []any { return []any{gpuAgent(spareAgent)} },
+		"ReportSave":       func() []any { return []any{c.task().ID} },
 		"UpdateAllocation": func() []any { return []any{c.task()} },
 		"UpdateFramework":  func() []any { return []any{teamFramework(c.framework())} },
 		"UpdateProvider":   fixed(spareAgent, provider),

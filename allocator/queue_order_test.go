@@ -37,7 +37,7 @@ func TestPriorityCountsForNothingAcrossRoles(t *testing.T) {
 	r.starts("other/0")
 }
 
-func TestAChangedRequestKeepsItsAgeOnlyForTheSameTasks(t *testing.T) {
+func TestAChangedRequestKeepsItsAgeUnlessItAsksForMore(t *testing.T) {
 	for name, c := range map[string]struct {
 		changes []job
 		first   string
@@ -45,7 +45,9 @@ func TestAChangedRequestKeepsItsAgeOnlyForTheSameTasks(t *testing.T) {
 		"count":              {[]job{{Count: 2}}, "old/0"},
 		"priority, and back": {[]job{{Priority: -1}, {}}, "old/0"},
 		"priority":           {[]job{{Priority: -1}}, "young/0"},
-		"kind":               {[]job{{Kind: "other"}}, "young/0"},
+		"kind":               {[]job{{Kind: "other"}}, "old/0"},
+		"shorter":            {[]job{{TimeLimit: time.Hour}}, "old/0"},
+		"shorter, and back":  {[]job{{TimeLimit: time.Hour}, {}}, "young/0"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			for _, order := range []allocator.QueueOrder{allocator.OldestFirst, allocator.ShortestFirst} {

@@ -64,13 +64,20 @@ type Request struct {
 	// MaxAway, if above zero, is the most tasks of the set that a drain lets be away at once. A task is away
 	// from its recall until another of the set is launched, and so is each that waits. See [Allocator.Drain].
 	MaxAway int
+	// SaveEvery, if above zero, says that each task saves its work after every such stretch of it. An eviction then loses
+	// only what has been done since, and under [Batch] the task may be [Displaced]. See also [Allocator.ReportSave].
+	SaveEvery time.Duration
+	// RestartCost is how long a task that has been interrupted runs before it makes progress again.
+	RestartCost time.Duration
 }
 
 // Request asks for offers that fit some tasks. A task is done with once an accept launches
 // something in its placement. If its offer ends any other way, it waits again in its old place.
 //
-// A request with an id in use replaces the earlier one. If it differs only in
-// Priority or Count, it keeps its age, and the room that is held for it.
+// A request with an id in use replaces the earlier one. It keeps its age unless its tasks are larger or may run longer.
+// If it differs only in Priority or Count, it also keeps the room that is held for it.
+//
+// A job that was evicted, drained or lost, and is requested again under its id, keeps its age and the service that it has had.
 //
 // If others are served ahead of a request because it does not fit, room is held for it as tasks end.
 func (a *Allocator) Request(request Request) error { return commit(a, request) }
@@ -83,7 +90,10 @@ func (e Request) apply(s *state) error {
 	return s.Planner.Submit(&job.Spec{
 		ID: string(e.ID), Shape: e.Shape, Models: e.Models, Exact: e.Exact, Count: e.Count, Constraints: e.Constraints,
 		Gang: e.Gang, Revocable: e.Revocable, Kind: e.Kind, Rules: e.Rules,
-		Terms: books.Terms{Priority: e.Priority, TimeLimit: e.TimeLimit, MinCount: e.MinCount, Set: e.Set, MaxAway: e.MaxAway},
+		Terms: books.Terms{
+			Priority: e.Priority, TimeLimit: e.TimeLimit, MinCount: e.MinCount, Set: e.Set, MaxAway: e.MaxAway,
+			SaveEvery: e.SaveEvery, RestartCost: e.RestartCost,
+		},
 	}, st)
 }
 
@@ -120,6 +130,7 @@ func showRequest(r *job.Request, count int) Request {
 		Shape: spec.Shape, Models: spec.Models, Exact: r.Exact, Constraints: r.Constraints,
 		Gang: r.Gang, Revocable: r.Revocable, Kind: r.Kind, Rules: spec.Rules,
 		Priority: r.Priority, TimeLimit: r.TimeLimit, MinCount: r.MinCount, Set: r.Set, MaxAway: r.MaxAway,
+		SaveEvery: r.SaveEvery, RestartCost: r.RestartCost,
 	}
 }
 

@@ -89,6 +89,8 @@ var frameworkOps = []variant[allocator.Event]{
 		field(o, "set", &e.Set, word)
 		field(o, "max_away", &e.MaxAway, integer)
 		field(o, "rules", &e.Rules, rules)
+		field(o, "save_every_seconds", &e.SaveEvery, seconds)
+		field(o, "restart_cost_seconds", &e.RestartCost, seconds)
 	}),
 	op("cancel_request", func(o *object, e *allocator.CancelRequest) {
 		field(o, "framework", &e.Framework, frameworkID)
@@ -137,6 +139,9 @@ var offerOps = []variant[allocator.Event]{
 		field(o, "skip_gone", &e.SkipGone, boolean)
 	}),
 	op("update_allocation", func(o *object, e *allocator.UpdateAllocation) { allocationFields(o, &e.Allocation) }),
+	op("report_save", func(o *object, e *allocator.ReportSave) {
+		field(o, "allocations", &e.Allocations, listOf(allocationID))
+	}),
 	op("answer_inverse", func(o *object, e *allocator.AnswerInverse) {
 		field(o, "framework", &e.Framework, frameworkID)
 		field(o, "agent", &e.Agent, agentID)

@@ -58,6 +58,9 @@ func allocationFields(o *object, a *allocator.Allocation) {
 	field(o, "set", &a.Set, word)
 	field(o, "max_away", &a.MaxAway, integer)
 	field(o, "recallable", &a.Recallable, boolean)
+	field(o, "save_every_seconds", &a.SaveEvery, seconds)
+	field(o, "restart_cost_seconds", &a.RestartCost, seconds)
+	field(o, "saved_at_seconds", &a.SavedAt, seconds)
 }
 
 func frameworkFields(o *object, f *allocator.Framework) {

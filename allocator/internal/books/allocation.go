@@ -50,6 +50,7 @@ type Allocation struct {
 	ID              string
 	start           time.Duration
 	terms           *Terms
+	run             *Run
 	isProtected     bool
 	isRecallable    bool  // see borrowing.go
 	isHung          bool  // see recall.go
@@ -90,9 +91,14 @@ func SortByID(tasks []*Allocation) []*Allocation {
 	return tasks
 }
 
-// LeastValuableFirst orders by priority, then youngest first.
+// LeastValuableFirst orders by priority, then youngest first. That order does not change as time passes.
 func LeastValuableFirst(a, b *Allocation) int {
 	return cmp.Or(cmp.Compare(a.terms.Priority, b.terms.Priority), cmp.Compare(b.start, a.start), cmp.Compare(a.ID, b.ID))
+}
+
+// CheapestFirst orders by priority, then by the time that an eviction would lose now.
+func CheapestFirst(a, b *Allocation) int {
+	return cmp.Or(cmp.Compare(a.terms.Priority, b.terms.Priority), cmp.Compare(a.TimeAtStake(), b.TimeAtStake()), LeastValuableFirst(a, b))
 }
 
 // Release is for a task that the host has ended. The rest of its group stays.

@@ -26,7 +26,12 @@ const (
 	OutOfTime
 	DeviceFailed
 	Outranked
+	Displaced
+	Moved
 )
 
 // Leaving counts an allocation that is recalled for this cause: as 1, or as 0 if there is no cause.
 func (c Cause) Leaving() int { return min(int(c), 1) }
+
+// EvictionCauses are those for which a task is recalled to make room.
+var EvictionCauses = [...]Cause{LoanRecalled, Reclaimed, Outranked, Displaced, Moved}

@@ -31,6 +31,14 @@ func (c *clock) Now() time.Duration { return c.now }
 // In returns the time that is a wait from now.
 func (c *clock) In(wait time.Duration) time.Duration { return deadline.After(c.now, wait) }
 
+// Since returns how long ago a time was, which may be from before the clock began. It is zero for one to come.
+func (c *clock) Since(t time.Duration) time.Duration {
+	if t < c.now-deadline.Never {
+		return deadline.Never
+	}
+	return max(c.now-t, 0)
+}
+
 // Cycle returns the number of the cycle in progress, or else of the next one.
 func (c *clock) Cycle() uint64 { return c.cycle }
 

@@ -15,21 +15,24 @@ import (
 // Terms are what a task asks for beside resources. A request, a launch and an allocation each have them.
 // Package allocator says what they mean, at Launch.
 type Terms struct {
-	Priority  int
-	TimeLimit time.Duration
-	MinCount  int
-	Set       string
-	MaxAway   int
+	Priority               int
+	TimeLimit              time.Duration
+	MinCount               int
+	Set                    string
+	MaxAway                int
+	SaveEvery, RestartCost time.Duration
 }
 
 // Or returns the terms, with each that is zero taken from others.
 func (t Terms) Or(others Terms) Terms {
 	return Terms{
-		Priority:  cmp.Or(t.Priority, others.Priority),
-		TimeLimit: cmp.Or(t.TimeLimit, others.TimeLimit),
-		MinCount:  cmp.Or(t.MinCount, others.MinCount),
-		Set:       cmp.Or(t.Set, others.Set),
-		MaxAway:   cmp.Or(t.MaxAway, others.MaxAway),
+		Priority:    cmp.Or(t.Priority, others.Priority),
+		TimeLimit:   cmp.Or(t.TimeLimit, others.TimeLimit),
+		MinCount:    cmp.Or(t.MinCount, others.MinCount),
+		Set:         cmp.Or(t.Set, others.Set),
+		MaxAway:     cmp.Or(t.MaxAway, others.MaxAway),
+		SaveEvery:   cmp.Or(t.SaveEvery, others.SaveEvery),
+		RestartCost: cmp.Or(t.RestartCost, others.RestartCost),
 	}
 }
 
@@ -47,6 +50,7 @@ type Launch struct {
 	Placement *Placement
 	// Likeness is that of the tasks which its run time says something about, or zero.
 	Likeness queue.Likeness
+	Run      Run
 }
 
 // Validate returns an error for a task that no cluster would accept.
@@ -75,6 +79,9 @@ func (l *Launch) Validate() error {
 		return check.Invalidf("allocation", "%q has a MinCount, but no Group", l.ID)
 	case l.Protected && l.Resources.Has(resources.Resource.IsRevocable):
 		return check.Invalidf("allocation", "%q is revocable, so it cannot be protected", l.ID)
+	}
+	if err := l.CheckSaving(); err != nil {
+		return check.Invalidf("allocation", "%q has %v", l.ID, err)
 	}
 	return check.Copies(l.Resources)
 }
@@ -149,6 +156,7 @@ func (st *Seat) openAllocation(ag *Agent, l *Launch) *Allocation {
 	if l.Terms != noTerms {
 		al.terms = new(l.Terms)
 	}
+	al.setRun(l.Run)
 	b.Allocations.byID.Add(al)
 	ag.allocations.Push(&al.onAgent, al)
 	st.allocations.Push(&al.onSeat, al)

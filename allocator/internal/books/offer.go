@@ -88,6 +88,8 @@ type Placement struct {
 	// IsBought says that others were evicted for it.
 	IsBought   bool
 	IsLaunched bool
+	// GuestOf is that of its launch's Run.
+	GuestOf uint64
 	// IsUnannounced hides it from the holds on its agent until its cycle ends.
 	IsUnannounced bool
 }

@@ -17,9 +17,7 @@ func (al *Allocation) IsLeaving() bool { return al.recalled != 0 && (!al.isHung 
 func (al *Allocation) IsHung() bool { return al.isHung }
 
 // IsEvicted reports whether it has been recalled to make room.
-func (al *Allocation) IsEvicted() bool {
-	return al.recalled == LoanRecalled || al.recalled == Reclaimed || al.recalled == Outranked
-}
+func (al *Allocation) IsEvicted() bool { return slices.Contains(EvictionCauses[:], al.recalled) }
 
 // IsAwaited reports whether a plan waits for it to end.
 func (al *Allocation) IsAwaited() bool { return al.isAwaited }

@@ -104,7 +104,7 @@ func (al *Allocation) Save() AllocationImage {
 	im := AllocationImage{Start: al.start, Recalled: al.recalled, IsHung: al.isHung}
 	im.Launch = Launch{
 		ID: al.ID, Resources: al.resources, Group: al.Group().Name(), Protected: al.isProtected, Terms: *al.terms,
-		Loan: Loan{al.Borrowed(), al.isRecallable}, Likeness: al.likeness,
+		Loan: Loan{al.Borrowed(), al.isRecallable}, Likeness: al.likeness, Run: *al.run,
 	}
 	if hangs := al.Agent.books.Allocations.leaving[al]; hangs != nil {
 		im.HangsAt = hangs.AtOrZero()

@@ -47,6 +47,8 @@ type Watcher interface {
 	Timed(*Allocation)
 	// Updated is for an allocation whose resources, priority, protection or time limit the host has set.
 	Updated(*Allocation)
+	// Saved is for an allocation that has reported a save.
+	Saved(*Allocation)
 	RecallChanged(_ *Allocation, was Cause)
 	// LeavingChanged is for an allocation of which IsLeaving may now say otherwise.
 	LeavingChanged(*Allocation)

@@ -7,7 +7,7 @@ import (
 	"github.com/allot/allot/allocator/internal/tree"
 )
 
-// Age is what a job is ordered by, among those of one priority. A request that only changes its count or its priority keeps it.
+// Age is what a job is ordered by, among those of one priority. It lasts as long as the job's [History].
 type Age struct {
 	// Serial numbers jobs in the order of their arrival.
 	Serial  uint64

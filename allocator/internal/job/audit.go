@@ -16,6 +16,7 @@ func (all *Requests) Audit(a *check.Audit) {
 			a.Require(false, "request "+r.ID, err.Error())
 		}
 	}
+	all.auditHistories(a)
 	places := map[*Set]map[*books.Agent]place.Count{}
 	count := func(s *Set, ag *books.Agent, task place.Count) {
 		if places[s] == nil {
@@ -40,5 +41,25 @@ func (all *Requests) Audit(a *check.Audit) {
 		for over, tally := range s.tallies {
 			a.Require(maps.Equal(tally, s.tallyAnew(over)), where, "a tally is off")
 		}
+	}
+}
+
+func (all *Requests) auditHistories(a *check.Audit) {
+	hs := &all.histories
+	requests, running := map[*History]int{}, map[*History]int{}
+	for r := range all.withCancelled() {
+		requests[r.History]++
+		a.Require(r.History == nil || r.History == hs.bySerial.Get(r.Serial), "request "+r.ID, "its history has been dropped")
+	}
+	for al := range all.books.Allocations.Values() {
+		running[all.HistoryOf(al)]++
+		a.Require(all.HistoryOf(al) != nil || al.Run().Job == 0, "allocation "+al.ID, "its history has been dropped")
+	}
+	for h := range hs.bySerial.Values() {
+		where := "the history of " + h.ID
+		a.Require(h.isUsed(), where, "it is kept for no reason")
+		a.Require(h.requests == requests[h] && h.running == running[h], where, "its counts are off")
+		isRemembered := hs.remembered.Get(h.Name) == h && hs.oldestFirst.Has(h)
+		a.Require(isRemembered == (h.Missing > 0), where, "it is remembered, or forgotten, for no reason")
 	}
 }

@@ -71,7 +71,7 @@ func (r *Request) setPredecessorAside() {
 		return
 	}
 	for al := range g.Members() {
-		if al.Start() <= r.Arrived {
+		if al.Start() <= r.Queued {
 			r.Seat.Framework.SetGroupAside(g)
 			return
 		}

@@ -1,5 +1,5 @@
 // Package job owns what is wanted, and how far it has got: the requests, their counts and ages, the offers
-// of each gang, and where the tasks of each set are. It knows nothing of order, of plans or of where a task would fit.
+// of each gang, the history of each job, and where the tasks of each set are. It knows nothing of order, of plans or of where a task would fit.
 //
 // It reads the books. It changes them only to withdraw the offers of a broken gang, to recall for a drain
 // within a set's MaxAway, and to rename the group of an earlier gang.
@@ -14,11 +14,16 @@
 //   - A set is kept while it has tasks, or a request refers to it.
 package job
 
-import "errors"
+import (
+	"errors"
+	"time"
+)
 
 // Job is the progress of one request.
 type Job struct {
 	Age
+	// Queued is when its present wait began. That is later than Arrived if it has been interrupted.
+	Queued time.Duration
 	isGang bool
 	// minimum is above zero for an elastic gang.
 	minimum          int

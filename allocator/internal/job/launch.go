@@ -123,6 +123,9 @@ func (r *Request) complete(l *books.Launch) {
 		l.Group = r.ID
 	}
 	r.Launch()
+	if h := r.History; h != nil {
+		l.Run = books.Run{Job: h.Serial, IsResumed: h.Interruptions > 0, GuestOf: l.Placement.GuestOf}
+	}
 	terms := r.Terms
 	terms.TimeLimit = r.timeLeft()
 	l.Terms = l.Or(terms)

@@ -23,6 +23,8 @@ type Request struct {
 	Spec
 	Job
 	Seat *books.Seat
+	// History is nil if the request is only imagined, or is a cancelled one from an old snapshot.
+	History *History
 	// Number is zero once the request is no longer kept.
 	Number index.Number
 	Size   place.Size
@@ -177,6 +179,9 @@ func (r *Request) Unplace(ag *books.Agent, placed *books.Placement) (mustWait bo
 	r.set.count(ag, offeredTask, -1)
 	if r.OnOffer() == 0 {
 		r.offers = nil
+	}
+	if r.Unlaunched() == 0 && (r.isCancelled || placed.IsLaunched) {
+		r.letGoOfHistory()
 	}
 	switch {
 	case r.isCancelled && !placed.IsLaunched:

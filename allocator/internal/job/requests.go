@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"time"
 
 	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/allocator/internal/check"
@@ -26,6 +27,7 @@ type Requests struct {
 	books      *books.Books
 	byID       index.Map[owned, Request]
 	ofSeat     index.Beside[list.List[*Request]]
+	histories  histories
 	lastSerial uint64
 	runTimes   queue.RunTimes
 	// broken has the gangs that have lost an offer in this event, and withdrawn
@@ -44,7 +46,7 @@ type owned struct {
 
 // NewRequests returns none.
 func NewRequests(b *books.Books) *Requests {
-	all := &Requests{books: b, Sets: Sets{books: b}}
+	all := &Requests{books: b, Sets: Sets{books: b}, histories: newHistories(b)}
 	all.ofSeat.Follow(&b.Roles.Standings)
 	return all
 }
@@ -102,14 +104,27 @@ func (all *Requests) Imagine(shape resources.Quantities, st *books.Seat) *Reques
 	return r
 }
 
-// SetAge gives a request that has just come its place in line.
-func (all *Requests) SetAge(r *Request) {
+// newAge is for the first request of a job.
+func (all *Requests) newAge(r *Request) Age {
 	all.lastSerial++
-	r.Age = Age{Serial: all.lastSerial, Arrived: all.books.Now()}
+	age := Age{Serial: all.lastSerial, Arrived: all.books.Now()}
 	if all.books.Settings.ShortestFirst {
-		size := r.Shape.Times(r.LeastCount()).DominantShare(all.books.Order.Total())
-		r.Delay = queue.Delay(all.runTimes.Expect(r.likeness(), r.TimeLimit), size)
+		age.Delay = queue.Delay(all.runTimes.Expect(r.likeness(), r.TimeLimit), r.leastShare())
 	}
+	return age
+}
+
+// delayForService takes a job that resumes its work to run as long again as it has so far.
+func (all *Requests) delayForService(r *Request) time.Duration {
+	if !all.books.Settings.ShortestFirst || r.SaveEvery == 0 {
+		return 0
+	}
+	return queue.Delay(min(r.History.RunTime(all.books.Now()), r.Limit()), r.leastShare())
+}
+
+// leastShare returns the part of the cluster that a new request must have at once.
+func (r *Request) leastShare() float64 {
+	return r.Shape.Times(r.LeastCount()).DominantShare(r.all.books.Order.Total())
 }
 
 // likeness returns zero if no run times are learnt.
@@ -139,6 +154,9 @@ func (all *Requests) Keep(r *Request) {
 func (all *Requests) Cancel(r *Request) {
 	r.isCancelled = true
 	all.forget(r)
+	if r.OnOffer() == 0 {
+		r.letGoOfHistory()
+	}
 }
 
 func (all *Requests) forget(r *Request) {
@@ -161,6 +179,10 @@ func (all *Requests) notePriority(terms *books.Terms) {
 // TaskLaunched must be told of each new allocation.
 func (all *Requests) TaskLaunched(al *books.Allocation) {
 	all.notePriority(al.Terms())
+	all.hasPriorities = all.hasPriorities || al.Saves()
+	if h := all.HistoryOf(al); h != nil {
+		all.histories.countRunning(h, +1)
+	}
 	if name := al.Terms().Set; name != "" {
 		set := all.Sets.named(al.Seat.Framework, name)
 		set.count(al.Agent, countOf(0), +1)
@@ -174,8 +196,15 @@ func (all *Requests) TaskUpdated(al *books.Allocation) {
 	all.Sets.Of(al).Touch() // a drain may now take it
 }
 
+// TaskSaved must be told of each that reports a save.
+func (all *Requests) TaskSaved(*books.Allocation) { all.hasPriorities = true }
+
 // RecallChanged must be told of each change to why one is recalled.
 func (all *Requests) RecallChanged(al *books.Allocation, was books.Cause) {
+	isFirstRecall := was == 0 && al.Recalled() != 0 && !al.IsHung()
+	if isFirstRecall && al.Recalled() != books.OutOfTime {
+		all.noteInterruption(al)
+	}
 	set := all.Sets.Of(al)
 	set.countAway(al.Recalled().Leaving() - was.Leaving())
 	set.count(al.Agent, countOf(was), -1)
@@ -185,8 +214,20 @@ func (all *Requests) RecallChanged(al *books.Allocation, was books.Cause) {
 // TaskEnding must be told of each that ends: for a cause, or with none if the host has ended it.
 func (all *Requests) TaskEnding(al *books.Allocation, cause books.Cause) {
 	ranItsCourse := cause == 0 && (al.Recalled() == 0 || al.Recalled() == books.OutOfTime)
+	h := all.HistoryOf(al)
 	if ranItsCourse && al.Likeness() != 0 {
-		all.runTimes.Learn(al.Likeness(), all.books.Now()-al.Start())
+		run := all.books.Since(al.Start())
+		if h != nil && al.Saves() && al.Run().IsResumed {
+			run = h.RunTime(all.books.Now()) // its last run was only the rest of its work
+		}
+		all.runTimes.Learn(al.Likeness(), run)
+	}
+	isLost := cause != 0 && cause != books.FrameworkRemoved && al.Recalled() == 0
+	if isLost && !al.IsHung() {
+		all.noteInterruption(al)
+	}
+	if h != nil {
+		all.histories.countRunning(h, -1)
 	}
 	set := all.Sets.Of(al)
 	if set == nil {
@@ -196,4 +237,10 @@ func (all *Requests) TaskEnding(al *books.Allocation, cause books.Cause) {
 		set.countAway(+1)
 	}
 	set.count(al.Agent, countOf(al.Recalled()), -1)
+}
+
+func (all *Requests) noteInterruption(al *books.Allocation) {
+	if h := all.HistoryOf(al); h != nil {
+		all.histories.interrupt(h)
+	}
 }

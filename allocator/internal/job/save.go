@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/allocator/internal/check"
@@ -18,6 +19,7 @@ type Image struct {
 	Withdrawn  []uint64
 	RunTimes   []queue.RunTime
 	Sets       []SetImage
+	Histories  []Record
 }
 
 // SetImage is a set with tasks that are away. All else about sets follows from their tasks.
@@ -34,6 +36,14 @@ func (all *Requests) Save() Image {
 			im.Sets = append(im.Sets, SetImage{s.framework.ID, s.name, s.away})
 		}
 	}
+	for h := range all.histories.bySerial.Values() {
+		record := h.Record
+		if h.Spec != nil {
+			record.Spec = new(h.Spec.AsGiven())
+		}
+		im.Histories = append(im.Histories, record)
+	}
+	slices.SortFunc(im.Histories, func(a, b Record) int { return cmp.Compare(a.Serial, b.Serial) })
 	slices.SortFunc(im.Sets, func(a, b SetImage) int {
 		return cmp.Or(cmp.Compare(a.Framework, b.Framework), cmp.Compare(a.Name, b.Name))
 	})
@@ -46,6 +56,9 @@ func (all *Requests) Restore(im *Image) error {
 		return errors.New("the counters of requests are out of range")
 	}
 	all.lastSerial, all.withdrawn = im.LastSerial, im.Withdrawn
+	if err := all.restoreHistories(im.Histories); err != nil {
+		return err
+	}
 	for _, learnt := range im.RunTimes {
 		all.runTimes.Learn(learnt.Of, learnt.Expected)
 	}
@@ -68,17 +81,84 @@ func (all *Requests) Restore(im *Image) error {
 	return nil
 }
 
+// restoreHistories gives each request and task its history. Where a snapshot has none, a request begins one.
+func (all *Requests) restoreHistories(records []Record) error {
+	hs := &all.histories
+	for _, record := range records {
+		if err := all.restoreHistory(record); err != nil {
+			return fmt.Errorf("the history of job %.80q: %w", record.ID, err)
+		}
+	}
+	for r := range all.withCancelled() {
+		r.History = hs.bySerial.Get(r.Serial)
+		if r.History == nil && !r.isCancelled {
+			r.History = &History{Record: Record{Name: r.name(), Age: r.Age, Tasks: max(r.Unlaunched(), 1)}}
+			hs.bySerial.Put(r.Serial, r.History)
+		}
+		if r.History != nil {
+			r.History.requests++
+		}
+	}
+	for al := range all.books.Allocations.Values() {
+		if h := all.HistoryOf(al); h != nil {
+			h.running++
+		} else if al.Run().Job != 0 {
+			return fmt.Errorf("allocation %.80q is of a job that has no history", al.ID)
+		}
+	}
+	return nil
+}
+
+func (all *Requests) restoreHistory(record Record) error {
+	hs, now := &all.histories, all.books.Now()
+	isNew := hs.bySerial.Get(record.Serial) == nil && (record.Missing == 0 || hs.remembered.Get(record.Name) == nil)
+	hasSerial := 0 < record.Serial && record.Serial <= all.lastSerial
+	hasCounts := record.Tasks > 0 && record.Served >= 0 && min(record.Interruptions, record.Missing) >= 0
+	hasTimes := min(record.Arrived, record.ServedAsOf, record.InterruptedAt) >= 0 && record.ServedAsOf <= now
+	if !isNew || !hasSerial || !hasCounts || !hasTimes {
+		return errors.New("it is given twice, or is out of range")
+	}
+	if spec := record.Spec; spec != nil {
+		if err := spec.validate(record.Role); err != nil {
+			return err
+		}
+		record.Spec = new(*spec)
+		record.Spec.normalize()
+	}
+	h := &History{Record: record}
+	hs.bySerial.Put(h.Serial, h)
+	if h.Missing > 0 {
+		hs.setMissing(h, h.Missing)
+	}
+	return nil
+}
+
+// withCancelled returns the requests that are kept, and those that have been cancelled with tasks on offer.
+func (all *Requests) withCancelled() map[*Request]bool {
+	found := map[*Request]bool{}
+	for r := range all.Values() {
+		found[r] = true
+	}
+	for o := range all.books.Offers.Values() {
+		for i := range o.Placements() {
+			found[Of(&o.Placements()[i])] = true
+		}
+	}
+	return found
+}
+
 // RequestImage is a request. Its Count is the tasks that wait.
 type RequestImage struct {
 	Spec
 	Age
+	Queued      time.Duration
 	Role        string
 	HasLaunched bool
 }
 
 // Save returns its image.
 func (r *Request) Save() RequestImage {
-	im := RequestImage{Spec: r.AsGiven(), Age: r.Age, Role: r.Role().Name, HasLaunched: r.HasLaunched()}
+	im := RequestImage{Spec: r.AsGiven(), Age: r.Age, Queued: r.Queued, Role: r.Role().Name, HasLaunched: r.HasLaunched()}
 	im.Count = r.Waiting()
 	return im
 }
@@ -90,15 +170,15 @@ func (all *Requests) RestoreRequest(fw *books.Framework, im *RequestImage) (*Req
 		return nil, err
 	}
 	spec := im.Spec
-	if err := spec.validate(st); err != nil {
+	if err := spec.validateFor(st); err != nil {
 		return nil, err
 	}
-	if im.Arrived < 0 || all.Get(fw, im.ID) != nil {
+	if min(im.Arrived, im.Queued) < 0 || all.Get(fw, im.ID) != nil {
 		return nil, fmt.Errorf("request %q is given twice, or is out of order", im.ID)
 	}
 	spec.normalize()
 	r := all.unkept(&spec, st, im.HasLaunched)
-	r.Number, r.Age = all.Numbers.Take(), im.Age
+	r.Number, r.Age, r.Queued = all.Numbers.Take(), im.Age, im.Queued
 	all.Keep(r)
 	return r, nil
 }
@@ -108,7 +188,9 @@ type PlacementImage struct {
 	Request                             string
 	Resources                           resources.Resources
 	IsCancelled, IsBought, IsRecallable bool
-	// Terms and IsGang are what a launch takes from a request that has been cancelled, and so has no image.
+	GuestOf                             uint64
+	// The rest is what a launch takes from a request that has been cancelled, and so has no image.
+	Serial uint64
 	Terms  books.Terms
 	IsGang bool
 }
@@ -116,7 +198,7 @@ type PlacementImage struct {
 // SavePlacement returns the image of one.
 func SavePlacement(placed books.Placement) PlacementImage {
 	r := Of(&placed)
-	return PlacementImage{r.ID, placed.Resources, r.isCancelled, placed.IsBought, placed.IsRecallable, r.Terms, r.Gang}
+	return PlacementImage{r.ID, placed.Resources, r.isCancelled, placed.IsBought, placed.IsRecallable, placed.GuestOf, r.Serial, r.Terms, r.Gang}
 }
 
 // RequestOf returns the request that a stored placement of a seat is for.
@@ -128,8 +210,8 @@ func (all *Requests) RequestOf(im *PlacementImage, st *books.Seat) (*Request, er
 		return nil, fmt.Errorf("%w %.80q", check.ErrUnknownRequest, im.Request)
 	}
 	r := all.unkept(&Spec{ID: im.Request, Gang: im.IsGang, Terms: im.Terms}, st, false)
-	r.isCancelled = true
-	isNegative := r.TimeLimit < 0 || r.MinCount < 0 || r.MaxAway < 0
+	r.isCancelled, r.Serial = true, im.Serial
+	isNegative := r.CheckSaving() != nil || r.TimeLimit < 0 || r.MinCount < 0 || r.MaxAway < 0
 	if isNegative || r.MaxAway > 0 && r.Set == "" {
 		return nil, fmt.Errorf("request %.80q has a limit or a count that is out of range", r.ID)
 	}

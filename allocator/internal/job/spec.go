@@ -41,7 +41,7 @@ type Spec struct {
 
 // TakeIn checks a new request of a seat, and turns it into the form that is kept.
 func (s *Spec) TakeIn(st *books.Seat) error {
-	if err := s.validate(st); err != nil {
+	if err := s.validateFor(st); err != nil {
 		return err
 	}
 	s.Count = max(s.Count, 1)
@@ -76,14 +76,19 @@ func (s *Spec) AsGiven() Spec {
 	return given
 }
 
-func (s *Spec) validate(st *books.Seat) error {
+func (s *Spec) validateFor(st *books.Seat) error {
+	if !st.Subscription().OnRequest {
+		return check.Invalidf("request", "framework %q does not have OnRequest set", st.Framework.ID)
+	}
+	return s.validate(st.Role.Name)
+}
+
+func (s *Spec) validate(role string) error {
 	if err := check.ID("request", s.ID); err != nil {
 		return err
 	}
 	var problem error
 	switch {
-	case !st.Subscription().OnRequest:
-		problem = fmt.Errorf("framework %q does not have OnRequest set", st.Framework.ID)
 	case s.Shape.IsEmpty() && s.Exact.IsEmpty():
 		problem = fmt.Errorf("%q has an empty shape", s.ID)
 	case s.Count < 0 || s.Count > MaxCount:
@@ -94,8 +99,10 @@ func (s *Spec) validate(st *books.Seat) error {
 		problem = fmt.Errorf("%q has a MinCount of %d, which is not from 0 to %d", s.ID, s.MinCount, MaxCount)
 	case s.MinCount > 0 && !s.Gang:
 		problem = fmt.Errorf("%q has a MinCount, but is no gang", s.ID)
+	case s.CheckSaving() != nil:
+		problem = fmt.Errorf("%q has %w", s.ID, s.CheckSaving())
 	default:
-		problem = cmp.Or(s.checkTask(st.Role.Name), check.Text(s.Kind), s.checkRules())
+		problem = cmp.Or(s.checkTask(role), check.Text(s.Kind), s.checkRules())
 	}
 	if problem != nil {
 		return check.Invalid("request", problem)

@@ -50,6 +50,7 @@ func New(settings books.Settings, policy planner.Policy, notifier books.Notifier
 func (m *Machine) EndEvent() {
 	m.Planner.Tidy()
 	m.Reclaimer.PlanLook()
+	m.Requests.Sweep()
 	m.Books.Sweep()
 }
 

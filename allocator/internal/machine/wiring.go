@@ -103,6 +103,8 @@ func (w *wiring) Updated(al *books.Allocation) {
 	w.Planner.TaskUpdated(al)
 }
 
+func (w *wiring) Saved(al *books.Allocation) { w.Requests.TaskSaved(al) }
+
 func (w *wiring) RecallChanged(al *books.Allocation, was books.Cause) {
 	w.Requests.RecallChanged(al, was)
 }

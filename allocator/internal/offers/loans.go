@@ -123,7 +123,7 @@ func recallable(b *books.Books) (offered []*books.Offer, running []*books.Alloca
 			}
 		}
 	}
-	slices.SortFunc(running, books.LeastValuableFirst)
+	slices.SortFunc(running, books.CheapestFirst)
 	return books.NewestFirst(offered), running
 }
 

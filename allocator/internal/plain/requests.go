@@ -53,7 +53,7 @@ func (p *Allocator) submit(fw *framework, e allocator.Request) error {
 		return errors.New("bad request")
 	}
 	r := &request{Request: e, waiting: max(e.Count, 1)}
-	if old := fw.requests[e.ID]; old != nil && isForSameTasks(old.Request, e) {
+	if old := fw.requests[e.ID]; old != nil && asksNoMore(e, old.Request) {
 		r.age = old.age
 	} else {
 		p.requestsMade++
@@ -63,9 +63,9 @@ func (p *Allocator) submit(fw *framework, e allocator.Request) error {
 	return nil
 }
 
-func isForSameTasks(a, b allocator.Request) bool {
-	return a.Role == b.Role && a.Shape.Equal(b.Shape) && a.Constraints.Equal(b.Constraints) &&
-		a.Gang == b.Gang && a.Revocable == b.Revocable && a.TimeLimit == b.TimeLimit
+func asksNoMore(r, old allocator.Request) bool {
+	runsNoLonger := old.TimeLimit == 0 || r.TimeLimit != 0 && r.TimeLimit <= old.TimeLimit
+	return r.Role == old.Role && old.Shape.Contains(r.Shape) && runsNoLonger
 }
 
 func (fw *framework) cancel(id allocator.RequestID) error {

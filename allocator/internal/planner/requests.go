@@ -21,10 +21,15 @@ func (p *Planner) Submit(spec *job.Spec, st *books.Seat) error {
 	p.Start()
 	r, old := p.requests.New(spec, st), p.requests.Get(st.Framework, spec.ID)
 	isRepeat := old != nil && old.HasSameTasks(r)
+	p.requests.GiveHistory(r, old)
+	if isRepeat && r.History == old.History {
+		r.Age = old.Age
+	} else if order := p.Policy.RequestOrder; order != nil {
+		r.CountFrom(order(r))
+	}
 	if isRepeat {
 		p.takeOver(r, old)
 	} else {
-		p.setAge(r)
 		p.agents.learnShape(r)
 	}
 	switch {
@@ -45,19 +50,11 @@ func (p *Planner) Submit(spec *job.Spec, st *books.Seat) error {
 	return nil
 }
 
-// takeOver gives a request the age of the one that it repeats, and its plans. But a gang's plan is for one number of tasks.
+// takeOver gives a request the plans of the one that it repeats. But a gang's plan is for one number of tasks.
 func (p *Planner) takeOver(r, old *job.Request) {
-	r.Age = old.Age
 	isSameGang := !r.IsGrowing() && old.StartsAsGang() && old.AtOnce() == r.LeastCount()
 	if !r.Gang || isSameGang {
 		p.Plans.HandOver(old, r)
-	}
-}
-
-func (p *Planner) setAge(r *job.Request) {
-	p.requests.SetAge(r)
-	if order := p.Policy.RequestOrder; order != nil {
-		r.CountFrom(order(r))
 	}
 }
 

@@ -87,12 +87,11 @@ func (rc *Reclaimer) evict(evictions []eviction) {
 			running[v.cause()] = append(running[v.cause()], v.allocations...)
 		}
 	}
-	causes := [...]books.Cause{books.LoanRecalled, books.Reclaimed, books.Outranked}
-	for _, cause := range causes {
+	for _, cause := range books.EvictionCauses {
 		books.RescindAll(offered[cause], cause)
 	}
 	isTold := func(al *books.Allocation) bool { return al.IsEvicted() || al.Recalled() != 0 && !al.IsHung() }
-	for _, cause := range causes {
+	for _, cause := range books.EvictionCauses {
 		books.RecallAll(slices.DeleteFunc(running[cause], isTold), cause)
 	}
 }

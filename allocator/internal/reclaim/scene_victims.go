@@ -99,9 +99,10 @@ func (sc *scene) noteReplicas(v *preempt.Victim) {
 
 // addTasks adds allocations as one victim that has run since it began. It sorts them, dearest first.
 func (sc *scene) addTasks(tasks []*books.Allocation, began time.Duration) *preempt.Victim {
-	slices.SortFunc(tasks, func(a, b *books.Allocation) int { return books.LeastValuableFirst(b, a) })
+	slices.SortFunc(tasks, func(a, b *books.Allocation) int { return books.CheapestFirst(b, a) })
 	now, minRunTime, dearest := sc.books.Now(), sc.books.Settings.MinRunTime, tasks[0]
-	v := &preempt.Victim{Name: dearest.ID, Priority: dearest.Terms().Priority, Start: dearest.Start(), Tasks: len(tasks)}
+	v := &preempt.Victim{Name: dearest.ID, Priority: dearest.Terms().Priority, Tasks: len(tasks)}
+	v.Start = now - dearest.TimeAtStake()
 	v.Tier = tierOf(tasks)
 	v.IsProtected = dearest.MustStay()
 	v.IsYoung = began > now-minRunTime && minRunTime > 0
@@ -111,7 +112,7 @@ func (sc *scene) addTasks(tasks []*books.Allocation, began time.Duration) *preem
 		size := al.Resources().Quantities().DominantShare(*sc.books.Totals.All())
 		v.Size += size
 		if sc.isAutomatic && v.Tier != preempt.Leaving {
-			v.Work += float64(size * (float64(now) - float64(al.Start())) / float64(time.Second))
+			v.Work += float64(size * al.TimeAtStake().Seconds())
 		}
 	}
 	if costOf := sc.planner.Policy.VictimCost; costOf != nil && v.Tier != preempt.Leaving {

@@ -83,5 +83,5 @@ func (v *survey) groundsOf(r *job.Request) (grounds preempt.Grounds) {
 
 // admits reports whether a look is for a request at all.
 func (v *survey) admits(r *job.Request) bool {
-	return v.groundsOf(r) != 0 && v.hasPassed(r.Arrived, v.settings.PreemptAfter)
+	return v.groundsOf(r) != 0 && v.hasPassed(r.Queued, v.settings.PreemptAfter)
 }

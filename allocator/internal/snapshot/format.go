@@ -158,8 +158,12 @@ func codeAllocation(c *wire.Coder, a *allocationImage) {
 		wire.Int(c, &a.MaxAway)
 	}
 	if c.Version >= 3 {
-		wire.Flags(c, &a.Loan.IsUse, &a.IsHung)
+		wire.Flags(c, &a.Loan.IsUse, &a.IsHung, &a.Run.IsResumed)
 		wire.Int(c, &a.HangsAt)
+		codeSaving(c, &a.Terms)
+		wire.Uint(c, &a.Run.Job)
+		wire.Int(c, &a.Run.SavedAt)
+		wire.Uint(c, &a.Run.GuestOf)
 	}
 }
 

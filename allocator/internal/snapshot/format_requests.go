@@ -3,6 +3,7 @@ package snapshot
 import (
 	"time"
 
+	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/allocator/internal/deadline"
 	"github.com/allot/allot/allocator/internal/job"
 	"github.com/allot/allot/allocator/internal/queue"
@@ -32,6 +33,37 @@ func (im *Image) codePlanning(c *wire.Coder) {
 		wire.Int(c, &t.Expected)
 	})
 	codePacking(c, &im.planner.Packing)
+	if c.Version >= 3 {
+		wire.List(c, &im.requests.Histories, codeHistory)
+	}
+}
+
+func codeHistory(c *wire.Coder, h *job.Record) {
+	wire.Name(c, &h.Framework)
+	wire.Name(c, &h.Role)
+	wire.String(c, &h.ID)
+	wire.Uint(c, &h.Serial)
+	for _, t := range []*time.Duration{&h.Arrived, &h.Delay, &h.ServedAsOf, &h.InterruptedAt} {
+		wire.Int(c, t)
+	}
+	for _, count := range []*int{&h.Tasks, &h.Interruptions, &h.Missing} {
+		wire.Int(c, count)
+	}
+	wire.Float(c, &h.Served)
+	hasSpec := h.Spec != nil
+	if wire.Flags(c, &hasSpec); hasSpec {
+		var last job.RequestImage
+		if h.Spec != nil {
+			last.Spec = *h.Spec
+		}
+		codeRequest(c, &last)
+		h.Spec = &last.Spec
+	}
+}
+
+func codeSaving(c *wire.Coder, terms *books.Terms) {
+	wire.Int(c, &terms.SaveEvery)
+	wire.Int(c, &terms.RestartCost)
 }
 
 func codeRequest(c *wire.Coder, r *job.RequestImage) {
@@ -70,6 +102,12 @@ func codeRequest(c *wire.Coder, r *job.RequestImage) {
 		wire.Int(c, &rule.Count)
 		wire.Name(c, &rule.Set)
 	})
+	if c.Version == 2 {
+		r.Queued = r.Arrived
+		return
+	}
+	wire.Int(c, &r.Queued)
+	codeSaving(c, &r.Terms)
 }
 
 func codePlacement(c *wire.Coder, p *job.PlacementImage) {
@@ -86,6 +124,11 @@ func codePlacement(c *wire.Coder, p *job.PlacementImage) {
 	}
 	if c.Version >= 3 {
 		wire.Flags(c, &p.IsRecallable)
+		wire.Uint(c, &p.GuestOf)
+	}
+	if c.Version >= 3 && p.IsCancelled {
+		wire.Uint(c, &p.Serial)
+		codeSaving(c, &p.Terms)
 	}
 }
 

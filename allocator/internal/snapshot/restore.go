@@ -176,6 +176,7 @@ func (s *restoring) restoreOffer(ag *books.Agent, im *offerImage) error {
 			return err
 		}
 		placed := books.Placement{Resources: saved.Resources, IsBought: saved.IsBought, IsRecallable: saved.IsRecallable}
+		placed.GuestOf = saved.GuestOf
 		if s.image.isBeforeVersion3 {
 			isLoan := o.Loan() != nil && saved.Resources.Has(resources.Resource.IsRevocable)
 			placed.IsRecallable = isLoan || r.IsRecallable()

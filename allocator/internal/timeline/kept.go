@@ -120,7 +120,7 @@ func (pl *Plan) MayBePassedBy(r *job.Request) bool {
 		return false
 	}
 	isPeer := other.Seat == r.Seat && other.Priority == r.Priority
-	return isPeer && pl.Began < r.Arrived && r.IsAheadOf(other)
+	return isPeer && pl.Began < r.Queued && r.IsAheadOf(other)
 }
 
 // MayPassAny reports whether a request may so take the room of any hold.
