@@ -9,7 +9,7 @@ type Obstacle uint8
 
 // The obstacles. Up to OthersAhead, they go from those that concern the whole allocator down to those of one agent.
 const (
-	noObstacle Obstacle = iota
+	_ Obstacle = iota
 
 	Paused            // the allocator is paused
 	Recovering        // it waits for agents to come back after a restart

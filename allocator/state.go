@@ -34,7 +34,7 @@ func (s *state) step(event func() Event, change func(*state) error) error {
 		s.record = &Record{Event: detach(event())}
 	}
 	err := change(s)
-	s.EndEvent()
+	s.EndEvent(err != nil)
 	if record := s.record; record != nil {
 		record.Time, record.Err, s.record = s.Books.Now(), err, nil
 		s.outbox.push(notice{call: func(c *Config) { c.Observer(*record) }})

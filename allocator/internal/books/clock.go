@@ -20,6 +20,7 @@ type clock struct {
 	cycle       uint64 // the number of the cycle in progress, or else of the next one
 	lastCycleAt time.Duration
 	accruedAt   time.Duration // see accruePastUse
+	rung        uint64
 	// These wait until all alarms of a step have rung.
 	overdueDrains []*Agent
 	overdueTasks  []*Allocation
@@ -42,6 +43,9 @@ func (c *clock) Since(t time.Duration) time.Duration {
 // Cycle returns the number of the cycle in progress, or else of the next one.
 func (c *clock) Cycle() uint64 { return c.cycle }
 
+// Rung returns how many alarms have rung.
+func (c *clock) Rung() uint64 { return c.rung }
+
 // LastCycleAt returns when the last cycle ran.
 func (c *clock) LastCycleAt() time.Duration { return c.lastCycleAt }
 
@@ -63,6 +67,7 @@ func (b *Books) Advance(by time.Duration) error {
 	b.agePastUse()
 	for due, found := b.Alarms.PopDue(b.now); found; due, found = b.Alarms.PopDue(b.now) {
 		due.Ring()
+		b.rung++
 	}
 	b.finishOverdueDrains()
 	b.recallOverdue()

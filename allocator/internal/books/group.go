@@ -43,6 +43,9 @@ func (g *Group) Name() string {
 // Members yields them newest first.
 func (g *Group) Members() iter.Seq[*Allocation] { return g.members.All() }
 
+// Size returns how many members have not been recalled.
+func (g *Group) Size() int { return g.staying }
+
 // IsStaying reports whether any member has not been recalled.
 func (g *Group) IsStaying() bool { return g.staying > 0 }
 

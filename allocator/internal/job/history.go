@@ -8,6 +8,7 @@ import (
 
 	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/allocator/internal/index"
+	"github.com/allot/allot/allocator/internal/queue"
 )
 
 const (
@@ -37,6 +38,8 @@ type Record struct {
 	// Interruptions counts the tasks that it has lost. Missing are those that it has yet to request again.
 	Interruptions, Missing int
 	InterruptedAt          time.Duration
+	// HasSaved says that a task of it has reported a save.
+	HasSaved bool
 	// Spec is that of its last request, if its tasks may be moved. It is otherwise nil.
 	Spec *Spec
 }
@@ -85,6 +88,11 @@ func (all *Requests) HistoryOf(al *books.Allocation) *History {
 	return all.histories.bySerial.Get(al.Run().Job)
 }
 
+// Unrequested returns a history for a task that has none, as of one that started as soon as it came.
+func Unrequested(al *books.Allocation, b *books.Books) *History {
+	return &History{Record: Record{Age: Age{Arrived: al.Start()}, Tasks: 1, Served: b.Since(al.Start()).Seconds()}}
+}
+
 // GiveHistory gives a request that has just come its job's history, and with that its age. The job is one that
 // has been interrupted, or that of the request which it replaces, or else a new one. Replaced may be nil.
 func (all *Requests) GiveHistory(r, replaced *Request) {
@@ -93,7 +101,7 @@ func (all *Requests) GiveHistory(r, replaced *Request) {
 	r.Queued = now
 	added := r.Count
 	if replaced != nil && r.asksNoMoreThan(replaced) {
-		r.History, r.Queued = replaced.History, replaced.Queued
+		r.History, r.Queued, r.HeldSince = replaced.History, replaced.Queued, replaced.HeldSince
 		added -= replaced.Waiting()
 	}
 	if h := hs.remembered.Get(r.name()); h != nil {
@@ -112,7 +120,27 @@ func (all *Requests) GiveHistory(r, replaced *Request) {
 		h.Spec = new(r.Spec)
 	}
 	r.Age = h.Age
-	r.Delay = max(r.Delay, all.delayForService(r))
+	if all.books.Settings.ShortestFirst && r.Saves() {
+		r.Delay = r.delayByService()
+	}
+}
+
+// Saves reports whether its tasks are known to save their work.
+func (r *Request) Saves() bool { return r.SaveEvery > 0 || r.History != nil && r.History.HasSaved }
+
+// delayByService is for a new request that saves. While it has had little, it goes by its age alone.
+func (r *Request) delayByService() time.Duration {
+	service := r.all.ServiceOf(r.History, r.leastShare())
+	if service.IsLittle() {
+		return 0
+	}
+	return r.Queued - r.Arrived + service.Delay()
+}
+
+// ServiceOf returns that of some tasks of a job, which are together that share of the cluster.
+func (all *Requests) ServiceOf(h *History, share float64) queue.Service {
+	ran, agents := h.RunTime(all.books.Now()), float64(all.books.Agents.Len())
+	return queue.Service{Had: share * agents * ran.Seconds(), Waited: max(all.books.Since(h.Arrived)-ran, 0)}
 }
 
 // asksNoMoreThan compares each task with those of the request that it replaces.

@@ -9,7 +9,7 @@
 // tasks are on offer. The rest then wait as single tasks: it is growing.
 //
 // Invariants, between events:
-//   - A request is kept until it is cancelled, or none of its tasks is waiting or on offer.
+//   - A request is kept until it is cancelled, or none of its tasks is waiting, on offer or expected back from a move.
 //   - A gang that is not elastic, and has launched nothing, has all its tasks waiting or all on offer.
 //   - A set is kept while it has tasks, or a request refers to it.
 package job
@@ -24,11 +24,17 @@ type Job struct {
 	Age
 	// Queued is when its present wait began. That is later than Arrived if it has been interrupted.
 	Queued time.Duration
-	isGang bool
+	// RestsUntil is when it may next be searched for on the grounds that grow with its wait.
+	RestsUntil time.Duration
+	// HeldSince is the serial of the first hold of that wait, or zero.
+	HeldSince uint64
+	isGang    bool
 	// minimum is above zero for an elastic gang.
 	minimum          int
 	waiting, offered int
-	hasLaunched      bool
+	// expected counts the tasks that are being moved, and that the host has yet to request again.
+	expected    int
+	hasLaunched bool
 }
 
 // New returns a job with no tasks. HasLaunched is for a gang that runs already, and asks for more.
@@ -65,7 +71,7 @@ func (j *Job) AtOnce() int {
 	case j.IsElastic():
 		return min(j.minimum, j.waiting)
 	}
-	return j.waiting
+	return j.waiting + j.expected
 }
 
 // Starts returns how many times it has yet to be served: once for a gang, and otherwise once for each task.
@@ -75,6 +81,23 @@ func (j *Job) Starts() int {
 	}
 	return j.waiting
 }
+
+// Expected returns how many tasks are being moved, and have yet to be requested again.
+func (j *Job) Expected() int { return j.expected }
+
+// SetExpected changes that.
+func (j *Job) SetExpected(tasks int) { j.expected = tasks }
+
+// MostPlans returns how many starts it may have room kept for: its own, and those that are expected.
+func (j *Job) MostPlans() int {
+	if j.StartsAsGang() {
+		return min(j.waiting+j.expected, 1)
+	}
+	return j.waiting + j.expected
+}
+
+// IsOver reports whether no task of it waits, is on offer or is expected.
+func (j *Job) IsOver() bool { return j.Unlaunched()+j.expected == 0 }
 
 // SetWaiting changes how many tasks wait.
 func (j *Job) SetWaiting(tasks int) { j.waiting = tasks }
@@ -100,7 +123,7 @@ func (j *Job) IsBroken() bool { return j.isGang && !j.hasLaunched && j.offered >
 
 // Check returns an error if the counts are not those of a live job between events.
 func (j *Job) Check() error {
-	if min(j.waiting, j.offered) < 0 || j.Unlaunched() == 0 {
+	if min(j.waiting, j.offered, j.expected) < 0 || j.IsOver() {
 		return errors.New("its counts are off")
 	}
 	if j.IsBroken() && !j.IsElastic() && j.waiting > 0 {

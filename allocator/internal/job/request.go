@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/allot/allot/allocator/internal/place"
 	"github.com/allot/allot/allocator/internal/queue"
 	"github.com/allot/allot/allocator/internal/tree"
+	"github.com/allot/allot/domain"
 	"github.com/allot/allot/internal/vector"
 	"github.com/allot/allot/resources"
 )
@@ -67,7 +69,7 @@ func (r *Request) Limit() time.Duration { return deadline.OrNever(r.TimeLimit) }
 
 // HasSameTasks reports whether two requests are of one seat, and differ at most in their priority and count.
 func (r *Request) HasSameTasks(other *Request) bool {
-	if r.Seat != other.Seat || !r.hasSameNeeds(&other.Spec) {
+	if r.Seat != other.Seat || !r.HasSameNeeds(&other.Spec) {
 		return false
 	}
 	terms := other.Terms
@@ -79,9 +81,19 @@ func (r *Request) HasSameTasks(other *Request) bool {
 
 // NeedsAllOf reports whether r cannot start wherever other cannot.
 func (r *Request) NeedsAllOf(other *Request) bool {
-	hasNoMoreAgents := r.Seat == other.Seat && r.Class == other.Class && len(other.Rules) == 0
-	return hasNoMoreAgents && r.AtOnce() >= other.AtOnce() && r.hasSameNeeds(&other.Spec)
+	hasNoMoreAgents := r.Seat == other.Seat && r.Class == other.Class
+	if !hasNoMoreAgents || r.AtOnce() < other.AtOnce() {
+		return false
+	}
+	return (len(other.Rules) == 0 || r.isBoundAs(other)) && r.HasSameNeeds(&other.Spec)
 }
+
+// isBoundAs reports whether the rules of two requests allow them the same, as both are gangs that have their sets to themselves.
+func (r *Request) isBoundAs(other *Request) bool {
+	return r.AtOnce() == other.AtOnce() && slices.Equal(r.Rules, other.Rules) && r.isAloneInSet() && other.isAloneInSet()
+}
+
+func (r *Request) isAloneInSet() bool { return r.StartsAsGang() && r.set.hasOnly(r) }
 
 // TakesRevocable reports whether it may run on revocable resources.
 func (r *Request) TakesRevocable() bool {
@@ -90,6 +102,34 @@ func (r *Request) TakesRevocable() bool {
 
 // IsRecallable reports whether its tasks will be, and so may borrow.
 func (r *Request) IsRecallable() bool { return r.Revocable && r.Seat.Subscription().MayBorrow }
+
+// cheapLoss is the most time that a guest may have at stake.
+const cheapLoss = 2 * time.Hour
+
+// MayBeGuest reports whether its tasks may start in held room, as they can give that back cheaply.
+func (r *Request) MayBeGuest() bool {
+	isCheap := 0 < r.SaveEvery && r.SaveEvery <= cheapLoss-r.RestartCost
+	return isCheap && r.IsRecallable() && r.all.books.Settings.PreemptForFairShare
+}
+
+// IsHostOf reports whether a task is a guest that started in held room after this request first had some.
+func (r *Request) IsHostOf(al *books.Allocation) bool {
+	return r.HeldSince > 0 && al.Run().GuestOf >= r.HeldSince && !al.MustStay() && !al.IsHung()
+}
+
+// Gathering returns what its tasks must be together in, or else would like to be, or else nothing.
+func (r *Request) Gathering() (over domain.Subject, isRequired bool) {
+	for _, rule := range r.Rules {
+		switch rule.Kind {
+		case domain.Together:
+			return rule.Over, true
+		case domain.PreferTogether:
+			over = cmp.Or(over, rule.Over)
+		default:
+		}
+	}
+	return over, false
+}
 
 // Reach returns what the budget of its tasks may draw on.
 func (r *Request) Reach() ledger.Reach {
@@ -140,7 +180,7 @@ func (r *Request) Claim() resources.Quantities { return amounts.OfModels(r.Charg
 
 // Allows reports whether the constraints of the request and its seat let it run on an agent.
 func (r *Request) Allows(ag *books.Agent) bool {
-	return r.Seat.Admits(ag) == obstacle.None && (r.Class == nil || r.Constraints.Allows(*ag.Site()))
+	return r.Seat.Admits(ag) == obstacle.None && (r.Constraints.IsEmpty() || r.Constraints.Allows(*ag.Site()))
 }
 
 // AgentsIn returns the agents of an index, less some that its constraints rule out.
@@ -180,7 +220,7 @@ func (r *Request) Unplace(ag *books.Agent, placed *books.Placement) (mustWait bo
 	if r.OnOffer() == 0 {
 		r.offers = nil
 	}
-	if r.Unlaunched() == 0 && (r.isCancelled || placed.IsLaunched) {
+	if r.IsOver() && (r.isCancelled || placed.IsLaunched) {
 		r.letGoOfHistory()
 	}
 	switch {
@@ -190,7 +230,7 @@ func (r *Request) Unplace(ag *books.Agent, placed *books.Placement) (mustWait bo
 	case !placed.IsLaunched:
 		r.all.noteIfBroken(r)
 		return true
-	case r.Unlaunched() == 0:
+	case r.IsOver():
 		r.all.forget(r)
 	}
 	return false

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"iter"
 	"slices"
-	"time"
 
 	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/allocator/internal/check"
@@ -35,7 +34,8 @@ type Requests struct {
 	broken    []*Request
 	withdrawn []uint64
 	// hasPriorities says that some request or task has had a priority other than zero, or was of an elastic gang.
-	hasPriorities bool
+	// hasMovers says that some could be moved, and hasSavers that some saves its work.
+	hasPriorities, hasMovers, hasSavers bool
 }
 
 // owned is a name among those of one framework.
@@ -60,7 +60,7 @@ func (all *Requests) Find(framework, id string) (*Request, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r := all.Get(fw, id); r != nil {
+	if r := all.Get(fw, id); r != nil && r.Unlaunched() > 0 {
 		return r, nil
 	}
 	return nil, fmt.Errorf("%w %.80q of framework %q", check.ErrUnknownRequest, id, fw.ID)
@@ -114,14 +114,6 @@ func (all *Requests) newAge(r *Request) Age {
 	return age
 }
 
-// delayForService takes a job that resumes its work to run as long again as it has so far.
-func (all *Requests) delayForService(r *Request) time.Duration {
-	if !all.books.Settings.ShortestFirst || r.SaveEvery == 0 {
-		return 0
-	}
-	return queue.Delay(min(r.History.RunTime(all.books.Now()), r.Limit()), r.leastShare())
-}
-
 // leastShare returns the part of the cluster that a new request must have at once.
 func (r *Request) leastShare() float64 {
 	return r.Shape.Times(r.LeastCount()).DominantShare(r.all.books.Order.Total())
@@ -142,6 +134,8 @@ func (all *Requests) Keep(r *Request) {
 	task := r.Task(false)
 	r.Size = task.Size()
 	all.notePriority(&r.Terms)
+	all.hasMovers = all.hasMovers || r.mayBeMoved()
+	all.hasSavers = all.hasSavers || r.SaveEvery > 0
 	all.byID.Put(owned{r.Seat.Framework, r.ID}, r)
 	all.ofSeat.At(r.Seat.Number).Push(&r.onSeat, r)
 	all.Sets.join(r)
@@ -172,6 +166,12 @@ func (all *Requests) forget(r *Request) {
 // HasPriorities reports false if no task could ever outrank another of its role.
 func (all *Requests) HasPriorities() bool { return all.hasPriorities }
 
+// HasMovers reports false if no task could ever be moved.
+func (all *Requests) HasMovers() bool { return all.hasMovers }
+
+// HasSavers reports false if no task could ever be displaced, or be a guest in held room.
+func (all *Requests) HasSavers() bool { return all.hasSavers }
+
 func (all *Requests) notePriority(terms *books.Terms) {
 	all.hasPriorities = all.hasPriorities || terms.Priority != 0 || terms.MinCount > 0
 }
@@ -179,7 +179,7 @@ func (all *Requests) notePriority(terms *books.Terms) {
 // TaskLaunched must be told of each new allocation.
 func (all *Requests) TaskLaunched(al *books.Allocation) {
 	all.notePriority(al.Terms())
-	all.hasPriorities = all.hasPriorities || al.Saves()
+	all.hasSavers = all.hasSavers || al.Saves()
 	if h := all.HistoryOf(al); h != nil {
 		all.histories.countRunning(h, +1)
 	}
@@ -197,7 +197,12 @@ func (all *Requests) TaskUpdated(al *books.Allocation) {
 }
 
 // TaskSaved must be told of each that reports a save.
-func (all *Requests) TaskSaved(*books.Allocation) { all.hasPriorities = true }
+func (all *Requests) TaskSaved(al *books.Allocation) {
+	all.hasSavers = true
+	if h := all.HistoryOf(al); h != nil {
+		h.HasSaved = true
+	}
+}
 
 // RecallChanged must be told of each change to why one is recalled.
 func (all *Requests) RecallChanged(al *books.Allocation, was books.Cause) {

@@ -15,11 +15,12 @@ import (
 
 // Image is what the package keeps beside the requests themselves. Package snapshot has the format of all images.
 type Image struct {
-	LastSerial uint64
-	Withdrawn  []uint64
-	RunTimes   []queue.RunTime
-	Sets       []SetImage
-	Histories  []Record
+	LastSerial                          uint64
+	Withdrawn                           []uint64
+	RunTimes                            []queue.RunTime
+	Sets                                []SetImage
+	HasPriorities, HasMovers, HasSavers bool
+	Histories                           []Record
 }
 
 // SetImage is a set with tasks that are away. All else about sets follows from their tasks.
@@ -31,6 +32,7 @@ type SetImage struct {
 // Save returns that image.
 func (all *Requests) Save() Image {
 	im := Image{LastSerial: all.lastSerial, Withdrawn: slices.Clone(all.withdrawn), RunTimes: all.runTimes.All()}
+	im.HasPriorities, im.HasMovers, im.HasSavers = all.hasPriorities, all.hasMovers, all.hasSavers
 	for s := range all.Sets.byName.Values() {
 		if s.away > 0 {
 			im.Sets = append(im.Sets, SetImage{s.framework.ID, s.name, s.away})
@@ -59,11 +61,14 @@ func (all *Requests) Restore(im *Image) error {
 	if err := all.restoreHistories(im.Histories); err != nil {
 		return err
 	}
+	all.hasPriorities = all.hasPriorities || im.HasPriorities
+	all.hasMovers = all.hasMovers || im.HasMovers
+	all.hasSavers = all.hasSavers || im.HasSavers
 	for _, learnt := range im.RunTimes {
 		all.runTimes.Learn(learnt.Of, learnt.Expected)
 	}
 	for r := range all.Values() {
-		if r.Unlaunched() == 0 {
+		if r.IsOver() {
 			return errors.New("a request has no tasks")
 		}
 	}
@@ -151,15 +156,17 @@ func (all *Requests) withCancelled() map[*Request]bool {
 type RequestImage struct {
 	Spec
 	Age
-	Queued      time.Duration
-	Role        string
-	HasLaunched bool
+	Queued, RestsUntil time.Duration
+	HeldSince          uint64
+	Expected           int
+	Role               string
+	HasLaunched        bool
 }
 
 // Save returns its image.
 func (r *Request) Save() RequestImage {
-	im := RequestImage{Spec: r.AsGiven(), Age: r.Age, Queued: r.Queued, Role: r.Role().Name, HasLaunched: r.HasLaunched()}
-	im.Count = r.Waiting()
+	im := RequestImage{Spec: r.AsGiven(), Age: r.Age, Queued: r.Queued, RestsUntil: r.RestsUntil, Role: r.Role().Name, HasLaunched: r.HasLaunched()}
+	im.Count, im.Expected, im.HeldSince = r.Waiting(), r.expected, r.HeldSince
 	return im
 }
 
@@ -173,12 +180,13 @@ func (all *Requests) RestoreRequest(fw *books.Framework, im *RequestImage) (*Req
 	if err := spec.validateFor(st); err != nil {
 		return nil, err
 	}
-	if min(im.Arrived, im.Queued) < 0 || all.Get(fw, im.ID) != nil {
+	if min(im.Arrived, im.Queued) < 0 || im.Expected < 0 || im.Expected > MaxCount || all.Get(fw, im.ID) != nil {
 		return nil, fmt.Errorf("request %q is given twice, or is out of order", im.ID)
 	}
 	spec.normalize()
 	r := all.unkept(&spec, st, im.HasLaunched)
 	r.Number, r.Age, r.Queued = all.Numbers.Take(), im.Age, im.Queued
+	r.expected, r.HeldSince, r.RestsUntil = im.Expected, im.HeldSince, im.RestsUntil
 	all.Keep(r)
 	return r, nil
 }

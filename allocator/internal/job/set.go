@@ -54,6 +54,11 @@ func (all *Sets) Of(al *books.Allocation) *Set {
 	return nil
 }
 
+// hasOnly reports whether the set has no tasks, no request but one, and none that watches it.
+func (s *Set) hasOnly(r *Request) bool {
+	return s != nil && len(s.agents) == 0 && s.requests.HasOne() && s.requests.First() == r && s.watchers.IsEmpty()
+}
+
 // OwnSet returns nil unless it has one.
 func (r *Request) OwnSet() *Set { return r.set }
 

@@ -172,7 +172,7 @@ func (s *Spec) LeastCount() int {
 	return 1
 }
 
-// hasSameNeeds reports whether the tasks of two requests need the same resources.
-func (s *Spec) hasSameNeeds(other *Spec) bool {
+// HasSameNeeds reports whether the tasks of two requests need the same resources.
+func (s *Spec) HasSameNeeds(other *Spec) bool {
 	return s.Shape.Equal(other.Shape) && s.Exact.Equal(other.Exact) && slices.Equal(s.Models, other.Models)
 }

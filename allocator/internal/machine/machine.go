@@ -29,6 +29,9 @@ type Machine struct {
 	Reclaimer *reclaim.Reclaimer
 	Cycle     *offers.Cycle
 	Claims    *claim.Desk
+
+	// isRoutine says that the event in progress is a step of the clock, or a cycle.
+	isRoutine bool
 }
 
 // New returns a machine with no agents and no frameworks.
@@ -46,16 +49,18 @@ func New(settings books.Settings, policy planner.Policy, notifier books.Notifier
 	return m
 }
 
-// EndEvent does what waits for the end of each event.
-func (m *Machine) EndEvent() {
+// EndEvent does what waits for the end of each event. The clock and a cycle are news only if they have changed something.
+func (m *Machine) EndEvent(wasRefused bool) {
 	m.Planner.Tidy()
-	m.Reclaimer.PlanLook()
+	m.Reclaimer.PlanLook(!wasRefused && !m.isRoutine)
+	m.isRoutine = false
 	m.Requests.Sweep()
 	m.Books.Sweep()
 }
 
 // Advance moves the clock, and does what has come due.
 func (m *Machine) Advance(by time.Duration) error {
+	m.isRoutine = true
 	since := m.Books.Now()
 	if err := m.Books.Advance(by); err != nil {
 		return err
@@ -89,6 +94,7 @@ func (m *Machine) hasWork() bool {
 
 // BeginCycle reports whether the cycle has anything to do. If it has, RunCycle and Books.DealOffers follow. Books.EndCycle always does.
 func (m *Machine) BeginCycle() (hasWork bool) {
+	m.isRoutine = true
 	m.Requests.ForgetWithdrawn()
 	return m.hasWork()
 }
@@ -104,13 +110,16 @@ func (m *Machine) RunCycle() {
 	if m.Plans.LastSerial() != lastPlan && b.Lending.IsAnyOut() {
 		b.Work.Leftover = true // a request that has just got a hold has quota kept, and may now have loans recalled
 	}
+	if m.Planner.IsWaiting() && m.Reclaimer.HasLoansToRecall() {
+		b.Work.Leftover = true
+	}
 	b.MakeInverseOffers()
 }
 
 // AdoptSettings is for a machine that has been restored under other settings than it was saved with.
 func (m *Machine) AdoptSettings(wasLendingIdle bool) {
 	m.Planner.Holds.EndUnwanted(wasLendingIdle)
-	m.EndEvent()
+	m.EndEvent(false)
 }
 
 // Audit has each part work its figures out from scratch, and returns an error for each that it has wrong.

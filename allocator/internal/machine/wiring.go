@@ -10,9 +10,15 @@ type wiring Machine
 
 // Agents.
 
-func (w *wiring) AgentAdded(ag *books.Agent) { w.Cycle.AgentAdded(ag) }
+func (w *wiring) AgentAdded(ag *books.Agent) {
+	w.Cycle.AgentAdded(ag)
+	w.Reclaimer.Census.AgentAdded(ag)
+}
 
-func (w *wiring) AgentRemoved(ag *books.Agent) { w.Cycle.AgentRemoved(ag) }
+func (w *wiring) AgentRemoved(ag *books.Agent) {
+	w.Cycle.AgentRemoved(ag)
+	w.Reclaimer.Census.AgentRemoved(ag)
+}
 
 func (w *wiring) ActivityChanged(ag *books.Agent) {
 	w.Cycle.WakeAgent(ag)
@@ -94,9 +100,15 @@ func (w *wiring) Used(st *books.Seat) { w.Restraint.ProveByLaunch(st.Role) }
 
 func (w *wiring) OfferEnded(o *books.Offer, cause books.Cause) { w.Planner.OfferEnded(o, cause) }
 
-func (w *wiring) Launched(al *books.Allocation) { w.Requests.TaskLaunched(al) }
+func (w *wiring) Launched(al *books.Allocation) {
+	w.Requests.TaskLaunched(al)
+	w.Reclaimer.Census.TaskChanged(al)
+}
 
-func (w *wiring) Timed(al *books.Allocation) { w.Planner.TaskTimed(al) }
+func (w *wiring) Timed(al *books.Allocation) {
+	w.Planner.TaskTimed(al)
+	w.Reclaimer.Census.TaskChanged(al)
+}
 
 func (w *wiring) Updated(al *books.Allocation) {
 	w.Requests.TaskUpdated(al)
@@ -118,6 +130,7 @@ func (w *wiring) DrainWaitsFor(al *books.Allocation) { w.Requests.Sets.Of(al).To
 func (w *wiring) Ending(al *books.Allocation, cause books.Cause) {
 	w.Requests.TaskEnding(al, cause)
 	w.Planner.TaskEnding(al)
+	w.Reclaimer.Census.TaskEnding(al)
 }
 
 // From the planner to plain offers.

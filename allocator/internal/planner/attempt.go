@@ -85,6 +85,7 @@ func (a *attempt) borrow() bool {
 		return false
 	}
 	a.task = r.BorrowingTask(true)
+	a.taker.IsGuest = r.MayBeGuest()
 	a.taker.IsBorrowing = a.atBest || !r.Role().Account.Covers(r.Claim(), nil)
 	return true
 }
@@ -188,7 +189,8 @@ func (a *attempt) fitsAtBest() bool {
 
 // hasRoomToLend reports false if a round that borrows could start nobody that the others have not.
 func (p *Planner) hasRoomToLend() bool {
-	return p.books.Agents.AnyHasSpecialFree() || p.Plans.Counts().Holds > 0 && !p.books.Ledger.OwesNothing()
+	mayLendHeldRoom := !p.books.Ledger.OwesNothing() || p.requests.HasSavers()
+	return p.books.Agents.AnyHasSpecialFree() || p.Plans.Counts().Holds > 0 && mayLendHeldRoom
 }
 
 // restart drops the spots so far and takes a fresh budget. It reports false if that is sure to be too small.

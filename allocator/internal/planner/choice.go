@@ -75,7 +75,7 @@ func (h *Holds) lastingToRecall(c *choice, ag *books.Agent) (lent resources.Reso
 		return lent
 	}
 	for al := range ag.Allocations() {
-		if h.outlook.isLasting(&al.Booking) && !al.IsHung() && al.BorrowsFrom(c.request.Role()) {
+		if h.outlook.isLasting(&al.Booking) && !al.IsHung() && !c.request.IsHostOf(al) && al.BorrowsFrom(c.request.Role()) {
 			lent = lent.Add(al.Taken())
 		}
 	}
@@ -237,7 +237,7 @@ func (h *Holds) willHaveQuota(c *choice) bool {
 // describe tells place.Nearest what is free on an agent, what will end there, and what other plans have been promised.
 func (h *Holds) describe(seen *place.Outlook, ag *books.Agent, c *choice, present *timeline.Plan) {
 	st, task, now := c.request.Seat, h.nearest.Task, h.books.Now()
-	free := ag.Free().Resources
+	free := ag.Free().Add(guestsOf(c.request, ag))
 	if c.countsOnRecall {
 		free = free.Add(h.lastingToRecall(c, ag))
 	}
@@ -250,7 +250,7 @@ func (h *Holds) describe(seen *place.Outlook, ag *books.Agent, c *choice, presen
 		}
 	}
 	for al := range ag.Allocations() {
-		if !h.outlook.isLasting(&al.Booking) {
+		if !h.outlook.isLasting(&al.Booking) && !c.request.IsHostOf(al) {
 			running := place.Running{Resources: st.UsableFor(task, ag, al.Taken()), Start: al.Start(), End: al.End(), Name: al.ID}
 			// A role that is ahead in fair order is still so when one of its own tasks has ended.
 			isOwnWithoutLimit := al.Seat.Role == st.Role && al.Terms().TimeLimit == 0
@@ -267,6 +267,19 @@ func (h *Holds) describe(seen *place.Outlook, ag *books.Agent, c *choice, presen
 			seen.PromisedUntil = max(seen.PromisedUntil, pl.ExpectedEnd())
 		}
 	}
+}
+
+// guestsOf returns what the tasks on an agent have that would give way to a request.
+func guestsOf(r *job.Request, ag *books.Agent) (room resources.Resources) {
+	if r.HeldSince == 0 {
+		return room
+	}
+	for al := range ag.Allocations() {
+		if r.IsHostOf(al) {
+			room = room.Add(al.Taken())
+		}
+	}
+	return room
 }
 
 // expectedEnd returns when an offer's resources will be free. A plain offer is taken to be declined, and a placement to be launched.

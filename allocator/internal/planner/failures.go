@@ -32,7 +32,7 @@ func FailuresToFit(plans *timeline.Timeline) Failures {
 const MaxFailures = 64
 
 // FailuresToEvict is for the requests of one role, which are tried in their order.
-func FailuresToEvict() Failures { return Failures{most: MaxFailures, isNoEasier: hasNoBetterClaim} }
+func FailuresToEvict() Failures { return Failures{most: MaxFailures, isNoEasier: HasNoBetterClaim} }
 
 // IsFull reports whether the next would take the place of the oldest.
 func (f *Failures) IsFull() bool { return len(f.requests) == f.most }
@@ -71,14 +71,14 @@ func isNoEasierToFit(r, other *job.Request, plans *timeline.Timeline) bool {
 	if r.Limit() < other.Limit() || plans.Has(r) {
 		return false
 	}
-	needsTheSame := r.NeedsAllOf(other) && other.NeedsAllOf(r) && r.Revocable == other.Revocable
+	needsTheSame := r.NeedsAllOf(other) && other.NeedsAllOf(r) && r.Revocable == other.Revocable && r.MayBeGuest() == other.MayBeGuest()
 	passesMore := func(hold *timeline.Plan) bool { return hold.MayBePassedBy(r) && !hold.MayBePassedBy(other) }
 	return needsTheSame && !slices.ContainsFunc(plans.HoldsOf(r.Seat), passesMore)
 }
 
-// hasNoBetterClaim reports whether a search for r's victims must fail, if one for a request that is ahead of it has.
-func hasNoBetterClaim(r, other *job.Request) bool {
+// HasNoBetterClaim reports whether a search for r's victims must fail, if one for a request that is ahead of it has.
+func HasNoBetterClaim(r, other *job.Request) bool {
 	mayReachFurther := r.IsRecallable() && !other.IsRecallable()
 	mayOutrankMore := other.IsGrowing() && !r.IsGrowing()
-	return r.NeedsAllOf(other) && !mayReachFurther && !mayOutrankMore
+	return !mayReachFurther && !mayOutrankMore && r.NeedsAllOf(other)
 }

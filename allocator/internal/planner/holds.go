@@ -50,7 +50,7 @@ func (h *Holds) EndUnwanted(wasLendingIdle bool) {
 // WhileVictimsAge holds some spots for a request, whose victims there will be old enough at a time.
 // If the request has a hold that will be ready later, that one moves.
 func (h *Holds) WhileVictimsAge(r *job.Request, spots []Spot, agedAt time.Duration) {
-	if agedAt <= h.books.Now() || h.Plans.EvictingFor(r) == r.Starts() {
+	if agedAt <= h.books.Now() || h.Plans.EvictingFor(r) >= r.Starts() {
 		return
 	}
 	var hold *timeline.Plan
@@ -144,7 +144,7 @@ func (h *Holds) lackOf(pl *timeline.Plan) (lack float64) {
 	task := r.BorrowingTask(pl.IsRevocable)
 	for _, pt := range pl.Parts() {
 		need := pt.Room().Counts()
-		lack += need.Sub(r.Seat.UsableFor(&task, pt.Agent, pt.Agent.Unallocated()).Counts()).DominantShare(need)
+		lack += need.Sub(r.Seat.UsableFor(&task, pt.Agent, pt.Agent.Unallocated().Add(guestsOf(r, pt.Agent))).Counts()).DominantShare(need)
 	}
 	if !h.books.Ledger.IsEmpty() {
 		charge := pl.PlainCharge()

@@ -51,6 +51,7 @@ type inLines struct {
 	holders [lineCount]*lineHolder
 	// wanted counts, for each name, the requests below a role that wait for it.
 	wanted resources.Quantities
+	demand demand
 }
 
 func (ls *Lines) init(p *Planner) {
@@ -126,6 +127,7 @@ func (ls *Lines) belongsIn(r *job.Request, line Line) bool {
 
 // requeue puts a request in the lines that it belongs in, with nothing known of why it does not start.
 func (ls *Lines) requeue(r *job.Request) {
+	ls.standings.At(r.Seat.Number).demand.era = 0
 	entries := ls.entries.At(r.Number)
 	switch was, is := entries[Firm] != nil, ls.belongsIn(r, Firm); {
 	case is && !was:

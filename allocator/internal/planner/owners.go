@@ -1,15 +1,18 @@
 package planner
 
 import (
+	"iter"
+
 	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/allocator/internal/fair"
 	"github.com/allot/allot/allocator/internal/job"
 	"github.com/allot/allot/allocator/internal/place"
 	"github.com/allot/allot/allocator/internal/queue"
 	"github.com/allot/allot/allocator/internal/timeline"
+	"github.com/allot/allot/domain"
 )
 
-// This file is what package reclaim asks of the lines and indexes, to recall loans.
+// This file is what package reclaim asks of the lines and indexes.
 
 // FirstOwner calls try for the requests of a line that a recall of loans might let start, in fair order, until it
 // returns true. In the guaranteed line those are within their guarantee. In the firm line their role has reservations.
@@ -69,9 +72,15 @@ func (p *Planner) Fits(r *job.Request, line Line, spared *timeline.Plan) bool {
 	return p.hasRoomToLend() && a.begin(p, r, Round{Line: Firm, Borrows: true, IgnoresTurns: true}) && a.fits()
 }
 
-// LendersTo returns at most that many agents on which a request's task would
-// fit once the loans there were back. It also returns how many tasks would in all.
-func (p *Planner) LendersTo(r *job.Request, most int) (lenders []*books.Agent, slots int) {
+// Lenders are agents on which a request's task would fit once the loans there were back.
+type Lenders struct {
+	Agents []*books.Agent
+	// Slots is how many tasks would fit in all.
+	Slots int
+}
+
+// LendersTo goes on for as long as wantsMore, which is told of each agent that it has looked at.
+func (p *Planner) LendersTo(r *job.Request, wantsMore func(*Lenders, *books.Agent) bool) (found Lenders) {
 	task := r.Task(false)
 	isLent := func(al *books.Allocation) bool { return al.BorrowsFrom(r.Role()) }
 	r.AgentsIn(&p.agents.returning).Each(&place.Need{Size: r.Size}, p.books.Now(), 0, func(ag *books.Agent) bool {
@@ -79,10 +88,24 @@ func (p *Planner) LendersTo(r *job.Request, most int) (lenders []*books.Agent, s
 			return true
 		}
 		if fit := task.Count(r.Seat.Usable(ag, freeWithout(ag, isLent)), r.AtOnce()); fit > 0 {
-			lenders = append(lenders, ag)
-			slots += fit
+			found.Agents = append(found.Agents, ag)
+			found.Slots += fit
 		}
-		return len(lenders) < most
+		return wantsMore(&found, ag)
 	})
-	return lenders, slots
+	return found
+}
+
+// AgentsWhere yields the active agents with a value of a subject.
+func (p *Planner) AgentsWhere(subject domain.Subject, value string) iter.Seq[*books.Agent] {
+	return func(yield func(*books.Agent) bool) {
+		p.agents.later.Where(subject, value).Each(&place.Need{Far: true}, p.books.Now(), 0, yield)
+	}
+}
+
+// AgentsWithRoom yields those on which something of that size may be free, kept or not.
+func (p *Planner) AgentsWithRoom(size place.Size) iter.Seq[*books.Agent] {
+	return func(yield func(*books.Agent) bool) {
+		p.agents.now.Free.All().Each(&place.Need{Size: size, Far: true}, p.books.Now(), 0, yield)
+	}
 }

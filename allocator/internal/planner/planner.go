@@ -50,6 +50,7 @@ type Planner struct {
 	overtaking  overtaking
 	owners      owners
 	turnsUsedUp []*books.Agent // on which a request has had a second turn
+	lostPlans   []*job.Request // with tasks that are expected
 	startedOn   []*books.Agent // with kept room, on which a task has started
 }
 
@@ -147,6 +148,10 @@ func (p *Planner) Tidy() {
 	p.Plans.EndDoubted(p.couldServe)
 	p.announceStarts()
 	p.Plans.LetGoOfEnded()
+	for _, r := range p.lostPlans {
+		p.stopExpecting(r)
+	}
+	p.lostPlans = nil
 	if p.Plans.HasStale() && p.IsWaiting() {
 		p.books.Work.Leftover = true // a hold that has become stale in a cycle needs another, to choose again
 	}

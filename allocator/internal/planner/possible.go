@@ -8,6 +8,7 @@ import (
 	"github.com/allot/allot/allocator/internal/job"
 	"github.com/allot/allot/allocator/internal/ledger"
 	"github.com/allot/allot/allocator/internal/place"
+	"github.com/allot/allot/allocator/internal/queue"
 	"github.com/allot/allot/allocator/internal/timeline"
 	"github.com/allot/allot/resources"
 )
@@ -18,7 +19,27 @@ type possibility struct {
 	known index.Beside[verdict]
 	// era counts the changes to what is possible.
 	era uint64
+	// ofKinds has the verdicts of this era for the kinds of request that they have been reached for.
+	ofKinds map[kind][]likeVerdict
 }
+
+// kind is the part of what a verdict rests on that a map can go by.
+type kind struct {
+	seat        *books.Seat
+	class       *queue.Class[*job.Request]
+	size        place.Size
+	atOnce      int
+	isRevocable bool
+}
+
+// likeVerdict holds for the requests of one kind that have the needs and rules of a spec.
+type likeVerdict struct {
+	spec       job.Spec
+	isPossible bool
+}
+
+// mostKinds bounds that memory. It starts anew when it is full.
+const mostKinds = 4096
 
 // verdict holds for one era.
 type verdict struct {
@@ -31,7 +52,10 @@ func (ps *possibility) init(p *Planner) {
 	ps.known.Follow(&p.requests.Numbers)
 }
 
-func (ps *possibility) forgetAll() { ps.era++ }
+func (ps *possibility) forgetAll() {
+	ps.era++
+	ps.ofKinds = nil
+}
 
 func (ps *possibility) forget(r *job.Request) { ps.known.At(r.Number).era = 0 }
 
@@ -43,9 +67,50 @@ func (p *Planner) IsPossible(r *job.Request) bool {
 	}
 	v := ps.known.At(r.Number)
 	if v.era != ps.era {
-		*v = verdict{ps.fitsEmptyCluster(r), ps.era}
+		*v = verdict{ps.judgeByKind(r), ps.era}
 	}
 	return v.isPossible
+}
+
+func (ps *possibility) judgeByKind(r *job.Request) bool {
+	k := kind{r.Seat, r.Class, r.Size, r.AtOnce(), r.Revocable}
+	for i := range ps.ofKinds[k] {
+		if known := &ps.ofKinds[k][i]; r.HasSameNeeds(&known.spec) && slices.Equal(r.Rules, known.spec.Rules) {
+			return known.isPossible
+		}
+	}
+	if ps.ofKinds == nil || len(ps.ofKinds) == mostKinds {
+		ps.ofKinds = map[kind][]likeVerdict{}
+	}
+	const mostOfAKind = 4
+	isPossible, known := ps.fitsEmptyCluster(r), ps.ofKinds[k]
+	ps.ofKinds[k] = append(known[max(len(known)-mostOfAKind+1, 0):], likeVerdict{r.Spec, isPossible})
+	return isPossible
+}
+
+// Demand returns what a seat's waiting requests could use, as far as that is under the cluster's total.
+func (p *Planner) Demand(st *books.Seat) resources.Quantities {
+	known := &p.Lines.standings.At(st.Number).demand
+	if known.era == p.possibility.era {
+		return known.amount
+	}
+	*known = demand{era: p.possibility.era}
+	total := p.books.Order.Total()
+	for r := range p.Lines.Waiting(st) {
+		if p.IsPossible(r) {
+			known.amount = known.amount.Add(r.Shape.Times(r.Waiting()))
+		}
+		if known.amount.DominantShare(total) >= 1 {
+			break // the rest of a long queue changes nothing
+		}
+	}
+	return known.amount
+}
+
+// demand holds for one era, until a request of its seat changes.
+type demand struct {
+	amount resources.Quantities
+	era    uint64
 }
 
 type fitting = place.Fitting[*books.Agent]
@@ -68,6 +133,11 @@ func (ps *possibility) fitsEmptyCluster(r *job.Request) bool {
 	candidates := r.AgentsIn(&ps.agents.later)
 	if !candidates.MayFit(&need, b.Now()) {
 		return false
+	}
+	if over, isRequired := r.Gathering(); isRequired {
+		return ps.agents.later.AnyWhere(over, func(area place.Agents[*books.Agent]) bool {
+			return area.MayFit(&need, b.Now()) && fitsEmptyAreas(r, &f, r.AllowedAmong(area, &need))
+		})
 	}
 	if len(r.Rules) > 0 {
 		return fitsEmptyAreas(r, &f, r.AllowedAmong(candidates, &need))

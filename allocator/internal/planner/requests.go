@@ -55,6 +55,7 @@ func (p *Planner) takeOver(r, old *job.Request) {
 	isSameGang := !r.IsGrowing() && old.StartsAsGang() && old.AtOnce() == r.LeastCount()
 	if !r.Gang || isSameGang {
 		p.Plans.HandOver(old, r)
+		r.SetExpected(max(old.Expected()-max(r.Count-old.Waiting(), 0), 0))
 	}
 }
 
@@ -81,6 +82,7 @@ func (p *Planner) LastOfGangLeaving(al *books.Allocation) {
 }
 
 func (p *Planner) cancel(r *job.Request) {
+	r.SetExpected(0)
 	p.SetWaiting(r, 0)
 	p.requests.Cancel(r)
 }
@@ -91,10 +93,23 @@ func (p *Planner) SetWaiting(r *job.Request, tasks int) {
 		p.possibility.forget(r)
 	}
 	r.SetWaiting(tasks)
-	for len(p.Plans.Of(r)) > r.Starts() {
+	for len(p.Plans.Of(r)) > r.MostPlans() {
 		p.Plans.LeastNeeded(r).End()
 	}
 	p.requestChanged(r)
+}
+
+// stopExpecting is for a request that has lost a plan. No task is expected for which no room is kept.
+func (p *Planner) stopExpecting(r *job.Request) {
+	if r.IsCancelled() || r.Expected() == 0 {
+		return
+	}
+	if plans := len(p.Plans.Of(r)); !r.Gang || plans == 0 {
+		r.SetExpected(min(r.Expected(), plans))
+	}
+	if r.IsOver() {
+		p.cancel(r)
+	}
 }
 
 // grant offers a request the spots that an attempt has found.
@@ -121,7 +136,12 @@ func (p *Planner) grantTask(a *attempt, at *Spot) {
 	loan := a.task.Loan(at.Resources)
 	task := books.Measure(at.Resources.Sub(loan).Add(loan.AsRevocable()))
 	o := p.Plans.Grant(r.Seat, ag, &task, loan)
+	var guestOf uint64
+	if a.taker.IsGuest && a.plan == nil {
+		guestOf = p.Plans.LastSerial()
+	}
 	r.Place(o, books.Placement{
+		GuestOf:   guestOf,
 		Resources: task.Resources, IsRecallable: r.IsRecallable(),
 		IsBought: a.plan != nil && a.plan.Evicts, IsUnannounced: p.Plans.KeepsRoomOn(ag),
 	})

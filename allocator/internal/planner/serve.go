@@ -189,6 +189,9 @@ func (sv *serving) Admits(state queue.State, need *queue.Need, bound *quotaBound
 	if state == queue.NoRoom {
 		return sv.mayFitFreed(need)
 	}
+	if sv.round.Borrows {
+		bound = &quotaBound{isBounded: bound.isBounded, amount: bound.brief} // as a guest may use quota that is kept
+	}
 	return bound.covers(need, sv.Plans) && sv.agents.mayFit(&need.Need)
 }
 

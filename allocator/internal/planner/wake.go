@@ -146,6 +146,7 @@ func (p *Planner) lenderChanged(r *books.Role) {
 
 // SeatChanged is for a seat whose subscription has changed, or whether it would listen.
 func (p *Planner) SeatChanged(st *books.Seat) {
+	p.possibility.ofKinds = nil
 	for r := range p.requests.OfSeat(st) {
 		p.possibility.forget(r)
 		p.doubtRequest(r)
@@ -225,8 +226,23 @@ func (p *Planner) TaskEnding(al *books.Allocation) {
 	if al.Recalled() == 0 || al.Recalled() == books.OutOfTime {
 		p.restraint.ForgetChurn()
 	}
+	if h := p.requests.HistoryOf(al); h != nil && al.Recalled() == books.Moved {
+		p.awaitRequest(p.requests.Get(al.Seat.Framework, h.ID))
+	}
 	p.Plans.TaskEnding(al)
 	p.outlook.taskEnding(al)
+}
+
+// awaitRequest gives the host its full time to request a task again that has left to be moved. The request may be nil.
+func (p *Planner) awaitRequest(r *job.Request) {
+	if r == nil {
+		return
+	}
+	for _, pl := range p.Plans.Of(r) {
+		if pl.Evicts {
+			pl.WaitAnew()
+		}
+	}
 }
 
 // taskStarted is for a placement or a claim. A hold on that agent may now await this task, and so keep
@@ -259,6 +275,9 @@ func (p *Planner) PlanEnded(pl *timeline.Plan) {
 	}
 	if r := pl.Request; r != nil && r.OwnSet() != nil && pl.Evicts {
 		p.rulesChanged(r.OwnSet().Requests()) // which counted its tasks
+	}
+	if r := pl.Request; r != nil && r.Expected() > 0 {
+		p.lostPlans = append(p.lostPlans, r)
 	}
 	p.planChanged(pl)
 }

@@ -31,7 +31,6 @@ func (s *Search) cheapestArea(level int, terms Terms, count int) (best []*Agent,
 		return areas[0].Agents, Succeeded
 	}
 	failure = NoRoom
-	yielded := len(s.Role.yielded)
 	var costs []option
 	var found [][]*Agent
 	for i := 0; i < len(areas) && len(found) < areasCompared; i++ {
@@ -42,7 +41,7 @@ func (s *Search) cheapestArea(level int, terms Terms, count int) (best []*Agent,
 			continue
 		}
 		cost := option{agent: areas[i].Agents[0], victims: slices.Clone(plan.Victims)}
-		s.undo(yielded)
+		s.Undo()
 		slices.SortFunc(cost.victims, s.Cluster.rough)
 		cost.sumUp()
 		costs, found = append(costs, cost), append(found, areas[i].Agents)

@@ -13,6 +13,9 @@ import (
 // lastResorts is how many of an agent's largest victims are tried as the last to go.
 const lastResorts = 8
 
+// stepsToTry is how many steps it counts as to try a victim out.
+const stepsToTry = 30
+
 // mayFit reports false only if a shape would not fit even if some victims went.
 // It counts down from all of them, as the first few that stay often decide it.
 func (ag *Agent) mayFit(shape *resources.Quantities, goes func(*Victim) bool) bool {
@@ -31,6 +34,7 @@ func (ag *Agent) mayFit(shape *resources.Quantities, goes func(*Victim) bool) bo
 
 // couldClear reports false if no victims would let a task onto an agent.
 func (s *Search) couldClear(ag *Agent) bool {
+	s.Cluster.Steps += 1 + len(ag.parts)
 	couldGoWithGang := func(v *Victim) bool { return v.Gang != nil && s.couldTake(v.Gang) }
 	couldGo := func(v *Victim) bool { return v.isGone() || s.couldTake(v) || couldGoWithGang(v) }
 	return ag.mayFit(&s.Task.Shape, couldGo) && s.allows(ag)
@@ -81,7 +85,7 @@ type clearing struct {
 
 // addOption reports whether some of the candidates make room.
 func (c *clearing) addOption(candidates []*Victim) bool {
-	victims, fits := c.attempt(slices.Clone(candidates), nil)
+	victims, fits := c.attempt(candidates, nil)
 	if !fits {
 		victims, fits = c.attemptWithLargeLast(slices.Clone(candidates))
 	}
@@ -117,10 +121,9 @@ func (c *clearing) attempt(candidates []*Victim, last *Victim) (victims []*Victi
 	cluster := c.Cluster
 	mark := cluster.Trial.Mark()
 	lack := c.lackOn(c.agent, last)
-	for !lack.IsEmpty() && len(candidates) > 0 {
-		v := c.first(candidates)
-		candidates = slices.DeleteFunc(candidates, func(other *Victim) bool { return other == v })
-		if c.helps(c.agent, c.parts[v], lack) && c.takeBefore(v, last) {
+	cluster.Steps += stepsToTry * (1 + len(candidates))
+	for line := c.lineUp(candidates); !lack.IsEmpty() && len(line) > 0; {
+		if v := c.takeFirst(&line); c.helps(c.agent, c.parts[v], lack) && c.takeBefore(v, last) {
 			victims = append(victims, v)
 			lack = c.lackOn(c.agent, last)
 		}
@@ -175,11 +178,8 @@ func (c *clearing) takeForRules(last *Victim) (victims []*Victim) {
 	if len(c.Replicas) == 0 {
 		return nil
 	}
-	candidates := c.inTheWayOf(c.agent)
-	for len(candidates) > 0 && !c.obeysRules(last) {
-		v := c.first(candidates)
-		candidates = slices.DeleteFunc(candidates, func(other *Victim) bool { return other == v })
-		if c.takeBefore(v, last) {
+	for line := c.lineUp(c.inTheWayOf(c.agent)); len(line) > 0 && !c.obeysRules(last); {
+		if v := c.takeFirst(&line); c.takeBefore(v, last) {
 			victims = append(victims, v)
 		}
 	}

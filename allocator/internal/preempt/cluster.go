@@ -6,6 +6,9 @@
 package preempt
 
 import (
+	"slices"
+
+	"github.com/allot/allot/allocator/internal/items"
 	"github.com/allot/allot/allocator/internal/ledger"
 	"github.com/allot/allot/allocator/internal/place"
 	"github.com/allot/allot/resources"
@@ -20,26 +23,42 @@ type Cluster struct {
 	Idle   resources.Quantities
 	Trial  *ledger.Trial
 	Agents []*Agent
+	// Unlisted has the roles with tasks that have yet to be added as victims, and List adds those of one. Most roles
+	// owe a claimant nothing, so a search asks only for those that it could take from.
+	Unlisted []*Role
+	List     func(*Role)
+	// IsEarly is set whenever a victim is ruled out only because a wait has not cost enough yet.
+	IsEarly bool
+	// Steps grows with the work that searches do, by about one for each victim that is looked at.
+	Steps int
 
 	isSorted bool
-	byRole   []*Role // those with victims
-	gone     int     // victims
+	withRoom []*Agent // on which anything is free
+	byRole   []*Role  // those with victims
+	sorts    int      // so far
+	gone     int      // victims
 	// watcher is the search in hand, if its rules count any victims.
 	watcher *Search
 }
 
 // Role is a node of the role tree.
 type Role struct {
-	Name    string
-	Parent  *Role
-	Account *ledger.Account
-	Weight  float64
+	Name        string
+	Parent      *Role
+	Account     *ledger.Account
+	Weight      float64
+	HasChildren bool
 	// Held counts toward the share of the role with its descendants, and OwnHeld toward that of its own frameworks.
 	Held, OwnHeld resources.Quantities
 	// Due is the dominant share that its own frameworks are due.
 	Due float64
 	// HasClaim reports whether a request of its own waits, and is within a guarantee below stop, which may be nil.
 	HasClaim func(stop *ledger.Account) bool
+
+	// changes counts those to Held. Each also clears hasExcess.
+	changes   int
+	excess    float64
+	hasExcess bool
 
 	planned  resources.Quantities // the part of its charges, with its descendants', that is for tasks which plans have yet to start
 	victims  []*Victim
@@ -61,6 +80,7 @@ type Agent struct {
 	Short resources.Resources
 
 	parts []part
+	freed resources.Resources // by the parts that are counted
 	taken resources.Resources // by the tasks of this search's plans
 	// These are set by Cluster.sort: what is free if none of its victims goes and if all do, and the first of those.
 	least, most resources.Quantities
@@ -69,9 +89,10 @@ type Agent struct {
 
 // part is what a victim frees on one agent.
 type part struct {
-	victim *Victim
-	frees  resources.Resources
-	counts resources.Quantities
+	victim    *Victim
+	frees     resources.Resources
+	counts    resources.Quantities
+	isCounted bool // in Agent.freed
 }
 
 // Add makes a victim one to choose from.
@@ -81,6 +102,7 @@ func (c *Cluster) Add(v *Victim) {
 		c.byRole = append(c.byRole, r)
 	}
 	r.victims = append(r.victims, v)
+	r.isSorted, c.isSorted = false, false
 	if !v.isRunning() {
 		return
 	}
@@ -90,6 +112,21 @@ func (c *Cluster) Add(v *Victim) {
 	}
 	r.lowest, r.highest = min(r.lowest, v.Priority), max(r.highest, v.Priority)
 }
+
+// listIf has the victims of some roles added.
+func (c *Cluster) listIf(isWanted func(*Role) bool) {
+	c.Unlisted = slices.DeleteFunc(c.Unlisted, func(r *Role) bool {
+		if !isWanted(r) {
+			return false
+		}
+		c.List(r)
+		return true
+	})
+	c.sort()
+}
+
+// ListAll has those of all roles added.
+func (c *Cluster) ListAll() { c.listIf(func(*Role) bool { return true }) }
 
 // Lose takes a stake off the shares and the ledger.
 func (c *Cluster) Lose(stake *Stake) {
@@ -123,6 +160,8 @@ func (r *Role) changeHeld(change func(held, by resources.Quantities) resources.Q
 	r.OwnHeld = change(r.OwnHeld, by)
 	for ; r != nil; r = r.Parent {
 		r.Held = change(r.Held, by)
+		r.changes++
+		r.hasExcess = false
 	}
 }
 
@@ -163,14 +202,41 @@ func (c *Cluster) shift(v *Victim, book func(*Stake), change int) {
 }
 
 // room returns what will be free on the agent, given the victims so far and one more, which may be nil.
+// It sums only the parts that have changed since it was last asked.
 func (ag *Agent) room(also *Victim) resources.Resources {
-	room := ag.Free
 	for i := range ag.parts {
 		p := &ag.parts[i]
 		goesToo := also != nil && (p.victim == also || p.victim.Gang == also)
-		if len(p.victim.members) == 0 && (goesToo || p.victim.isGone()) {
-			room = room.Add(p.frees)
+		goes := len(p.victim.members) == 0 && (goesToo || p.victim.isGone())
+		if goes != p.isCounted {
+			ag.recount(p)
 		}
 	}
-	return ag.Promised.Leaves(room.Sub(ag.Short).Sub(ag.taken))
+	return ag.Promised.Leaves(ag.Free.Add(ag.freed).Sub(ag.Short).Sub(ag.taken))
+}
+
+// recount adds a part to what is freed, or takes it out again.
+func (ag *Agent) recount(p *part) {
+	p.isCounted = !p.isCounted
+	if p.isCounted {
+		ag.freed = ag.freed.Add(p.frees)
+		return
+	}
+	ag.freed = ag.freed.Sub(p.frees)
+	if !p.frees.Has(items.HasMembers) {
+		return
+	}
+	// An agent may have reported two tasks with the same port.
+	for i := range ag.parts {
+		if other := &ag.parts[i]; other.isCounted {
+			ag.freed = ag.freed.Add(other.frees.Filter(items.HasMembers))
+		}
+	}
+}
+
+// HasRoomBeside reports whether a shape may fit in what is free on an agent other than the first of a victim's.
+func (c *Cluster) HasRoomBeside(v *Victim, shape resources.Quantities) bool {
+	c.sort()
+	c.Steps += len(c.withRoom)
+	return slices.ContainsFunc(c.withRoom, func(ag *Agent) bool { return ag != v.agents[0] && ag.least.Contains(shape) })
 }

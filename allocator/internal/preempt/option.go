@@ -152,6 +152,7 @@ func (s *Search) hasEnoughOptions() bool {
 
 // considerFreeRoom has the agents that may need no victim looked at first, wherever they are in order.
 func (s *Search) considerFreeRoom() {
+	s.Cluster.Steps += len(s.agents)
 	for _, ag := range s.agents {
 		if s.Cluster.gone == 0 && !ag.least.Contains(s.Task.Shape) {
 			continue // which saves looking at its victims

@@ -12,8 +12,11 @@ import (
 
 // excess returns how far a role's own frameworks are above their entitlement: the larger of due and guarantee.
 func (c *Cluster) excess(r *Role) float64 {
-	entitlement := max(r.Due, r.Account.Quota().Guarantees.DominantShare(c.Total))
-	return r.OwnHeld.DominantShare(c.Total) - entitlement
+	if !r.hasExcess {
+		entitlement := max(r.Due, r.Account.Quota().Guarantees.DominantShare(c.Total))
+		r.excess, r.hasExcess = r.OwnHeld.DominantShare(c.Total)-entitlement, true
+	}
+	return r.excess
 }
 
 // farMore is how many times as large as the tasks in hand a loss is, from which it counts as far more than they need.
@@ -63,9 +66,20 @@ func falseFirst(a, b bool) int {
 }
 
 // straddles leaves out the guarantees that the claimant shares, as what it takes stays within those.
-func (s *Search) straddles(v *Victim) bool { return v.Stakes[0].straddlesBelow(s.commonWith(v.role())) }
+func (s *Search) straddles(v *Victim) bool {
+	if common := s.commonWith(v.role()); common != v.role().Parent {
+		return v.Stakes[0].straddlesBelow(common)
+	}
+	return v.straddlesOwn()
+}
 
-func (v *Victim) straddlesOwn() bool { return v.Stakes[0].straddlesBelow(v.role().Parent) }
+// straddlesOwn is asked in each comparison of a sort, so it is remembered until the role's holdings change.
+func (v *Victim) straddlesOwn() bool {
+	if r := v.role(); v.straddlesAsOf != r.changes+1 {
+		v.straddlesAsOf, v.isStraddling = r.changes+1, v.Stakes[0].straddlesBelow(r.Parent)
+	}
+	return v.isStraddling
+}
 
 // straddlesBelow reports whether its role, or an ancestor below stop, would fall below its guarantee without it.
 func (stake *Stake) straddlesBelow(stop *Role) bool {
@@ -97,18 +111,46 @@ func (s *Search) compare(a, b *Victim) int {
 	return byAge(a, b)
 }
 
-// first returns the victim that goes before the others.
-func (s *Search) first(victims []*Victim) *Victim {
-	firstOfRoles := make([]*Victim, 0, 8)
+// lineUp has some victims by role. Each role's are in the order that holds as the first is taken.
+type lineUp [][]*Victim
+
+func (s *Search) lineUp(victims []*Victim) (line lineUp) {
 	for _, v := range victims {
-		i := slices.IndexFunc(firstOfRoles, func(other *Victim) bool { return other.role() == v.role() })
+		i := slices.IndexFunc(line, func(own []*Victim) bool { return own[0].role() == v.role() })
 		if i < 0 {
-			firstOfRoles = append(firstOfRoles, v)
-		} else if s.compare(v, firstOfRoles[i]) < 0 {
-			firstOfRoles[i] = v
+			i = len(line)
+			line = append(line, nil)
+		}
+		line[i] = append(line[i], v)
+	}
+	for _, own := range line {
+		if len(own) > reordered {
+			slices.SortFunc(own, s.compare)
 		}
 	}
-	return slices.MinFunc(firstOfRoles, s.compare)
+	return line
+}
+
+// reordered is how many of a role's victims are compared anew for each that is taken, as the role nears its guarantee.
+const reordered = 12
+
+// takeFirst takes out the victim that goes before the others.
+func (s *Search) takeFirst(line *lineUp) *Victim {
+	var first *Victim
+	var role int
+	for i, own := range *line {
+		v := slices.MinFunc(own[:min(len(own), reordered)], s.compare)
+		if first == nil || s.compare(v, first) < 0 {
+			first, role = v, i
+		}
+	}
+	own := (*line)[role]
+	own[slices.Index(own, first)] = own[0]
+	(*line)[role] = own[1:]
+	if len(own) == 1 {
+		*line = slices.Delete(*line, role, role+1)
+	}
+	return first
 }
 
 // rough is an order of all victims, for any search. Within a role it goes by priority.
@@ -154,8 +196,14 @@ func (c *Cluster) sort() {
 		return
 	}
 	c.isSorted = true
+	c.sorts++
+	c.withRoom = c.withRoom[:0]
+	c.Steps += len(c.Agents)
 	for _, ag := range c.Agents {
 		ag.least = ag.Free.Counts()
+		if !ag.least.IsEmpty() {
+			c.withRoom = append(c.withRoom, ag)
+		}
 		ag.most = ag.least
 		for _, p := range ag.parts {
 			if len(p.victim.members) == 0 {
@@ -166,10 +214,10 @@ func (c *Cluster) sort() {
 			}
 		}
 	}
-	slices.SortStableFunc(c.Agents, func(a, b *Agent) int {
-		if a.cheapest == nil || b.cheapest == nil {
-			return falseFirst(a.cheapest != nil, b.cheapest != nil)
+	slices.SortFunc(c.Agents, func(a, b *Agent) int {
+		if a.cheapest == nil || b.cheapest == nil || a.cheapest == b.cheapest {
+			return cmp.Or(falseFirst(a.cheapest != nil, b.cheapest != nil), cmp.Compare(a.Number, b.Number))
 		}
-		return c.rough(a.cheapest, b.cheapest)
+		return cmp.Or(c.rough(a.cheapest, b.cheapest), cmp.Compare(a.Number, b.Number))
 	})
 }

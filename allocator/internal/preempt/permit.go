@@ -23,8 +23,16 @@ const (
 	ForFairShare
 	// ForPriority takes the role's own tasks: those of a lower priority, and the spare ones of the same.
 	ForPriority
+	// ForHold takes the guests that started in room which was held for the tasks, at any age.
+	ForHold
+	// ForService takes the role's own tasks of the same priority, if they save their work and have had far more.
+	ForService
+	// ForMove takes tasks that the caller will find other room for.
+	ForMove
 
 	forOwners = ForLoan | ForGuarantee
+	// withinRole are those on which a role may lose a task to another of its own.
+	withinRole = ForPriority | ForHold | ForService | ForMove
 )
 
 // Has reports whether any of other is in the set.
@@ -59,11 +67,15 @@ func (s *Search) groundsOpen(v *Victim) Grounds {
 	if !v.IsRecallable {
 		grounds &^= ForLoan
 	}
-	if v.IsProtected || v.IsYoung && !s.terms.IgnoresAge {
+	if v.IsProtected {
 		grounds &= ForLoan
 	}
-	if v.Tier == Offered || !v.hasStakeOf(s.Role) {
-		return grounds &^ ForPriority
+	if v.IsYoung && !s.terms.IgnoresAge {
+		grounds &= ForLoan | ForHold
+	}
+	grounds &^= s.groundsUnearned(v, grounds)
+	if v.Tier == Offered || !v.HasStakeOf(s.Role) {
+		return grounds &^ (ForPriority | ForService)
 	}
 	// A role gains nothing else by evicting its own tasks.
 	var own Grounds
@@ -72,6 +84,9 @@ func (s *Search) groundsOpen(v *Victim) Grounds {
 	}
 	if s.outranks(v) {
 		own |= ForPriority
+	}
+	if v.Priority <= s.Priority && len(v.Stakes) == 1 {
+		own |= ForHold | ForService | ForMove
 	}
 	return grounds & own
 }
@@ -95,6 +110,9 @@ func (s *Search) groundToTake(v *Victim, n need) Grounds {
 	if grounds == 0 || v.Tier == Leaving {
 		return grounds.first()
 	}
+	if len(n.on) == 0 {
+		grounds &^= ForMove // which frees no quota
+	}
 	if grounds.Has(ForLoan) && s.hasLentTo(v, n) {
 		return ForLoan
 	}
@@ -102,7 +120,7 @@ func (s *Search) groundToTake(v *Victim, n need) Grounds {
 		if stake := &v.Stakes[i]; stake.Role != s.Role {
 			grounds = s.groundsAgainst(v, stake, n, grounds)
 		} else if v.Tier != Offered {
-			grounds &= ForPriority
+			grounds &= withinRole
 		} else {
 			grounds &^= ForLoan
 		}
@@ -141,15 +159,20 @@ func (s *Search) groundsAgainst(v *Victim, stake *Stake, n need, open Grounds) (
 	if open.Has(ForFairShare) && d.isWonByShare() {
 		grounds |= ForFairShare
 	}
-	return open & grounds
+	if open.Has(ForHold) && !d.isProtected(d.short) {
+		grounds |= ForHold
+	}
+	return open & (grounds | ForMove)
 }
 
 // couldTake reports false if v may not go, whatever is short.
 func (s *Search) couldTake(v *Victim) bool {
-	if s.groundsOpen(v) == 0 {
+	open := s.groundsOpen(v)
+	if open == 0 {
 		return false
 	}
-	if v.Tier == Leaving || v.HasLoan || len(v.Reservations) > 0 {
+	isLent := v.HasLoan || len(v.Reservations) > 0
+	if v.Tier == Leaving || isLent || open.Has(ForHold|ForMove) {
 		return true
 	}
 	for i := range v.Stakes {
@@ -175,7 +198,30 @@ func (s *Search) couldYield(r *Role) bool {
 func (s *Search) mayHaveTooMuch(r *Role) bool {
 	total := s.Cluster.Total
 	isAnyIdle := amounts.Overlap(s.Cluster.Idle, s.names())
-	return s.isAboveDue(r) || isAnyIdle && r.partOfDue(total) > s.Role.partOfDue(total)
+	hasTooMuch := s.isAboveDue(r) || isAnyIdle && r.partOfDue(total) > s.Role.partOfDue(total)
+	return hasTooMuch && !s.wouldOvertake(r)
+}
+
+// wouldOvertake reports true only if the plan in hand would take the claimant beyond its guarantee and above a sibling,
+// even if that lost nothing: see [dispute.staysBelowIn].
+func (s *Search) wouldOvertake(r *Role) bool {
+	mine, total := s.Role, s.Cluster.Total
+	if r.Parent != mine.Parent || s.mayShrink() || total.IsEmpty() {
+		return false
+	}
+	after := mine.Held.Add(s.Task.Shape.Times(s.tasksLeft))
+	for name, guarantee := range mine.Account.Quota().Guarantees.All() {
+		if after.Get(name) <= guarantee {
+			return false
+		}
+	}
+	return after.DominantShare(total)/mine.Weight > r.Held.DominantShare(total)/r.Weight
+}
+
+// mayShrink reports whether the claimant may come to hold less than it does, by what the plan in hand takes of its own.
+func (s *Search) mayShrink() bool {
+	hasOffers := slices.ContainsFunc(s.Role.victims, func(v *Victim) bool { return v.Tier == Offered })
+	return s.terms.Has(ForPriority) || hasOffers || s.Role.HasChildren
 }
 
 // isWithinGuarantees reports whether a guarantee keeps all of a role's tasks from this search.

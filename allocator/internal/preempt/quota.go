@@ -47,6 +47,7 @@ func (s *Search) takeForQuota(want *Stake, lineOf func(*Role) []*Victim, shortFo
 	model := amounts.Models(want.Charge)
 	for _, r := range s.Cluster.byRole {
 		lines = append(lines, lineOf(r))
+		s.Cluster.Steps += len(r.victims)
 	}
 	for lack := s.lackOfQuota(want); !lack.IsEmpty(); lack = s.lackOfQuota(want) {
 		helps := func(v *Victim) bool {

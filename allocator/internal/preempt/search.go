@@ -32,8 +32,13 @@ type Search struct {
 	Held func(*Agent) place.Kept
 	// Spares, if set, reports whether a victim is out of the question.
 	Spares func(*Victim) bool
+	// Waiter is the tasks' job, and MayMove reports whether a victim might find other room. Only ForMove needs that.
+	Waiter  Waiter
+	MayMove func(*Victim) bool
 
-	terms      Terms
+	terms Terms
+	// sorts is that of the cluster when it last looked at the agents.
+	sorts      int
 	yields     map[*Role]bool
 	replicasOf map[*Victim][]Replica
 	// agents are those to search, in the cluster's order: all, or those of one area.
@@ -55,6 +60,8 @@ type Search struct {
 	settled   resources.Quantities // what its tasks so far add to the role's share
 	victims   []*Victim
 	spots     []place.Spot[*Agent]
+	// yieldedBefore is how many roles the role had taken from before it.
+	yieldedBefore int
 	// hasTriedOthers says that it has tried a victim whose going may have barred a better one.
 	hasTriedOthers bool
 	// hasBoughtGround says that one of the role's own victims goes only so that others may.
@@ -87,6 +94,7 @@ func (s *Search) begin(terms Terms, amount resources.Quantities) {
 	}
 	s.size = amount.DominantShare(s.Cluster.Total)
 	s.victims, s.spots = nil, nil
+	s.yieldedBefore = len(s.Role.yielded)
 	s.settled = resources.Quantities{}
 	s.hasTriedOthers, s.hasBoughtGround = false, false
 }
@@ -126,7 +134,7 @@ func (s *Search) tasks(terms Terms, count int) (Plan, Failure) {
 	amount := s.Task.Shape.Times(count)
 	s.begin(terms, amount)
 	failure := s.complete(count)
-	mayTakeOwnAndOthers := terms.Has(ForPriority) && terms.Has(^ForPriority) && len(s.Cluster.byRole) > 1
+	mayTakeOwnAndOthers := terms.Has(ForPriority) && terms.Has(forOwners|ForFairShare) && len(s.Cluster.byRole)+len(s.Cluster.Unlisted) > 1
 	if failure != Succeeded && mayTakeOwnAndOthers {
 		s.begin(terms, amount)
 		if s.takeOwn(); len(s.victims) > 0 {
@@ -147,7 +155,9 @@ func (s *Search) takeOwn() {
 
 // complete adds that many tasks to the plan in hand, or else undoes it.
 func (s *Search) complete(count int) Failure {
-	yielded, takenBefore := len(s.Role.yielded), len(s.victims)
+	takenBefore := len(s.victims)
+	s.tasksLeft = count
+	s.listVictims()
 	failure := s.addTasks(count)
 	if failure != Succeeded && s.hasTriedOthers && !s.terms.IgnoresAge {
 		s.unsettle()
@@ -161,21 +171,37 @@ func (s *Search) complete(count int) Failure {
 	if failure == Succeeded {
 		s.spareUnneeded(count, resources.Quantities{})
 		// A task that frees nothing of use would start again at once, and so buys no lower share.
-		if s.noteYielded() && (s.hasBoughtGround || !s.staysBelowAll()) {
+		isUnfair := s.noteYielded() && (s.hasBoughtGround || !s.staysBelowAll())
+		if isUnfair || !s.isWorthItsLosses() {
 			failure = NoRoom
 		}
 	}
 	if failure != Succeeded {
-		s.undo(yielded)
+		s.Undo()
 	}
 	return failure
 }
 
-// undo takes back the plan in hand. The role had taken from that many others before it.
-func (s *Search) undo(yielded int) {
+// listVictims makes sure that the cluster has all that the plan in hand could take.
+func (s *Search) listVictims() {
+	c := s.Cluster
+	c.listIf(func(r *Role) bool {
+		if r == s.Role {
+			return s.terms.Has(withinRole)
+		}
+		return s.terms.Has(ForMove) || s.couldYield(r)
+	})
+	if s.sorts != c.sorts {
+		s.sorts = c.sorts
+		s.forgetOptions()
+	}
+}
+
+// Undo takes back the last plan. Any that other searches have made since must be taken back first, and Trim must not follow.
+func (s *Search) Undo() {
 	s.unsettle()
 	s.spareFrom(0)
-	s.Role.yielded = s.Role.yielded[:yielded]
+	s.Role.yielded = s.Role.yielded[:s.yieldedBefore]
 	s.yields = nil // what it knows of roles and agents rested on the plan
 }
 

@@ -69,6 +69,9 @@ func (t *setSearch) gather() {
 		return !t.mayTake(v, need{short: t.Task.Shape, on: t.agents}) && !t.mayTake(v, t.needOf(v))
 	})
 	slices.SortFunc(t.candidates, func(a, b *Victim) int { return cmp.Or(cmp.Compare(b.Size, a.Size), cmp.Compare(a.Number, b.Number)) })
+	if len(t.candidates) > 2*mostTried {
+		t.candidates = t.candidates[:mostTried/2] // among so many, a set of a few is only a long shot
+	}
 	t.candidates = t.candidates[:min(len(t.candidates), mostTried)]
 	slices.SortFunc(t.candidates, t.Cluster.rough)
 }
@@ -99,6 +102,7 @@ func (t *setSearch) grow(set, total int) bool {
 			continue
 		}
 		t.seen[larger] = true
+		t.Cluster.Steps += stepsToTry
 		t.take(v, t.needOf(v))
 		if t.grow(larger, total+t.recount(v, t.slots, t.tasks)) {
 			return true

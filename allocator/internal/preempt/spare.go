@@ -95,7 +95,7 @@ func (sp *sparing) shrink(gang *Victim) (tasks []*Victim) {
 // keepsGroundsWithout reports whether the plan's victims of other roles may all go, in their order, now that one has been spared.
 // The role's own may be what has brought it within its guarantee or its due.
 func (s *Search) keepsGroundsWithout(spared *Victim) bool {
-	if spared.Ground != ForPriority {
+	if spared.Ground != ForPriority && spared.Ground != ForService {
 		return true
 	}
 	others := slices.DeleteFunc(slices.Clone(s.victims), func(v *Victim) bool { return v.Tier == Leaving || v.role() == s.Role })

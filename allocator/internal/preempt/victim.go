@@ -35,6 +35,7 @@ type Victim struct {
 	Size float64
 	// Work is what is lost with it. If that is left zero, the youngest go first.
 	Work float64
+	Progress
 	// Stakes has one for each role that it runs under.
 	Stakes []Stake
 
@@ -53,10 +54,12 @@ type Victim struct {
 	// Ground is that on which a plan has taken it.
 	Ground Grounds
 
-	members []*Victim
-	agents  []*Agent
-	isTaken bool
-	need    need // that it was taken for
+	members       []*Victim
+	agents        []*Agent
+	isTaken       bool
+	isStraddling  bool
+	straddlesAsOf int
+	need          need // that it was taken for
 }
 
 // Stake is what a role loses with a victim.
@@ -108,7 +111,7 @@ func (v *Victim) Frees(ag *Agent, frees resources.Resources) {
 	} else {
 		v.agents = append(v.agents, ag)
 	}
-	ag.parts = append(ag.parts, part{v, frees, frees.Counts()})
+	ag.parts = append(ag.parts, part{victim: v, frees: frees, counts: frees.Counts()})
 }
 
 // Include says that v is an elastic gang, and that one of its tasks is a victim too. It must be called for all of them.
@@ -127,6 +130,7 @@ func (v *Victim) isRunning() bool { return v.Tier == Revocable || v.Tier == Firm
 
 func (v *Victim) isNeededByGang() bool { return v.Gang != nil && v.Gang.SpareTasks <= 0 }
 
-func (v *Victim) hasStakeOf(r *Role) bool {
+// HasStakeOf reports whether a role would lose anything with it.
+func (v *Victim) HasStakeOf(r *Role) bool {
 	return slices.ContainsFunc(v.Stakes, func(stake Stake) bool { return stake.Role == r })
 }

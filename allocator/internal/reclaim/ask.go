@@ -55,7 +55,7 @@ func (rc *Reclaimer) Ask(ask Ask) Answer {
 	defer func() { s.scene.close() }()
 	empty := Answer{Role: ask.Role, Reason: Reason{Obstacle: obstacle.NoListener}, reclaimer: rc}
 	for i, r := range roles {
-		s.searchFor(r)
+		s.searchFor(r, s.requestsOf(r))
 		answer := Answer{Role: r.Name, reclaimer: rc, evictions: s.evictions}
 		if ask.Request != nil || ask.Role == r.Name {
 			answer.addPlansUnderWay(r, ask.Request)

@@ -53,16 +53,7 @@ func (rc *Reclaimer) demandOf(r *books.Role) resources.Quantities {
 		if st.IsListening() && !st.HasDeclined() {
 			return demand.Max(total)
 		}
-		var waiting resources.Quantities
-		for request := range rc.planner.Lines.Waiting(st) {
-			if rc.planner.IsPossible(request) {
-				waiting = waiting.Add(request.Shape.Times(request.Waiting()))
-			}
-			if waiting.DominantShare(total) >= 1 {
-				break // the rest of a long queue changes nothing
-			}
-		}
-		demand = demand.Add(waiting)
+		demand = demand.Add(rc.planner.Demand(st))
 	}
 	return demand
 }

@@ -17,6 +17,8 @@ type eviction struct {
 	role       *books.Role
 	request    *job.Request // nil if it is for the role
 	opensWhole bool
+	// isForMoved says that it is for tasks that another eviction moves. Its request is then only imagined.
+	isForMoved bool
 	// isReminder says that its victims have all hung. They are asked once more, but no room is kept for what may never come.
 	isReminder bool
 	spots      []planner.Spot
@@ -40,6 +42,10 @@ func (v victim) cause() books.Cause {
 		return books.LoanRecalled
 	case preempt.ForPriority:
 		return books.Outranked
+	case preempt.ForHold, preempt.ForService:
+		return books.Displaced
+	case preempt.ForMove:
+		return books.Moved
 	}
 	return books.Reclaimed
 }
@@ -76,6 +82,9 @@ func (e *eviction) agedAt() (at time.Duration) {
 func (rc *Reclaimer) evict(evictions []eviction) {
 	offered, running := map[books.Cause][]*books.Offer{}, map[books.Cause][]*books.Allocation{}
 	for _, e := range evictions {
+		if e.isForMoved {
+			e.request = rc.requests.Expect(e.request)
+		}
 		if !e.isReminder {
 			rc.restrain(&e)
 			rc.keepRoomOf(&e)
@@ -98,7 +107,7 @@ func (rc *Reclaimer) evict(evictions []eviction) {
 
 // restrain tells package restraint of an eviction.
 func (rc *Reclaimer) restrain(e *eviction) {
-	if e.endsTaskForFairShare() || e.hasVictimOn(preempt.ForPriority) {
+	if e.endsTaskForFairShare() || e.hasVictimOn(preempt.ForPriority) || e.hasVictimOn(preempt.ForMove) {
 		rc.restraint.CountTaking(e.role)
 	}
 	for _, v := range e.victims {

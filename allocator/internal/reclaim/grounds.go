@@ -25,7 +25,7 @@ func (s *search) termsFor(r *job.Request) (tries []preempt.Terms) {
 	role, claim, allowed := r.Role(), r.Claim(), s.groundsAllowed(r)
 	var owed preempt.Grounds
 	if allowed.Has(preempt.ForGuarantee | preempt.ForFairShare) {
-		owed = s.groundsFor(role, claim, s.planner.IsPossible(r))
+		owed = s.groundsFor(role, r, claim, s.planner.IsPossible(r))
 	}
 	isAssured := owed&allowed&preempt.ForGuarantee != 0
 	if owed.Has(allowed) && !s.plans.LacksOwnKeptQuota(r, claim) {
@@ -35,7 +35,6 @@ func (s *search) termsFor(r *job.Request) (tries []preempt.Terms) {
 		tries = append(tries, preempt.Terms{Grounds: owed & allowed, IsAssured: isAssured})
 	}
 	if allowed.Has(preempt.ForPriority) && !s.restraint.OwesProof(role) && s.planner.IsPossible(r) {
-		s.setScene()
 		if role.Account.Guarded(claim).IsEmpty() && !role.OwnsReservations() {
 			allowed &^= preempt.ForGuarantee | preempt.ForLoan
 		}
@@ -80,7 +79,7 @@ func firstPlan(in *preempt.Search, tries []preempt.Terms, tasks int) (_ preempt.
 }
 
 // groundsFor returns those on which a role may have room made for tasks with that charge. It sets the scene if there are any.
-func (s *search) groundsFor(r *books.Role, charge resources.Quantities, isPossible bool) preempt.Grounds {
+func (s *search) groundsFor(r *books.Role, request *job.Request, charge resources.Quantities, isPossible bool) preempt.Grounds {
 	// A role that takes plain offers may always have a shape freed for its guarantee.
 	needsNoProof := !s.asked.Shape.IsEmpty() && r.Own.IsListening() && r.Account.Covers(charge, nil)
 	switch {
@@ -93,7 +92,7 @@ func (s *search) groundsFor(r *books.Role, charge resources.Quantities, isPossib
 	}
 	grounds := s.groundsOwed(r, charge)
 	if grounds != 0 && s.scene == nil {
-		s.setScene()
+		s.setScene(request)
 		grounds = s.groundsOwed(r, charge) // now with the earlier plans counted
 	}
 	if grounds == 0 {

@@ -14,6 +14,8 @@ import (
 
 // RecallLoans makes a plan for each request that does not fit, and would once some loans were back. Each cycle starts with it.
 func (rc *Reclaimer) RecallLoans() {
+	rc.loans.steps = 0
+	rc.loans.hasRecalled, rc.loans.isUnfinished = false, false
 	if rc.books.Lending.IsAnyOut() {
 		rc.loans.serve(planner.Guaranteed)
 	}
@@ -33,21 +35,41 @@ type loanRecall struct {
 	failures planner.Failures
 	// evictions are for the request that was tried last.
 	evictions []eviction
+	// steps are those of the cycle so far.
+	steps                     int
+	hasRecalled, isUnfinished bool
 }
 
 func (lr *loanRecall) serve(line planner.Line) {
 	lr.line = line
-	for lr.planner.FirstOwner(line, lr.try) {
+	for !lr.mustStop() && lr.planner.FirstOwner(line, lr.try) {
 		lr.failures.Forget()
+		lr.hasRecalled = lr.hasRecalled || len(lr.evictions) > 0
 		lr.evict(lr.evictions)
 		lr.plans.LetGoOfEnded()
+	}
+	if lr.mustStop() && lr.hasRecalled {
+		lr.isUnfinished = true
 	}
 	lr.failures.Forget()
 	lr.evictions = nil
 }
 
-// try reports whether it has found evictions for a request.
+// mustStop reports whether the cycle has done its share. The next goes on if this one has got somewhere. Otherwise
+// it would only fail on the same requests, so the rest are left to the looks, if there are any that serve owners.
+func (lr *loanRecall) mustStop() bool {
+	return lr.steps > mostSteps && (lr.hasRecalled || lr.books.Settings.PreemptForGuarantee)
+}
+
+// HasLoansToRecall reports whether RecallLoans has left some to the next cycle.
+func (rc *Reclaimer) HasLoansToRecall() bool { return rc.loans.isUnfinished }
+
+// try reports whether it has found evictions for a request, or must stop.
 func (lr *loanRecall) try(r *job.Request) bool {
+	if lr.mustStop() {
+		lr.evictions = nil
+		return true
+	}
 	if _, isKnown := lr.failures.Of(r); isKnown {
 		return false
 	}
@@ -69,7 +91,7 @@ func (lr *loanRecall) try(r *job.Request) bool {
 
 // ownerFor returns the request as a taker, and reports whether it has a start that needs victims and may have them.
 func (lr *loanRecall) ownerFor(r *job.Request) (owner *timeline.Taker, isBlocked bool) {
-	if lr.restraint.OwesProof(r.Role()) || lr.plans.EvictingFor(r) == r.Starts() || r.AwaitsFirstLaunch() {
+	if lr.restraint.OwesProof(r.Role()) || lr.plans.EvictingFor(r) >= r.Starts() || r.AwaitsFirstLaunch() {
 		return nil, false
 	}
 	owner = new(timeline.ForRequest(r))
@@ -93,14 +115,23 @@ func (lr *loanRecall) fits(owner *timeline.Taker) bool {
 // findVictims looks at the first agents that could have room. It looks at all if there are more, or if quota is what is lacking.
 func (lr *loanRecall) findVictims(owner *timeline.Taker) bool {
 	r := owner.Request
+	// In a large cluster, what is not near at hand is left to the looks.
+	mayStopShort := !lr.isSmall() && lr.books.Settings.PreemptForGuarantee
 	most := lendersCompared + r.Waiting()
-	lenders, slots := lr.planner.LendersTo(r, most)
-	if slots < r.AtOnce() {
+	if mayStopShort {
+		most = lendersCompared/4 + 2*r.AtOnce()
+	}
+	lenders := lr.planner.LendersTo(r, func(found *planner.Lenders, ag *books.Agent) bool {
+		lr.steps += stepsToCopy / 4 * weightOf(ag)
+		return len(found.Agents) < most && (!mayStopShort || lr.steps <= mostSteps)
+	})
+	if lenders.Slots < r.AtOnce() {
 		return false
 	}
 	forOwner := purpose{owner: owner, dues: lr.Dues(), isAutomatic: true}
-	failure := lr.searchIn(lr.newScene(lenders, forOwner))
-	if !lr.hasFound() && (len(lenders) == most || failure == preempt.NoQuota) {
+	failure := lr.searchIn(lr.newScene(lenders.Agents, forOwner))
+	mayDoBetter := len(lenders.Agents) == most || failure == preempt.NoQuota
+	if !lr.hasFound() && mayDoBetter && !mayStopShort {
 		lr.searchIn(lr.wholeScene(forOwner))
 	}
 	if owner.IsAssured && slices.ContainsFunc(lr.evictions, lr.mayTakeTooHighAPriority) {
@@ -118,8 +149,13 @@ func (lr *loanRecall) mayTakeTooHighAPriority(e eviction) bool {
 	if !b.Settings.PreemptForGuarantee || !lr.requests.HasPriorities() {
 		return false
 	}
+	lr.Census.start(b)
 	outranksFirmTask := func(taken *books.Allocation) bool {
-		for al := range taken.Seat.Allocations() {
+		for entry := range lr.Census.tasksOf(taken.Seat.Role) {
+			al := entry.task
+			if entry.outrankedAbove >= taken.Terms().Priority {
+				break
+			}
 			isOldEnough := al.Start() <= b.Now()-b.Settings.MinRunTime
 			mayBePreempted := isOldEnough && al.Recalled() == 0 && !al.MustStay()
 			if al.Terms().Priority < taken.Terms().Priority && mayBePreempted && !al.MayBeRecalled() {
@@ -151,7 +187,8 @@ func (lr *loanRecall) searchIn(sc *scene) (failure preempt.Failure) {
 		if owner.IsAssured && starts >= holds && !owner.Role.Account.CoversBesideKept(owner.Charge) {
 			break
 		}
-		if owner.IsAssured && sc.takesFromSiblings() {
+		hasDoneItsShare := starts > 0 && lr.steps+sc.Steps > mostSteps
+		if hasDoneItsShare || owner.IsAssured && sc.takesFromSiblings() {
 			break
 		}
 		if starts > 0 && len(r.Rules) > 0 {
@@ -166,6 +203,7 @@ func (lr *loanRecall) searchIn(sc *scene) (failure preempt.Failure) {
 		lr.evictions = append(lr.evictions, e)
 	}
 	sc.trim(in, lr.evictions)
+	lr.steps += sc.Steps
 	return failure
 }
 

@@ -2,7 +2,6 @@ package reclaim
 
 import (
 	"slices"
-	"time"
 
 	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/allocator/internal/deadline"
@@ -11,91 +10,52 @@ import (
 	"github.com/allot/allot/allocator/internal/timeline"
 )
 
-// nextLook says when the allocator looks for victims by itself. A look copies the cluster, so it does not follow
-// every event: it comes only as the clock passes a multiple of the period, and only if requests wait.
-//
-// Invariant: a look before the timer's time would find nothing. So a restored
-// allocator, which looks at the first chance, names the same victims.
-type nextLook struct {
-	timer books.Timer
-	isDue bool
+const (
+	// mostSteps bounds the work of one look, and that of one cycle's recalls: see preempt.Cluster.Steps.
+	mostSteps = 150_000
+	// mostRequests is how many one look goes through.
+	mostRequests = 2048
+)
+
+// turn is a role, with the requests that one look is about.
+type turn struct {
+	role     *books.Role
+	requests []*job.Request
+	// place is that of the role in fair order, and skipped how many of its requests earlier looks of the pass have had.
+	place, skipped int
 }
 
-// Ring implements books.Alarm.
-func (n *nextLook) Ring() { n.isDue = true }
-
-// lookPeriod is the time from one chance of a look to the next.
-func (rc *Reclaimer) lookPeriod() time.Duration {
-	return max(rc.books.Settings.PreemptAfter/4, rc.books.Settings.Interval)
-}
-
-// hasRivals is false if there is one role and one priority, as nobody can then be evicted for another.
-func (rc *Reclaimer) hasRivals() bool { return rc.requests.HasPriorities() || rc.books.Roles.Len() > 1 }
-
-// PlanLook ends each event. Whatever calls for a cycle may have given a request grounds, too.
-func (rc *Reclaimer) PlanLook() {
-	switch b := rc.books; {
-	case !b.Settings.Preempts():
-	case !rc.planner.IsWaiting() || !rc.hasRivals():
-		b.Alarms.Stop(&rc.nextLook.timer)
-	case b.Work.Changed || b.Work.Leftover:
-		rc.lookBy(b.Now())
+// look names victims for each role that can be helped, and holds room for those whose victims are too young. It goes on
+// from where the last stopped, and notes where it stops itself. It reports false if a whole pass has needed no scene.
+func (rc *Reclaimer) look() (hasCopied bool) {
+	l := &rc.looks
+	wasAmidPass := l.isAmidPass()
+	s := &search{Reclaimer: rc, automatic: newSurvey(rc)}
+	turns := s.nextTurns()
+	for _, t := range turns {
+		s.following = append(s.following, t.requests...)
 	}
-}
-
-// lookBy has a look come at the last chance up to a time, or else at the next.
-func (rc *Reclaimer) lookBy(at time.Duration) {
-	now, period, timer := rc.books.Now(), rc.lookPeriod(), &rc.nextLook.timer
-	lastChance, nextChance := at-at%period, deadline.After(now-now%period, period)
-	at = max(lastChance, nextChance)
-	if !timer.IsSet() || at < timer.At() {
-		rc.books.Alarms.Set(timer, at, &rc.nextLook)
-	}
-}
-
-// LookIfDue is automatic preemption: a search for every role in turn, in one scene. The clock has just moved on from since.
-func (rc *Reclaimer) LookIfDue(since time.Duration) {
-	isDue := rc.nextLook.isDue || rc.hasChangedInStep(since)
-	rc.nextLook.isDue = false
-	if !isDue || !rc.planner.IsWaiting() || !rc.books.Admission.IsOpen() {
-		return
-	}
-	rc.planner.Tidy() // the offers that have just timed out may have broken gangs
-	rc.PlanLook()
-	s := &search{Reclaimer: rc, automatic: newSurvey(rc.books)}
-	if len(s.automatic.lowest) > 0 {
-		s.serveAll(rc.planner.Lines.ListeningRoles(""))
-	}
-	if at := s.automatic.changesAt; at != deadline.Never {
-		rc.lookBy(at)
-	}
-}
-
-// hasChangedInStep reports whether a step of the clock has passed a chance of a look, and may itself have given a request
-// grounds, as by timing an offer out. The timer knows nothing of that yet, but a look that came anyway would see it.
-func (rc *Reclaimer) hasChangedInStep(since time.Duration) bool {
-	if !rc.books.Settings.Preempts() || !rc.hasRivals() || !rc.books.Work.Changed {
-		return false
-	}
-	period := rc.lookPeriod()
-	return since/period < rc.books.Now()/period
-}
-
-// serveAll names victims for each role that can be helped, and holds room for those whose victims are too young.
-func (s *search) serveAll(roles []*books.Role) {
-	var evictions, waits []eviction
+	var evictions []eviction
 	var failed [][]*job.Request
-	for _, r := range roles {
-		s.searchFor(r)
+	for _, t := range turns {
+		s.searchFor(t.role, t.requests)
 		evictions = append(evictions, s.evictions...)
 		failed = append(failed, s.failed.Requests())
-	}
-	for _, requests := range failed {
-		if wait, found := s.searchAmongYoung(requests); found {
-			waits = append(waits, wait)
+		if s.stoppedAt != nil {
+			l.Role, l.Request = t.place, t.skipped+slices.Index(t.requests, s.stoppedAt)
+			if s.stoppedAt == s.first && len(evictions) == 0 {
+				l.Request++ // or each look would stop there
+			}
+			l.AgentsLeft = max(l.AgentsLeft, 1)
+			break
 		}
 	}
+	waits := s.searchAllAmongYoung(failed)
 	s.scene.close()
+	l.ChangesAt = min(l.ChangesAt, s.automatic.changesAt)
+	if s.scene != nil {
+		l.ChangesAt = min(l.ChangesAt, s.scene.firstAgedAt)
+	}
 
 	counts := &s.books.Counts
 	recalls := counts.Recalls
@@ -104,6 +64,60 @@ func (s *search) serveAll(roles []*books.Role) {
 	for _, wait := range waits {
 		s.planner.Holds.WhileVictimsAge(wait.request, wait.spots, wait.agedAt())
 	}
+	return s.scene != nil || wasAmidPass
+}
+
+// nextTurns returns those of one look, and moves the pass on to behind them.
+func (s *search) nextTurns() (turns []turn) {
+	l := &s.looks
+	from, skipped := l.Role, l.Request
+	l.Role, l.Request = 0, 0
+	if len(s.automatic.lowest) == 0 {
+		return nil
+	}
+	roles, room := s.planner.Lines.ListeningRoles(""), mostRequests
+	for place := from; place < len(roles); place++ {
+		t := turn{role: roles[place], place: place, skipped: skipped}
+		skipped = 0
+		seen := 0
+		for r := range s.waitingOf(t.role) {
+			if !s.automatic.hasWaited(r) {
+				continue
+			}
+			if seen++; seen <= t.skipped {
+				continue
+			}
+			if room == 0 {
+				l.Role, l.Request = place, seen-1
+				return append(turns, t)
+			}
+			t.requests = append(t.requests, r)
+			room--
+		}
+		turns = append(turns, t)
+	}
+	return turns
+}
+
+// mustStopBefore reports whether the rest of a look, from a request on, is left to the next. Each look gets somewhere.
+func (s *search) mustStopBefore(r *job.Request) bool {
+	if s.automatic == nil || s.scene == nil {
+		return false
+	}
+	return s.scene.Steps > mostSteps || !s.window.suits(r)
+}
+
+func (s *search) searchAllAmongYoung(failed [][]*job.Request) (waits []eviction) {
+	if s.scene == nil {
+		return nil
+	}
+	mayGoOnUntil := s.scene.Steps + mostSteps/2
+	for i := 0; i < len(failed) && s.scene.Steps < mayGoOnUntil; i++ {
+		if wait, found := s.searchAmongYoung(failed[i]); found {
+			waits = append(waits, wait)
+		}
+	}
+	return waits
 }
 
 // maxAgingTries is how many of a role's requests searchAmongYoung tries.
@@ -114,7 +128,7 @@ const maxAgingTries = 8
 // never start. So the room is held while they age. A role has one such hold at a time.
 func (s *search) searchAmongYoung(failed []*job.Request) (wait eviction, isFound bool) {
 	mayHold := len(failed) > 0 && !s.books.Settings.NoHolds
-	if !mayHold || !s.scene.hasYoung || s.awaitsAge(failed[0].Role()) {
+	if !mayHold || s.scene.firstAgedAt == deadline.Never || s.awaitsAge(failed[0].Role()) {
 		return wait, false
 	}
 	for _, r := range failed[:min(len(failed), maxAgingTries)] {

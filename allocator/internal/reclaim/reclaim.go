@@ -4,7 +4,7 @@
 // Each makes a scene, which is a copy of who has what. Package preempt searches that, and says who may go and who
 // goes first. An eviction is what it finds for one start. This package then opens a plan for it, and recalls its victims.
 //
-// It owns only the time of the next look.
+// It owns when the next look comes and where it goes on, and a census by which a look picks its part of a large cluster.
 //
 // Invariants:
 //   - A scene has a trial open on the ledger. Nothing else reads or changes the books until it is closed.
@@ -13,6 +13,7 @@ package reclaim
 
 import (
 	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/deadline"
 	"github.com/allot/allot/allocator/internal/job"
 	"github.com/allot/allot/allocator/internal/planner"
 	"github.com/allot/allot/allocator/internal/restraint"
@@ -21,18 +22,21 @@ import (
 
 // Reclaimer takes resources back. Make one with [New].
 type Reclaimer struct {
+	Census Census
+
 	books     *books.Books
 	requests  *job.Requests
 	restraint *restraint.Restraint
 	planner   *planner.Planner
 	plans     *timeline.Timeline
 	loans     loanRecall
-	nextLook  nextLook
+	looks     looks
 }
 
 // New returns one that plans no look yet.
 func New(b *books.Books, requests *job.Requests, restraints *restraint.Restraint, p *planner.Planner) *Reclaimer {
 	rc := &Reclaimer{books: b, requests: requests, restraint: restraints, planner: p, plans: p.Plans}
 	rc.loans = loanRecall{Reclaimer: rc, failures: planner.FailuresToFit(p.Plans)}
+	rc.looks.ChangesAt = deadline.Never
 	return rc
 }

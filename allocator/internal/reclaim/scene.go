@@ -1,9 +1,12 @@
 package reclaim
 
 import (
+	"cmp"
 	"slices"
+	"time"
 
 	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/deadline"
 	"github.com/allot/allot/allocator/internal/job"
 	"github.com/allot/allot/allocator/internal/ledger"
 	"github.com/allot/allot/allocator/internal/place"
@@ -18,18 +21,19 @@ import (
 type scene struct {
 	preempt.Cluster
 	purpose
-	books   *books.Books
-	sets    *job.Sets
-	planner *planner.Planner
-	plans   *timeline.Timeline
+	*Reclaimer
 
 	roles   map[*books.Role]*preempt.Role
 	copies  map[*books.Agent]*preempt.Agent
 	agents  []*books.Agent // by number
 	victims []victim       // likewise
 
-	hasYoung, hasHung bool
-	groupsSeen        map[*books.Group]bool
+	// firstAgedAt is when the first victim that is young will have aged, or deadline.Never.
+	firstAgedAt time.Duration
+	hasHung     bool
+	// unlisted has the tasks of each role that are left out until a search asks for them.
+	unlisted   map[*books.Role][]*books.Allocation
+	groupsSeen map[*books.Group]bool
 	// replicas has the victims that are in each set.
 	replicas map[*job.Set][]preempt.Replica
 	// served has the requests that an eviction has been found for, which takes the place of their holds.
@@ -57,11 +61,13 @@ func (rc *Reclaimer) newScene(agents []*books.Agent, why purpose) *scene {
 	b := rc.books
 	sc := &scene{
 		Cluster: preempt.Cluster{Total: b.Order.Total(), Trial: b.Ledger.Try()}, purpose: why,
-		books: b, sets: &rc.requests.Sets, planner: rc.planner, plans: rc.plans,
+		Reclaimer: rc, firstAgedAt: deadline.Never,
 		roles: map[*books.Role]*preempt.Role{}, copies: make(map[*books.Agent]*preempt.Agent, len(agents)),
+		unlisted:   map[*books.Role][]*books.Allocation{},
 		groupsSeen: map[*books.Group]bool{}, replicas: map[*job.Set][]preempt.Replica{},
 		served: map[*job.Request]bool{}, planned: map[*job.Set][]*books.Agent{},
 	}
+	sc.List = sc.list
 	if why.isAutomatic {
 		sc.Idle = b.Ledger.Available().Sub(b.Ledger.Lent()).Sub(rc.plans.Idle())
 	}
@@ -78,6 +84,7 @@ func (rc *Reclaimer) newScene(agents []*books.Agent, why purpose) *scene {
 	for _, ag := range agents {
 		sc.addVictimsOn(ag)
 	}
+	slices.SortFunc(sc.Unlisted, func(a, b *preempt.Role) int { return cmp.Compare(a.Name, b.Name) })
 	return sc
 }
 
@@ -132,6 +139,7 @@ func (sc *scene) role(r *books.Role) *preempt.Role {
 	}
 	if sc.roles[r] == nil {
 		copied := &preempt.Role{Name: r.Name, Parent: sc.role(r.Parent), Account: r.Account, Weight: r.Branch.Weight()}
+		copied.HasChildren = r.HasSeatsBelow()
 		copied.Held, copied.OwnHeld = r.Branch.Held(), r.Own.Held()
 		copied.Due = sc.dues.of(&r.Own).DominantShare(sc.Total)
 		copied.HasClaim = func(stop *ledger.Account) bool { return sc.hasClaim(r, stop) }

@@ -22,6 +22,10 @@ import (
 func (sc *scene) searchFor(r *job.Request, task place.Task) *preempt.Search {
 	in := sc.searchForRole(r.Role(), []*books.Seat{r.Seat}, task)
 	in.Model, in.Reach, in.Priority = r.Model(), r.Reach(), r.Priority
+	if len(r.Rules) > 0 {
+		sc.ListAll() // as the order of areas, and what the rules count, rest on all victims
+	}
+	in.Waiter = sc.waiterOf(r)
 	in.Rules, in.Replicas = sc.rulesFor(r), sc.replicasFor(r)
 	sc.spareLenders(in, r)
 

@@ -16,6 +16,9 @@ import (
 
 // This file shows a scene's offers and allocations to package preempt, as victims. It says what each is, and not who may take it.
 
+// stepsToCopy is how many steps it counts as to copy a booking.
+const stepsToCopy = 25
+
 func (sc *scene) addVictimsOn(ag *books.Agent) {
 	for o := range ag.Offers() {
 		isBought := slices.ContainsFunc(o.Placements(), func(placed books.Placement) bool { return placed.IsBought })
@@ -25,10 +28,37 @@ func (sc *scene) addVictimsOn(ag *books.Agent) {
 	}
 	var tasks []*books.Allocation
 	for al := range ag.Allocations() {
-		if !sc.leavesOut(al) {
+		switch {
+		case sc.leavesOut(al):
+		case sc.isAutomatic && yieldsOnlyWithItsRole(al):
+			sc.putOff(al)
+		default:
 			tasks = append(tasks, al)
 		}
 	}
+	sc.addEach(tasks)
+}
+
+// yieldsOnlyWithItsRole is false for a task that a search may want, whatever the standing of its role.
+func yieldsOnlyWithItsRole(al *books.Allocation) bool {
+	isTroubled := al.Recalled() != 0 || al.IsHung()
+	isLent := al.Loan() != nil || al.Run().GuestOf > 0 || al.Resources().Has(resources.Resource.IsRevocable)
+	return !isTroubled && !isLent
+}
+
+func (sc *scene) putOff(al *books.Allocation) {
+	r := al.Seat.Role
+	if len(sc.unlisted[r]) == 0 {
+		sc.Unlisted = append(sc.Unlisted, sc.role(r))
+	}
+	sc.unlisted[r] = append(sc.unlisted[r], al)
+	sc.Steps++
+}
+
+// list adds the tasks of a role that have been put off.
+func (sc *scene) list(r *preempt.Role) { sc.addEach(sc.unlisted[sc.books.Roles.Get(r.Name)]) }
+
+func (sc *scene) addEach(tasks []*books.Allocation) {
 	for _, al := range books.SortByID(tasks) {
 		// One that has been recalled goes alone. So does a loan, if the rest of its group is protected.
 		if g := al.Group(); g == nil || al.Recalled() != 0 || al.MustStay() {
@@ -91,7 +121,7 @@ func (sc *scene) addAlone(al *books.Allocation) *preempt.Victim {
 
 func (sc *scene) noteReplicas(v *preempt.Victim) {
 	for _, al := range sc.victims[v.Number].allocations {
-		if set := sc.sets.Of(al); set != nil && al.Recalled() == 0 {
+		if set := sc.requests.Sets.Of(al); set != nil && al.Recalled() == 0 {
 			sc.replicas[set] = append(sc.replicas[set], preempt.Replica{Victim: v, Host: al.Agent.AsHost()})
 		}
 	}
@@ -109,18 +139,21 @@ func (sc *scene) addTasks(tasks []*books.Allocation, began time.Duration) *preem
 	for _, al := range tasks {
 		sc.include(v, al.Charged())
 		v.IsRecallable = v.IsRecallable || al.MayBeRecalled()
-		size := al.Resources().Quantities().DominantShare(*sc.books.Totals.All())
-		v.Size += size
-		if sc.isAutomatic && v.Tier != preempt.Leaving {
-			v.Work += float64(size * al.TimeAtStake().Seconds())
-		}
+	}
+	progress, size := sc.progressOf(tasks)
+	v.Size = size
+	if sc.isAutomatic && v.Tier != preempt.Leaving {
+		v.Progress, v.Work = progress, progress.Loss
 	}
 	if costOf := sc.planner.Policy.VictimCost; costOf != nil && v.Tier != preempt.Leaving {
 		v.Work = max(costOf(tasks, v.Work), 0)
 	}
-	sc.hasYoung = sc.hasYoung || v.IsYoung
+	agedAt := deadline.After(began, minRunTime)
+	if v.IsYoung {
+		sc.firstAgedAt = min(sc.firstAgedAt, agedAt)
+	}
 	sc.hasHung = sc.hasHung || v.Tier == preempt.Hung
-	sc.add(v, victim{allocations: tasks, agedAt: deadline.After(began, minRunTime)})
+	sc.add(v, victim{allocations: tasks, agedAt: agedAt})
 	return v
 }
 
@@ -153,6 +186,7 @@ func (sc *scene) add(copied *preempt.Victim, v victim) {
 
 // include adds a booking to a victim.
 func (sc *scene) include(v *preempt.Victim, c books.Charged) {
+	sc.Steps += stepsToCopy
 	v.AddStake(sc.stakeIn(c))
 	ag := sc.copies[c.Agent]
 	if loan := c.Loan(); loan != nil {

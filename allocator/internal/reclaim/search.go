@@ -2,6 +2,7 @@ package reclaim
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 
 	"github.com/allot/allot/allocator/internal/books"
@@ -23,22 +24,34 @@ type search struct {
 
 	dues  Dues   // nil until needed
 	scene *scene // likewise
+	// window is nil if the scene has the whole cluster. following are the requests that it should suit.
+	window    *window
+	following []*job.Request
+	// stoppedAt is the request at which a look has stopped short, or nil.
+	stoppedAt *job.Request
+	// first is the request that it has searched for first.
+	first *job.Request
 	// inHand is the search of package preempt that like requests share, and searchedFor the first of those.
 	inHand      *preempt.Search
 	searchedFor *job.Request
 
 	// For the role in hand.
-	evictions  []eviction
-	hasEvicted bool // for fair share, which may then go on up to the due
-	reason     Reason
-	failed     planner.Failures // those that have grounds, and no victims
+	evictions     []eviction
+	hasEvicted    bool // for fair share, which may then go on up to the due
+	reason        Reason
+	failed        planner.Failures // those that have grounds, and no victims
+	failedWaiters []failedWaiter
 }
 
 // searchFor fills s.evictions for a role, or else s.reason.
-func (s *search) searchFor(r *books.Role) {
+func (s *search) searchFor(r *books.Role, requests []*job.Request) {
 	s.evictions, s.hasEvicted = nil, false
 	s.reason, s.failed = Reason{}, planner.FailuresToEvict()
-	requests, isAwaitingVictims := s.requestsOf(r), s.plans.OfRole(r) != nil
+	s.failedWaiters = nil
+	if s.scene != nil {
+		s.scene.IsEarly = false
+	}
+	isAwaitingVictims := s.plans.OfRole(r) != nil
 	switch {
 	case len(requests) > 0:
 		s.searchForRequests(requests)
@@ -67,30 +80,34 @@ func (s *search) searchFor(r *books.Role) {
 // fail notes a reason, unless there is an earlier one.
 func (s *search) fail(kind obstacle.Kind) { s.reason.Obstacle = cmp.Or(s.reason.Obstacle, kind) }
 
-// requestsOf returns the role's waiting requests that the search is about, in order.
+// requestsOf returns the role's waiting requests that an Ask is about, in order.
 func (s *search) requestsOf(r *books.Role) (requests []*job.Request) {
-	lines := &s.planner.Lines
 	if only := s.asked.Request; only != nil {
-		if lines.Has(only, planner.Firm) {
+		if s.planner.Lines.Has(only, planner.Firm) {
 			requests = append(requests, only)
 		}
 		return requests
 	}
-	for _, st := range lines.ListeningSeats(r) {
-		for request := range lines.Waiting(st) {
-			if s.isAbout(request) {
-				requests = append(requests, request)
-			}
+	for request := range s.waitingOf(r) {
+		if s.asked.Shape.IsEmpty() || s.asked.Shape.Equal(request.Shape) {
+			requests = append(requests, request)
 		}
 	}
 	return requests
 }
 
-func (s *search) isAbout(r *job.Request) bool {
-	if s.automatic != nil {
-		return s.automatic.admits(r)
+// waitingOf yields all of a role's, in order.
+func (s *search) waitingOf(r *books.Role) iter.Seq[*job.Request] {
+	return func(yield func(*job.Request) bool) {
+		lines := &s.planner.Lines
+		for _, st := range lines.ListeningSeats(r) {
+			for request := range lines.Waiting(st) {
+				if !yield(request) {
+					return
+				}
+			}
+		}
 	}
-	return s.asked.Shape.IsEmpty() || s.asked.Shape.Equal(r.Shape)
 }
 
 func (s *search) searchForRequests(requests []*job.Request) {
@@ -98,6 +115,7 @@ func (s *search) searchForRequests(requests []*job.Request) {
 	if !s.asked.Shape.IsEmpty() {
 		tasksLeft = max(s.asked.Count, 1)
 	}
+	stepsBefore := s.steps()
 	for _, r := range requests {
 		planned := s.plans.EvictingFor(r)
 		if planned > 0 {
@@ -112,17 +130,46 @@ func (s *search) searchForRequests(requests []*job.Request) {
 			}
 			tasksLeft -= r.AtOnce()
 		}
+		if s.stoppedAt != nil {
+			break
+		}
 	}
 	s.endSearchInHand()
+	if s.automatic != nil && s.stoppedAt == nil && len(s.evictions) == 0 {
+		for _, r := range requests {
+			s.automatic.rest(r, s.steps()-stepsBefore)
+		}
+	}
+}
+
+func (s *search) steps() int {
+	if s.scene == nil {
+		return 0
+	}
+	return s.scene.Steps
 }
 
 // searchForStart reports whether it has made room for a request's next start.
 func (s *search) searchForStart(r *job.Request) bool {
-	tries := s.termsFor(r)
-	if len(tries) == 0 {
-		return false
+	var last preempt.Terms
+	if tries := s.termsFor(r); len(tries) > 0 {
+		if s.makeRoomByStanding(r, tries) {
+			return true
+		}
+		last = tries[len(tries)-1]
 	}
-	if _, isKnown := s.failed.Of(r); isKnown {
+	if s.stoppedAt == nil && s.makeRoomByProgress(r, last) {
+		return true
+	}
+	if s.automatic != nil && s.scene != nil && s.scene.IsEarly {
+		s.automatic.retry(r)
+	}
+	return false
+}
+
+// makeRoomByStanding is on the grounds that a request has by its role's guarantee and due, and by its priority.
+func (s *search) makeRoomByStanding(r *job.Request, tries []preempt.Terms) bool {
+	if _, isKnown := s.failed.Of(r); isKnown || !s.setSceneFor(r) {
 		return false
 	}
 	if !s.mayGoOnFor(r) {
@@ -161,11 +208,29 @@ func (s *search) makeRoomOnReservations(terms preempt.Terms, e eviction) bool {
 	return s.makeRoom(s.scene.searchFor(r, r.BorrowingTask(false)), []preempt.Terms{terms}, r.AtOnce(), e)
 }
 
-// setScene does nothing if there is one.
-func (s *search) setScene() {
-	if s.scene == nil {
-		s.scene = s.wholeScene(purpose{dues: s.duesNow(), isAutomatic: s.automatic != nil})
+// setScene does nothing if there is one. The request is the first that it is for, and may be nil in an Ask.
+func (s *search) setScene(r *job.Request) {
+	if s.scene != nil {
+		return
 	}
+	why := purpose{dues: s.duesNow(), isAutomatic: s.automatic != nil}
+	if s.automatic == nil || s.isSmall() {
+		s.scene = s.wholeScene(why)
+		return
+	}
+	s.window = s.windowFor(r, s.following[slices.Index(s.following, r):], why.dues)
+	s.scene = s.newScene(s.window.agents(), why)
+}
+
+// setSceneFor reports false if a request must be left to the next look.
+func (s *search) setSceneFor(r *job.Request) bool {
+	if s.first != nil && s.mustStopBefore(r) {
+		s.stoppedAt = r
+		return false
+	}
+	s.setScene(r)
+	s.first = cmp.Or(s.first, r)
+	return true
 }
 
 // makeRoom searches on each of some terms in turn, for that many tasks.

@@ -23,7 +23,7 @@ func (s *search) searchForShape(r *books.Role) {
 	couldRun := func(st *books.Seat) bool { return s.planner.IsPossible(s.requests.Imagine(shape, st)) }
 	var in *preempt.Search
 	for ; tasks > 0; tasks-- {
-		grounds := s.groundsFor(r, s.books.Totals.ScalarsOf(shape), slices.ContainsFunc(seats, couldRun))
+		grounds := s.groundsFor(r, nil, s.books.Totals.ScalarsOf(shape), slices.ContainsFunc(seats, couldRun))
 		if grounds == 0 {
 			break
 		}
@@ -52,7 +52,7 @@ func tasksOnOffer(seats []*books.Seat, shape resources.Quantities) (tasks int) {
 func (s *search) searchForPieces(r *books.Role) {
 	ground, want := s.piecesOwedTo(r)
 	if ground != 0 && s.scene == nil {
-		s.setScene()
+		s.setScene(nil)
 		ground, want = s.piecesOwedTo(r) // now with the earlier plans counted
 	}
 	if ground == 0 {

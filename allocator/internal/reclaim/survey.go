@@ -12,76 +12,158 @@ import (
 
 // survey is what a look knows without a scene. It saves making one where nobody could be evicted.
 type survey struct {
-	settings *books.Settings
-	now      time.Duration
-	// lowest has the lowest priority among the tasks of each role that could be victims, now or once they have aged.
-	// Offers and tasks that are leaving have none, and a task of an elastic gang counts as one lower.
+	*Reclaimer
+	// lowest has the lowest of listed.outrankedAbove for each role with tasks that could be victims, now or once they have aged.
+	// It is the highest number for one that has only offers.
 	lowest map[*books.Role]int
+	// peers are those of the request that they were last asked for.
+	peers peers
 	// changesAt is when the clock alone may next change what a look finds.
 	changesAt time.Duration
 }
 
-func newSurvey(b *books.Books) *survey {
-	v := &survey{settings: &b.Settings, now: b.Now(), lowest: map[*books.Role]int{}, changesAt: deadline.Never}
+// peers are the tasks of one role and priority that save their work.
+type peers struct {
+	role     *books.Role
+	priority int
+	count    int
+	// aged has those that are old enough to go, and have had more than a little.
+	aged []preempt.Progress
+	// inVain is the last waiter that may displace none of them, or nil.
+	inVain *preempt.Waiter
+}
+
+func newSurvey(rc *Reclaimer) *survey {
+	b := rc.books
+	rc.Census.start(b)
+	v := &survey{Reclaimer: rc, lowest: map[*books.Role]int{}, changesAt: deadline.Never}
 	for r := range b.Roles.Values() {
-		lowest, hasAny := math.MaxInt, false
 		for st := range r.Seats() {
-			hasAny = hasAny || st.HasOffers()
-			for al := range st.Allocations() {
-				if !al.IsLeaving() && (!al.MustStay() || al.MayBeRecalled()) {
-					v.hasPassed(al.Start(), b.Settings.MinRunTime)
-					lowest, hasAny = min(lowest, outrankedAbove(al.Terms())), true
-				}
+			if st.HasOffers() {
+				v.lowest[r] = math.MaxInt
 			}
 		}
-		if hasAny {
-			v.lowest[r] = lowest
+		for first := range rc.Census.tasksOf(r) {
+			v.lowest[r] = first.outrankedAbove
+			break
 		}
 	}
 	if wait := b.Order.NextTick(); wait > 0 && len(v.lowest) > 0 && b.Roles.Len() > 1 {
-		v.changesAt = min(v.changesAt, b.In(wait)) // dues follow past use
+		v.changesAt = b.In(wait) // dues follow past use
 	}
 	return v
 }
 
-// outrankedAbove returns the priority that a request must exceed to have any hope of taking a task of its own role.
-func outrankedAbove(task *books.Terms) int {
-	if task.MinCount > 0 && task.Priority > math.MinInt {
-		return task.Priority - 1
+// hasWaited reports whether a request may have victims named, and otherwise notes when it may.
+func (v *survey) hasWaited(r *job.Request) bool {
+	from := max(deadline.After(r.Queued, v.books.Settings.PreemptAfter), r.RestsUntil)
+	if from > v.books.Now() {
+		v.changesAt = min(v.changesAt, from)
 	}
-	return task.Priority
+	return from <= v.books.Now()
 }
 
-// hasPassed reports whether a wait is over, and otherwise notes when it will be.
-func (v *survey) hasPassed(since, wait time.Duration) bool {
-	if wait == 0 || since <= v.now-wait {
-		return true
+// longestRest bounds the time between two tries for a request.
+const longestRest = 32 * time.Minute
+
+// nextTry returns when a job will be older by an eighth at most. The times are round ones, so that many requests share a look.
+func (v *survey) nextTry(r *job.Request, within time.Duration) time.Duration {
+	now, step := v.books.Now(), v.lookPeriod()
+	for 2*step <= min(v.books.Since(r.Arrived)/8, within) {
+		step *= 2
 	}
-	v.changesAt = min(v.changesAt, deadline.After(since, wait))
-	return false
+	return deadline.After(now-now%step, step)
 }
 
-// groundsOf returns those on which the settings let a request take victims, and there could be any.
+// retry is for a request that may only have to wait until an eviction is worth its loss.
+func (v *survey) retry(r *job.Request) { v.changesAt = min(v.changesAt, v.nextTry(r, longestRest)) }
+
+// A request rests for restPerStep for each step of a search in vain, beyond the first cheapSteps.
+const (
+	restPerStep = time.Second / 2
+	cheapSteps  = 2000
+)
+
+// rest keeps news from having a request searched for again and again. In a large cluster each page must see it.
+func (v *survey) rest(r *job.Request, steps int) {
+	if length := min(time.Duration(steps-cheapSteps)*restPerStep, longestRest); v.isSmall() && length >= 2*v.lookPeriod() {
+		r.RestsUntil = v.nextTry(r, length)
+	}
+}
+
+// groundsOf returns those of a role's standing on which the settings let a request take victims, and there could be any.
 func (v *survey) groundsOf(r *job.Request) (grounds preempt.Grounds) {
+	settings := &v.books.Settings
 	lowest, hasOwn := v.lowest[r.Role()]
 	hasOthers := len(v.lowest) > 1 || !hasOwn
-	if v.settings.PreemptForGuarantee && hasOthers {
+	if settings.PreemptForGuarantee && hasOthers {
 		grounds |= preempt.ForGuarantee
 	}
-	if v.settings.PreemptForFairShare && hasOthers {
+	if settings.PreemptForFairShare && hasOthers {
 		grounds |= preempt.ForFairShare
 	}
 	outranksAny := hasOwn && lowest < r.Priority && !r.IsGrowing()
-	if v.settings.PreemptForPriority && outranksAny {
+	if settings.PreemptForPriority && outranksAny {
 		grounds |= preempt.ForPriority
 	}
-	if v.settings.LendIdle && grounds != 0 {
+	if settings.LendIdle && grounds != 0 {
 		grounds |= preempt.ForLoan // which alone needs no look
 	}
 	return grounds
 }
 
-// admits reports whether a look is for a request at all.
-func (v *survey) admits(r *job.Request) bool {
-	return v.groundsOf(r) != 0 && v.hasPassed(r.Queued, v.settings.PreemptAfter)
+// mayDisplace reports false if a request may displace no task now.
+func (v *survey) mayDisplace(r *job.Request, waiter *preempt.Waiter) bool {
+	if !v.hasPeers(r) {
+		return false
+	}
+	v.retry(r)
+	if !v.isSmall() {
+		return true
+	}
+	peers := v.peersOf(r)
+	if peers.inVain != nil && peers.inVain.Size == waiter.Size && peers.inVain.HasClaimOf(waiter) {
+		return false
+	}
+	for i := range peers.aged {
+		if waiter.MayDisplace(&peers.aged[i]) {
+			return true
+		}
+	}
+	peers.inVain = new(*waiter)
+	return false
+}
+
+// hasPeers reports false if no task of a request's role and priority saves its work, so that no wait lets it displace any.
+func (v *survey) hasPeers(r *job.Request) bool {
+	if !v.books.Settings.PreemptForPriority || !v.books.Settings.ShortestFirst || !v.requests.HasSavers() {
+		return false
+	}
+	return !v.isSmall() || v.peersOf(r).count > 0
+}
+
+// peersOf gives each task the service of its group, and only its own loss.
+func (v *survey) peersOf(r *job.Request) *peers {
+	if v.peers.role == r.Role() && v.peers.priority == r.Priority {
+		return &v.peers
+	}
+	v.peers = peers{role: r.Role(), priority: r.Priority, aged: v.peers.aged[:0]}
+	for entry := range v.Census.tasksOf(r.Role()) {
+		al := entry.task
+		if !al.Saves() || al.Terms().Priority != r.Priority {
+			continue
+		}
+		v.peers.count++
+		if al.Group() == nil && v.books.Since(al.Start()) < v.books.Settings.MinRunTime {
+			continue
+		}
+		progress, _ := v.progressOf([]*books.Allocation{al})
+		if g := al.Group(); g != nil {
+			progress.Service.Had *= float64(g.Size())
+		}
+		if !progress.Service.IsLittle() {
+			v.peers.aged = append(v.peers.aged, progress)
+		}
+	}
+	return &v.peers
 }

@@ -26,10 +26,14 @@ type agent struct {
 
 type job struct {
 	Job
-	waiting  int           // tasks that are requested and not on offer
-	since    time.Duration // when the present request was made
-	began    time.Duration // when a gang was last started
-	finished int           // tasks that have run to their end
+	waiting int           // tasks that are requested and not on offer
+	since   time.Duration // when the present request was made
+	began   time.Duration // when a gang was last started
+	// ran is how long it has run in its earlier runs, and saved how much of its work it has kept from those.
+	ran, saved time.Duration
+	// losses counts its tasks that have been recalled or lost.
+	losses   int
+	finished int // tasks that have run to their end
 	// withdrawn says that the request is to be cancelled, which waits until none of its tasks is on offer.
 	withdrawn bool
 	cancelled bool
@@ -53,6 +57,8 @@ type task struct {
 	offer     allocator.OfferID
 	placement allocator.Placement
 	started   time.Duration
+	ends      time.Duration // or zero
+	restart   time.Duration // that its run began with
 	recalled  time.Duration
 	cause     allocator.Cause // of its recall
 }
@@ -97,9 +103,21 @@ func (b *books) remove(t *task) {
 		t.job.waiting++
 	} else {
 		b.longestLife = max(b.longestLife, b.now-t.started)
+		b.countRun(t)
 	}
 	t.phase = gone
 	b.tasks = slices.DeleteFunc(b.tasks, func(other *task) bool { return other == t })
+}
+
+// countRun is for a task that leaves. The last of a job that saves stands for all.
+func (b *books) countRun(t *task) {
+	j := t.job
+	if j.SaveEvery == 0 || b.count(j, running)+b.count(j, leaving) > 1 {
+		return
+	}
+	work := max(b.now-t.started-t.restart, 0)
+	j.ran += b.now - t.started
+	j.saved += work - work%j.SaveEvery
 }
 
 func (b *books) hasChildren(role string) bool {

@@ -68,6 +68,7 @@ func (s Scenario) request(j Job, count int) (allocator.Request, error) {
 		Shape: resources.MustParseQuantities(s.spell(j.Shape)), Count: count,
 		Gang: j.Gang, MinCount: j.MinCount, Revocable: j.Revocable,
 		Priority: j.Priority, TimeLimit: j.TimeLimit, Rules: j.Rules, Set: j.Set, MaxAway: j.MaxAway,
+		SaveEvery: j.SaveEvery, RestartCost: j.RestartCost,
 	}
 	if j.Model != "" {
 		request.Models = []string{j.Model}

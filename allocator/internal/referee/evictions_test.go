@@ -40,8 +40,12 @@ type eviction struct {
 	left   bool
 	leftAt time.Duration
 	bought bool
+	// unmoved are the victims that were to be moved, and have not been offered room in time.
+	unmoved []*task
 	// upset says that a mishap has come between, and mixed that other room has come free or was about to.
 	upset, mixed bool
+	// restsOnOthers says that other tasks were leaving, whose room the plan may count on.
+	restsOnOthers bool
 }
 
 type evictionHistory struct {
@@ -69,7 +73,9 @@ func (r *referee) followEvictions(o outcome) {
 		return
 	}
 	e := &eviction{at: r.now, victims: victims, present: slices.Clone(r.tasks), waiters: r.waiters(), gain: map[*job]int{}, choices: r.judgeChoice(victims)}
-	e.mixed = len(r.tasks)-len(notLeaving(r.tasks)) > len(victims) || len(o.Rescinded) > 0
+	e.unmoved = filter(victims, isMoved)
+	e.restsOnOthers = len(r.tasks)-len(notLeaving(r.tasks)) > len(victims)
+	e.mixed = e.restsOnOthers || len(o.Rescinded) > 0
 	for _, v := range victims {
 		e.gain[v.job]--
 	}
@@ -107,6 +113,7 @@ func (r *referee) follow(e *eviction, o outcome) {
 		e.gain[t.job]++
 		if !e.left || r.now <= e.leftAt+moveGrace {
 			e.excuseMove(t.job)
+			e.noteRestart(t.job)
 		}
 	}
 	for _, t := range o.recalled {
@@ -148,6 +155,7 @@ func (r *referee) conclude(e *eviction) bool {
 		r.judge(c.check, c.text == "",
 			"%v of %s was recalled at %v (%v), but %s", c.victim, c.victim.job.Role, e.at, c.victim.cause, c.text)
 	}
+	r.checkMoves(e)
 	if e.bought || !e.upset {
 		r.judge(evictionBuysStart, e.bought,
 			"%v were recalled at %v (%v), and none of %v has started", e.victims, e.at, e.victims[0].cause, e.waiters)
@@ -158,7 +166,7 @@ func (r *referee) conclude(e *eviction) bool {
 // checkSpare is called when the victims have left, and nothing else has. If one of them would then fit back where
 // it was, beside all that has started, it need not have gone.
 func (r *referee) checkSpare(e *eviction) {
-	if r.features.Has(Reservations) || r.alloc.Stats().Reclaims > 0 || e.hasSeveralCauses() {
+	if r.features.Has(Reservations) || r.alloc.Stats().Reclaims > 0 || e.hasSeveralCauses() || slices.ContainsFunc(e.victims, isMoved) {
 		return
 	}
 	for _, j := range e.waiters {

@@ -1,6 +1,8 @@
 package referee
 
-import "strings"
+import (
+	"strings"
+)
 
 // Features is a set of things that a scenario may have.
 type Features uint32
@@ -33,6 +35,7 @@ const (
 	LostOffers
 	SlowVictims
 	HungVictims
+	Saves
 
 	// AllFeatures has each of the above.
 	AllFeatures Features = 1<<iota - 1
@@ -40,7 +43,7 @@ const (
 
 var featureNames = strings.Fields(`nested weights guarantees limits reservations scarce-cpus devices models fractions
 	ports gangs elastic priorities time-limits protected firm constraints rules drains cancels failures quota-updates
-	slow-answers lost-offers slow-victims hung-victims`)
+	slow-answers lost-offers slow-victims hung-victims saves`)
 
 // Has reports whether f has any of some.
 func (f Features) Has(some Features) bool { return f&some != 0 }

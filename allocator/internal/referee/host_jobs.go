@@ -132,8 +132,12 @@ func (h *host) launch(t *task) allocator.Launch {
 	h.launches++
 	t.id = allocator.AllocationID(fmt.Sprintf("%s.%04d", j.Name, h.launches))
 	t.phase, t.started = running, h.now
+	if j.losses > 0 {
+		t.restart = j.RestartCost
+	}
 	if j.Runs > 0 {
-		h.schedule(j.began+j.Runs, func() { h.finish(t) })
+		t.ends = j.began + t.restart + max(j.Runs-j.saved, time.Second)
+		h.schedule(t.ends, func() { h.finish(t) })
 	}
 	launch := t.placement.Launch(t.id)
 	launch.Protected = j.Protected
@@ -191,16 +195,11 @@ func (h *host) enterRecalls(recalls []allocator.Ended) []*task {
 }
 
 // endsAt reports whether a task finishes at just that time. If it is then recalled for its time limit, nothing is lost.
-func (t *task) endsAt(now time.Duration) bool {
-	began := t.started
-	if t.job.Gang {
-		began = t.job.began
-	}
-	return t.job.Runs > 0 && began+t.job.Runs == now
-}
+func (t *task) endsAt(now time.Duration) bool { return t.ends > 0 && t.ends == now }
 
-// noteLoss withdraws what a gang has asked for in order to grow, once it has no task left to add to.
+// noteLoss counts a task. It also withdraws what a gang has asked for in order to grow, once it has no task left to add to.
 func (h *host) noteLoss(j *job) {
+	j.losses++
 	if j.Gang && h.count(j, running) == 0 {
 		j.withdrawn = true
 	}

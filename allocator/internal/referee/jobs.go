@@ -11,6 +11,11 @@ import (
 
 func (g *generator) add(j Job) {
 	j.Name = fmt.Sprint("j", len(g.Jobs)+1)
+	isOneStart := j.Count == 1 || j.Gang && j.MinCount == 0
+	if isOneStart && j.TimeLimit == 0 && j.MaxAway == 0 && g.sometimes(Saves, 70) {
+		j.SaveEvery = pick(g, 5*time.Minute, 30*time.Minute)
+		j.RestartCost = pick(g, 0, time.Minute)
+	}
 	g.Jobs = append(g.Jobs, j)
 }
 

@@ -19,6 +19,11 @@ var (
 )
 
 func isEvicted(t *task) bool {
+	return isTakenByStanding(t) || t.cause == allocator.Displaced || t.cause == allocator.Moved
+}
+
+// isTakenByStanding is for the causes that rest on a guarantee, a due or a priority.
+func isTakenByStanding(t *task) bool {
 	return t.cause == allocator.LoanRecalled || t.cause == allocator.Reclaimed || t.cause == allocator.Outranked
 }
 
@@ -45,7 +50,7 @@ func (r *referee) checkRecalls(o outcome) {
 	}
 	victims := victimsOf(o)
 	for _, v := range filter(victims, isEvicted) {
-		r.judge(causeIsTrue, len(r.claimants(v, victims)) > 0, "%v, %v old, is recalled: %v", v, r.age(v), v.cause)
+		r.judge(r.checkOfCause(v, victims), len(r.claimants(v, victims)) > 0, "%v, %v old, is recalled: %v", v, r.age(v), v.cause)
 	}
 }
 
@@ -90,12 +95,18 @@ func (r *referee) claimants(v *task, victims []*task) []*job {
 			age = max(age, r.age(t))
 		}
 	}
-	return filter(r.waiters(), func(j *job) bool {
+	// A task that is moved may have others evicted for its own guarantee.
+	moved := jobsOf(filter(victims, func(t *task) bool { return t.cause == allocator.Moved && t.job != v.job }))
+	return filter(append(r.waiters(), moved...), func(j *job) bool {
 		isTime := age >= r.config.MinRunTime && r.now-j.since >= r.config.PreemptAfter
 		isForOwner := v.job.Revocable && j.Role != v.job.Role && r.ownsAnything(j.Role)
 		switch {
 		case v.cause == allocator.LoanRecalled:
 			return isForOwner
+		case v.cause == allocator.Moved:
+			return isTime && r.mayMove(v, j)
+		case v.cause == allocator.Displaced:
+			return isTime && r.mayDisplace(v, j) || r.mayBeGuestOf(v, j)
 		case v.job.MinCount > 0 && arePeers(j, v.job): // either of the other causes would be apt for a spare task
 			return isTime
 		case v.cause == allocator.Outranked:
@@ -120,19 +131,23 @@ type wrongVictim struct {
 // judgeChoice returns the verdicts on the victims of one cycle.
 func (r *referee) judgeChoice(victims []*task) (verdicts []wrongVictim) {
 	for _, v := range filter(victims, isEvicted) {
+		if v.cause == allocator.Moved {
+			continue // it is held to starting again
+		}
 		claimants := r.claimants(v, victims)
 		isOnReservation := func(t *task) bool { return t.job == v.job && t.agent.Owner != "" } // which may take its gang along
 		if len(claimants) == 0 || slices.ContainsFunc(victims, isOnReservation) {
 			continue
 		}
-		if v.cause != allocator.Outranked && r.levels(v.job.Role)[0].Guarantee != (Amounts{}) {
+		mayBeForOwnRole := v.cause == allocator.Outranked || v.cause == allocator.Displaced && slices.ContainsFunc(claimants, func(j *job) bool { return j.Role == v.job.Role })
+		if !mayBeForOwnRole && r.levels(v.job.Role)[0].Guarantee != (Amounts{}) {
 			verdict := wrongVictim{check: guaranteeShields, victim: v}
 			if !slices.ContainsFunc(claimants, func(j *job) bool { return !r.isShielded(v, j, victims) }) {
 				verdict.text = "its role, or one above it, is within its guarantee"
 			}
 			verdicts = append(verdicts, verdict)
 		}
-		if others := r.standIns(v, victims, claimants); len(others) > 0 {
+		if others := r.standIns(v, victims, claimants); len(others) > 0 && isTakenByStanding(v) {
 			verdict := wrongVictim{check: lowestGoesFirst, victim: v}
 			if i := slices.IndexFunc(others, func(t *task) bool { return t.job.Priority < v.job.Priority }); i >= 0 {
 				verdict.text = others[i].String() + " has a lower priority, and would do"

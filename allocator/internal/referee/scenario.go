@@ -60,9 +60,11 @@ type Job struct {
 	Rules           []domain.Rule
 	Set             string // if it is not the job's name
 	MaxAway         int
+	// SaveEvery and RestartCost do too. A job with those is one task or a gang that is not elastic, and resumes its work.
+	SaveEvery, RestartCost time.Duration
 
 	Protected bool
-	// Runs is how long a task runs if it is left alone. Zero means for ever. An evicted task begins again.
+	// Runs is how long a task runs if it is left alone. Zero means for ever. An evicted task begins again, unless it saves.
 	Runs time.Duration
 	// Stops is how long a recalled task takes to leave.
 	Stops time.Duration
@@ -132,6 +134,7 @@ func (j Job) String() string {
 		text += fmt.Sprintf(" (%v)", rule)
 	}
 	text += field("set", j.Set) + field("maxAway", j.MaxAway)
+	text += field("saveEvery", j.SaveEvery) + field("restart", j.RestartCost)
 	text += field("stops", j.Stops) + field("hangs", j.Hangs)
 	return text + field("answers", j.Answers) + field("losesOffers", j.LosesOffers)
 }

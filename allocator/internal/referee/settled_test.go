@@ -67,6 +67,7 @@ func (r *referee) lookForWays() (answers []answer) {
 			continue
 		}
 		answers = append(answers, answer{question: question{freeRoomIsUsed, j}})
+		answers = append(answers, r.lookForWaysByProgress(j)...)
 		for _, g := range r.grounds(j) {
 			a := answer{question: question{g.check, j}}
 			if victims := r.findVictims(j, g); victims != nil {

@@ -53,10 +53,14 @@ var (
 		addJobs: (*generator).addCapped, needs: Guarantees | Limits | Gangs, excludes: upsets | Reservations, minAgents: 3,
 	}
 
+	marathons = workload{addJobs: (*generator).addMarathons, needs: Saves, excludes: TimeLimits}
+	pieces    = workload{addJobs: (*generator).addPieces, excludes: FirmRequests, minAgents: 3}
+
 	// workloads are taken in turn, by seed.
 	workloads = []workload{
 		contest, services, ranks, contest, calendar, slivers, contest, squeeze, outages, contest, racks, ranks,
 		contest, services, contest, stream, slivers, contest, capped, ranks, contest, ownRack, contest,
+		marathons, pieces, contest, marathons,
 	}
 
 	rack = domain.Attribute("rack")
@@ -239,6 +243,45 @@ func (g *generator) addSqueeze() {
 		j.Gang, j.Count = true, 2
 		j.Priority = pick(g, 0, 1, 1)
 		j.Arrives = time.Duration(i+1) * time.Hour
+		g.add(j)
+	}
+}
+
+// addMarathons has one role fill the cluster with long jobs that save their work. Short ones come
+// hours later, and so does a large job of another role, in whose held room they can be guests.
+func (g *generator) addMarathons() {
+	role := g.leaves[0]
+	for left := g.gpuCount(); left > 0; left -= 2 {
+		j := g.plainJob(role)
+		j.Shape[GPUs] = units(2)
+		j.Arrives, j.Runs = g.duration(0, 20), g.duration(240, 600)
+		g.add(j)
+	}
+	for range g.between(4, 10) {
+		j := g.plainJob(pick(g, role, role, pick(g, g.leaves...)))
+		j.Shape[GPUs] = units(pick(g, 1, 2, 2))
+		j.Arrives, j.Runs = g.duration(150, 400), g.duration(5, 90)
+		g.add(j)
+	}
+	j := g.largeJob(pick(g, g.leaves...))
+	j.Arrives, j.Runs = g.duration(100, 200), g.duration(10, 30)
+	g.add(j)
+}
+
+// addPieces fills the cluster with small jobs, of which half end. Those that then come need the free GPUs in one place.
+func (g *generator) addPieces() {
+	for i := range g.gpuCount() {
+		j := g.plainJob(pick(g, g.leaves...))
+		j.Arrives = time.Duration(i) * time.Second
+		if g.chance(50) {
+			j.Runs = g.duration(2, 8)
+		}
+		g.add(j)
+	}
+	for range 2 {
+		j := g.plainJob(pick(g, g.leaves...))
+		j.Shape[GPUs] = units(pick(g, 3, 4))
+		j.Arrives = g.duration(12, 40)
 		g.add(j)
 	}
 }

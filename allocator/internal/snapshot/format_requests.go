@@ -7,6 +7,7 @@ import (
 	"github.com/allot/allot/allocator/internal/deadline"
 	"github.com/allot/allot/allocator/internal/job"
 	"github.com/allot/allot/allocator/internal/queue"
+	"github.com/allot/allot/allocator/internal/reclaim"
 	"github.com/allot/allot/allocator/internal/timeline"
 	"github.com/allot/allot/allocator/internal/wire"
 	"github.com/allot/allot/domain"
@@ -35,6 +36,18 @@ func (im *Image) codePlanning(c *wire.Coder) {
 	codePacking(c, &im.planner.Packing)
 	if c.Version >= 3 {
 		wire.List(c, &im.requests.Histories, codeHistory)
+		wire.Flags(c, &im.requests.HasPriorities, &im.requests.HasMovers, &im.requests.HasSavers)
+		codeLooks(c, &im.looks)
+	}
+}
+
+func codeLooks(c *wire.Coder, looks *reclaim.Image) {
+	wire.Flags(c, &looks.HasNews)
+	wire.Int(c, &looks.NextAt)
+	wire.Int(c, &looks.ChangesAt)
+	wire.String(c, &looks.FromAgent)
+	for _, count := range []*int{&looks.AgentsLeft, &looks.Role, &looks.Request} {
+		wire.Int(c, count)
 	}
 }
 
@@ -51,7 +64,7 @@ func codeHistory(c *wire.Coder, h *job.Record) {
 	}
 	wire.Float(c, &h.Served)
 	hasSpec := h.Spec != nil
-	if wire.Flags(c, &hasSpec); hasSpec {
+	if wire.Flags(c, &hasSpec, &h.HasSaved); hasSpec {
 		var last job.RequestImage
 		if h.Spec != nil {
 			last.Spec = *h.Spec
@@ -107,6 +120,9 @@ func codeRequest(c *wire.Coder, r *job.RequestImage) {
 		return
 	}
 	wire.Int(c, &r.Queued)
+	wire.Int(c, &r.RestsUntil)
+	wire.Uint(c, &r.HeldSince)
+	wire.Int(c, &r.Expected)
 	codeSaving(c, &r.Terms)
 }
 

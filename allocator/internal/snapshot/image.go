@@ -16,6 +16,7 @@ import (
 	"github.com/allot/allot/allocator/internal/list"
 	"github.com/allot/allot/allocator/internal/machine"
 	"github.com/allot/allot/allocator/internal/planner"
+	"github.com/allot/allot/allocator/internal/reclaim"
 	"github.com/allot/allot/allocator/internal/restraint"
 	"github.com/allot/allot/allocator/internal/timeline"
 	"github.com/allot/allot/allocator/internal/wire"
@@ -37,6 +38,7 @@ type Image struct {
 	books            books.Image
 	requests         job.Image
 	planner          planner.Image
+	looks            reclaim.Image
 	lastPlan         uint64
 	roles            []roleImage
 	frameworks       []frameworkImage
@@ -88,6 +90,7 @@ type refusalImage struct {
 func Capture(m *machine.Machine) *Image {
 	b := m.Books
 	im := &Image{books: b.Save(), requests: m.Requests.Save(), planner: m.Planner.Save(), lastPlan: m.Plans.LastSerial()}
+	im.looks = m.Reclaimer.Save()
 	for _, r := range b.Roles.Sorted() {
 		im.roles = append(im.roles, roleImage{r.Account.Quota(), r.Branch.Weight(), r.Branch.Save(), r.Own.Save(), m.Restraint.Save(r)})
 	}

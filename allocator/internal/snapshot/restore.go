@@ -36,12 +36,13 @@ func (im *Image) Restore(m *machine.Machine) error {
 			return err
 		}
 	}
-	if !im.isBeforeVersion3 {
-		m.Plans.DropDoubts()
-	}
-	m.Reclaimer.PlanLook()
 	m.Books.Sweep()
-	return nil
+	if im.isBeforeVersion3 {
+		m.Reclaimer.PlanLook(true)
+		return nil
+	}
+	m.Plans.DropDoubts()
+	return m.Reclaimer.Restore(&im.looks)
 }
 
 func (s *restoring) restoreRoles() error {

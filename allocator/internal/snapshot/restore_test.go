@@ -30,7 +30,7 @@ func TestRestoreRefusesSeatsThatDoNotMatchTheRest(t *testing.T) {
 		m := newMachine()
 		require.NoError(t, m.Books.AddAgent(books.AgentSpec{ID: "a", Resources: resources.MustParse("cpus:1")}, nil))
 		require.NoError(t, m.Books.AddFramework(books.FrameworkSpec{ID: "f", Roles: []string{"r"}}))
-		m.EndEvent()
+		m.EndEvent(false)
 		require.True(t, m.BeginCycle())
 		m.RunCycle()
 		m.Books.EndCycle()

@@ -46,7 +46,7 @@ func (pl *Plan) audit(a *check.Audit) {
 		a.Require(tl.OfRole(pl.Role) == pl, where, "its role does not know it")
 	} else {
 		a.Require(slices.Contains(tl.Of(r), pl) && r.Seat.WouldListen(), where, "its request does not wait for it")
-		a.Require(len(tl.Of(r)) <= r.Starts(), where, "its request has more plans than tasks")
+		a.Require(len(tl.Of(r)) <= r.MostPlans(), where, "its request has more plans than tasks")
 	}
 	for _, pt := range pl.parts {
 		a.Require(pt.Agent.IsActive(), where, "it has room on an agent that is not active")

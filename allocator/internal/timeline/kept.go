@@ -70,7 +70,7 @@ func (t *Taker) mayUse(pt *Part, plansBefore int, own *Plan) bool {
 		return false
 	case own != nil && own.Outranks(pl) && len(own.victims) == 0: // until then its victims would go for nothing
 		return true
-	case t.Request != nil && pl.MayBePassedBy(t.Request), t.overrides(pl), t.borrowsFrom(pl):
+	case t.Request != nil && pl.MayBePassedBy(t.Request), t.overrides(pl), t.borrowsFrom(pl), t.visits(pl):
 		return true
 	}
 	return t.endsBefore(pl) || pt.awaitsLargeTask(plansBefore)
@@ -110,6 +110,17 @@ func (t *Taker) borrowsFrom(hold *Plan) bool {
 		return false
 	}
 	return t.Role == nil || hold.Role.Guarantor() != t.Role.Guarantor()
+}
+
+// visits reports whether the taker may be a guest in a hold's room. It may if the hold's request could take that back.
+func (t *Taker) visits(hold *Plan) bool {
+	if !t.IsGuest {
+		return false
+	}
+	if hold.Role == t.Role {
+		return t.Priority <= hold.Request.Priority
+	}
+	return t.IsBorrowing
 }
 
 // MayBePassedBy reports whether a request may take the room of a hold, having come later but gone ahead by being shorter.

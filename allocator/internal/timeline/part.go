@@ -74,6 +74,7 @@ func (pt *Part) setRoom(room place.Kept) {
 	pl, tl := pt.Plan, pt.Plan.timeline
 	before := pt.charge()
 	pt.room = room
+	tl.changes++
 	after := pt.charge()
 	pl.Role.Account.Refund(ledger.Kept, before)
 	pl.Role.Account.Charge(ledger.Kept, after)

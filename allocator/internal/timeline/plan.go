@@ -116,6 +116,9 @@ func (tl *Timeline) Open(role *books.Role, r *job.Request, traits Traits) *Plan 
 	tl.lastSerial++
 	traits.Serial, traits.Began, traits.ReadyAt = tl.lastSerial, tl.books.Now(), deadline.Never
 	pl := &Plan{Traits: traits, Role: role, Request: r, timeline: tl}
+	if !pl.Evicts && r.HeldSince == 0 {
+		r.HeldSince = pl.Serial
+	}
 	pl.add(tl.books.In(tl.books.Settings.HoldTimeout))
 	return pl
 }
@@ -153,6 +156,7 @@ func (pl *Plan) End() {
 	tl, r := pl.timeline, pl.Request
 	isThis := func(other *Plan) bool { return other == pl }
 	pl.hasEnded = true
+	tl.changes++
 	pl.byAge().Delete(pl)
 	tl.ended = append(tl.ended, pl)
 	tl.books.Alarms.Stop(&pl.review)

@@ -15,7 +15,8 @@ import (
 // FillBudget works out what a taker may be given of plain scalars.
 func (tl *Timeline) FillBudget(b *ledger.Budget, t *Taker, reach ledger.Reach) {
 	t.Role.Account.FillBudget(b, reach)
-	if !tl.IsEmpty() && tl.OfRole(t.Role) == nil && t.Limit > tl.BackfillWindow() {
+	givesBackInTime := t.Limit <= tl.BackfillWindow() || t.IsGuest && tl.evicting.Len() == 0
+	if !tl.IsEmpty() && tl.OfRole(t.Role) == nil && !givesBackInTime {
 		tl.leaveKept(b, t.Role, tl.passedCharge(t.Request))
 	}
 }

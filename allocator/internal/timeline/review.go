@@ -57,7 +57,7 @@ func (tl *Timeline) Review(reviewHold func(*Plan)) {
 		switch {
 		case !pl.Evicts:
 			reviewHold(pl)
-		case pl.awaitsVictimsOfOthers():
+		case pl.awaitsVictimsOfOthers() || pl.awaitsMove():
 			pl.WaitAnew()
 		default:
 			pl.giveUpOnVictims()
@@ -91,6 +91,20 @@ func (pl *Plan) awaitsVictimsOfOthers() bool {
 		}
 		return false
 	})
+}
+
+// awaitsMove reports whether it is for tasks that are being moved, and that have yet to leave.
+func (pl *Plan) awaitsMove() bool {
+	r := pl.Request
+	if r == nil || r.Expected() == 0 {
+		return false
+	}
+	for al := range pl.timeline.books.Allocations.Leaving() {
+		if al.Run().Job == r.Serial {
+			return true
+		}
+	}
+	return false
 }
 
 // giveUpOnVictims ends it. Victims that are still there no longer count as leaving. They may be recalled again, but others go first.

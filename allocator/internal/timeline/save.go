@@ -109,7 +109,7 @@ func (pl *Plan) hasVacancy() bool {
 	if r == nil {
 		return pl.Evicts && pl.timeline.OfRole(pl.Role) == nil
 	}
-	return r.Role() == pl.Role && r.Seat.WouldListen() && len(pl.timeline.Of(r)) < r.Starts()
+	return r.Role() == pl.Role && r.Seat.WouldListen() && len(pl.timeline.Of(r)) < r.MostPlans()
 }
 
 // DropDoubts is for the end of a restore, which has had every plan doubted where the first allocator doubted none.

@@ -21,6 +21,10 @@ type Taker struct {
 	IsAssured bool
 	// IsBorrowing says that it would give the room back when a guarantee needs it.
 	IsBorrowing bool
+	// IsGuest says that it would give the room back, at little loss, when the request of any hold can start.
+	IsGuest bool
+	// Priority is that of its request.
+	Priority int
 	// Charge is what it would cost in quota. It is empty if that is not known.
 	Charge resources.Quantities
 	// Spares is a hold that does not yield to its guarantee, or nil.
@@ -46,7 +50,9 @@ func Anybody() Taker { return Taker{Limit: deadline.Never} }
 func ForRole(r *books.Role) Taker { return Taker{Role: r, Limit: deadline.Never} }
 
 // ForRequest returns the taker of a request's next start, which claims no guarantee.
-func ForRequest(r *job.Request) Taker { return Taker{Role: r.Role(), Request: r, Limit: r.Limit()} }
+func ForRequest(r *job.Request) Taker {
+	return Taker{Role: r.Role(), Request: r, Limit: r.Limit(), Priority: r.Priority}
+}
 
 // owns reports whether a plan is for the taker's request.
 func (t *Taker) owns(pl *Plan) bool { return t.Request != nil && pl.Request == t.Request }

@@ -32,6 +32,7 @@ type Timeline struct {
 
 	holds, evicting *btree.BTreeG[*Plan] // by age
 	lastSerial      uint64
+	changes         uint64
 	onAgent         index.Beside[*keptRoom]
 	ofRequest       index.Beside[[]*Plan] // oldest first
 	ofStanding      index.Beside[standingPlans]
@@ -103,6 +104,9 @@ func (tl *Timeline) Counts() Counts {
 // LastSerial returns that of the newest plan there has been.
 func (tl *Timeline) LastSerial() uint64 { return tl.lastSerial }
 
+// Changes returns a count that grows whenever a plan ends, or keeps other room.
+func (tl *Timeline) Changes() uint64 { return tl.changes }
+
 // Idle returns the plain scalars of all kept room that are available: free or lent.
 func (tl *Timeline) Idle() resources.Quantities { return tl.idle }
 
@@ -173,7 +177,7 @@ func (tl *Timeline) LeastNeeded(r *job.Request) *Plan {
 
 // EndedByStart returns the plan that a request would no longer need if it started outside its plans, or nil.
 func (tl *Timeline) EndedByStart(r *job.Request) *Plan {
-	if plans := len(tl.Of(r)); plans > 0 && plans == r.Starts() {
+	if plans := len(tl.Of(r)); plans > 0 && plans == r.MostPlans() {
 		return tl.LeastNeeded(r)
 	}
 	return nil

@@ -1,0 +1,110 @@
+package preempt
+
+import (
+	"time"
+
+	"github.com/allot/allot/allocator/internal/deadline"
+	"github.com/allot/allot/allocator/internal/queue"
+)
+
+// This file has the rules that rest on how far two jobs have got, and on what an eviction
+// loses beside what a wait costs. Losses and costs are in seconds of the whole cluster.
+
+const (
+	// headStart is added to each wait, so that a task which has only just saved may go at once.
+	headStart = time.Minute
+	// longestForService is the most of a wait that counts toward a displacement. So those come soon after a save, however long the wait.
+	longestForService = 30 * time.Minute
+	// bearable is the part of a wait's cost that may be lost to end it, by displacement or for fair share.
+	bearable = 0.5
+)
+
+// Progress is how far the job of a running victim has got.
+type Progress struct {
+	// Saves says that it is known to save its work.
+	Saves   bool
+	Service queue.Service
+	// Loss is what its eviction would lose, as [Weigh] counts that.
+	Loss float64
+	// GuestOf is above zero if it started in held room: see [Waiter.HeldSince].
+	GuestOf uint64
+}
+
+// Weigh counts a loss a fifth higher for each time that its job has been interrupted. So others take their turn.
+func Weigh(loss float64, interruptions int) float64 { return loss * float64(5+interruptions) / 5 }
+
+// Waiter is the job that room is to be made for.
+type Waiter struct {
+	Service queue.Service
+	// Size is the dominant share of the tasks, and Waited how long they have.
+	Size   float64
+	Waited time.Duration
+	// HeldSince is the serial of its first hold, or zero. Guests give way to it if their GuestOf is no less.
+	HeldSince uint64
+}
+
+func (w *Waiter) costOf(wait time.Duration) float64 {
+	return w.Size * deadline.After(wait, headStart).Seconds()
+}
+
+func (w *Waiter) mayLoseForService(loss float64) bool {
+	return loss <= bearable*w.costOf(min(w.Waited, longestForService))
+}
+
+// MayDisplace reports whether it may take a task of its role and priority.
+func (w *Waiter) MayDisplace(p *Progress) bool {
+	return p.Saves && w.mayLoseForService(p.Loss) && p.Service.YieldsTo(w.Service)
+}
+
+// HasClaimOf reports whether it may take all that another job of its role and priority may.
+func (w *Waiter) HasClaimOf(other *Waiter) bool {
+	hasItsGuests := other.HeldSince == 0 || 0 < w.HeldSince && w.HeldSince <= other.HeldSince
+	return hasItsGuests && w.Service.IsNoMoreThan(other.Service) && w.Waited >= other.Waited
+}
+
+// groundsUnearned returns those of some grounds that the progress of the two jobs rules out.
+func (s *Search) groundsUnearned(v *Victim, open Grounds) (unearned Grounds) {
+	if !v.isRunning() {
+		return ForHold | ForService | ForMove
+	}
+	w := &s.Waiter
+	if open.Has(ForFairShare) && v.Saves && !s.hasWaitedFor(v.Loss/bearable) {
+		unearned |= ForFairShare // it will save again, and then lose less
+	}
+	if isGuest := w.HeldSince > 0 && v.GuestOf >= w.HeldSince; !isGuest {
+		unearned |= ForHold
+	}
+	if open.Has(ForService) && !w.MayDisplace(&v.Progress) {
+		unearned |= ForService
+	}
+	if open.Has(ForMove) && (!s.MayMove(v) || !s.isMoveWorth(v.Loss)) {
+		unearned |= ForMove
+	}
+	return unearned
+}
+
+// hasWaitedFor reports whether the wait has cost that much.
+func (s *Search) hasWaitedFor(cost float64) bool {
+	if cost > s.Waiter.costOf(s.Waiter.Waited) {
+		s.Cluster.IsEarly = true
+		return false
+	}
+	return true
+}
+
+func (s *Search) isMoveWorth(loss float64) bool { return s.terms.IsAssured || s.hasWaitedFor(loss) }
+
+// isWorthItsLosses holds the victims of the plan in hand together to what each was held to alone.
+func (s *Search) isWorthItsLosses() bool {
+	var displaced, moved float64
+	for _, v := range s.victims {
+		switch {
+		case v.Tier == Leaving:
+		case v.Ground == ForService:
+			displaced += v.Loss
+		case v.Ground == ForMove:
+			moved += v.Loss
+		}
+	}
+	return s.Waiter.mayLoseForService(displaced) && s.isMoveWorth(moved)
+}
