@@ -247,6 +247,8 @@ func (c *checker) stream(at string, t Tasks) {
 	c.field(at+"every", t.Every.check())
 	c.field(at+"run_time", t.RunTime.check())
 	c.field(at+"time_limit", checkDuration(t.TimeLimit))
+	c.field(at+"checkpoint", checkDuration(t.Checkpoint))
+	c.field(at+"restart", checkDuration(t.Restart))
 	if t.ranAtStart() {
 		isOneJob := t.jobs() == 1 && len(t.Running) == max(t.Count, 1)
 		c.require(at+"running", isOneJob && t.Start == 0, "it needs one entry for each task of a single task or gang, and no start")

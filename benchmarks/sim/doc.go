@@ -3,7 +3,8 @@
 // A [Scenario] has agents, roles, frameworks with their tasks, and the
 // allocator's settings. Write one in Go, read one with [ReadScenario], or build
 // one from tables with [ReadNodes] and [ReadPods], or from a job log with [ReadSWF].
-// The With methods of a scenario add a Kubernetes or Mesos cluster, or a live allocator.
+// The With methods of a scenario add what [ReadJobs] and [ReadTeams] read, a Kubernetes or Mesos
+// cluster, or a live allocator.
 // A framework follows a script, or is a [Scheduler] of your own.
 // [Run] plays it and returns a [Result], and [Compare] plays it once for each of
 // several settings.

@@ -42,6 +42,7 @@ func (w *world) shrink(j *job, ended map[allocator.AllocationID]bool) int {
 		}
 	}
 	lost := j.tasks[staying:]
+	j.ran += timeRun(lost, w.now)
 	w.stopTasks(j, lost, ended)
 	j.tasks = j.tasks[:staying]
 	w.setSpeed(j, w.speedOf(j))

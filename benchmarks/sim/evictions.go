@@ -24,6 +24,7 @@ func (w *world) evict(losses []loss) {
 		}
 		switch j := t.job; {
 		case l.cause == allocator.OutOfTime.String(): // of a limit that a Scheduler has set
+			j.conclude(w.now)
 			w.stop(j, ended)
 			w.meter.jobLeft(j)
 			w.tally.OutOfTime += j.size
@@ -31,9 +32,7 @@ func (w *world) evict(losses []loss) {
 			w.countEvictions(j, w.shrink(j, ended), l.cause)
 		default:
 			w.countEvictions(j, len(j.tasks), l.cause)
-			for _, t := range j.tasks {
-				w.tally.LostWork += (w.now - t.startedAt).Seconds()
-			}
+			j.interrupt(w.now)
 			w.stop(j, ended)
 			w.enqueue(j)
 		}

@@ -62,8 +62,8 @@ func (w *world) occupy(j *job, tasks []task) {
 	j.tasks = tasks
 	j.numbered = len(tasks)
 	w.startTasks(j, tasks)
-	j.left = j.runTime
-	j.leftAt = w.now
+	j.worked = 0
+	j.workedAt = w.now
 	j.speed = j.strength()
 	w.planEnd(j)
 }
@@ -86,9 +86,9 @@ func (w *world) planEnd(j *job) {
 	if j.runTime == never && j.TimeLimit == 0 {
 		return
 	}
-	delay := j.left
+	delay := j.workLeft(w.now)
 	if j.speed < 1 && j.runTime != never {
-		delay = scale(j.left, 1/j.speed)
+		delay = scale(delay, 1/j.speed)
 	}
 	allowed := never
 	if j.TimeLimit > 0 {
@@ -96,6 +96,7 @@ func (w *world) planEnd(j *job) {
 	}
 	j.end = w.await(min(delay, allowed), func() {
 		j.end = nil
+		j.conclude(w.now)
 		w.stop(j, nil)
 		w.meter.jobLeft(j)
 		if delay > allowed {
@@ -109,12 +110,16 @@ func (w *world) planEnd(j *job) {
 
 // setSpeed makes a running job go at a fraction of its full speed, above zero.
 func (w *world) setSpeed(j *job, speed float64) {
-	if speed == j.speed || j.runTime == never {
+	if speed == j.speed {
 		return
 	}
-	w.calendar.remove(j.end)
-	j.left, j.leftAt, j.speed = max(j.left-scale(w.now-j.leftAt, j.speed), 0), w.now, speed
-	w.planEnd(j)
+	j.worked = j.workedBy(w.now)
+	j.workedAt = w.now
+	j.speed = speed
+	if j.runTime != never {
+		w.calendar.remove(j.end)
+		w.planEnd(j)
+	}
 }
 
 // stop ends a job's tasks, and releases those that the allocator has not ended itself.

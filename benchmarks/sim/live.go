@@ -141,6 +141,7 @@ func liveTasks(status allocator.FrameworkStatus, running []allocator.Allocation,
 			Name: plainName(string(request.ID)), Needs: request.Shape, Count: request.Count, Gang: request.Gang,
 			Models: request.Models, Exact: request.Exact, Constraints: request.Constraints, FirmOnly: !request.Revocable, QueuePriority: request.Priority, Kind: plainLabel(request.Kind),
 			Rules: request.Rules, Set: plainLabel(request.Set), MaxAway: request.MaxAway,
+			Checkpoint: min(request.SaveEvery, maxTime), Restart: min(request.RestartCost, maxTime),
 		}
 		tasks.runToLimit(request.TimeLimit)
 		if request.Gang {
@@ -174,6 +175,7 @@ func runningTasks(group []allocator.Allocation, now time.Duration) Tasks {
 	tasks := Tasks{
 		Name: plainName(cmp.Or(first.Group, string(first.ID))), Running: group, Priority: first.Priority, FirmOnly: true,
 		Set: plainLabel(first.Set), MaxAway: first.MaxAway,
+		Checkpoint: min(first.SaveEvery, maxTime), Restart: min(first.RestartCost, maxTime),
 	}
 	if len(group) > 1 {
 		tasks.Gang = true

@@ -16,12 +16,15 @@ type outcome struct {
 	// finished counts jobs, and slowdowns is the sum of theirs.
 	finished  int
 	slowdowns float64
+	// lost is in seconds of a task.
+	lost float64
 }
 
 func byWait(a, b *job) int { return cmp.Or(cmp.Compare(a.wait, b.wait), bySerial(a, b)) }
 
 func (o *outcome) add(j *job) {
 	o.tasks += j.size
+	o.lost += j.lost
 	o.running += len(j.tasks)
 	if j.launches > 0 {
 		o.placed += j.size

@@ -15,6 +15,7 @@ func (f *framework) requestFor(j *job) allocator.Request {
 		Constraints: j.Constraints, Gang: j.size > 1, Revocable: j.line.takesRevocable(),
 		Priority: j.QueuePriority, TimeLimit: j.TimeLimit, Kind: j.Kind,
 		Rules: j.Rules, Set: j.set(), MaxAway: j.MaxAway,
+		SaveEvery: j.Checkpoint, RestartCost: j.Restart,
 	}
 	if j.isElastic() {
 		request.MinCount = j.line.least

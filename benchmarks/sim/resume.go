@@ -24,6 +24,7 @@ func (w *world) resumeJobs() {
 				Priority: launch.Priority, Group: launch.Group, Protected: launch.Protected,
 				TimeLimit: launch.TimeLimit, MinCount: launch.MinCount, Set: launch.Set, MaxAway: launch.MaxAway,
 				Borrowed: j.Running[t.index].Borrowed, Recallable: j.Running[t.index].Recallable,
+				SaveEvery: j.Checkpoint, RestartCost: j.Restart,
 			})
 		}
 		w.meter.jobCame(j)

@@ -95,7 +95,10 @@ func run(ctx context.Context, scenario Scenario, variant string, options Options
 		return nil, fmt.Errorf("at %v of virtual time: %w", w.now, w.err)
 	}
 	for _, j := range w.jobs {
-		w.placements.add(j, j.tasks, never)
+		if j.isRunning() {
+			w.placements.add(j, j.tasks, never)
+			j.conclude(w.now)
+		}
 	}
 	if err := w.placements.flush(); err != nil {
 		return nil, err

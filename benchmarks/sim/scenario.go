@@ -128,7 +128,8 @@ type Framework struct {
 	Status *allocator.FrameworkStatus
 }
 
-// Tasks is a stream of like tasks. One that is evicted or loses its agent waits again, and starts over.
+// Tasks is a stream of like tasks. One that is evicted or loses its agent waits again, and starts over
+// or from its last checkpoint.
 type Tasks struct {
 	// Name is that of a pod or job in its table or log. It is what [Options.Placements] calls it.
 	Name string
@@ -168,6 +169,11 @@ type Tasks struct {
 	TimeLimit time.Duration `yaml:"time_limit"`
 	// Kind tells the allocator which of a framework's tasks may be expected to run for a like time. For a log it is the user.
 	Kind string `yaml:"kind"`
+	// Checkpoint, if above zero, is how much progress a job makes between two saves. After an eviction it resumes from
+	// the last. Restart is how long each launch but its first runs before it makes progress.
+	// The allocator is told of them as [allocator.Request.SaveEvery] and RestartCost.
+	Checkpoint time.Duration `yaml:"checkpoint"`
+	Restart    time.Duration `yaml:"restart"`
 	// FirmOnly keeps them off revocable resources, though their framework takes such.
 	FirmOnly bool `yaml:"firm_only"`
 	// Running gives the Agent, Resources, Recallable and any Borrowed of each task, for a single task or gang that already
@@ -235,15 +241,7 @@ func (s Scenario) AtOnce() Scenario {
 
 // NeverEnding returns the scenario with tasks that arrive as before, but do not end.
 func (s Scenario) NeverEnding() Scenario {
-	s.Frameworks = slices.Clone(s.Frameworks)
-	for i := range s.Frameworks {
-		streams := slices.Clone(s.Frameworks[i].Tasks)
-		for j := range streams {
-			streams[j].RunTime = Span{}
-		}
-		s.Frameworks[i].Tasks = streams
-	}
-	return s
+	return s.withEachStream(func(t *Tasks) { t.RunTime = Span{} })
 }
 
 func (f Framework) role() string { return cmp.Or(f.Role, f.Name) }

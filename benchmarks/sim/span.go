@@ -88,6 +88,15 @@ func parseSpan(text string) (span Span, err error) {
 
 var leadingDays = regexp.MustCompile(`^(\d+(?:\.\d+)?)d(.*)$`)
 
+// ParseTime reads a time as a scenario file has it: "90s", "1h30m", "2d" or a number of seconds, up to 50 years.
+func ParseTime(text string) (time.Duration, error) {
+	d, err := parseDuration(text)
+	if err != nil {
+		return 0, invalidError{err}
+	}
+	return d, nil
+}
+
 // parseDuration reads what [time.ParseDuration] does, with days in front if need be, or a number of seconds.
 func parseDuration(text string) (time.Duration, error) {
 	rest, days := strings.ReplaceAll(input.Trim(text), " ", ""), 0.0

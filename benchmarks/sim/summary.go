@@ -11,7 +11,7 @@ import (
 func (w *world) result() *Result {
 	r, stats := w.tally, w.alloc.Stats()
 	r.Scenario, r.Seed, r.Duration, r.Agents = w.Name, w.Seed, w.now.Seconds(), len(w.agents)
-	r.NeverPlaced, r.LostWork = r.Tasks-r.Placed, rounded(r.LostWork)
+	r.NeverPlaced = r.Tasks - r.Placed
 	r.Cycles, r.Offers, r.Declines, r.Rescinds, r.Launches = stats.BusyCycles, stats.Offers, stats.Declines, stats.Rescinds, stats.Launches
 	r.DeclinesPerLaunch = rounded(float64(r.Declines) / float64(max(r.Launches, 1)))
 	r.Timing = Timing{Allocator: w.inAllocator.Seconds(), Cycles: stats.CycleTime.Seconds(), LongestCycle: stats.LongestCycleTime.Seconds()}
@@ -29,6 +29,7 @@ func (w *world) result() *Result {
 	all := byRole[w.meter.root]
 	r.Running, r.RunningAtStart = all.running, all.runningAtStart
 	r.Wait, r.Slowdown = all.waitSummary(), all.slowdown()
+	r.LostWork = rounded(all.lost)
 	r.Warnings = slices.Concat(w.Warnings, w.warnings())
 	return &r
 }

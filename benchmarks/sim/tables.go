@@ -3,25 +3,24 @@ package sim
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"io"
 	"maps"
-	"math"
-	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/allot/allot/domain"
 	"github.com/allot/allot/internal/dump"
 	"github.com/allot/allot/internal/input"
 	"github.com/allot/allot/internal/table"
-	"github.com/allot/allot/internal/textfile"
 	"github.com/allot/allot/resources"
 )
 
-// modelAttribute is the attribute that holds a node's model of GPU.
-const modelAttribute = "model"
+const (
+	// modelAttribute is the attribute that holds a node's model of GPU.
+	modelAttribute = "model"
+	// defaultRole is that of a row which names none.
+	defaultRole = "default"
+)
 
 // TableFormat settles what a table may leave open. With a field left zero, a table that does leave it open is refused.
 type TableFormat struct {
@@ -45,9 +44,9 @@ func (f TableFormat) ReadNodes(r io.Reader, name string) ([]Agents, error) {
 	}
 	var nodes []Agents
 	var devices int
-	var milliCPUs float64
 	seen := map[string]bool{}
-	for nextItem(rows, "sn", &milliCPUs) {
+	items := itemRows{Reader: rows, nameColumn: "sn", summedColumn: "cpu_milli", read: amount}
+	for items.next() {
 		node := Agents{Name: uniqueName(rows, "sn", seen, maxAgents)}
 		var model string
 		if !rows.Missing("model") {
@@ -124,21 +123,19 @@ func (f TableFormat) ReadPods(r io.Reader, name string) (Scenario, error) {
 		return Scenario{}, invalidError{err}
 	}
 	var pods []pod
-	var milliCPUs float64
-	seen, first, last := map[string]bool{}, math.Inf(1), math.Inf(-1)
-	for nextItem(rows, "name", &milliCPUs) {
+	var created arrivals
+	seen := map[string]bool{}
+	items := itemRows{Reader: rows, nameColumn: "name", summedColumn: "cpu_milli", read: amount}
+	for items.next() {
 		podName := uniqueName(rows, "name", seen, maxTasks)
-		p := readPod(rows)
+		p := readPod(rows, created.read(rows, "creation_time"))
 		p.Name = podName
-		if first, last = min(first, p.created), max(last, p.created); last-first > maxTime.Seconds() {
-			rows.Failf("creation_time is more than 50 years from that of an earlier row")
-		}
 		pods = append(pods, p)
 	}
 	if err := finish(rows, name, len(pods)); err != nil {
 		return Scenario{}, err
 	}
-	origin := notBefore(first)
+	origin := notBefore(created.first)
 	tasks := map[string][]Tasks{}
 	var tally dump.Tally
 	for _, p := range pods {
@@ -160,8 +157,8 @@ func byRequests(tasks map[string][]Tasks) []Framework {
 	return frameworks
 }
 
-func readPod(rows *table.Reader) pod {
-	p := pod{qos: "default", created: rows.Seconds("creation_time")}
+func readPod(rows *table.Reader, created float64) pod {
+	p := pod{qos: defaultRole, created: created}
 	if !rows.Missing("qos") {
 		p.qos = rows.Label("qos")
 	}
@@ -178,7 +175,7 @@ func readPod(rows *table.Reader) pod {
 	}
 	p.Needs = quantities(rows, gpus)
 	if gpus > 0 {
-		p.Models = models(rows)
+		p.Models = models(rows, "gpu_spec")
 	}
 
 	started := p.created
@@ -197,15 +194,15 @@ func readPod(rows *table.Reader) pod {
 	return p
 }
 
-// models reads a gpu_spec such as "V100M16|V100M32".
-func models(rows *table.Reader) (accepted []string) {
-	if rows.Missing("gpu_spec") {
+// models reads a list such as "V100M16|V100M32".
+func models(rows *table.Reader, column string) (accepted []string) {
+	if rows.Missing(column) {
 		return nil
 	}
-	for label := range input.Entries(rows.Label("gpu_spec"), "|") {
+	for label := range input.Entries(rows.Label(column), "|") {
 		model := deviceModel(label)
 		if err := resources.ValidateModel(model); err != nil {
-			rows.Failf("gpu_spec: %w", err)
+			rows.Failf("%s: %w", column, err)
 		}
 		accepted = append(accepted, model)
 	}
@@ -213,86 +210,14 @@ func models(rows *table.Reader) (accepted []string) {
 	return slices.Compact(accepted)
 }
 
-// nextItem moves to the next row that is not a spreadsheet's row of totals, and adds its cpu_milli to sum.
-func nextItem(rows *table.Reader, nameColumn string, sum *float64) bool {
-	for rows.Next() {
-		milliCPUs := amount(rows, "cpu_milli")
-		if !totalName.MatchString(rows.Text(nameColumn)) {
-			*sum += milliCPUs
-			return true
-		}
-		if math.Abs(milliCPUs-*sum) >= 1 {
-			rows.Failf("the row is named like a total, but its cpu_milli is not the sum of those above; remove or rename it")
-		}
-	}
-	return false
-}
-
-var totalName = regexp.MustCompile(`(?i)^((grand |sub-?)?totals?|sum):?$`)
-
-func uniqueName(rows *table.Reader, column string, seen map[string]bool, most int) string {
-	name := rows.Text(column)
-	switch err := checkName(name); {
-	case err != nil:
-		rows.Failf("%s: %w", column, err)
-	case seen[name]:
-		rows.Failf("%s: %s is also in an earlier row", column, input.Quote(name))
-	case len(seen) == most:
-		rows.Failf("the table has more than %d rows", most)
-	}
-	seen[name] = true
-	return name
-}
-
-func amount(rows *table.Reader, column string) float64 {
-	read := rows.Float
-	if strings.HasSuffix(column, "_milli") {
-		read = rows.Count
-	}
-	value := read(column)
-	if value < 0 {
-		rows.Failf("%s: %v is negative", column, value)
-	}
-	return value
-}
-
 // quantities returns the row's cpus and mem, with gpus.
 func quantities(rows *table.Reader, gpus float64) resources.Quantities {
 	var q resources.Quantities
-	add := func(name string, units float64) {
-		scalar, err := resources.ScalarOf(units)
-		if err != nil {
-			rows.Failf("%s: %w", name, err)
-		}
-		q = q.With(name, scalar)
-	}
+	add := func(name string, units float64) { q = q.With(name, scalar(rows, name, units)) }
 	add("cpus", amount(rows, "cpu_milli")/1000)
 	add("mem", amount(rows, "memory_mib"))
 	if add("gpus", gpus); q.IsEmpty() {
 		rows.Failf("the row has no cpus, memory or gpus")
 	}
 	return q
-}
-
-func finish(rows *table.Reader, name string, count int) error {
-	switch err := rows.Err(); {
-	case err != nil:
-		return invalidError{err}
-	case count == 0:
-		return invalidError{&textfile.Error{File: name, Err: errors.New("the table has no rows")}}
-	}
-	return nil
-}
-
-func fromSeconds(seconds float64) time.Duration {
-	return time.Duration(math.Round(seconds*1e3)) * time.Millisecond
-}
-
-// notBefore rounds up to a millisecond, so that no task starts before the time that its file gives.
-func notBefore(seconds float64) time.Duration {
-	milliseconds := math.Round(seconds * 1e3)
-	if milliseconds/1e3 < seconds {
-		milliseconds++
-	}
-	return time.Duration(milliseconds) * time.Millisecond
 }

@@ -29,16 +29,20 @@ type job struct {
 	// wait is from arrival to the first launch, and stay from arrival to the end, once those have come.
 	wait, stay time.Duration
 	finished   bool
+	// saved is the progress that its earlier launches have kept.
+	saved time.Duration
+	// ran is the seconds that its tasks have run, all together, and lost those of them that left no progress.
+	ran, lost float64
 
 	// The rest is about the present launch.
 	tasks     []task
 	startedAt time.Duration
 	// numbered is how many tasks it has had. An elastic gang gives no index twice.
 	numbered int
-	// left is the run time that remained at leftAt, and speed how fast it has been used up since.
-	left, leftAt time.Duration
-	speed        float64
-	end          *event
+	// worked is the work that it had done by workedAt, and speed how fast it has worked since.
+	worked, workedAt time.Duration
+	speed            float64
+	end              *event
 }
 
 // task is one allocation of a job.

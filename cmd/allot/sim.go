@@ -64,6 +64,12 @@ func (f simFlags) load() (scenario sim.Scenario, err error) {
 	if f.seed != nil {
 		scenario.Seed = *f.seed
 	}
+	if f.checkpoint != nil {
+		scenario = scenario.WithCheckpoint(*f.checkpoint)
+	}
+	if f.restart != nil {
+		scenario = scenario.WithRestart(*f.restart)
+	}
 	if f.atOnce {
 		scenario = scenario.AtOnce()
 	} else if f.neverEnd {

@@ -5,13 +5,14 @@ import (
 	"flag"
 	"io"
 	"slices"
+	"time"
 
 	"github.com/allot/allot/benchmarks/sim"
 	"github.com/allot/allot/internal/table"
 )
 
 const simUsage = `Usage: allot sim [-scenario FILE] [-nodes FILE -pods FILE | -swf FILE]
-                 [-mesos FILE | -snapshot FILE] [flags]
+                 [-jobs FILE -teams FILE] [-mesos FILE | -snapshot FILE] [flags]
 
 Runs a workload through the allocator on virtual time, and reports utilisation,
 shares, waiting times and more. With no files it runs a built-in scenario.
@@ -20,6 +21,7 @@ shares, waiting times and more. With no files it runs a built-in scenario.
   allot sim -scenario mine.yaml -compare -report mine.html
   allot sim -nodes nodes.csv -pods pods.csv -at-once -settings advised
   allot sim -swf jobs.swf.gz -settings batch -placements schedule.csv
+  allot sim -jobs jobs.csv -teams teams.csv -checkpoint 30m -restart 1m -settings batch
   allot sim -compare -settings advised -settings advised,agent_order=random
   allot sim -nodes nodes.json -pods pods.json -bound
   allot sim -mesos state.json -scenario more-work.yaml
@@ -30,12 +32,17 @@ print, or tables with the columns of Alibaba's 2023 GPU trace:
   nodes: sn, cpu_milli, memory_mib, gpu, [model]
   pods:  name, cpu_milli, memory_mib, num_gpu, gpu_milli, qos, creation_time,
          deletion_time, [scheduled_time], [gpu_spec]
+Jobs and teams are plain tables. With no -nodes, the machine is the teams' GPUs in nodes of 8:
+  jobs:  job, submit, duration, gpus, [team], [user], [cpus], [memory], [model],
+         [time_limit], [priority]
+  teams: team, gpus
 With -scenario, these or a job log replace its agents and its frameworks.
 A Mesos state or a snapshot is added to what the other files give.
 One input may be -, for standard input.`
 
 type simFlags struct {
 	scenario, nodes, pods, swf string
+	jobs, teams                string
 	mesos, snapshot            string
 	bound                      bool
 	format                     table.Format
@@ -43,6 +50,7 @@ type simFlags struct {
 
 	mode                              string
 	settings                          []string
+	checkpoint, restart               *time.Duration
 	seed                              *uint64
 	atOnce, neverEnd, noWait, compare bool
 
@@ -56,6 +64,10 @@ func parseSimFlags(args []string, stdout io.Writer) (simFlags, error) {
 	flags.StringVar(&f.scenario, "scenario", "", "read the scenario from this YAML or JSON `file`")
 	flags.StringVar(&f.nodes, "nodes", "", "read agents from this `file`: kubectl's JSON, or CSV")
 	flags.StringVar(&f.pods, "pods", "", "read tasks from this `file`: kubectl's JSON, or CSV")
+	flags.StringVar(&f.jobs, "jobs", "", "read jobs from this CSV `file`")
+	flags.StringVar(&f.teams, "teams", "", "with -jobs, read the GPUs that each team is guaranteed from this CSV `file`")
+	flags.Func("checkpoint", "let every job save its work after each such `time`, as in 30m, and resume from there", setTime(&f.checkpoint))
+	flags.Func("restart", "let an evicted job run for this `time`, as in 1m, before it makes progress again", setTime(&f.restart))
 	flags.BoolVar(&f.bound, "bound", false, "leave kubectl's pods on their nodes, and place only those that wait")
 	flags.StringVar(&f.mesos, "mesos", "", "start from the cluster in this `file`, a Mesos master's /state")
 	flags.StringVar(&f.snapshot, "snapshot", "", "start from the cluster in this `file`, an allocator's snapshot")
@@ -90,16 +102,31 @@ func parseSimFlags(args []string, stdout io.Writer) (simFlags, error) {
 		}
 	})
 	if err == nil && len(operands) > 0 {
-		err = usageErrorf("unexpected argument %q: files follow -scenario, -nodes, -pods, -swf, -mesos or -snapshot, and settings follow -settings", operands[0])
+		err = usageErrorf("unexpected argument %q: files follow -scenario, -nodes, -pods, -jobs, -teams, -swf, -mesos or -snapshot, and settings follow -settings", operands[0])
 	}
 	return f, cmp.Or(err, f.check())
 }
 
+// setTime returns the function of a flag whose value is nil until it is given.
+func setTime(value **time.Duration) func(string) error {
+	return func(text string) error {
+		d, err := sim.ParseTime(text)
+		*value = &d
+		return err
+	}
+}
+
+// inputs has an empty path for each file that is not given.
+func (f simFlags) inputs() []string {
+	return []string{f.scenario, f.nodes, f.pods, f.jobs, f.teams, f.swf, f.mesos, f.snapshot}
+}
+
 // check finds flags that make no sense, or none together.
 func (f simFlags) check() error {
-	hasTables := f.nodes != "" || f.pods != ""
+	hasTables := f.nodes != "" || f.pods != "" || f.jobs != ""
+	hasOtherSource := f.scenario != "" || f.mesos != "" || f.snapshot != ""
 	isLive := f.mesos != "" || f.snapshot != ""
-	piped := slices.DeleteFunc([]string{f.scenario, f.nodes, f.pods, f.swf, f.mesos, f.snapshot}, func(path string) bool { return path != "-" })
+	piped := slices.DeleteFunc(f.inputs(), func(path string) bool { return path != "-" })
 	switch {
 	case len(piped) > 1:
 		return usageErrorf("only one file can be -, for standard input")
@@ -110,11 +137,17 @@ func (f simFlags) check() error {
 	case f.bound && f.pods == "":
 		return usageErrorf("-bound needs -pods")
 	case f.swf != "" && hasTables:
-		return usageErrorf("-swf has its own machine and jobs, so it does not go with -nodes or -pods")
-	case f.scenario == "" && !isLive && (f.nodes == "") != (f.pods == ""):
-		return usageErrorf("-nodes and -pods go together, unless -scenario supplies the other")
+		return usageErrorf("-swf has its own machine and jobs, so it does not go with -nodes, -pods or -jobs")
+	case f.teams != "" && f.jobs == "":
+		return usageErrorf("-teams needs -jobs")
+	case f.jobs != "" && f.pods != "":
+		return usageErrorf("-jobs and -pods each give the tasks; choose one")
+	case f.jobs != "" && f.teams == "" && f.nodes == "" && !hasOtherSource:
+		return usageErrorf("-jobs needs a machine: give -teams, -nodes or both")
+	case f.jobs == "" && !hasOtherSource && (f.nodes == "") != (f.pods == ""):
+		return usageErrorf("-nodes and -pods go together, unless -jobs or -scenario supplies the other")
 	case f.format != table.Format{} && !hasTables:
-		return usageErrorf("-decimal and -time-unit are for -nodes and -pods")
+		return usageErrorf("-decimal and -time-unit are for -nodes and -pods, or -jobs and -teams")
 	case f.roles != "" && f.swf == "":
 		return usageErrorf("-roles needs -swf")
 	case !slices.Contains([]sim.LogRoles{sim.OneQueue, sim.RolePerUser, sim.RolePerGroup}, sim.LogRoles(f.roles)):

@@ -21,14 +21,15 @@ import (
 type simLoader struct {
 	flags    simFlags
 	scenario sim.Scenario
+	teams    sim.TeamTable
 	// unheededTaints is true if nodes have taints, and no pods have come with tolerations for them.
 	unheededTaints bool
 }
 
-// readFiles reads pods last, as they are fitted to the agents.
+// readFiles reads pods and jobs last, as they are fitted to the agents.
 func (f simFlags) readFiles() (sim.Scenario, error) {
 	l := simLoader{flags: f}
-	first := cmp.Or(f.scenario, f.mesos, f.snapshot, f.pods, f.swf)
+	first := cmp.Or(f.scenario, f.mesos, f.snapshot, f.pods, f.jobs, f.swf)
 	if first == "" {
 		return sim.BuiltIn(), nil
 	}
@@ -38,6 +39,7 @@ func (f simFlags) readFiles() (sim.Scenario, error) {
 	}{
 		{f.scenario, l.readScenario}, {f.nodes, l.readNodes}, {f.mesos, l.readMesos},
 		{f.snapshot, l.readSnapshot}, {f.pods, l.readPods}, {f.swf, l.readLog},
+		{f.teams, l.readTeams}, {f.jobs, l.readJobs},
 	} {
 		if file.path == "" {
 			continue
@@ -64,7 +66,7 @@ func (l *simLoader) readScenario(r io.Reader, name string) (err error) {
 	if l.flags.nodes != "" {
 		l.scenario.Agents = nil
 	}
-	if l.flags.pods != "" {
+	if l.flags.pods != "" || l.flags.jobs != "" {
 		l.scenario.Frameworks = nil
 	}
 	return err
@@ -119,6 +121,20 @@ func (l *simLoader) readPodTable(r io.Reader, name string) error {
 	l.scenario.Frameworks = append(l.scenario.Frameworks, pods.Frameworks...)
 	l.scenario.Origin = pods.Origin
 	l.warn(pods.Warnings...)
+	return err
+}
+
+func (l *simLoader) readTeams(r io.Reader, name string) (err error) {
+	l.teams, err = sim.TableFormat(l.flags.format).ReadTeams(r, name)
+	return err
+}
+
+func (l *simLoader) readJobs(r io.Reader, name string) error {
+	jobs, err := sim.TableFormat(l.flags.format).ReadJobs(r, name)
+	if err != nil {
+		return err
+	}
+	l.scenario, err = l.scenario.WithJobs(jobs, l.teams)
 	return err
 }
 

@@ -32,7 +32,7 @@ func (f simFlags) checkOutput(flag, path string) error {
 	if err != nil {
 		return fmt.Errorf("%s: %s", flag, printable(err.Error()))
 	}
-	for _, input := range []string{f.scenario, f.nodes, f.pods, f.swf, f.mesos, f.snapshot} {
+	for _, input := range f.inputs() {
 		if input != "-" && isSameFile(input, path) {
 			return usageErrorf("%s would replace the input %s", flag, printable(input))
 		}

@@ -34,7 +34,7 @@ func (r *Reader) findHeader(columns []string) error {
 			missing := slices.DeleteFunc(slices.Clone(columns), func(c string) bool { return slices.Contains(names, fold(c)) })
 			if len(missing) == 0 && len(names) > 0 {
 				r.separator, r.header = separator, names
-				return r.checkDistinct(columns)
+				return r.checkDistinct(r.columns.all())
 			}
 			if len(missing) < fewestMissing {
 				fewestMissing = len(missing)
@@ -52,6 +52,17 @@ func (r *Reader) checkDistinct(columns []string) error {
 		}
 	}
 	return nil
+}
+
+// Others returns the names of the columns that were not asked for, in lower case and without spacing.
+func (r *Reader) Others() []string {
+	others := slices.Clone(r.header)
+	for _, column := range r.columns.all() {
+		if i := r.position(column); i >= 0 {
+			others[i] = ""
+		}
+	}
+	return slices.DeleteFunc(others, func(name string) bool { return name == "" })
 }
 
 // foldedCells returns the names in a line, without empty ones at its end, or nil if it is no row.

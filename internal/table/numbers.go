@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode"
 )
 
 // Float returns a cell as a finite number, or records an error and returns 0.
@@ -14,11 +15,30 @@ import (
 // Decimals may follow a point or a comma, and thousands may be grouped. A value such as 1,234 or 1.234 is
 // read as [Format] says, or else as the table's other numbers are written. If neither tells, it is an
 // error, except that a point in a table separated by commas is decimal, as that is plain CSV.
-func (r *Reader) Float(column string) float64 { return r.number(column, r.separator == ',') }
+func (r *Reader) Float(column string) float64 { return r.number(column, r.isPlainCSV()) }
+
+func (r *Reader) isPlainCSV() bool { return r.separator == ',' }
 
 // Count is like [Reader.Float] for a column of whole numbers, such as millicpus.
 // Nobody writes those with three decimals, so not even plain CSV settles 8.000.
 func (r *Reader) Count(column string) float64 { return r.number(column, false) }
+
+// Measure is like [Reader.Float] for a number that a unit may follow, as in "1.5 GB". It returns the unit's letters too.
+func (r *Reader) Measure(column string) (value float64, unit string) {
+	number, unit := cutUnit(r.Text(column))
+	value, err := r.marks.parse(number, r.isPlainCSV())
+	if err != nil {
+		r.failValue(column, err)
+		return 0, ""
+	}
+	return value, unit
+}
+
+// cutUnit cuts the letters from the end of a cell.
+func cutUnit(cell string) (number, unit string) {
+	number = strings.TrimRightFunc(cell, unicode.IsLetter)
+	return trim(number), cell[len(number):]
+}
 
 func (r *Reader) number(column string, plain bool) float64 {
 	value, err := r.marks.parse(r.Text(column), plain)

@@ -59,9 +59,16 @@ func (f Format) check() error {
 	return nil
 }
 
-// Columns are those that a table must have. Only Numbers, times among them, can show
+// Columns are those that a table must have, and those that it may. Only numbers, times among them, can show
 // the decimal mark: a name such as 1.10 says nothing about it.
-type Columns struct{ Texts, Numbers []string }
+type Columns struct {
+	Texts, Numbers                 []string
+	OptionalTexts, OptionalNumbers []string
+}
+
+func (c Columns) all() []string {
+	return slices.Concat(c.Texts, c.Numbers, c.OptionalTexts, c.OptionalNumbers)
+}
 
 // Reader steps through the rows of a table. Like [bufio.Scanner] it keeps the
 // first error, be it of the file or of a cell, for [Reader.Err] to return.
@@ -70,6 +77,7 @@ type Reader struct {
 	lines     *textfile.Lines
 	records   *records
 	separator rune
+	columns   Columns
 	header    []string       // folded names
 	index     map[string]int // by the caller's spelling; -1 if absent
 	marks     marks
@@ -96,13 +104,15 @@ func NewReader(source io.Reader, name string, format Format, columns Columns) (*
 		return nil, &textfile.Error{File: name, Err: err}
 	}
 	r := &Reader{
-		name: name, lines: lines, index: map[string]int{},
+		name: name, lines: lines, columns: columns, index: map[string]int{},
 		marks: marks{given: format.DecimalMark}, clock: clock{unit: format.TimeUnit},
 	}
 	if err := r.findHeader(slices.Concat(columns.Texts, columns.Numbers)); err != nil {
 		return nil, err
 	}
 	r.records = newRecords(r.separator, lines.Next)
+	numbers := slices.Concat(columns.Numbers, columns.OptionalNumbers)
+	numbers = slices.DeleteFunc(numbers, func(column string) bool { return r.position(column) < 0 })
 	for size := 0; len(r.preview) < previewRows && size < previewBytes; {
 		next, ok := r.readRow()
 		if !ok {
@@ -112,8 +122,9 @@ func NewReader(source io.Reader, name string, format Format, columns Columns) (*
 		for _, cell := range next.cells {
 			size += len(cell) + 1
 		}
-		for _, column := range columns.Numbers {
-			r.marks.learn(next.cells[r.position(column)])
+		for _, column := range numbers {
+			number, _ := cutUnit(next.cells[r.position(column)])
+			r.marks.learn(number)
 		}
 	}
 	return r, nil

@@ -1,0 +1,90 @@
+package sim
+
+import (
+	"slices"
+	"time"
+)
+
+// WithCheckpoint returns the scenario with that [Tasks.Checkpoint] for all tasks.
+func (s Scenario) WithCheckpoint(every time.Duration) Scenario {
+	return s.withEachStream(func(t *Tasks) { t.Checkpoint = every })
+}
+
+// WithRestart returns the scenario with that [Tasks.Restart] for all tasks.
+func (s Scenario) WithRestart(cost time.Duration) Scenario {
+	return s.withEachStream(func(t *Tasks) { t.Restart = cost })
+}
+
+// withEachStream changes copies, so that the caller's scenario stays as it is.
+func (s Scenario) withEachStream(change func(*Tasks)) Scenario {
+	s.Frameworks = slices.Clone(s.Frameworks)
+	for i := range s.Frameworks {
+		streams := slices.Clone(s.Frameworks[i].Tasks)
+		for j := range streams {
+			change(&streams[j])
+		}
+		s.Frameworks[i].Tasks = streams
+	}
+	return s
+}
+
+// A job's work is measured in the time that it takes at full speed. A launch works off its restart first, and then
+// makes progress.
+
+// restartCost is that of the present launch.
+func (j *job) restartCost() time.Duration {
+	if j.launches > 1 {
+		return j.Restart
+	}
+	return 0
+}
+
+// workedBy returns the work of the present launch, with its restart.
+func (j *job) workedBy(now time.Duration) time.Duration {
+	if j.speed == 1 {
+		return j.worked + now - j.workedAt // exactly, which a product of floats is not
+	}
+	return j.worked + scale(now-j.workedAt, j.speed)
+}
+
+// progressBy returns the work of the present launch, without its restart.
+func (j *job) progressBy(now time.Duration) time.Duration {
+	return max(j.workedBy(now)-j.restartCost(), 0)
+}
+
+// workLeft is never for a job that does not end.
+func (j *job) workLeft(now time.Duration) time.Duration {
+	if j.runTime == never {
+		return never
+	}
+	return max(j.restartCost()+j.runTime-j.saved-j.workedBy(now), 0)
+}
+
+// interrupt ends a launch that keeps its progress only up to its last checkpoint.
+func (j *job) interrupt(now time.Duration) {
+	var kept time.Duration
+	if j.Checkpoint > 0 {
+		kept = j.progressBy(now).Truncate(j.Checkpoint)
+	}
+	j.saved += kept
+	j.bookLaunch(now, kept)
+}
+
+// conclude ends a job's last launch, of which only the restart is lost.
+func (j *job) conclude(now time.Duration) { j.bookLaunch(now, j.progressBy(now)) }
+
+// bookLaunch counts the time of the job's tasks. As large a part of that is lost as of the launch's work was not kept.
+func (j *job) bookLaunch(now, kept time.Duration) {
+	ran := timeRun(j.tasks, now)
+	worked := j.workedBy(now)
+	j.ran += ran
+	j.lost += ran * ratio(float64(worked-kept), float64(worked))
+}
+
+// timeRun returns the sum, in seconds, of the times for which tasks have run.
+func timeRun(tasks []task, now time.Duration) (seconds float64) {
+	for i := range tasks {
+		seconds += (now - tasks[i].startedAt).Seconds()
+	}
+	return seconds
+}

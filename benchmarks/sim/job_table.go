@@ -1,0 +1,171 @@
+package sim
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"strings"
+	"time"
+	"unique"
+
+	"github.com/allot/allot/internal/input"
+	"github.com/allot/allot/internal/table"
+	"github.com/allot/allot/resources"
+)
+
+// JobTable is a table of jobs, for [Scenario.WithJobs].
+type JobTable struct {
+	rows []jobRow
+	// origin is the first time of submission.
+	origin   time.Duration
+	warnings []string
+}
+
+// jobRow is a job as its table has it, before it is fitted to the agents.
+type jobRow struct {
+	name, team, user string
+	// submit is on the table's clock. The limit is zero if there is none.
+	submit, duration, limit time.Duration
+	// needs are those of the whole job.
+	needs    resources.Quantities
+	models   []string
+	priority int
+}
+
+var jobColumns = table.Columns{
+	Texts:           []string{"job"},
+	Numbers:         []string{"submit", "duration", "gpus"},
+	OptionalTexts:   []string{"team", "user", "model"},
+	OptionalNumbers: []string{"cpus", "memory", "time_limit", "priority"},
+}
+
+// ReadJobs reads a CSV table with the columns job, submit, duration and gpus and, if wanted, team, user, cpus,
+// memory, model, time_limit and priority. An error gives name, the line and the cause.
+func ReadJobs(r io.Reader, name string) (JobTable, error) { return TableFormat{}.ReadJobs(r, name) }
+
+// ReadJobs is like the function [ReadJobs], for a table in this format.
+func (f TableFormat) ReadJobs(r io.Reader, name string) (JobTable, error) {
+	rows, err := table.NewReader(r, name, table.Format(f), jobColumns)
+	if err != nil {
+		return JobTable{}, invalidError{err}
+	}
+	var jobs JobTable
+	var submitted arrivals
+	items := itemRows{Reader: rows, nameColumn: "job", summedColumn: "gpus", read: optionalGPUs}
+	names := map[string]bool{}
+	teams := map[string]bool{}
+	for items.next() {
+		job := readJob(rows, uniqueName(rows, "job", names, maxTasks))
+		job.submit = notBefore(submitted.read(rows, "submit"))
+		teams[job.team] = true
+		if len(teams) > maxTeams {
+			rows.Failf("the table has more than %d teams", maxTeams)
+		}
+		jobs.rows = append(jobs.rows, job)
+	}
+	if err := finish(rows, name, len(jobs.rows)); err != nil {
+		return JobTable{}, err
+	}
+	jobs.origin = notBefore(submitted.first)
+	jobs.warnings = unreadColumns(rows, name)
+	return jobs, nil
+}
+
+// readJob reads all but the time of submission.
+func readJob(rows *table.Reader, name string) jobRow {
+	job := jobRow{
+		name: strings.Clone(name), // or it would keep its whole line alive
+		team: defaultRole, duration: length(rows, "duration"), limit: timeLimit(rows),
+		needs: jobNeeds(rows), priority: priority(rows),
+	}
+	if !rows.Missing("team") {
+		job.team = teamRole(rows)
+	}
+	if !rows.Missing("user") {
+		job.user = unique.Make(rows.Label("user")).Value()
+		if err := checkName(job.user); err != nil {
+			rows.Failf("user: %w", err)
+		}
+	}
+	if job.needs.Get("gpus") > 0 {
+		job.models = models(rows, "model")
+	}
+	return job
+}
+
+func jobNeeds(rows *table.Reader) resources.Quantities {
+	gpus := optionalGPUs(rows, "gpus")
+	if gpus > maxGang {
+		rows.Failf("the job has more than %d GPUs", maxGang)
+	}
+	needs := resources.Quantities{}.
+		With("gpus", scalar(rows, "gpus", gpus)).
+		With("cpus", measure(rows, "cpus", "cpus")).
+		With("mem", measure(rows, "memory", "mem"))
+	if needs.IsEmpty() {
+		rows.Failf("the row has no cpus, memory or gpus")
+	}
+	return needs
+}
+
+// optionalGPUs takes an empty cell for none.
+func optionalGPUs(rows *table.Reader, column string) float64 {
+	if rows.Missing(column) {
+		return 0
+	}
+	return amount(rows, column)
+}
+
+// measure reads an amount of a resource, in any unit that the resource can have. An empty cell is none.
+func measure(rows *table.Reader, column, resource string) resources.Scalar {
+	if rows.Missing(column) {
+		return 0
+	}
+	number, unit := rows.Measure(column)
+	parsed, err := resources.ParseQuantities(fmt.Sprintf("%s:%v%s", resource, number, unit))
+	if err != nil {
+		rows.Failf("%s: %w", column, err)
+	}
+	return parsed.Get(resource)
+}
+
+// length reads a length of time, to a millisecond.
+func length(rows *table.Reader, column string) time.Duration {
+	seconds := rows.Length(column)
+	if seconds < 0 || seconds > maxTime.Seconds() {
+		rows.Failf("%s: %s is not from 0 to 50 years", column, input.Quote(rows.Text(column)))
+		return 0
+	}
+	return fromSeconds(seconds)
+}
+
+// timeLimit also knows Slurm's words for no limit.
+func timeLimit(rows *table.Reader) time.Duration {
+	const column = "time_limit"
+	cell := rows.Text(column)
+	if rows.Missing(column) || strings.EqualFold(cell, "unlimited") || strings.EqualFold(cell, "infinite") {
+		return 0
+	}
+	return length(rows, column)
+}
+
+func priority(rows *table.Reader) int {
+	if rows.Missing("priority") {
+		return 0
+	}
+	value := rows.Count("priority")
+	if value != math.Trunc(value) || math.Abs(value) > math.MaxInt32 {
+		rows.Failf("priority: %v is not a whole number from -%[2]d to %[2]d", value, math.MaxInt32)
+		return 0
+	}
+	return int(value)
+}
+
+// unreadColumns warns of them, as one may be an optional column that is misspelt.
+func unreadColumns(rows *table.Reader, name string) []string {
+	others := rows.Others()
+	if len(others) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s: columns that are not read: %s", name, input.Quote(strings.Join(others, ", ")))}
+}
