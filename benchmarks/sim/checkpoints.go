@@ -67,6 +67,7 @@ func (j *job) interrupt(now time.Duration) {
 		kept = j.progressBy(now).Truncate(j.Checkpoint)
 	}
 	j.saved += kept
+	j.evictions++
 	j.bookLaunch(now, kept)
 }
 

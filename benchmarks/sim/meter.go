@@ -36,7 +36,7 @@ type meter struct {
 }
 
 // The levels are the number of waiting tasks, then these for each resource, then a share and an entitlement for each role,
-// and then the parts of each band.
+// then those of each team, and then the parts of each band.
 const (
 	allocatedLevel = iota
 	revocableLevel
@@ -65,6 +65,7 @@ func newMeter(s Scenario) *meter {
 	m.plantRoles(s)
 	m.peaks = make([]float64, len(m.names))
 	levels := resourceLevel(len(m.names), 0) + 2*len(m.roles)
+	levels += m.formTeams(levels)
 	for range bandCount(s) {
 		m.bands = append(m.bands, band{level: levels})
 		levels += partsPerBand
@@ -178,6 +179,7 @@ func (m *meter) move(j *job, tasks []task, toHeld arithmetic) {
 	for r := load; r != m.root; r = r.parent {
 		r.held = toHeld.amounts(r.held, sum)
 		m.noteShare(r)
+		m.noteHeld(r)
 	}
 }
 

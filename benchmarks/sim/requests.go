@@ -23,9 +23,9 @@ func (f *framework) requestFor(j *job) allocator.Request {
 	return request
 }
 
-// requestID is new for each launch under a [Scheduler], which names its tasks after it.
+// requestID is new for each launch under a [Scheduler] without KeepIDs, which names its tasks after it.
 func (j *job) requestID() allocator.RequestID {
-	if j.line.framework.Mode == ownMode {
+	if f := j.line.framework; f.Mode == ownMode && !f.KeepIDs {
 		return allocator.RequestID(newPlaced(j).attempt)
 	}
 	return allocator.RequestID(j.name())

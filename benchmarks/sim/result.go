@@ -9,6 +9,8 @@ type Result struct {
 	Duration float64 `json:"duration_seconds"`
 	Agents   int     `json:"agents"`
 
+	// Jobs counts those that arrived. A job is a gang or a single task.
+	Jobs int `json:"jobs"`
 	// Tasks counts those that arrived. Each was either Placed, at least once, or NeverPlaced.
 	Tasks       int `json:"tasks"`
 	Placed      int `json:"placed"`
@@ -22,16 +24,21 @@ type Result struct {
 	// OutOfTime counts those that were stopped at their time limit. They do not wait again.
 	OutOfTime int `json:"out_of_time,omitempty"`
 	// Finished tasks ran to their end. Running ones were on an agent when the run ended.
-	Finished int   `json:"finished"`
-	Running  int   `json:"running"`
-	Wait     Waits `json:"wait_seconds"`
-	// Slowdown is the mean bounded slowdown of the jobs that finished, or zero if none did. A job is a gang or a single task.
-	// Its slowdown is the time from arrival to end over its run time or ten seconds, whichever is longer, and at least 1.
+	Finished int `json:"finished"`
+	Running  int `json:"running"`
+	// Wait is from arrival to first launch, of the jobs that were placed.
+	Wait Waits `json:"wait_seconds"`
+	// Delay is from arrival to end less the run time, of the jobs that finished. So it has all their waits and lost work.
+	Delay Waits `json:"delay_seconds"`
+	// Slowdown is the mean bounded slowdown of the jobs that finished, or zero if none did.
+	// A job's slowdown is the time from arrival to end over its run time or ten seconds, whichever is longer, and at least 1.
 	Slowdown float64 `json:"mean_bounded_slowdown"`
 
 	Resources  []ResourceResult  `json:"resources"`
 	Roles      []RoleResult      `json:"roles"`
 	Frameworks []FrameworkResult `json:"frameworks"`
+	// Teams has each role if any has a guarantee, and is otherwise empty.
+	Teams []TeamResult `json:"teams,omitempty"`
 	// Sizes has the classes that any job is in, smallest first.
 	Sizes []SizeResult `json:"sizes,omitempty"`
 	// LongestWaits has the ten longest of a second or more, longest first.
@@ -53,7 +60,9 @@ type Result struct {
 	// Evictions counts the times that a task was stopped before its end, for any of EvictionCauses.
 	Evictions      int            `json:"evictions"`
 	EvictionCauses map[string]int `json:"eviction_causes,omitempty"`
-	// LostWork is the sum of the times that evicted tasks had run.
+	// MostEvictions is the most times that one job had to wait again.
+	MostEvictions int `json:"most_evictions_of_a_job"`
+	// LostWork is the sum of the times that evicted tasks had run since their last checkpoint, and spent on restarts.
 	LostWork float64 `json:"lost_task_seconds"`
 	// Throttles counts the cpu limits put on revocable tasks.
 	Throttles int `json:"throttles"`
@@ -66,7 +75,7 @@ type Result struct {
 	Timing   Timing   `json:"timing,omitzero"`
 }
 
-// Waits sums up the times from arrival to first launch of the tasks that were placed. Percentiles are by nearest rank.
+// Waits sums up a time of each of some jobs. A gang counts once. Percentiles are by nearest rank.
 type Waits struct {
 	Mean   float64 `json:"mean"`
 	Median float64 `json:"median"`
@@ -89,6 +98,8 @@ type ResourceResult struct {
 	Used float64 `json:"used"`
 	// Stranded is the fraction that was free on agents with no room for any of the workload's tasks that need it.
 	Stranded float64 `json:"stranded"`
+	// Lost is the part of what tasks held over time that went to [Result.LostWork].
+	Lost float64 `json:"lost"`
 	// AllocatedAtEnd and StrandedAtEnd are in the resource's units.
 	AllocatedAtEnd float64 `json:"allocated_at_end"`
 	StrandedAtEnd  float64 `json:"stranded_at_end"`
@@ -103,12 +114,37 @@ type RoleResult struct {
 	// Entitlement is the mean of the share that its demand, weight, quota and past use
 	// would give it if the cluster were one pool and tasks could be cut and moved at will.
 	Entitlement float64 `json:"entitlement"`
+	Jobs        int     `json:"jobs"`
 	Tasks       int     `json:"tasks"`
 	Placed      int     `json:"placed"`
 	Wait        Waits   `json:"wait_seconds"`
 	// Slowdown and RunningAtStart are as in [Result].
 	Slowdown       float64 `json:"mean_bounded_slowdown"`
 	RunningAtStart int     `json:"running_at_start,omitempty"`
+}
+
+// TeamResult is how a role fared against its guarantee, with its descendants.
+type TeamResult struct {
+	Name string `json:"name"`
+	// Resource is what the amounts are of: gpus if it is guaranteed any, or else cpus, or else the first of its guarantees.
+	// For a role with no guarantee, those of all the others decide.
+	Resource  string  `json:"resource"`
+	Guarantee float64 `json:"guarantee"`
+	// Held is what its tasks held firmly, and Wanted what its running and waiting jobs needed. Both are means over time.
+	Held   float64 `json:"held"`
+	Wanted float64 `json:"wanted"`
+	// Jobs counts those that arrived. Wait is of those that Started in the run, and Delay of those that Finished.
+	Jobs     int   `json:"jobs"`
+	Started  int   `json:"started_jobs"`
+	Finished int   `json:"finished_jobs"`
+	Wait     Waits `json:"wait_seconds"`
+	Delay    Waits `json:"delay_seconds"`
+	// Evictions counts the times that a job had to wait again, and MostEvictions is the most for one job.
+	Evictions     int `json:"job_evictions"`
+	MostEvictions int `json:"most_evictions_of_a_job"`
+	// LostSeconds is its lost work, in the resource's units times seconds. Lost is that as a part of all that it held.
+	LostSeconds float64 `json:"lost_resource_seconds"`
+	Lost        float64 `json:"lost"`
 }
 
 // FrameworkResult is how a framework fared. Its counts are as in [Result]. The Mode of a [Scheduler] is "own".
@@ -131,6 +167,7 @@ type SizeResult struct {
 	UpTo float64 `json:"up_to_share"`
 	// Largest says what the largest job needs.
 	Largest string `json:"largest"`
+	Jobs    int    `json:"jobs"`
 	Tasks   int    `json:"tasks"`
 	Placed  int    `json:"placed"`
 	Wait    Waits  `json:"wait_seconds"`
@@ -160,8 +197,16 @@ type Timeline struct {
 	// Share and Entitlement are by role.
 	Share       map[string][]float64 `json:"share"`
 	Entitlement map[string][]float64 `json:"entitlement"`
+	// Teams is by name.
+	Teams map[string]TeamTimeline `json:"teams,omitempty"`
 	// Agents has the agents in the order of the scenario, in at most 32 bands.
 	Agents []AgentBand `json:"agents"`
+}
+
+// TeamTimeline has the amounts of a [TeamResult] over time.
+type TeamTimeline struct {
+	Held   []float64 `json:"held"`
+	Wanted []float64 `json:"wanted"`
 }
 
 // AgentBand is the mean state of Count agents, from First to Last. Each agent counts by its gpus, or if it

@@ -14,6 +14,8 @@ type roleLoad struct {
 	parent *roleLoad
 	// held is firm scalars, those of descendants included, and ownHeld those of its own frameworks.
 	held, ownHeld resources.Quantities
+	// team is nil for the root, and if no role has a guarantee.
+	team *team
 }
 
 func (m *meter) plantRoles(s Scenario) {
@@ -50,8 +52,14 @@ func (m *meter) plant(name string) *roleLoad {
 	return r
 }
 
-func (m *meter) jobCame(j *job) { m.dues.Add(j.line.framework.load.Role, j.Needs.Times(j.size)) }
+func (m *meter) jobCame(j *job) {
+	m.dues.Add(j.line.framework.load.Role, j.Needs.Times(j.size))
+	m.addWanted(j, +1)
+}
 
-func (m *meter) jobLeft(j *job) { m.dues.Remove(j.line.framework.load.Role, j.Needs.Times(j.size)) }
+func (m *meter) jobLeft(j *job) {
+	m.dues.Remove(j.line.framework.load.Role, j.Needs.Times(j.size))
+	m.addWanted(j, -1)
+}
 
 func (m *meter) noteShare(r *roleLoad) { m.history.set(m.shareLevel(r), r.held.DominantShare(m.total)) }

@@ -124,6 +124,9 @@ type Framework struct {
 	// NewScheduler, if set, makes a scheduler of your own for each run. It takes the place
 	// of Mode, ThinkTime, RefuseFor, NeverSuppress and TasksPerOffer.
 	NewScheduler func(Host) (Scheduler, error)
+	// KeepIDs has your own scheduler get an evicted job again under the same id, by which the allocator knows its age
+	// and keeps room for it if it was moved. Scripted frameworks always do that.
+	KeepIDs bool
 	// Status is set for a framework of a live cluster. It keeps those capabilities, minimums, grants and constraints, and stays inactive if it was.
 	Status *allocator.FrameworkStatus
 }

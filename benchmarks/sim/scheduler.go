@@ -18,9 +18,9 @@ type Scheduler interface {
 	// Callbacks returns config with the scheduler's callbacks. They hear of its own framework
 	// only, but the Observer sees every event, such as each Release. Nothing else in config is used.
 	Callbacks(config allocator.Config) allocator.Config
-	// Submit is told of a job that has arrived, or has been evicted and must start over under a new id. The job
-	// is ready for [allocator.Allocator.Request]. The id of each launch must be the job's,
-	// or that and a slash and any text. A gang starts when all of its Count tasks are launched.
+	// Submit is told of a job that has arrived, or has been evicted and comes again: under a new id, unless
+	// [Framework.KeepIDs] is set. The job is ready for [allocator.Allocator.Request]. The id of each launch must be
+	// the job's, or that and a slash and any text. A gang starts when all of its Count tasks are launched.
 	Submit(job allocator.Request) error
 }
 

@@ -98,7 +98,7 @@ func (p *plugin) launched(on allocator.AgentID, launch allocator.Launch) {
 		launch.Resources = a.Resources // the allocator has chosen the devices, if the launch named none
 	}
 	switch {
-	case j == nil || j.line.framework != p.framework || !j.waiting || attempt != newPlaced(j).attempt:
+	case j == nil || j.line.framework != p.framework || !j.waiting || attempt != string(j.requestID()):
 		p.fail(fmt.Errorf("it launched %s, which is not a job that waits, nor such an id with a slash and more", id))
 	case !launch.Resources.Counts().Contains(j.Needs):
 		p.fail(fmt.Errorf("it launched %s with %q, but the job needs %q", id, launch.Resources, j.Needs))

@@ -60,6 +60,7 @@ frameworks:
 	own := scripted
 	own.Frameworks = slices.Clone(scripted.Frameworks)
 	own.Frameworks[0].NewScheduler = requesting
+	own.Frameworks[0].KeepIDs = true
 
 	require.Equal(t, placementsOf(t, scripted), placementsOf(t, own))
 	want, got := play(t, scripted), play(t, own)

@@ -9,7 +9,6 @@ import (
 // sizeBounds are the largest shares of the cluster in each class of jobs. The last class has all that are larger too.
 var sizeBounds = []float64{0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1}
 
-// sizeResults takes the jobs in order of wait.
 func sizeResults(jobs []*job, total resources.Quantities) []SizeResult {
 	classes := make([]struct {
 		outcome
@@ -33,7 +32,7 @@ func sizeResults(jobs []*job, total resources.Quantities) []SizeResult {
 		if class.largest != nil {
 			results = append(results, SizeResult{
 				UpTo: sizeBounds[i], Largest: class.largest.describeNeeds(),
-				Tasks: class.tasks, Placed: class.placed, Wait: class.waitSummary(),
+				Jobs: len(class.jobs), Tasks: class.tasks, Placed: class.placed, Wait: summaryOf(class.waits),
 			})
 		}
 	}

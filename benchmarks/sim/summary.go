@@ -18,24 +18,28 @@ func (w *world) result() *Result {
 
 	w.meter.refresh()
 	w.meter.history.bookAll()
-	jobs := slices.SortedFunc(slices.Values(w.jobs), byWait)
-	byFramework, byRole := w.outcomes(jobs)
-	r.Sizes = sizeResults(jobs, w.total())
+	byFramework, byRole := w.outcomes()
+	all := byRole[w.meter.root]
+	r.Sizes = sizeResults(w.jobs, w.total())
 	r.LongestWaits = w.longWaitResults()
 	r.Frameworks = w.frameworkResults(byFramework)
 	r.Roles = w.roleResults(byRole)
-	r.Resources = w.resourceResults()
+	r.Teams = w.meter.teamResults(byRole)
+	r.Resources = w.resourceResults(all)
 	r.Timeline = w.meter.timeline()
-	all := byRole[w.meter.root]
 	r.Running, r.RunningAtStart = all.running, all.runningAtStart
-	r.Wait, r.Slowdown = all.waitSummary(), all.slowdown()
+	r.Jobs = len(all.jobs)
+	r.Wait = summaryOf(all.waits)
+	r.Delay = summaryOf(all.delays)
+	r.Slowdown = all.slowdown()
+	r.MostEvictions = all.mostEvictions
 	r.LostWork = rounded(all.lost)
 	r.Warnings = slices.Concat(w.Warnings, w.warnings())
 	return &r
 }
 
 // outcomes sums up the jobs of each framework, and of each role with its descendants.
-func (w *world) outcomes(byWait []*job) (map[*framework]*outcome, map[*roleLoad]*outcome) {
+func (w *world) outcomes() (map[*framework]*outcome, map[*roleLoad]*outcome) {
 	byFramework := map[*framework]*outcome{}
 	for _, f := range w.frameworks {
 		byFramework[f] = new(outcome)
@@ -44,7 +48,7 @@ func (w *world) outcomes(byWait []*job) (map[*framework]*outcome, map[*roleLoad]
 	for _, r := range w.meter.roles {
 		byRole[r] = new(outcome)
 	}
-	for _, j := range byWait {
+	for _, j := range w.jobs {
 		f := j.line.framework
 		byFramework[f].add(j)
 		for r := f.load; r != nil; r = r.parent {
@@ -60,7 +64,7 @@ func (w *world) frameworkResults(outcomes map[*framework]*outcome) []FrameworkRe
 		o := outcomes[f]
 		results = append(results, FrameworkResult{
 			Name: f.Name, Role: f.role(), Mode: f.Mode,
-			Tasks: o.tasks, Placed: o.placed, Running: o.running, Evictions: f.evictions, Wait: o.waitSummary(),
+			Tasks: o.tasks, Placed: o.placed, Running: o.running, Evictions: f.evictions, Wait: summaryOf(o.waits),
 			RunningAtStart: o.runningAtStart,
 		})
 	}
@@ -75,14 +79,15 @@ func (w *world) total() (total resources.Quantities) {
 	return total
 }
 
-func (w *world) resourceResults() []ResourceResult {
+func (w *world) resourceResults(all *outcome) []ResourceResult {
 	total := w.total()
 	var results []ResourceResult
 	m := w.meter
 	for i, name := range m.names {
 		mean := func(level int) float64 { return rounded(m.history.mean(resourceLevel(i, level))) }
+		_, lost := all.loss(name)
 		results = append(results, ResourceResult{
-			Name: name, Total: total.Get(name).Float64(),
+			Name: name, Total: total.Get(name).Float64(), Lost: lost,
 			Utilisation: mean(allocatedLevel), PeakUtilisation: rounded(m.peaks[i]),
 			Revocable: mean(revocableLevel), Used: mean(usedLevel), Stranded: mean(strandedLevel),
 			AllocatedAtEnd: m.allocated.Get(name).Float64(), StrandedAtEnd: m.stranded.Get(name).Float64(),
@@ -99,7 +104,8 @@ func (w *world) roleResults(outcomes map[*roleLoad]*outcome) []RoleResult {
 		results = append(results, RoleResult{
 			Name: r.Name, Weight: r.Weight,
 			Share: rounded(m.history.mean(m.shareLevel(r))), Entitlement: rounded(m.history.mean(m.entitlementLevel(r))),
-			Tasks: o.tasks, Placed: o.placed, Wait: o.waitSummary(), Slowdown: o.slowdown(), RunningAtStart: o.runningAtStart,
+			Jobs: len(o.jobs), Tasks: o.tasks, Placed: o.placed,
+			Wait: summaryOf(o.waits), Slowdown: o.slowdown(), RunningAtStart: o.runningAtStart,
 		})
 	}
 	return results
@@ -109,7 +115,7 @@ func (m *meter) timeline() Timeline {
 	type byName = map[string][]float64
 	h := &m.history
 	t := Timeline{
-		Step: h.width.Seconds(), Waiting: h.series(waitingLevel), Agents: m.bandTimelines(),
+		Step: h.width.Seconds(), Waiting: h.series(waitingLevel), Agents: m.bandTimelines(), Teams: m.teamTimelines(),
 		Utilisation: byName{}, Revocable: byName{}, Used: byName{}, Share: byName{}, Entitlement: byName{},
 	}
 	for i, name := range m.names {

@@ -26,6 +26,8 @@ type job struct {
 	queuedAt time.Duration
 	waiting  bool
 	launches int
+	// evictions counts the launches that were cut short.
+	evictions int
 	// wait is from arrival to the first launch, and stay from arrival to the end, once those have come.
 	wait, stay time.Duration
 	finished   bool
@@ -88,6 +90,7 @@ func (t *task) launch(attempt string) allocator.Launch {
 // launch and, in a scripted gang, the task's index, with points between. So it needs no table.
 func (w *world) jobOfTask(id allocator.AllocationID) *job {
 	name, _, _ := strings.Cut(string(id), ".")
+	name, _, _ = strings.Cut(name, "/") // as a Scheduler with KeepIDs has it
 	serial, err := strconv.Atoi(name)
 	if err != nil || serial < 0 || serial >= len(w.jobs) {
 		return nil

@@ -93,7 +93,7 @@ func (d *drawer) waitingOverTime(r *sim.Result, times []string) chart {
 	return d.lines(chart{Title: "Waiting tasks", Note: "Tasks that have arrived, or been evicted, and are not running."}, all, countAxis(all), times)
 }
 
-const waitNote = "From arrival to first launch, of the tasks placed. The scale is about logarithmic."
+const waitNote = "From arrival to first launch, of the jobs placed. The scale is about logarithmic."
 
 var waitNames = []string{"median", "99th percentile", "worst"}
 

@@ -24,6 +24,9 @@ func amount(x float64) string {
 
 func percent(fraction float64) string { return fmt.Sprintf("%.1f%%", 100*fraction) }
 
+// finePercent is for fractions that are seldom above a hundredth.
+func finePercent(fraction float64) string { return fmt.Sprintf("%.2f%%", 100*fraction) }
+
 type unit struct {
 	name    string
 	seconds float64

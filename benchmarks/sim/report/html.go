@@ -34,7 +34,8 @@ type section struct {
 	Charts []chart
 	// Sizes stands beside the chart of the same figures.
 	Sizes table
-	// Picture is nil for a comparison.
+	// Teams and Picture are nil for a comparison.
+	Teams     *teamCharts
 	Picture   *picture
 	LongWaits []longWait
 	Tables    []table
@@ -57,7 +58,7 @@ func HTML(w io.Writer, results ...*sim.Result) error {
 	for i, r := range results {
 		run := section{
 			Name: runName(r, i), Tiles: tiles(r), Charts: d.runCharts(r), Sizes: sizeTable(r),
-			Picture: agentsOverTime(r), LongWaits: longWaits(r), Tables: runTables(r),
+			Teams: d.teams(r), Picture: agentsOverTime(r), LongWaits: longWaits(r), Tables: runTables(r),
 		}
 		if len(results) == 1 {
 			run.Tables = append(run.Tables, figures(results))

@@ -32,7 +32,11 @@ func (t *table) add(cells ...string) { t.Rows = append(t.Rows, cells) }
 func title(r *sim.Result) string { return cmp.Or(r.Scenario, "Simulation") }
 
 func subtitle(r *sim.Result) string {
-	return fmt.Sprintf("%s, %s, %s, seed %d", plural(r.Agents, "agent"), plural(len(r.Frameworks), "framework"), plural(r.Tasks, "task"), r.Seed)
+	work := plural(r.Tasks, "task")
+	if r.Jobs != r.Tasks {
+		work += " in " + plural(r.Jobs, "job")
+	}
+	return fmt.Sprintf("%s, %s, %s, seed %d", plural(r.Agents, "agent"), plural(len(r.Frameworks), "framework"), work, r.Seed)
 }
 
 func plural(n int, noun string) string {
@@ -53,7 +57,7 @@ func runTables(r *sim.Result) []table {
 	return []table{resourceTable(r), roleTable(r), frameworkTable(r)}
 }
 
-// waited counts the tasks that the figures of waits are about.
+// waited counts the tasks of the jobs that the figures of waits are about.
 func waited(r *sim.Result) int { return r.Placed - r.RunningAtStart }
 
 func resourceTable(r *sim.Result) table {
@@ -149,9 +153,12 @@ func figures(results []*sim.Result) table {
 	t.rareRow("tasks dropped", func(r *sim.Result) int { return r.Dropped })
 	t.row("tasks finished", func(r *sim.Result) string { return count(r.Finished) })
 	t.rareRow("tasks stopped at their time limit", func(r *sim.Result) int { return r.OutOfTime })
+	t.row("mean wait", func(r *sim.Result) string { return waitOf(r.Wait.Mean, waited(r)) })
 	t.row("median wait", func(r *sim.Result) string { return waitOf(r.Wait.Median, waited(r)) })
 	t.row("99th percentile wait", func(r *sim.Result) string { return waitOf(r.Wait.P99, waited(r)) })
 	t.row("worst wait", func(r *sim.Result) string { return waitOf(r.Wait.Worst, waited(r)) })
+	t.row("mean delay", func(r *sim.Result) string { return waitOf(r.Delay.Mean, r.Finished) })
+	t.row("worst delay", func(r *sim.Result) string { return waitOf(r.Delay.Worst, r.Finished) })
 	t.row("mean bounded slowdown", func(r *sim.Result) string { return slowdown(r.Slowdown) })
 	if len(results) > 1 {
 		t.Header = []string{""}
@@ -160,6 +167,7 @@ func figures(results []*sim.Result) table {
 		}
 		t.resourceRows()
 		t.roleRows()
+		t.teamRows()
 	}
 	t.row("offers", func(r *sim.Result) string { return count(r.Offers) })
 	t.row("declines for each launch", func(r *sim.Result) string { return fmt.Sprintf("%.2f", r.DeclinesPerLaunch) })
@@ -198,6 +206,18 @@ func (t *figureTable) roleRows() {
 	}
 }
 
+func (t *figureTable) teamRows() {
+	for _, first := range t.results[0].Teams {
+		t.row(first.Name+" mean delay / work lost", func(r *sim.Result) string {
+			team := find(r.Teams, func(team sim.TeamResult) bool { return team.Name == first.Name })
+			if team.Name == "" {
+				return "-" // the run has no guarantees
+			}
+			return waitOf(team.Delay.Mean, team.Finished) + " / " + finePercent(team.Lost)
+		})
+	}
+}
+
 func (t *figureTable) evictionRows() {
 	t.row("evictions", func(r *sim.Result) string { return count(r.Evictions) })
 	causes := map[string]int{}
@@ -207,8 +227,13 @@ func (t *figureTable) evictionRows() {
 	for _, cause := range slices.Sorted(maps.Keys(causes)) {
 		t.rareRow("  "+cause, func(r *sim.Result) int { return r.EvictionCauses[cause] })
 	}
-	if len(causes) > 0 {
-		t.row("task time lost", func(r *sim.Result) string { return duration(r.LostWork) })
+	if len(causes) == 0 {
+		return
+	}
+	t.row("most evictions of a job", func(r *sim.Result) string { return count(r.MostEvictions) })
+	t.row("task time lost", func(r *sim.Result) string { return duration(r.LostWork) })
+	for _, first := range t.results[0].Resources {
+		t.row("  of the "+first.Name+" held", func(r *sim.Result) string { return finePercent(resourceOf(r, first.Name).Lost) })
 	}
 }
 

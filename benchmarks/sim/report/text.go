@@ -17,8 +17,10 @@ func Text(w io.Writer, results ...*sim.Result) error {
 	first, tables := results[0], []table{figures(results)}
 	if len(results) == 1 {
 		tables = append(tables, runTables(first)...)
-		if len(first.Sizes) > 0 {
-			tables = append(tables, sizeTable(first))
+		for _, t := range []table{teamTable(first), teamUseTable(first), sizeTable(first)} {
+			if len(t.Rows) > 0 {
+				tables = append(tables, t)
+			}
 		}
 	}
 	var text strings.Builder

@@ -15,9 +15,9 @@ func sizeName(size sim.SizeResult) string {
 }
 
 func sizeTable(r *sim.Result) table {
-	t := table{Header: []string{"job size", "tasks", "never placed", "median wait", "99th", "worst", "largest job"}, Labels: 1}
+	t := table{Header: []string{"job size", "jobs", "tasks", "never placed", "median wait", "99th", "worst", "largest job"}, Labels: 1}
 	for _, size := range r.Sizes {
-		row := []string{sizeName(size), count(size.Tasks), count(size.Tasks - size.Placed)}
+		row := []string{sizeName(size), count(size.Jobs), count(size.Tasks), count(size.Tasks - size.Placed)}
 		row = append(row, waitCells(size.Wait, size.Placed)...)
 		t.add(append(row, size.Largest)...)
 	}
