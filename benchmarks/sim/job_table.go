@@ -53,14 +53,11 @@ func (f TableFormat) ReadJobs(r io.Reader, name string) (JobTable, error) {
 	var submitted arrivals
 	items := itemRows{Reader: rows, nameColumn: "job", summedColumn: "gpus", read: optionalGPUs}
 	names := map[string]bool{}
-	teams := map[string]bool{}
+	teams := teamSet{}
 	for items.next() {
 		job := readJob(rows, uniqueName(rows, "job", names, maxTasks))
 		job.submit = notBefore(submitted.read(rows, "submit"))
-		teams[job.team] = true
-		if len(teams) > maxTeams {
-			rows.Failf("the table has more than %d teams", maxTeams)
-		}
+		teams.add(rows, job.team)
 		jobs.rows = append(jobs.rows, job)
 	}
 	if err := finish(rows, name, len(jobs.rows)); err != nil {

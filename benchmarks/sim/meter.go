@@ -179,7 +179,7 @@ func (m *meter) move(j *job, tasks []task, toHeld arithmetic) {
 	for r := load; r != m.root; r = r.parent {
 		r.held = toHeld.amounts(r.held, sum)
 		m.noteShare(r)
-		m.noteHeld(r)
+		m.noteAllocated(r)
 	}
 }
 

@@ -130,9 +130,9 @@ type TeamResult struct {
 	// For a role with no guarantee, those of all the others decide.
 	Resource  string  `json:"resource"`
 	Guarantee float64 `json:"guarantee"`
-	// Held is what its tasks held firmly, and Wanted what its running and waiting jobs needed. Both are means over time.
-	Held   float64 `json:"held"`
-	Wanted float64 `json:"wanted"`
+	// Allocated is what its tasks had firmly, and Wanted what its running and waiting jobs needed, as means over time.
+	Allocated float64 `json:"allocated"`
+	Wanted    float64 `json:"wanted"`
 	// Jobs counts those that arrived. Wait is of those that Started in the run, and Delay of those that Finished.
 	Jobs     int   `json:"jobs"`
 	Started  int   `json:"started_jobs"`
@@ -142,7 +142,7 @@ type TeamResult struct {
 	// Evictions counts the times that a job had to wait again, and MostEvictions is the most for one job.
 	Evictions     int `json:"job_evictions"`
 	MostEvictions int `json:"most_evictions_of_a_job"`
-	// LostSeconds is its lost work, in the resource's units times seconds. Lost is that as a part of all that it held.
+	// LostSeconds is its lost work, in the resource's units times seconds. Lost is that as a part of all that it ran.
 	LostSeconds float64 `json:"lost_resource_seconds"`
 	Lost        float64 `json:"lost"`
 }
@@ -205,8 +205,8 @@ type Timeline struct {
 
 // TeamTimeline has the amounts of a [TeamResult] over time.
 type TeamTimeline struct {
-	Held   []float64 `json:"held"`
-	Wanted []float64 `json:"wanted"`
+	Allocated []float64 `json:"allocated"`
+	Wanted    []float64 `json:"wanted"`
 }
 
 // AgentBand is the mean state of Count agents, from First to Last. Each agent counts by its gpus, or if it

@@ -41,8 +41,11 @@ func (f TableFormat) ReadTeams(r io.Reader, name string) (TeamTable, error) {
 	}
 	teams := TeamTable{gpus: map[string]int{}}
 	items := itemRows{Reader: rows, nameColumn: "team", summedColumn: "gpus", read: (*table.Reader).Count}
+	roles := teamSet{}
 	for items.next() {
-		teams.addRow(rows)
+		role := teamRole(rows)
+		roles.add(rows, role)
+		teams.addRow(rows, role)
 	}
 	if err := finish(rows, name, len(teams.gpus)); err != nil {
 		return TeamTable{}, err
@@ -50,15 +53,12 @@ func (f TableFormat) ReadTeams(r io.Reader, name string) (TeamTable, error) {
 	return teams, nil
 }
 
-func (t *TeamTable) addRow(rows *table.Reader) {
-	role := teamRole(rows)
+func (t *TeamTable) addRow(rows *table.Reader, role string) {
 	gpus := rows.Count("gpus")
 	_, isRepeated := t.gpus[role]
 	switch {
 	case isRepeated:
 		rows.Failf("team: %s is also in an earlier row", input.Quote(role))
-	case len(t.gpus) == maxTeams:
-		rows.Failf("the table has more than %d rows", maxTeams)
 	case gpus < 0 || gpus != math.Trunc(gpus):
 		rows.Failf("gpus: %v is not a whole number, zero or above", gpus)
 	case gpus > float64(maxTeamGPUs-t.total):
@@ -76,6 +76,18 @@ func teamRole(rows *table.Reader) string {
 		rows.Failf("team names a role: %w", err)
 	}
 	return unique.Make(role).Value()
+}
+
+// teamSet has the teams of a table's rows so far, and the roles above them.
+type teamSet map[string]bool
+
+func (s teamSet) add(rows *table.Reader, team string) {
+	for role, exists := team, true; exists && !s[role]; role, exists = resources.ParentRole(role) {
+		s[role] = true
+	}
+	if len(s) > maxTeams {
+		rows.Failf("the table has more than %d teams", maxTeams)
+	}
 }
 
 // guarantees returns a change for each team, and for each role above one. That must cover all those below it.

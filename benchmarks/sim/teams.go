@@ -8,8 +8,8 @@ import (
 
 // The levels of a team, in the units of its resource.
 const (
-	heldLevel = iota
-	wantedLevel
+	teamAllocatedLevel = iota
+	teamWantedLevel
 	levelsPerTeam
 )
 
@@ -56,13 +56,13 @@ func (m *meter) addWanted(j *job, sign int) {
 	for r := j.line.framework.load; r.team != nil; r = r.parent {
 		t := r.team
 		t.wanted += j.Needs.Get(t.resource) * resources.Scalar(sign*j.size)
-		m.history.set(t.level+wantedLevel, t.wanted.Float64())
+		m.history.set(t.level+teamWantedLevel, t.wanted.Float64())
 	}
 }
 
-func (m *meter) noteHeld(r *roleLoad) {
+func (m *meter) noteAllocated(r *roleLoad) {
 	if t := r.team; t != nil {
-		m.history.set(t.level+heldLevel, r.held.Get(t.resource).Float64())
+		m.history.set(t.level+teamAllocatedLevel, r.held.Get(t.resource).Float64())
 	}
 }
 
@@ -75,8 +75,9 @@ func (m *meter) teamResults(outcomes map[*roleLoad]*outcome) []TeamResult {
 		}
 		result := TeamResult{
 			Name: r.Name, Resource: t.resource, Guarantee: r.Guarantees.Get(t.resource).Float64(),
-			Held: rounded(m.history.mean(t.level + heldLevel)), Wanted: rounded(m.history.mean(t.level + wantedLevel)),
-			Jobs: len(o.jobs), Started: len(o.waits), Finished: len(o.delays),
+			Allocated: rounded(m.history.mean(t.level + teamAllocatedLevel)),
+			Wanted:    rounded(m.history.mean(t.level + teamWantedLevel)),
+			Jobs:      len(o.jobs), Started: len(o.waits), Finished: len(o.delays),
 			Wait: summaryOf(o.waits), Delay: summaryOf(o.delays),
 			Evictions: o.evictions, MostEvictions: o.mostEvictions,
 		}
@@ -96,8 +97,8 @@ func (m *meter) teamTimelines() map[string]TeamTimeline {
 			timelines = map[string]TeamTimeline{}
 		}
 		timelines[r.Name] = TeamTimeline{
-			Held:   m.history.series(r.team.level + heldLevel),
-			Wanted: m.history.series(r.team.level + wantedLevel),
+			Allocated: m.history.series(r.team.level + teamAllocatedLevel),
+			Wanted:    m.history.series(r.team.level + teamWantedLevel),
 		}
 	}
 	return timelines

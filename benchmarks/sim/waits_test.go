@@ -27,9 +27,9 @@ frameworks:
 		return sim.Waits{Mean: seconds, Median: seconds, P99: seconds, Worst: seconds}
 	}
 	assert.Equal(t, []sim.SizeResult{
-		{UpTo: 0.01, Largest: "cpus:1", Tasks: 3, Placed: 3, Wait: waits(gap)},
-		{UpTo: 0.03, Largest: "cpus:1;mem:30", Tasks: 1, Placed: 1, Wait: waits(gap)},
-		{UpTo: 1, Largest: "cpus:1000", Tasks: 11, Placed: 10, Wait: waits(50.02)},
+		{UpTo: 0.01, Largest: "cpus:1", Jobs: 3, Tasks: 3, Placed: 3, Wait: waits(gap)},
+		{UpTo: 0.03, Largest: "cpus:1;mem:30", Jobs: 1, Tasks: 1, Placed: 1, Wait: waits(gap)},
+		{UpTo: 1, Largest: "cpus:1000", Jobs: 2, Tasks: 11, Placed: 10, Wait: waits(50.02)},
 	}, r.Sizes)
 }
 

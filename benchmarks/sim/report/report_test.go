@@ -46,7 +46,7 @@ func TestText(t *testing.T) {
 	one := render(t, Text, results[0])
 	for _, line := range []string{
 		`demo: 1 agent, 1 framework, 3 tasks, seed 0`, `tasks never placed +0`, `median wait +10 ms`, `worst wait +60 min`, `mean bounded slowdown +1\.33`,
-		`cpus +2 +75\.0% +100\.0% +0\.0% +0 +0`, `r0 +1 +75\.0% +75\.0% +3 +0 .*`, `> 30% +3 +0 +10 ms +60 min +60 min +cpus:1`,
+		`cpus +2 +75\.0% +100\.0% +0\.0% +0 +0`, `r0 +1 +75\.0% +75\.0% +3 +0 .*`, `> 30% +3 +3 +0 +10 ms +60 min +60 min +cpus:1`,
 		`60 min: demo0\.0\.2 \(framework demo0\) needs cpus:1, arrived at 0 s\n  - on demo: .*cpus:. is allocated.*`, `time in the allocator .*s`,
 	} {
 		assert.Regexp(t, "(?m)^"+line+"$", one)

@@ -18,11 +18,12 @@ const (
 // teamTable has no rows if there are no teams.
 func teamTable(r *sim.Result) table {
 	t := table{Labels: 2, Header: []string{
-		"team", "of", "guarantee", "held", "jobs", "mean wait", "mean delay", "99th", "worst", "evictions", "work lost",
+		"team", "of", "guarantee", "allocated", "jobs", "mean wait",
+		"mean delay", "99th", "worst", "job evictions", "work lost",
 	}}
 	for _, team := range r.Teams {
 		t.add(
-			team.Name, team.Resource, amount(team.Guarantee), amount(team.Held), count(team.Jobs),
+			team.Name, team.Resource, amount(team.Guarantee), amount(team.Allocated), count(team.Jobs),
 			waitOf(team.Wait.Mean, team.Started), waitOf(team.Delay.Mean, team.Finished),
 			waitOf(team.Delay.P99, team.Finished), waitOf(team.Delay.Worst, team.Finished),
 			count(team.Evictions), finePercent(team.Lost),
@@ -33,7 +34,7 @@ func teamTable(r *sim.Result) table {
 
 // teamUseTable is for the text, in place of the charts. Each figure is a mean, up to the time at its head.
 func teamUseTable(r *sim.Result) table {
-	t := table{Header: []string{"held, up to", "guarantee"}, Labels: 1}
+	t := table{Header: []string{"allocated, up to", "guarantee"}, Labels: 1}
 	steps := len(r.Timeline.Waiting)
 	if steps == 0 {
 		return t
@@ -46,7 +47,7 @@ func teamUseTable(r *sim.Result) table {
 	}
 	for _, team := range r.Teams {
 		row := []string{team.Name, amount(team.Guarantee)}
-		for _, mean := range stretchMeans(r, r.Timeline.Teams[team.Name].Held, width) {
+		for _, mean := range stretchMeans(r, r.Timeline.Teams[team.Name].Allocated, width) {
 			row = append(row, amount(mean))
 		}
 		t.add(row...)
@@ -82,7 +83,7 @@ func (d *drawer) teams(r *sim.Result) *teamCharts {
 	if len(r.Teams) == 0 {
 		return nil
 	}
-	shown, note := largest(r.Teams, maxTeamCharts, func(team sim.TeamResult) float64 { return team.Held })
+	shown, note := largest(r.Teams, maxTeamCharts, func(team sim.TeamResult) float64 { return team.Allocated })
 	part := &teamCharts{Table: teamTable(r)}
 	part.Note = "A wait ends at a job's first launch. Its delay is all the time from arrival to end, less its run time."
 	if note != "" {
@@ -98,9 +99,9 @@ func (d *drawer) teams(r *sim.Result) *teamCharts {
 
 func (d *drawer) teamOverTime(team sim.TeamResult, use sim.TeamTimeline, times []string) chart {
 	guarantee := series{Name: "guarantee", Color: "#1c2430", values: slices.Repeat([]float64{team.Guarantee}, len(times))}
-	held := series{Name: "held", Color: palette[0], values: use.Held}
+	allocated := series{Name: "allocated", Color: palette[0], values: use.Allocated}
 	// A long queue would flatten the rest, so what is wanted does not set the scale.
-	scale := countAxis([]series{guarantee, held})
+	scale := countAxis([]series{guarantee, allocated})
 	wanted := series{Name: "wanted", Color: palette[1]}
 	note := fmt.Sprintf("In %s.", team.Resource)
 	for _, value := range use.Wanted {
@@ -109,5 +110,5 @@ func (d *drawer) teamOverTime(team sim.TeamResult, use sim.TeamTimeline, times [
 	if most := slices.Max(use.Wanted); most > scale.top {
 		note += fmt.Sprintf(" What it wants goes off the scale, up to %s.", amount(math.Ceil(most)))
 	}
-	return d.lines(chart{Title: team.Name, Note: note}, []series{guarantee, wanted, held}, scale, times)
+	return d.lines(chart{Title: team.Name, Note: note}, []series{guarantee, wanted, allocated}, scale, times)
 }
