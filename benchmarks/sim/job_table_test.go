@@ -47,7 +47,9 @@ func TestJobTableWithEveryColumn(t *testing.T) {
 	needs := resources.MustParseQuantities
 	assert.Empty(t, s.Warnings)
 	assert.Equal(t, time.Date(2026, 3, 2, 9, 0, 0, 0, time.UTC).Unix(), int64(s.Origin.Seconds()))
-	assert.Equal(t, []sim.Role{{Name: "speech", Guarantees: needs("gpus:8")}, {Name: "vision", Guarantees: needs("gpus:16")}}, s.Roles)
+	assert.Equal(t, []sim.Role{
+		{Name: "speech", Guarantees: needs("gpus:8")}, {Name: "vision", Guarantees: needs("gpus:16")},
+	}, s.Roles)
 	assert.Equal(t, sim.Tasks{
 		Name: "notebook", Kind: "ben", Needs: needs("gpus:0.5;cpus:2.5;mem:16G"), QueuePriority: 1,
 		Start: 50 * time.Minute, RunTime: sim.Fixed(90 * time.Minute), TimeLimit: 2 * time.Hour,
@@ -104,7 +106,8 @@ guest,c,0,10,3,,,`
 }
 
 func TestAFractionOfAGPUSitsOnOneDevice(t *testing.T) {
-	s := withJobs(t, sim.Scenario{}, "job,team,submit,duration,gpus\n1,a,0,10,0.6\n2,a,0,10,0.6\n3,a,0,10,0.6", "team,gpus\na,2")
+	const jobs = "job,team,submit,duration,gpus\n1,a,0,10,0.6\n2,a,0,10,0.6\n3,a,0,10,0.6"
+	s := withJobs(t, sim.Scenario{}, jobs, "team,gpus\na,2")
 	assert.Greater(t, play(t, s).Wait.Worst, 10.0)
 }
 

@@ -66,8 +66,10 @@ func parseSimFlags(args []string, stdout io.Writer) (simFlags, error) {
 	flags.StringVar(&f.pods, "pods", "", "read tasks from this `file`: kubectl's JSON, or CSV")
 	flags.StringVar(&f.jobs, "jobs", "", "read jobs from this CSV `file`")
 	flags.StringVar(&f.teams, "teams", "", "with -jobs, read the GPUs that each team is guaranteed from this CSV `file`")
-	flags.Func("checkpoint", "let every job save its work after each such `time`, as in 30m, and resume from there", setTime(&f.checkpoint))
-	flags.Func("restart", "let an evicted job run for this `time`, as in 1m, before it makes progress again", setTime(&f.restart))
+	flags.Func("checkpoint", "let every job save its work after each such `time`, as in 30m, and resume from there",
+		setTime(&f.checkpoint))
+	flags.Func("restart", "let an evicted job run for this `time`, as in 1m, before it makes progress again",
+		setTime(&f.restart))
 	flags.BoolVar(&f.bound, "bound", false, "leave kubectl's pods on their nodes, and place only those that wait")
 	flags.StringVar(&f.mesos, "mesos", "", "start from the cluster in this `file`, a Mesos master's /state")
 	flags.StringVar(&f.snapshot, "snapshot", "", "start from the cluster in this `file`, an allocator's snapshot")
@@ -102,7 +104,8 @@ func parseSimFlags(args []string, stdout io.Writer) (simFlags, error) {
 		}
 	})
 	if err == nil && len(operands) > 0 {
-		err = usageErrorf("unexpected argument %q: files follow -scenario, -nodes, -pods, -jobs, -teams, -swf, -mesos or -snapshot, and settings follow -settings", operands[0])
+		err = usageErrorf("unexpected argument %q: files follow -scenario, -nodes, -pods, -jobs, -teams, -swf, -mesos or -snapshot, "+
+			"and settings follow -settings", operands[0])
 	}
 	return f, cmp.Or(err, f.check())
 }

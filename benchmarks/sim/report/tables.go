@@ -233,7 +233,8 @@ func (t *figureTable) evictionRows() {
 	t.row("most evictions of a job", func(r *sim.Result) string { return count(r.MostEvictions) })
 	t.row("task time lost", func(r *sim.Result) string { return duration(r.LostWork) })
 	for _, first := range t.results[0].Resources {
-		t.row("  of the "+first.Name+" allocated", func(r *sim.Result) string { return finePercent(resourceOf(r, first.Name).Lost) })
+		label := "  of the " + first.Name + " allocated"
+		t.row(label, func(r *sim.Result) string { return finePercent(resourceOf(r, first.Name).Lost) })
 	}
 }
 

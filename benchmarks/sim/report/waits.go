@@ -15,7 +15,8 @@ func sizeName(size sim.SizeResult) string {
 }
 
 func sizeTable(r *sim.Result) table {
-	t := table{Header: []string{"job size", "jobs", "tasks", "never placed", "median wait", "99th", "worst", "largest job"}, Labels: 1}
+	header := []string{"job size", "jobs", "tasks", "never placed", "median wait", "99th", "worst", "largest job"}
+	t := table{Header: header, Labels: 1}
 	for _, size := range r.Sizes {
 		row := []string{sizeName(size), count(size.Jobs), count(size.Tasks), count(size.Tasks - size.Placed)}
 		row = append(row, waitCells(size.Wait, size.Placed)...)
