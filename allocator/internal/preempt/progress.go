@@ -68,9 +68,6 @@ func (s *Search) groundsUnearned(v *Victim, open Grounds) (unearned Grounds) {
 		return ForHold | ForService | ForMove
 	}
 	w := &s.Waiter
-	if open.Has(ForFairShare) && v.Saves && !s.hasWaitedFor(v.Loss/bearable) {
-		unearned |= ForFairShare // it will save again, and then lose less
-	}
 	if isGuest := w.HeldSince > 0 && v.GuestOf >= w.HeldSince; !isGuest {
 		unearned |= ForHold
 	}
@@ -94,9 +91,10 @@ func (s *Search) hasWaitedFor(cost float64) bool {
 
 func (s *Search) isMoveWorth(loss float64) bool { return s.terms.IsAssured || s.hasWaitedFor(loss) }
 
-// isWorthItsLosses holds the victims of the plan in hand together to what each was held to alone.
+// isWorthItsLosses judges the victims of the plan in hand together. One that saves its work goes for fair share only once the wait
+// is worth that, as it will soon lose less. It is not passed over for another meanwhile, who may have a higher priority.
 func (s *Search) isWorthItsLosses() bool {
-	var displaced, moved float64
+	var displaced, moved, reclaimed float64
 	for _, v := range s.victims {
 		switch {
 		case v.Tier == Leaving:
@@ -104,7 +102,9 @@ func (s *Search) isWorthItsLosses() bool {
 			displaced += v.Loss
 		case v.Ground == ForMove:
 			moved += v.Loss
+		case v.Ground == ForFairShare && v.Saves:
+			reclaimed += v.Loss
 		}
 	}
-	return s.Waiter.mayLoseForService(displaced) && s.isMoveWorth(moved)
+	return s.Waiter.mayLoseForService(displaced) && s.isMoveWorth(moved) && s.hasWaitedFor(reclaimed/bearable)
 }

@@ -107,8 +107,9 @@ func (rc *Reclaimer) evict(evictions []eviction) {
 
 // restrain tells package restraint of an eviction.
 func (rc *Reclaimer) restrain(e *eviction) {
-	if e.endsTaskForFairShare() || e.hasVictimOn(preempt.ForPriority) || e.hasVictimOn(preempt.ForMove) {
-		rc.restraint.CountTaking(e.role)
+	isForMore := e.endsTaskForFairShare() || e.hasVictimOn(preempt.ForPriority) || e.hasVictimOn(preempt.ForMove)
+	if isForMore || e.hasVictimOn(preempt.ForLoan) || e.hasVictimOn(preempt.ForGuarantee) {
+		rc.restraint.CountTaking(e.role, !isForMore)
 	}
 	for _, v := range e.victims {
 		rc.restraint.CountLosses(e.role, v.allocations)

@@ -48,6 +48,9 @@ func (s *search) groundsAllowed(r *job.Request) preempt.Grounds {
 	if s.automatic == nil {
 		return preempt.ForGuarantee | preempt.ForFairShare
 	}
+	if s.restraint.IsBarred(r.Role()) {
+		return 0
+	}
 	allowed := s.automatic.groundsOf(r)
 	if s.restraint.HasGoneRound(r.Role()) {
 		allowed &^= preempt.ForFairShare | preempt.ForPriority

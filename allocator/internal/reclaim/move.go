@@ -38,15 +38,13 @@ type moving struct {
 }
 
 func (s *search) makeRoomByMoves(r *job.Request, terms preempt.Terms) bool {
-	s.endSearchInHand()
-	terms.Grounds |= preempt.ForMove
 	m := moving{search: s, claimant: r.Role(), again: map[*preempt.Victim]*job.Request{}}
 	m.mayRecall = terms.IsAssured && !s.restraint.HasGoneRound(r.Role())
 	for range moveTries {
 		in := s.scene.searchFor(r, r.Task(false))
-		in.Due, in.MayMove = s.dueOf(r.Role()), m.mayMove
-		found, failure := in.Tasks(terms, r.AtOnce())
-		if failure != preempt.Succeeded {
+		in.MayMove = m.mayMove
+		found, isFound := findPlanOn(in, terms, preempt.ForMove, r.AtOnce())
+		if !isFound {
 			return false
 		}
 		if moves, areFound := m.findRoomFor(found.Victims); areFound {

@@ -44,42 +44,56 @@ func (rc *Reclaimer) waiterOf(r *job.Request) preempt.Waiter {
 // makeRoomByProgress is for a request to which its role's standing gives too little. It adds to the terms that
 // were tried last: first the guests in its held room, then moves, and then jobs of its role that have had much.
 func (s *search) makeRoomByProgress(r *job.Request, terms preempt.Terms) bool {
-	if s.automatic == nil || r.IsGrowing() || s.restraint.OwesProof(r.Role()) {
+	if s.automatic == nil || r.IsGrowing() || s.restraint.IsBarred(r.Role()) {
 		return false
 	}
-	terms.Grounds &^= preempt.ForFairShare // which is dear to search, and has just been
 	waiter := s.waiterOf(r)
 	hasGuests := r.HeldSince > 0 && s.requests.HasSavers() && s.books.Settings.PreemptForFairShare
 	mayMove := s.mayMoveFor(r, terms)
 	mayDisplace := !s.restraint.HasGoneRound(r.Role()) && s.automatic.mayDisplace(r, &waiter)
-	if !hasGuests && !mayMove && !mayDisplace || s.hasFailed(r, &waiter) || !s.planner.IsPossible(r) {
+	hasGrounds := hasGuests || mayMove || mayDisplace
+	if !hasGrounds || s.hasFailed(r, &waiter) {
 		return false
 	}
-	if !s.setSceneFor(r) {
+	if !s.planner.IsPossible(r) || s.plans.LacksOwnKeptQuota(r, r.Claim()) || !s.setSceneFor(r) {
 		return false
 	}
-	e := eviction{request: r, role: r.Role()}
-	makeRoom := func() bool {
-		s.endSearchInHand()
-		return s.makeRoom(s.scene.searchFor(r, r.Task(false)), []preempt.Terms{terms}, r.AtOnce(), e)
-	}
+	s.endSearchInHand()
+	terms.Grounds &^= preempt.ForFairShare // which is dear to search, and has just been
 	if hasGuests {
 		terms.Grounds |= preempt.ForHold
-		if makeRoom() {
-			return true
-		}
 	}
-	if mayMove && s.makeRoomByMoves(r, terms) {
-		return true
+	isMade := hasGuests && s.makeRoomOn(r, terms, preempt.ForHold)
+	isMade = isMade || mayMove && s.makeRoomByMoves(r, terms)
+	isMade = isMade || mayDisplace && s.makeRoomOn(r, terms, preempt.ForService)
+	if !isMade {
+		s.failedWaiters = append(s.failedWaiters, failedWaiter{r, waiter})
 	}
-	if mayDisplace {
-		terms.Grounds |= preempt.ForService
-		if makeRoom() {
-			return true
-		}
+	return isMade
+}
+
+// makeRoomOn adds one ground to some terms.
+func (s *search) makeRoomOn(r *job.Request, terms preempt.Terms, ground preempt.Grounds) bool {
+	found, isFound := findPlanOn(s.scene.searchFor(r, r.Task(false)), terms, ground, r.AtOnce())
+	if isFound {
+		s.add(eviction{request: r, role: r.Role()}, found)
 	}
-	s.failedWaiters = append(s.failedWaiters, failedWaiter{r, waiter})
-	return false
+	return isFound
+}
+
+// findPlanOn accepts only a plan with a victim on the ground that is added. Any other
+// would only take room that is free or coming free, and so jump the queue for it.
+func findPlanOn(in *preempt.Search, terms preempt.Terms, ground preempt.Grounds, tasks int) (_ preempt.Plan, isFound bool) {
+	terms.Grounds |= ground
+	found, failure := in.Tasks(terms, tasks)
+	if failure != preempt.Succeeded {
+		return found, false
+	}
+	isFound = slices.ContainsFunc(found.Victims, func(v *preempt.Victim) bool { return v.Ground == ground && v.Tier != preempt.Leaving })
+	if !isFound {
+		in.Undo()
+	}
+	return found, isFound
 }
 
 // failedWaiter is a request for which makeRoomByProgress has found nothing.

@@ -12,7 +12,7 @@ import (
 
 var (
 	moveIsEarned         = newCheck("moves: the task has agreed, and a guarantee or a wait is worth its loss", 10)
-	movedStartAgain      = newCheck("moves: a moved task is offered room again at once", 8)
+	movedStartAgain      = newCheck("moves: a moved task is offered room again at once", 5)
 	moveIsMade           = newCheck("moves: no request waits that one cheap move could make room for", 10)
 	displacementIsEarned = newCheck("displacement: the task saves, loses little, and has had far more", 8)
 	guestGivesWay        = newCheck("displacement: a guest goes only for a request that waited before it started", 1)

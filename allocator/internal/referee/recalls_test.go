@@ -42,7 +42,9 @@ func (r *referee) checkRecalls(o outcome) {
 		if slices.ContainsFunc(r.jobs, func(other *job) bool { return other.Protected }) {
 			r.judge(protectedStay, !j.Protected, "%v are recalled: %v", own, own[0].cause)
 		}
-		if left := r.count(j, running); j.Gang {
+		// The recall for a drain is taken back when the drain ends, although this host goes on ending the task.
+		isReprieved := func(t *task) bool { return t.cause == allocator.AgentDrained && !t.agent.draining }
+		if left := r.count(j, running); j.Gang && !slices.ContainsFunc(r.tasksOf(j, leaving), isReprieved) {
 			r.judge(groupsStayWhole, left == 0 || left >= j.fewestTasks(), "%v is left with %d tasks", j, left)
 		}
 		r.checkDrainBudget(j, o.recalled)

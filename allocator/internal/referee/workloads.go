@@ -54,13 +54,14 @@ var (
 	}
 
 	marathons = workload{addJobs: (*generator).addMarathons, needs: Saves, excludes: TimeLimits}
+	guests    = workload{addJobs: (*generator).addGuests, needs: Saves | ProtectedTasks, excludes: Limits | Reservations, oneAgent: true}
 	pieces    = workload{addJobs: (*generator).addPieces, excludes: FirmRequests, minAgents: 3}
 
 	// workloads are taken in turn, by seed.
 	workloads = []workload{
 		contest, services, ranks, contest, calendar, slivers, contest, squeeze, outages, contest, racks, ranks,
 		contest, services, contest, stream, slivers, contest, capped, ranks, contest, ownRack, contest,
-		marathons, pieces, contest, marathons,
+		marathons, pieces, contest, guests, pieces, marathons,
 	}
 
 	rack = domain.Attribute("rack")
@@ -247,8 +248,7 @@ func (g *generator) addSqueeze() {
 	}
 }
 
-// addMarathons has one role fill the cluster with long jobs that save their work. Short ones come
-// hours later, and so does a large job of another role, in whose held room they can be guests.
+// addMarathons has one role fill the cluster with long jobs that save their work. Short ones come hours later.
 func (g *generator) addMarathons() {
 	role := g.leaves[0]
 	for left := g.gpuCount(); left > 0; left -= 2 {
@@ -263,9 +263,27 @@ func (g *generator) addMarathons() {
 		j.Arrives, j.Runs = g.duration(150, 400), g.duration(5, 90)
 		g.add(j)
 	}
-	j := g.largeJob(pick(g, g.leaves...))
-	j.Arrives, j.Runs = g.duration(100, 200), g.duration(10, 30)
-	g.add(j)
+}
+
+// addGuests fills one agent with protected jobs that end one by one, and has a job wait for all of it.
+// Then come small ones that save their work, and so can run in the room that is held.
+func (g *generator) addGuests() {
+	role := g.leaves[0]
+	for i := range g.gpuCount() {
+		j := g.plainJob(role)
+		j.Protected, j.Revocable = true, false
+		j.Runs = time.Duration(i+2) * 90 * time.Second
+		g.add(j)
+	}
+	large := g.plainJob(role)
+	large.Shape[GPUs] = g.total[GPUs]
+	large.Arrives, large.TimeLimit, large.Runs = 10*time.Second, time.Second, time.Second
+	g.add(large)
+	for range g.gpuCount() {
+		j := g.plainJob(pick(g, role, role, g.leaves[1]))
+		j.Arrives, j.Runs = g.duration(2, 4), g.duration(5, 90)
+		g.add(j)
+	}
 }
 
 // addPieces fills the cluster with small jobs, of which half end. Those that then come need the free GPUs in one place.

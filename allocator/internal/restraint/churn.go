@@ -8,15 +8,21 @@ import (
 // several names and rules, three grounds can still chase each other round, each eviction right by itself. This file ends that.
 //
 // While nothing changes but that evicted tasks are requested again, a role may lose tasks and take others only so many
-// times. It then keeps the grounds of its guarantee alone, until anything else happens.
+// times. It then keeps the grounds of its guarantee alone, until anything else happens. A guarantee and a reservation
+// can chase each other too, through a gang that has some of each. So those grounds end as well, but far later.
 
-// mostRounds is how many times that is.
-const mostRounds = 4
+// A role's score grows with each such round: by roundForGuarantee if it has taken for that alone.
+const (
+	round             = 4
+	roundForGuarantee = 1
+	goneRoundAt       = 4 * round
+	barredAt          = 8 * round
+)
 
 // Churn is what a role has been through since the last change that no eviction led to.
 type Churn struct {
-	// Rounds counts the times that it has taken for its share or a priority after losing to another role.
-	Rounds int
+	// Score counts the times that it has taken after losing to another role.
+	Score int
 	// HasLost says that it has lost again since.
 	HasLost bool
 	// Evicted counts its tasks that have yet to be requested again.
@@ -24,15 +30,26 @@ type Churn struct {
 }
 
 // HasGoneRound reports whether a role has no more ground than its guarantee.
-func (x *Restraint) HasGoneRound(r *books.Role) bool { return x.churn[r].Rounds >= mostRounds }
+func (x *Restraint) HasGoneRound(r *books.Role) bool { return x.churn[r].Score >= goneRoundAt }
 
-// CountTaking is for each eviction that rests on more than the taker's guarantee, before CountLosses.
-func (x *Restraint) CountTaking(taker *books.Role) {
-	if own := x.churn[taker]; own.HasLost {
-		own.Rounds++
-		own.HasLost = false
-		x.churn[taker] = own
+// IsBarred reports whether a role may have nobody evicted at all.
+func (x *Restraint) IsBarred(r *books.Role) bool {
+	return x.OwesProof(r) || x.churn[r].Score >= barredAt
+}
+
+// CountTaking is for each eviction, before CountLosses.
+func (x *Restraint) CountTaking(taker *books.Role, isForGuarantee bool) {
+	own := x.churn[taker]
+	if !own.HasLost {
+		return
 	}
+	if isForGuarantee {
+		own.Score += roundForGuarantee
+	} else {
+		own.Score += round
+	}
+	own.HasLost = false
+	x.churn[taker] = own
 }
 
 // CountLosses is told of the victims of each eviction, before they are recalled.
