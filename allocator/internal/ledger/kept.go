@@ -114,7 +114,7 @@ func (a *Account) LeaveKept(b *Budget, idle resources.Quantities) {
 		least := unused
 		if !a.withKept.kept.IsEmpty() {
 			// Nor does its guarantee of one model stand against its own plan for another.
-			byModel := sumOfModels(&a.withKept.owed)
+			byModel := sumOfModels(&unused)
 			least.Sub(&byModel)
 		}
 		clampBeyond(vectorOf(&b.Amount), &allowance, &least)

@@ -214,6 +214,9 @@ func (a *attempt) restart() bool {
 	mayFindSpecial := p.books.Agents.AnyHasSpecialFree() // which no budget bounds
 	if a.round.Borrows && mayFindSpecial {
 		a.Budget.Limits = r.Role().LoanAllowance(kept)
+		if a.plan != nil && a.plan.Evicts {
+			a.Budget.Limits = r.Role().Account.AllowanceFor(r.Reach()) // as it outranks the holds
+		}
 	}
 	return mayFindSpecial || budget.Amount.Contains(r.Charge())
 }

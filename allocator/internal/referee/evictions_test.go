@@ -180,7 +180,7 @@ func (r *referee) checkSpare(e *eviction) {
 		if slices.ContainsFunc(lost, func(t *task) bool { return !r.isPlain(t) || r.hasHeldRoom(t.agent) }) {
 			continue
 		}
-		others := filter(r.tasks, func(t *task) bool { return t.job != j || t.phase == running && e.hasOutlived(t) })
+		others := filter(r.tasks, func(t *task) bool { return t.job != j || t.phase != leaving && e.hasOutlived(t) })
 		kept := len(filter(others, func(t *task) bool { return t.job == j }))
 		c, needed := noVictimIsSpare, max(1, j.fewestTasks()-kept)
 		if j.MinCount > 0 && kept+len(lost) > j.MinCount {

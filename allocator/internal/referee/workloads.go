@@ -280,7 +280,7 @@ func (g *generator) addGuests() {
 	large.Arrives, large.TimeLimit, large.Runs = 10*time.Second, time.Second, time.Second
 	g.add(large)
 	for range g.gpuCount() {
-		j := g.plainJob(pick(g, role, role, g.leaves[1]))
+		j := g.plainJob(role)
 		j.Arrives, j.Runs = g.duration(2, 4), g.duration(5, 90)
 		g.add(j)
 	}
