@@ -84,6 +84,7 @@ func (e Reclaim) run(s *state) (ReclaimPlan, error) {
 	if err := e.validate(); err != nil {
 		return ReclaimPlan{}, err
 	}
+	s.NoteRoutine()
 	ask := reclaim.Ask{Role: e.Role, Shape: e.Shape, Count: e.Count}
 	if e.Request != "" {
 		var err error

@@ -70,7 +70,7 @@ func BenchmarkLookOnOneAgent(b *testing.B) {
 				q.request(allocator.Request{ID: "small", Framework: frameworkID(0), Shape: resources.MustParseQuantities("cpus:1"), Count: tasks})
 				q.second()
 				q.request(allocator.Request{ID: "whole", Framework: frameworkID(0), Shape: total.Quantities(), Priority: 1})
-				q.longest = 0
+				q.longestLook, q.longestOther = 0, 0
 				q.call(allocator.Advance{By: time.Hour})
 				require.Len(b, q.recalled, tasks)
 			}
@@ -91,7 +91,8 @@ type teamQueue struct {
 	running   map[allocator.AllocationID]allocator.RequestID
 	// oldestFirst may still list tasks that have gone.
 	oldestFirst []allocator.AllocationID
-	longest     time.Duration
+	// These are the longest step of the clock, which is when the allocator looks, and the longest of any other call.
+	longestLook, longestOther time.Duration
 }
 
 func newTeamQueue(b *testing.B) *teamQueue {
@@ -114,7 +115,11 @@ func newTeamQueue(b *testing.B) *teamQueue {
 func (q *teamQueue) call(event allocator.Event) {
 	began := time.Now()
 	must(q.b, q.allocator.Apply(event))
-	q.longest = max(q.longest, time.Since(began))
+	longest := &q.longestOther
+	if _, isStep := event.(allocator.Advance); isStep {
+		longest = &q.longestLook
+	}
+	*longest = max(*longest, time.Since(began))
 }
 
 func (q *teamQueue) request(r allocator.Request) {
@@ -167,7 +172,7 @@ func (q *teamQueue) fill(c lookCase, agents int) {
 	q.call(allocator.Allocate{}) // which builds the indexes that these are the first to need
 	q.launch()
 	q.call(allocator.Advance{By: time.Minute})
-	q.longest = 0
+	q.longestLook, q.longestOther = 0, 0
 }
 
 func (q *teamQueue) finishOne() {
@@ -208,6 +213,7 @@ func (q *teamQueue) launch() {
 }
 
 func (q *teamQueue) report() {
-	q.b.ReportMetric(float64(q.longest)/float64(time.Millisecond), "ms/longest-call")
+	q.b.ReportMetric(float64(q.longestLook)/float64(time.Millisecond), "ms/longest-look")
+	q.b.ReportMetric(float64(q.longestOther)/float64(time.Millisecond), "ms/longest-other")
 	q.b.ReportMetric(float64(q.allocator.Stats().Recalls), "recalls")
 }

@@ -64,12 +64,15 @@ func (p *player) isGone() bool {
 	return err != nil || !status.Registered || p.c.players[p.framework.ID] != p
 }
 
-func (p *player) submit(kind *taskKind, jobs int) {
+func (p *player) submit(kind *taskKind, jobs int) { p.submitAs("", kind, jobs) }
+
+// submitAs is given the id of a job that is requested again, and so keeps its age. It is otherwise empty.
+func (p *player) submitAs(again allocator.RequestID, kind *taskKind, jobs int) {
 	if p.isGone() {
 		return
 	}
 	for range jobs {
-		p.enqueue(kind)
+		p.addTasks(&job{taskKind: kind, request: again}, kind.jobSize())
 	}
 	if p.script.polite && !p.framework.OnRequest {
 		p.suppressed = false

@@ -27,7 +27,7 @@ func (k *taskKind) jobSize() int {
 // job is one try of a single task or a gang. One that is evicted is followed by another.
 type job struct {
 	*taskKind
-	// request is the id of its first task.
+	// request is the id of the first task of its first try.
 	request allocator.RequestID
 	// tasks are those that run or wait, and waiting counts the latter.
 	tasks      []allocator.AllocationID
@@ -138,6 +138,6 @@ func (p *player) ended(a allocator.Allocation, cause allocator.Cause) {
 	}
 	p.stop(task.job)
 	if cause != allocator.OutOfTime && !p.script.endless {
-		p.submit(task.taskKind, 1)
+		p.submitAs(task.request, task.taskKind, 1)
 	}
 }

@@ -29,6 +29,8 @@ func (g *Generator) withBatchFields(r allocator.Request) allocator.Request {
 		return r
 	}
 	r.Kind = oneOf(g.dice, "", "", "k1", "k2")
+	r.SaveEvery = oneOf(g.dice, 0, 0, 5*time.Second, time.Hour)
+	r.RestartCost = oneOf(g.dice, 0, 0, time.Second)
 	if r.Gang && oneIn(g.dice, 3) || oneIn(g.dice, 50) {
 		r.MinCount = 1 + g.dice.IntN(2)
 		r.Count += g.dice.IntN(3)
@@ -52,7 +54,7 @@ func (g *Generator) updateAllocation(a *allocator.Allocator) allocator.Event {
 	if al.ID == "" {
 		return nil
 	}
-	switch g.dice.IntN(6) {
+	switch g.dice.IntN(7) {
 	case 0:
 		al.Priority = g.dice.IntN(3) - 1
 	case 1:
@@ -61,6 +63,8 @@ func (g *Generator) updateAllocation(a *allocator.Allocator) allocator.Event {
 		al.TimeLimit = g.duration()
 	case 3:
 		al.Resources = g.partOf(al.Resources)
+	case 4:
+		return allocator.ReportSave{Allocations: []allocator.AllocationID{al.ID}}
 	default:
 		al.Resources = oneOf(g.dice, al.Resources, g.partOf(al.Resources)).Add(g.partOf(oneOf(g.dice, status.Free, status.Free, status.Resources)))
 	}

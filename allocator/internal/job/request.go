@@ -117,6 +117,11 @@ func (r *Request) IsHostOf(al *books.Allocation) bool {
 	return r.HeldSince > 0 && al.Run().GuestOf >= r.HeldSince && !al.MustStay() && !al.IsHung()
 }
 
+// KeepsOthersAway reports whether it has a rule by which its plans bar another set from some agents.
+func (r *Request) KeepsOthersAway() bool {
+	return slices.ContainsFunc(r.Rules, func(rule domain.Rule) bool { return rule.Kind == domain.AwayFrom })
+}
+
 // Gathering returns what its tasks must be together in, or else would like to be, or else nothing.
 func (r *Request) Gathering() (over domain.Subject, isRequired bool) {
 	for _, rule := range r.Rules {

@@ -111,6 +111,11 @@ func (all *Requests) restoreHistories(records []Record) error {
 			return fmt.Errorf("allocation %.80q is of a job that has no history", al.ID)
 		}
 	}
+	for _, record := range records {
+		if !hs.bySerial.Get(record.Serial).isUsed() {
+			return fmt.Errorf("job %.80q has a history, but no request or task", record.ID)
+		}
+	}
 	return nil
 }
 

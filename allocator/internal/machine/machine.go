@@ -30,7 +30,6 @@ type Machine struct {
 	Cycle     *offers.Cycle
 	Claims    *claim.Desk
 
-	// isRoutine says that the event in progress is a step of the clock, or a cycle.
 	isRoutine bool
 }
 
@@ -49,7 +48,7 @@ func New(settings books.Settings, policy planner.Policy, notifier books.Notifier
 	return m
 }
 
-// EndEvent does what waits for the end of each event. The clock and a cycle are news only if they have changed something.
+// EndEvent does what waits for the end of each event. It is news to the looks for victims, unless it was refused or is routine.
 func (m *Machine) EndEvent(wasRefused bool) {
 	m.Planner.Tidy()
 	m.Reclaimer.PlanLook(!wasRefused && !m.isRoutine)
@@ -58,9 +57,13 @@ func (m *Machine) EndEvent(wasRefused bool) {
 	m.Books.Sweep()
 }
 
+// NoteRoutine is for an event that often changes nothing: a step of the clock, a cycle or a Reclaim.
+// The looks can tell from the books and the plans whether it has.
+func (m *Machine) NoteRoutine() { m.isRoutine = true }
+
 // Advance moves the clock, and does what has come due.
 func (m *Machine) Advance(by time.Duration) error {
-	m.isRoutine = true
+	m.NoteRoutine()
 	since := m.Books.Now()
 	if err := m.Books.Advance(by); err != nil {
 		return err
@@ -94,7 +97,7 @@ func (m *Machine) hasWork() bool {
 
 // BeginCycle reports whether the cycle has anything to do. If it has, RunCycle and Books.DealOffers follow. Books.EndCycle always does.
 func (m *Machine) BeginCycle() (hasWork bool) {
-	m.isRoutine = true
+	m.NoteRoutine()
 	m.Requests.ForgetWithdrawn()
 	return m.hasWork()
 }

@@ -1,6 +1,7 @@
 package plain
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"time"
@@ -147,7 +148,9 @@ func (p *Allocator) deactivateAgent(ag *agent) error {
 
 func (p *Allocator) removeAgent(ag *agent) error {
 	p.rescind(ag, everyOffer)
-	for _, al := range ag.allocations {
+	byID := func(a, b allocator.Allocation) int { return cmp.Compare(a.ID, b.ID) }
+	for _, al := range slices.SortedFunc(slices.Values(ag.allocations), byID) {
+		p.noteLoss(al)
 		p.outcome.Ended = append(p.outcome.Ended, al.ID)
 	}
 	delete(p.agents, ag.ID)

@@ -132,7 +132,11 @@ func (p *Allocator) check(e allocator.Accept) (a *acceptance, err error) {
 func (p *Allocator) carryOut(a *acceptance) {
 	ag := p.agents[a.after.ID]
 	ag.Resources, ag.allocations = a.after.Resources, a.after.allocations
+	for _, l := range a.launches {
+		delete(p.jobOf, l.ID)
+	}
 	for _, placed := range a.launched {
+		p.jobOf[placed.launch] = placed.request
 		placed.request.hasStarted = true
 	}
 	putBack(a.left)

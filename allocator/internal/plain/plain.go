@@ -30,6 +30,8 @@ type Allocator struct {
 	placed     int // tasks of requests, so far
 
 	requestsMade uint64
+	jobOf        map[allocator.AllocationID]*request
+	lost         map[jobName]lostJob
 	withdrawn    []allocator.OfferID // with their gangs, since the last cycle
 
 	known   *figures // nil once anything has moved
@@ -94,6 +96,7 @@ func New(config allocator.Config) *Allocator {
 		config: config,
 		agents: map[allocator.AgentID]*agent{}, frameworks: map[allocator.FrameworkID]*framework{},
 		quotas: map[string]quota.Quota{}, weights: map[string]float64{}, grants: map[ranked]int{},
+		jobOf: map[allocator.AllocationID]*request{}, lost: map[jobName]lostJob{},
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/resources"
@@ -22,6 +23,8 @@ type request struct {
 type placement struct {
 	request   *request
 	resources resources.Resources
+	// launch is the one that fills it, once there is one.
+	launch allocator.AllocationID
 }
 
 // Placements returns the offer's tasks, in the order in which they were placed.
@@ -53,14 +56,49 @@ func (p *Allocator) submit(fw *framework, e allocator.Request) error {
 		return errors.New("bad request")
 	}
 	r := &request{Request: e, waiting: max(e.Count, 1)}
+	added := r.waiting
 	if old := fw.requests[e.ID]; old != nil && asksNoMore(e, old.Request) {
 		r.age = old.age
-	} else {
+		added -= old.waiting
+	}
+	name := jobName{e.Framework, e.Role, e.ID}
+	if job := p.lost[name]; job.tasks > 0 && p.now-job.at <= 7*24*time.Hour {
+		r.age = job.age
+		job.tasks -= max(added, 0)
+		p.lost[name] = job
+	}
+	if r.age == 0 {
 		p.requestsMade++
 		r.age = p.requestsMade
 	}
 	fw.requests[e.ID] = r
 	return nil
+}
+
+type jobName struct {
+	framework allocator.FrameworkID
+	role      string
+	id        allocator.RequestID
+}
+
+// lostJob has tasks that have gone with their agents, and have yet to be requested again.
+type lostJob struct {
+	age   uint64
+	tasks int
+	at    time.Duration
+}
+
+func (p *Allocator) noteLoss(al allocator.Allocation) {
+	r := p.jobOf[al.ID]
+	if r == nil {
+		return
+	}
+	name := jobName{r.Framework, r.Role, r.ID}
+	job := p.lost[name]
+	if job.age != r.age {
+		job.tasks = 0
+	}
+	p.lost[name] = lostJob{r.age, max(job.tasks, 0) + 1, p.now}
 }
 
 func asksNoMore(r, old allocator.Request) bool {
@@ -153,6 +191,7 @@ func match(launches []allocator.Launch, placements []placement) (launched, left 
 					}
 				}
 				if best >= 0 {
+					left[best].launch = l.ID
 					launched = append(launched, left[best])
 					left = slices.Delete(left, best, best+1)
 				}

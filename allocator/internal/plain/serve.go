@@ -130,7 +130,7 @@ func (c *cycle) grantTasks(fw *framework, r *request, spots []spot) {
 			c.turnsUsedUp = append(c.turnsUsedUp, s.agent)
 		}
 		o := c.grant(fw, r.Role, s.agent, s.resources)
-		o.placements = append(o.placements, placement{r, s.resources})
+		o.placements = append(o.placements, placement{request: r, resources: s.resources})
 		r.waiting--
 	}
 }

@@ -144,6 +144,7 @@ func (ls *Lines) requeue(r *job.Request) {
 		switch e, belongs := entries[line], ls.belongsIn(r, line); {
 		case belongs && e != nil:
 			e.SetWait(ls.waitOf(r, line, queue.Untried))
+			e.Retry()
 		case belongs:
 			entries[line] = q.Add(ls.holderIn(&r.Seat.Standing, line), r, r.Order(), ls.waitOf(r, line, queue.Untried))
 		case e != nil:

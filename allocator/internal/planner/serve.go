@@ -1,10 +1,13 @@
 package planner
 
 import (
+	"slices"
+
 	"github.com/allot/allot/allocator/internal/amounts"
 	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/allocator/internal/deadline"
 	"github.com/allot/allot/allocator/internal/fair"
+	"github.com/allot/allot/allocator/internal/index"
 	"github.com/allot/allot/allocator/internal/job"
 	"github.com/allot/allot/allocator/internal/ledger"
 	"github.com/allot/allot/allocator/internal/queue"
@@ -44,7 +47,9 @@ type serving struct {
 	remembered    [lineCount]*Round
 	hasTurnedAway bool
 	ahead         queue.Position
-	failures      Failures
+	// failures has those of the round for each seat in failedSeats, until something may have got easier.
+	failures    index.Beside[Failures]
+	failedSeats []index.Number
 }
 
 // quotaBound is the most quota that the requests below a holder could have.
@@ -58,12 +63,37 @@ func (sv *serving) init(p *Planner) {
 	sv.Planner = p
 	sv.search.Seeker = sv
 	sv.search.Remember = true
-	sv.failures = FailuresToFit(p.Plans)
+	sv.failures.Follow(&p.books.Roles.Standings)
 }
 
 func (sv *serving) reset() {
 	sv.remembered = [lineCount]*Round{}
 	sv.hasTurnedAway = false
+	sv.forgetFailures()
+}
+
+// retry forgets all that has failed in the cycle in progress.
+func (sv *serving) retry() {
+	sv.Lines.retry()
+	sv.forgetFailures()
+}
+
+func (sv *serving) forgetFailures() {
+	for _, seat := range sv.failedSeats {
+		sv.failures.At(seat).Forget()
+	}
+	sv.failedSeats = sv.failedSeats[:0]
+}
+
+func (sv *serving) addFailure(r *job.Request, state queue.State) {
+	failures := sv.failures.At(r.Seat.Number)
+	if failures.most == 0 {
+		*failures = FailuresToFit(sv.Plans)
+	}
+	if len(failures.requests) == 0 {
+		sv.failedSeats = append(sv.failedSeats, r.Seat.Number)
+	}
+	failures.Add(r, state)
 }
 
 // serve grants the requests of a round, until none fits. If rival is not nil, they are only
@@ -76,6 +106,9 @@ func (sv *serving) serve(in *Round, rival *books.Seat) (hasGranted bool) {
 		}
 		// Those that r is about to overtake may have room held, and r must then look again.
 		if !sv.overtaking.holdAheadOf(r.Seat, r, in, sv.attempt.Spots) {
+			if slices.Contains(sv.failures.At(r.Seat.Number).requests, r) {
+				sv.forgetFailures() // as it is about to change
+			}
 			sv.grant(&sv.attempt)
 		}
 		hasGranted = true
@@ -89,9 +122,12 @@ func (sv *serving) next(in *Round, rival *books.Seat) (*job.Request, bool) {
 	if sv.remembered[in.Line] != in {
 		sv.remembered[in.Line] = in
 		line.Retry()
+		sv.forgetFailures()
+	}
+	if sv.round != *in {
+		sv.forgetFailures()
 	}
 	sv.round = *in
-	defer sv.failures.Forget()
 	sv.Lines.redraw()
 	var ahead queue.Position
 	if rival != nil {
@@ -200,7 +236,7 @@ func (sv *serving) Try(r *job.Request) bool {
 	if sv.round.Borrows && !r.IsRecallable() {
 		return false
 	}
-	state, isKnown := sv.failures.Of(r)
+	state, isKnown := sv.failures.At(r.Seat.Number).Of(r)
 	if a := &sv.attempt; !isKnown && a.begin(sv.Planner, r, sv.round) {
 		if a.fits() {
 			return true
@@ -210,7 +246,7 @@ func (sv *serving) Try(r *job.Request) bool {
 			state = queue.NoRoom
 		}
 		if !sv.Plans.Has(r) {
-			sv.failures.Add(r, state)
+			sv.addFailure(r, state)
 		}
 	}
 	if sv.Lines.entryOf(r, sv.round.Line).Wait().State != state {

@@ -282,10 +282,12 @@ func (p *Planner) PlanEnded(pl *timeline.Plan) {
 	p.planChanged(pl)
 }
 
-// planChanged is for a plan that begins or ends, after which what did not fit may do so in the same cycle. A request may use the
-// quota that its new hold keeps, backfill goes by whichever hold is now the oldest, and rules no longer count an ended plan.
+// planChanged is for a plan that begins or ends, after which what did not fit may do so in the same cycle. Its request may use
+// the quota that a new hold keeps. Others gain only if backfill now goes by another hold, or if the plan kept them away.
 func (p *Planner) planChanged(pl *timeline.Plan) {
-	p.Lines.retry()
+	if pl.Request == nil || pl.Request.KeepsOthersAway() || p.Plans.BearsOnBackfill(pl) {
+		p.serving.retry()
+	}
 	if pl.Request == nil {
 		p.roleChanged(pl.Role)
 	} else {

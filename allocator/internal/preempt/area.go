@@ -33,7 +33,8 @@ func (s *Search) cheapestArea(level int, terms Terms, count int) (best []*Agent,
 	failure = NoRoom
 	var costs []option
 	var found [][]*Agent
-	for i := 0; i < len(areas) && len(found) < areasCompared; i++ {
+	hasEnough := func() bool { return len(found) == areasCompared || len(found) > 0 && s.Cluster.IsHurried() }
+	for i := 0; i < len(areas) && !hasEnough(); i++ {
 		s.confineTo(areas[i].Agents)
 		plan, result := s.tasks(terms, count)
 		if result != Succeeded {

@@ -86,7 +86,7 @@ type clearing struct {
 // addOption reports whether some of the candidates make room.
 func (c *clearing) addOption(candidates []*Victim) bool {
 	victims, fits := c.attempt(candidates, nil)
-	if !fits {
+	if !fits && !c.Cluster.IsHurried() {
 		victims, fits = c.attemptWithLargeLast(slices.Clone(candidates))
 	}
 	if !fits {

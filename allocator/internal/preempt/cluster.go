@@ -31,6 +31,8 @@ type Cluster struct {
 	IsEarly bool
 	// Steps grows with the work that searches do, by about one for each victim that is looked at.
 	Steps int
+	// HurriesAt, if above zero, is the count of steps from which searches take the first way that they find, and make no second tries.
+	HurriesAt int
 
 	isSorted bool
 	withRoom []*Agent // on which anything is free
@@ -112,6 +114,9 @@ func (c *Cluster) Add(v *Victim) {
 	}
 	r.lowest, r.highest = min(r.lowest, v.Priority), max(r.highest, v.Priority)
 }
+
+// IsHurried reports whether that count has been reached.
+func (c *Cluster) IsHurried() bool { return 0 < c.HurriesAt && c.HurriesAt < c.Steps }
 
 // listIf has the victims of some roles added.
 func (c *Cluster) listIf(isWanted func(*Role) bool) {

@@ -146,6 +146,9 @@ func (s *Search) findOptions() {
 }
 
 func (s *Search) hasEnoughOptions() bool {
+	if s.Cluster.IsHurried() {
+		return len(s.options) > 0
+	}
 	isThrifty := func(o option) bool { return s.waste(o.size) == 0 }
 	return len(s.options) >= widestBreadth || len(s.options) >= breadth && slices.ContainsFunc(s.options, isThrifty)
 }

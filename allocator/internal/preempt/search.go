@@ -159,7 +159,7 @@ func (s *Search) complete(count int) Failure {
 	s.tasksLeft = count
 	s.listVictims()
 	failure := s.addTasks(count)
-	if failure != Succeeded && s.hasTriedOthers && !s.terms.IgnoresAge {
+	if failure != Succeeded && s.deservesSecondTry() {
 		s.unsettle()
 		s.spareFrom(takenBefore)
 		s.yields = map[*Role]bool{}
@@ -180,6 +180,10 @@ func (s *Search) complete(count int) Failure {
 		s.Undo()
 	}
 	return failure
+}
+
+func (s *Search) deservesSecondTry() bool {
+	return s.hasTriedOthers && !s.terms.IgnoresAge && !s.Cluster.IsHurried()
 }
 
 // listVictims makes sure that the cluster has all that the plan in hand could take.

@@ -132,6 +132,14 @@ func (q *Queue[H, R]) IsFirst(e *Entry[H, R]) bool {
 	return h.parent == nil && e.node.IsFirst()
 }
 
+// Retry is Queue.Retry for one request.
+func (e *Entry[H, R]) Retry() {
+	e.node.Unsearch()
+	for h := e.seat; h != nil; h = h.parent {
+		h.node.Unsearch()
+	}
+}
+
 // Key returns what it was added with.
 func (e *Entry[H, R]) Key() tree.Key { return e.node.Key }
 

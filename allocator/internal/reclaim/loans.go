@@ -172,6 +172,9 @@ func (lr *loanRecall) mayTakeTooHighAPriority(e eviction) bool {
 // searchIn finds evictions for as many starts as it can, and closes the scene. It returns why it found no more.
 func (lr *loanRecall) searchIn(sc *scene) (failure preempt.Failure) {
 	defer sc.close()
+	if lr.books.Settings.PreemptForGuarantee {
+		sc.allowSteps()
+	}
 	owner, r := sc.owner, sc.owner.Request
 	lr.evictions = nil
 	in := sc.searchFor(r, r.Task(false))

@@ -12,7 +12,7 @@ import (
 
 const (
 	// mostSteps bounds the work of one look, and that of one cycle's recalls: see preempt.Cluster.Steps.
-	mostSteps = 150_000
+	mostSteps = 60_000
 	// mostRequests is how many one look goes through.
 	mostRequests = 2048
 )
@@ -111,7 +111,8 @@ func (s *search) searchAllAmongYoung(failed [][]*job.Request) (waits []eviction)
 	if s.scene == nil {
 		return nil
 	}
-	mayGoOnUntil := s.scene.Steps + mostSteps/2
+	s.scene.allowSteps()
+	mayGoOnUntil := s.scene.Steps + mostSteps/8
 	for i := 0; i < len(failed) && s.scene.Steps < mayGoOnUntil; i++ {
 		if wait, found := s.searchAmongYoung(failed[i]); found {
 			waits = append(waits, wait)
@@ -132,6 +133,9 @@ func (s *search) searchAmongYoung(failed []*job.Request) (wait eviction, isFound
 		return wait, false
 	}
 	for _, r := range failed[:min(len(failed), maxAgingTries)] {
+		if s.scene.IsHurried() {
+			break
+		}
 		tries := s.termsFor(r)
 		if len(tries) == 0 || r.IsGrowing() {
 			continue

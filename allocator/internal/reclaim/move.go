@@ -55,6 +55,9 @@ func (s *search) makeRoomByMoves(r *job.Request, terms preempt.Terms) bool {
 			return true
 		}
 		in.Undo()
+		if s.scene.IsHurried() {
+			break
+		}
 	}
 	return false
 }

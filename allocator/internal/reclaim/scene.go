@@ -126,6 +126,13 @@ func (sc *scene) countPlan(pl *timeline.Plan) {
 	sc.Plan(&stake)
 }
 
+// allowSteps has the searches that follow hurry once they have taken their share. Only those that nobody has asked for do, in a large cluster.
+func (sc *scene) allowSteps() {
+	if sc.isAutomatic && !sc.isSmall() {
+		sc.HurriesAt = sc.Steps + mostSteps/4
+	}
+}
+
 // close does nothing if sc is nil.
 func (sc *scene) close() {
 	if sc != nil {

@@ -230,6 +230,7 @@ func (s *search) setSceneFor(r *job.Request) bool {
 	}
 	s.setScene(r)
 	s.first = cmp.Or(s.first, r)
+	s.scene.allowSteps()
 	return true
 }
 

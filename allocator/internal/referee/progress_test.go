@@ -23,7 +23,7 @@ func isMoved(t *task) bool { return t.cause == allocator.Moved }
 
 // checkOfCause returns the check that a victim's having a claimant counts toward.
 func (r *referee) checkOfCause(v *task, victims []*task) *check {
-	isPeersVictim := func(j *job) bool { return r.mayDisplace(v, j) }
+	isPeersVictim := func(j *job) bool { return r.age(v) >= r.config.MinRunTime && r.mayDisplace(v, j) }
 	switch {
 	case v.cause == allocator.Moved:
 		return moveIsEarned
@@ -67,8 +67,9 @@ func (r *referee) mayDisplace(v *task, j *job) bool {
 	had := r.sizeOf(v.job, v.job.Count) * (v.job.ran + r.age(v)).Seconds()
 	hasHadFarMore := slack*had > 8*r.sizeOf(j, r.nextStart(j))*j.ran.Seconds()
 	hasWaitedFarLonger := j.losses > 0 && r.now-j.Arrives-j.ran > v.started-v.job.Arrives-v.job.ran
-	losesLittle := !r.sizesAreKnown() || r.lossOf(v) <= slack*r.costOf(j)/2
-	return v.job.SaveEvery > 0 && arePeers(j, v.job) && losesLittle && (hasHadFarMore || hasWaitedFarLonger || !r.sizesAreKnown())
+	hasHadALittle := slack*had*float64(len(r.agents)) > (30 * time.Minute).Seconds()
+	isEarned := hasHadALittle && (hasHadFarMore || hasWaitedFarLonger) && r.lossOf(v) <= slack*r.costOf(j)/2
+	return v.job.SaveEvery > 0 && arePeers(j, v.job) && (isEarned || !r.sizesAreKnown())
 }
 
 func (r *referee) mayBeGuestOf(v *task, j *job) bool {

@@ -54,7 +54,7 @@ var (
 	}
 
 	marathons = workload{addJobs: (*generator).addMarathons, needs: Saves, excludes: TimeLimits}
-	guests    = workload{addJobs: (*generator).addGuests, needs: Saves | ProtectedTasks, excludes: Limits | Reservations, oneAgent: true}
+	guests    = workload{addJobs: (*generator).addGuests, needs: Saves | ProtectedTasks, excludes: quotas | FirmRequests | HungVictims, oneAgent: true}
 	pieces    = workload{addJobs: (*generator).addPieces, excludes: FirmRequests, minAgents: 3}
 
 	// workloads are taken in turn, by seed.
@@ -271,7 +271,8 @@ func (g *generator) addGuests() {
 	role := g.leaves[0]
 	for i := range g.gpuCount() {
 		j := g.plainJob(role)
-		j.Protected, j.Revocable = true, false
+		j.Protected = g.Features.Has(ProtectedTasks)
+		j.Revocable = !j.Protected
 		j.Runs = time.Duration(i+2) * 90 * time.Second
 		g.add(j)
 	}

@@ -92,3 +92,10 @@ func (tl *Timeline) IsAssured(r *job.Request) bool {
 	trial.Free(account, ledger.Kept, plans[0].Charge(), resources.Quantities{})
 	return account.CoversBesideKept(charge)
 }
+
+// BearsOnBackfill reports whether BackfillWindow may have grown with a plan that has just begun or ended.
+func (tl *Timeline) BearsOnBackfill(pl *Plan) bool {
+	oldest := tl.oldestHold()
+	isFirst := pl.Evicts || oldest == nil || pl.Serial <= oldest.Serial
+	return isFirst && tl.evicting.Len() == 0
+}

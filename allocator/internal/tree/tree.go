@@ -78,6 +78,13 @@ func sizeOf[V any](n *Node[V]) int32 {
 	return n.size
 }
 
+// Unsearch clears Searched in a node and in all above it.
+func (n *Node[V]) Unsearch() {
+	for ; n != nil; n = n.parent {
+		n.Searched = 0
+	}
+}
+
 // Insert adds a node that is in no tree.
 func (t *Tree[V]) Insert(n *Node[V], key Key) {
 	t.inserted++
