@@ -76,6 +76,8 @@ type Config struct {
 	// [Allocator.Reclaim] would, for a request that stays within its role's guarantee, whose role is below its due, or
 	// whose priority is above that of tasks of its own role. One plan may combine these grounds. Victims go to
 	// OnRecall, each with the cause of its own ground, and the host must end them.
+	//
+	// The first two also have tasks [Moved]. Under [ShortestFirst], the last has those that save their work [Displaced].
 	PreemptForGuarantee, PreemptForFairShare, PreemptForPriority bool
 	// PreemptAfter is how long a request waits before victims are named for it. They may
 	// be named later by up to a quarter of that time, or by an Interval if that is longer.

@@ -44,7 +44,8 @@ type Victim struct {
 	Tasks []Allocation
 	// Now is the present time, to compare with each task's Start.
 	Now time.Duration
-	// Default is the work that would be lost: each task's dominant share of the cluster, times the seconds that it has run.
+	// Default is the work that would be lost: each task's dominant share of the cluster, times the seconds since it
+	// started or saved and those of its restart. It is a fifth more for each earlier interruption of the job.
 	// It is zero in a [Reclaim], which takes the youngest first. That is also the order among equal costs.
 	Default float64
 }

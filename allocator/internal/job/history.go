@@ -128,6 +128,13 @@ func (all *Requests) GiveHistory(r, replaced *Request) {
 // Saves reports whether its tasks are known to save their work.
 func (r *Request) Saves() bool { return r.SaveEvery > 0 || r.History != nil && r.History.HasSaved }
 
+// WaitsOutItsDelay reports whether a job is behind all newcomers for what it has had.
+// No room is held for it meanwhile, as they would only displace it again.
+func (r *Request) WaitsOutItsDelay() bool {
+	b := r.all.books
+	return b.Settings.ShortestFirst && r.Saves() && r.CountsFrom() > b.Now()
+}
+
 // delayByService is for a new request that saves. While it has had little, it goes by its age alone.
 func (r *Request) delayByService() time.Duration {
 	service := r.all.ServiceOf(r.History, r.leastShare())

@@ -233,7 +233,7 @@ func (o *overtaking) Try(r *job.Request) bool {
 			return false
 		}
 	}
-	if o.line != Guaranteed && o.waitsOutItsDelay(r) {
+	if o.line != Guaranteed && r.WaitsOutItsDelay() {
 		return false
 	}
 	c := choice{request: r, isRevocable: o.line == Revocable}
@@ -251,9 +251,4 @@ func (o *overtaking) Try(r *job.Request) bool {
 	}
 	o.found = c
 	return true
-}
-
-// waitsOutItsDelay reports whether a job is behind all newcomers for what it has had. They would only displace it from held room.
-func (o *overtaking) waitsOutItsDelay(r *job.Request) bool {
-	return o.books.Settings.ShortestFirst && r.Saves() && r.CountsFrom() > o.books.Now()
 }

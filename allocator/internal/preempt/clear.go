@@ -35,9 +35,22 @@ func (ag *Agent) mayFit(shape *resources.Quantities, goes func(*Victim) bool) bo
 // couldClear reports false if no victims would let a task onto an agent.
 func (s *Search) couldClear(ag *Agent) bool {
 	s.Cluster.Steps += 1 + len(ag.parts)
-	couldGoWithGang := func(v *Victim) bool { return v.Gang != nil && s.couldTake(v.Gang) }
-	couldGo := func(v *Victim) bool { return v.isGone() || s.couldTake(v) || couldGoWithGang(v) }
-	return ag.mayFit(&s.Task.Shape, couldGo) && s.allows(ag)
+	return ag.mayFit(&s.Task.Shape, s.couldGo) && s.allows(ag)
+}
+
+func (s *Search) couldGo(v *Victim) bool {
+	return v.isGone() || s.couldTake(v) || v.Gang != nil && s.couldTake(v.Gang)
+}
+
+// couldClearFor reports false if no victims would make room for that many tasks. It saves clearing agents for a gang in vain.
+func (s *Search) couldClearFor(tasks int) bool {
+	for i := 0; i < len(s.agents) && tasks > 0; i++ {
+		ag := s.agents[i]
+		if s.couldClear(ag) {
+			tasks -= amounts.Quotient(ag.most, s.Task.Shape)
+		}
+	}
+	return tasks <= 0
 }
 
 // consider adds an agent's options, in place of any that it had.

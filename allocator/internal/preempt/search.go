@@ -158,7 +158,10 @@ func (s *Search) complete(count int) Failure {
 	takenBefore := len(s.victims)
 	s.tasksLeft = count
 	s.listVictims()
-	failure := s.addTasks(count)
+	failure := NoRoom
+	if count == 1 || s.couldClearFor(count) {
+		failure = s.addTasks(count)
+	}
 	if failure != Succeeded && s.deservesSecondTry() {
 		s.unsettle()
 		s.spareFrom(takenBefore)

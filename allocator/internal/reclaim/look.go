@@ -137,7 +137,7 @@ func (s *search) searchAmongYoung(failed []*job.Request) (wait eviction, isFound
 			break
 		}
 		tries := s.termsFor(r)
-		if len(tries) == 0 || r.IsGrowing() {
+		if len(tries) == 0 || r.IsGrowing() || r.WaitsOutItsDelay() && !tries[0].IsAssured {
 			continue
 		}
 		terms := tries[len(tries)-1]

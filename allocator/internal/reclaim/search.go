@@ -135,9 +135,11 @@ func (s *search) searchForRequests(requests []*job.Request) {
 		}
 	}
 	s.endSearchInHand()
-	if s.automatic != nil && s.stoppedAt == nil && len(s.evictions) == 0 {
+	if s.automatic != nil && s.stoppedAt == nil {
 		for _, r := range requests {
-			s.automatic.rest(r, s.steps()-stepsBefore)
+			if s.scene == nil || !s.scene.served[r] {
+				s.automatic.rest(r, s.steps()-stepsBefore)
+			}
 		}
 	}
 }

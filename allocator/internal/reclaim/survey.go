@@ -66,10 +66,10 @@ func (v *survey) hasWaited(r *job.Request) bool {
 // longestRest bounds the time between two tries for a request.
 const longestRest = 32 * time.Minute
 
-// nextTry returns when a job will be older by an eighth at most. The times are round ones, so that many requests share a look.
+// nextTry returns when a job will be older by a quarter at most. The times are round ones, so that many requests share a look.
 func (v *survey) nextTry(r *job.Request, within time.Duration) time.Duration {
 	now, step := v.books.Now(), v.lookPeriod()
-	for 2*step <= min(v.books.Since(r.Arrived)/8, within) {
+	for 2*step <= min(v.books.Since(r.Arrived)/4, within) {
 		step *= 2
 	}
 	return deadline.After(now-now%step, step)
