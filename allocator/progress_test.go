@@ -193,6 +193,17 @@ func TestATaskMovesOnceTheWaitHasCostAsMuchAndItsRoomIsKept(t *testing.T) {
 	assert.EqualValues(t, "y", r.task("x-small/0").Agent)
 }
 
+func TestAMovedTaskHasItsRoomUnderANewID(t *testing.T) {
+	r := inPieces(t, job{Revocable: true})
+	r.send("four", "gpus:4", job{})
+	r.wait(time.Hour)
+	r.send("too-early", "gpus:2", job{Revocable: true})
+	require.Equal(t, 1, r.finishRecalled())
+	r.restored()
+	r.send("second-try", "gpus:2", job{Revocable: true})
+	r.starts("four/0 second-try/0")
+}
+
 func TestTheRoomOfAMovedTaskThatIsNotRequestedAgainLapses(t *testing.T) {
 	r := inPieces(t, job{Revocable: true})
 	r.send("four", "gpus:4", job{})

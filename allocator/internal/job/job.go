@@ -24,7 +24,7 @@ type Job struct {
 	Age
 	// Queued is when its present wait began. That is later than Arrived if it has been interrupted.
 	Queued time.Duration
-	// RestsUntil is when it may next be searched for on the grounds that grow with its wait.
+	// RestsUntil is when victims may next be searched for, after a long search in vain.
 	RestsUntil time.Duration
 	// HeldSince is the serial of the first hold of that wait, or zero.
 	HeldSince uint64
@@ -84,9 +84,6 @@ func (j *Job) Starts() int {
 
 // Expected returns how many tasks are being moved, and have yet to be requested again.
 func (j *Job) Expected() int { return j.expected }
-
-// SetExpected changes that.
-func (j *Job) SetExpected(tasks int) { j.expected = tasks }
 
 // MostPlans returns how many starts it may have room kept for: its own, and those that are expected.
 func (j *Job) MostPlans() int {

@@ -38,12 +38,48 @@ func (all *Requests) mayExpect(h *History, st *books.Seat) bool {
 // Expect is for a request that has been imagined, and whose tasks are to be moved. It returns the one that is kept for them.
 func (all *Requests) Expect(imagined *Request) *Request {
 	if kept := all.Get(imagined.Seat.Framework, imagined.ID); kept != nil {
-		kept.expected += imagined.expected
+		kept.SetExpected(kept.expected + imagined.expected)
 		return kept
 	}
 	r := new(*imagined)
 	r.Number, r.Age, r.Queued = all.Numbers.Take(), r.History.Age, all.books.Now()
 	r.History.requests++
 	all.Keep(r)
+	r.SetExpected(imagined.expected)
 	return r
+}
+
+// ExpectedLike is for a new request with an id of its own, as some hosts give each try a new one. It returns a request of
+// the same seat that expects such tasks, and how many of those have left and so may be what has come. It is nil if none has.
+func (all *Requests) ExpectedLike(r *Request) (_ *Request, tasks int) {
+	var found *Request
+	for other := range all.expecting.At(r.Seat.Number).All() {
+		isAlike := other.Unlaunched() == 0 && other.Priority == r.Priority && other.HasSameTasks(r)
+		if !isAlike || found != nil && found.Serial < other.Serial {
+			continue
+		}
+		if left := other.expected - other.StillLeaving(); left > 0 && (!r.Gang || left == r.Count) {
+			found, tasks = other, min(left, r.Count)
+		}
+	}
+	return found, tasks
+}
+
+// StillLeaving counts the tasks of its job that are being moved, and have yet to be released.
+func (r *Request) StillLeaving() (tasks int) {
+	for al := range r.all.books.Allocations.Leaving() {
+		if al.Run().Job == r.Serial && al.Recalled() == books.Moved {
+			tasks++
+		}
+	}
+	return tasks
+}
+
+// SetExpected changes how many tasks are being moved, and have yet to be requested again.
+func (r *Request) SetExpected(tasks int) {
+	r.expected = tasks
+	r.whileExpecting.Remove()
+	if tasks > 0 {
+		r.all.expecting.At(r.Seat.Number).Push(&r.whileExpecting, r)
+	}
 }

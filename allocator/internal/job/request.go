@@ -33,11 +33,11 @@ type Request struct {
 	// Class is nil without constraints.
 	Class *queue.Class[*Request]
 
-	all             *Requests
-	isCancelled     bool
-	onSeat, inClass list.Link[*Request]
-	set             *Set // nil unless it has one
-	inSets          []list.Link[*Request]
+	all                             *Requests
+	isCancelled                     bool
+	onSeat, inClass, whileExpecting list.Link[*Request]
+	set                             *Set // nil unless it has one
+	inSets                          []list.Link[*Request]
 	// These are for a gang: the offers that it is in, and whether it is listed as broken.
 	offers          []uint64
 	isToBeWithdrawn bool

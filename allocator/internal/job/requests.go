@@ -26,6 +26,7 @@ type Requests struct {
 	books      *books.Books
 	byID       index.Map[owned, Request]
 	ofSeat     index.Beside[list.List[*Request]]
+	expecting  index.Beside[list.List[*Request]] // for each seat
 	histories  histories
 	lastSerial uint64
 	runTimes   queue.RunTimes
@@ -48,6 +49,7 @@ type owned struct {
 func NewRequests(b *books.Books) *Requests {
 	all := &Requests{books: b, Sets: Sets{books: b}, histories: newHistories(b)}
 	all.ofSeat.Follow(&b.Roles.Standings)
+	all.expecting.Follow(&b.Roles.Standings)
 	return all
 }
 

@@ -191,7 +191,8 @@ func (all *Requests) RestoreRequest(fw *books.Framework, im *RequestImage) (*Req
 	spec.normalize()
 	r := all.unkept(&spec, st, im.HasLaunched)
 	r.Number, r.Age, r.Queued = all.Numbers.Take(), im.Age, im.Queued
-	r.expected, r.HeldSince, r.RestsUntil = im.Expected, im.HeldSince, im.RestsUntil
+	r.HeldSince, r.RestsUntil = im.HeldSince, im.RestsUntil
+	r.SetExpected(im.Expected)
 	all.Keep(r)
 	return r, nil
 }

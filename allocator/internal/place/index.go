@@ -146,7 +146,6 @@ func (ix *Index[A]) Where(subject domain.Subject, value string) Agents[A] {
 	return Agents[A]{}
 }
 
-// partitionBy returns a partition that is up to date.
 // AnyWhere reports whether a test holds for the agents with some one value of a subject. It asks in no fixed order.
 func (ix *Index[A]) AnyWhere(subject domain.Subject, holds func(Agents[A]) bool) bool {
 	for _, t := range ix.partitionBy(subject).trees {
@@ -157,6 +156,7 @@ func (ix *Index[A]) AnyWhere(subject domain.Subject, holds func(Agents[A]) bool)
 	return false
 }
 
+// partitionBy returns a partition that is up to date.
 func (ix *Index[A]) partitionBy(subject domain.Subject) *partition[A] {
 	at := slices.IndexFunc(ix.partitions, func(p *partition[A]) bool { return p.subject == subject })
 	if at < 0 {

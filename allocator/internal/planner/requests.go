@@ -44,6 +44,9 @@ func (p *Planner) Submit(spec *job.Spec, st *books.Seat) error {
 		old.GiveUp(max(old.Waiting()-r.Count, 0))
 		p.cancel(old)
 	}
+	if old == nil {
+		p.takeRoomOfMoved(r)
+	}
 	p.requests.Keep(r)
 	p.SetWaiting(r, r.Count)
 	p.Holds.endBehind(r)
@@ -54,8 +57,21 @@ func (p *Planner) Submit(spec *job.Spec, st *books.Seat) error {
 func (p *Planner) takeOver(r, old *job.Request) {
 	isSameGang := !r.IsGrowing() && old.StartsAsGang() && old.AtOnce() == r.LeastCount()
 	if !r.Gang || isSameGang {
-		p.Plans.HandOver(old, r)
+		p.Plans.HandOver(old, r, len(p.Plans.Of(old)))
 		r.SetExpected(max(old.Expected()-max(r.Count-old.Waiting(), 0), 0))
+	}
+}
+
+// takeRoomOfMoved gives a new request the room that is kept for moved tasks of its kind, which it may be under another id.
+func (p *Planner) takeRoomOfMoved(r *job.Request) {
+	moved, tasks := p.requests.ExpectedLike(r)
+	if moved == nil {
+		return
+	}
+	p.Plans.HandOver(moved, r, tasks)
+	moved.SetExpected(moved.Expected() - tasks)
+	if moved.IsOver() {
+		p.cancel(moved)
 	}
 }
 

@@ -74,7 +74,7 @@ func (s *Search) groundsOpen(v *Victim) Grounds {
 		grounds &= ForLoan | ForHold
 	}
 	grounds &^= s.groundsUnearned(v, grounds)
-	if v.Tier == Offered || !v.HasStakeOf(s.Role) {
+	if v.Tier == Offered || !v.hasStakeOf(s.Role) {
 		return grounds &^ (ForPriority | ForService)
 	}
 	// A role gains nothing else by evicting its own tasks.
@@ -245,13 +245,14 @@ func (r *Role) partOfDue(total resources.Quantities) float64 {
 
 // commonWith returns the lowest role that has both r and the claimant within it, or nil.
 func (s *Search) commonWith(r *Role) *Role {
-	for r != nil && !s.Role.isWithin(r) {
+	for r != nil && !s.Role.IsWithin(r) {
 		r = r.Parent
 	}
 	return r
 }
 
-func (r *Role) isWithin(ancestor *Role) bool {
+// IsWithin reports whether it is that role, or below it.
+func (r *Role) IsWithin(ancestor *Role) bool {
 	for r != nil && r != ancestor {
 		r = r.Parent
 	}

@@ -81,7 +81,7 @@ func (s *Search) easesQuota(v *Victim, want *Stake, lack resources.Quantities) b
 	for limiter := s.Role; limiter != nil; limiter = limiter.Parent {
 		over := s.Role.Account.AllowanceUnder(limiter.Account, s.Reach).Excess(want.Charge.Add(want.OnLoan))
 		if slices.ContainsFunc(v.Stakes, func(stake Stake) bool {
-			return stake.Role.isWithin(limiter) && amounts.Overlap(stake.Charge.Add(stake.OnLoan), over)
+			return stake.Role.IsWithin(limiter) && amounts.Overlap(stake.Charge.Add(stake.OnLoan), over)
 		}) {
 			return true
 		}

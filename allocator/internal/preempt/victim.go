@@ -130,7 +130,6 @@ func (v *Victim) isRunning() bool { return v.Tier == Revocable || v.Tier == Firm
 
 func (v *Victim) isNeededByGang() bool { return v.Gang != nil && v.Gang.SpareTasks <= 0 }
 
-// HasStakeOf reports whether a role would lose anything with it.
-func (v *Victim) HasStakeOf(r *Role) bool {
+func (v *Victim) hasStakeOf(r *Role) bool {
 	return slices.ContainsFunc(v.Stakes, func(stake Stake) bool { return stake.Role == r })
 }

@@ -1,13 +1,11 @@
 package reclaim
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/allot/allot/allocator/internal/books"
-	"github.com/allot/allot/allocator/internal/deadline"
 	"github.com/allot/allot/allocator/internal/job"
-	"github.com/allot/allot/allocator/internal/preempt"
-	"github.com/allot/allot/allocator/internal/timeline"
 )
 
 const (
@@ -21,8 +19,9 @@ const (
 type turn struct {
 	role     *books.Role
 	requests []*job.Request
-	// place is that of the role in fair order, and skipped how many of its requests earlier looks of the pass have had.
-	place, skipped int
+	// place is that of the role in fair order, and places has that of each request among all of the role's.
+	place  int
+	places []int
 }
 
 // look names victims for each role that can be helped, and holds room for those whose victims are too young. It goes on
@@ -38,17 +37,19 @@ func (rc *Reclaimer) look() (hasCopied bool) {
 	var evictions []eviction
 	var failed [][]*job.Request
 	for _, t := range turns {
+		stepsBefore := s.steps()
 		s.searchFor(t.role, t.requests)
 		evictions = append(evictions, s.evictions...)
 		failed = append(failed, s.failed.Requests())
 		if s.stoppedAt != nil {
-			l.Role, l.Request = t.place, t.skipped+slices.Index(t.requests, s.stoppedAt)
+			l.Role, l.Request = t.place, t.places[slices.Index(t.requests, s.stoppedAt)]
 			if s.stoppedAt == s.first && len(evictions) == 0 {
 				l.Request++ // or each look would stop there
 			}
 			l.AgentsLeft = max(l.AgentsLeft, 1)
 			break
 		}
+		s.rest(t.requests, s.steps()-stepsBefore)
 	}
 	waits := s.searchAllAmongYoung(failed)
 	s.scene.close()
@@ -77,87 +78,47 @@ func (s *search) nextTurns() (turns []turn) {
 	}
 	roles, room := s.planner.Lines.ListeningRoles(""), mostRequests
 	for place := from; place < len(roles); place++ {
-		t := turn{role: roles[place], place: place, skipped: skipped}
-		skipped = 0
-		seen := 0
+		t, at := turn{role: roles[place], place: place}, -1
 		for r := range s.waitingOf(t.role) {
-			if !s.automatic.hasWaited(r) {
-				continue
-			}
-			if seen++; seen <= t.skipped {
+			if at++; at < skipped || !s.automatic.hasWaited(r) {
 				continue
 			}
 			if room == 0 {
-				l.Role, l.Request = place, seen-1
+				l.Role, l.Request = place, at
 				return append(turns, t)
 			}
-			t.requests = append(t.requests, r)
+			t.requests, t.places = append(t.requests, r), append(t.places, at)
 			room--
 		}
+		skipped = 0
 		turns = append(turns, t)
 	}
 	return turns
 }
 
-// mustStopBefore reports whether the rest of a look, from a request on, is left to the next. Each look gets somewhere.
-func (s *search) mustStopBefore(r *job.Request) bool {
-	if s.automatic == nil || s.scene == nil {
+// setScene does nothing if there is one. The request is the first that it is for, and may be nil in an Ask.
+func (s *search) setScene(r *job.Request) {
+	if s.scene != nil {
+		return
+	}
+	why := purpose{dues: s.duesNow(), isAutomatic: s.automatic != nil}
+	if s.automatic == nil || s.isSmall() {
+		s.scene = s.wholeScene(why)
+		return
+	}
+	s.window = s.windowFor(r, s.following[slices.Index(s.following, r):], why.dues)
+	s.scene = s.newScene(s.window.agents(), why)
+}
+
+// setSceneFor reports false if the rest of a look, from a request on, must be left to the next. Each look gets somewhere.
+func (s *search) setSceneFor(r *job.Request) bool {
+	s.setScene(r)
+	isOutOfSteps := s.automatic != nil && s.first != nil && s.scene.Steps > mostSteps
+	if isOutOfSteps || !s.window.suits(r) {
+		s.stoppedAt = r
 		return false
 	}
-	return s.scene.Steps > mostSteps || !s.window.suits(r)
-}
-
-func (s *search) searchAllAmongYoung(failed [][]*job.Request) (waits []eviction) {
-	if s.scene == nil {
-		return nil
-	}
+	s.first = cmp.Or(s.first, r)
 	s.scene.allowSteps()
-	mayGoOnUntil := s.scene.Steps + mostSteps/8
-	for i := 0; i < len(failed) && s.scene.Steps < mayGoOnUntil; i++ {
-		if wait, found := s.searchAmongYoung(failed[i]); found {
-			waits = append(waits, wait)
-		}
-	}
-	return waits
-}
-
-// maxAgingTries is how many of a role's requests searchAmongYoung tries.
-const maxAgingTries = 8
-
-// searchAmongYoung is for the requests of one role that have found no victims. It returns the first eviction that waiting
-// would allow. Where short tasks come and go, one of them is always too young, and a request that needs it gone would
-// never start. So the room is held while they age. A role has one such hold at a time.
-func (s *search) searchAmongYoung(failed []*job.Request) (wait eviction, isFound bool) {
-	mayHold := len(failed) > 0 && !s.books.Settings.NoHolds
-	if !mayHold || s.scene.firstAgedAt == deadline.Never || s.awaitsAge(failed[0].Role()) {
-		return wait, false
-	}
-	for _, r := range failed[:min(len(failed), maxAgingTries)] {
-		if s.scene.IsHurried() {
-			break
-		}
-		tries := s.termsFor(r)
-		if len(tries) == 0 || r.IsGrowing() || r.WaitsOutItsDelay() && !tries[0].IsAssured {
-			continue
-		}
-		terms := tries[len(tries)-1]
-		terms.IgnoresAge = true
-		in := s.scene.searchFor(r, r.Task(false))
-		in.Due = s.dueOf(r.Role())
-		if found, failure := in.Tasks(terms, r.AtOnce()); failure == preempt.Succeeded {
-			wait = eviction{request: r, role: r.Role()}
-			s.scene.translate(found, &wait)
-			return wait, true
-		}
-	}
-	return wait, false
-}
-
-func (s *search) awaitsAge(r *books.Role) bool {
-	for st := range r.Seats() {
-		if slices.ContainsFunc(s.plans.HoldsOf(st), func(pl *timeline.Plan) bool { return pl.AwaitsAge }) {
-			return true
-		}
-	}
-	return false
+	return true
 }

@@ -113,8 +113,14 @@ func (m *moving) findRoomFor(victims []*preempt.Victim) (moves []move, areFound 
 	return moves, true
 }
 
-// spareClaimant keeps a moved task from taking the claimant's own. That would gain it nothing, and it would move the task back.
+// spareClaimant keeps a moved task from taking from the claimant, or from those whose guarantee the claimant shares
+// and it does not. That side would gain nothing by the move, and would move the task back.
 func (m *moving) spareClaimant(in *preempt.Search) {
-	spares := in.Spares
-	in.Spares = func(v *preempt.Victim) bool { return spares(v) || v.HasStakeOf(m.scene.role(m.claimant)) }
+	spares, side := in.Spares, m.scene.role(m.claimant)
+	for side.Parent != nil && !in.Role.IsWithin(side.Parent) {
+		side = side.Parent
+	}
+	in.Spares = func(v *preempt.Victim) bool {
+		return spares(v) || slices.ContainsFunc(v.Stakes, func(stake preempt.Stake) bool { return stake.Role.IsWithin(side) })
+	}
 }

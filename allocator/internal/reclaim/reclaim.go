@@ -1,5 +1,5 @@
 // Package reclaim decides when others are evicted, for whom, and on what ground. There are three occasions: the host asks
-// (ask.go), a cycle recalls loans (loans.go), and the clock brings a look for automatic preemption (look.go).
+// (ask.go), a cycle recalls loans (loans.go), and the clock brings a look for automatic preemption (schedule.go, look.go).
 //
 // Each makes a scene, which is a copy of who has what. Package preempt searches that, and says who may go and who
 // goes first. An eviction is what it finds for one start. This package then opens a plan for it, and recalls its victims.

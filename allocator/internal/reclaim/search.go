@@ -115,7 +115,6 @@ func (s *search) searchForRequests(requests []*job.Request) {
 	if !s.asked.Shape.IsEmpty() {
 		tasksLeft = max(s.asked.Count, 1)
 	}
-	stepsBefore := s.steps()
 	for _, r := range requests {
 		planned := s.plans.EvictingFor(r)
 		if planned > 0 {
@@ -135,20 +134,6 @@ func (s *search) searchForRequests(requests []*job.Request) {
 		}
 	}
 	s.endSearchInHand()
-	if s.automatic != nil && s.stoppedAt == nil {
-		for _, r := range requests {
-			if s.scene == nil || !s.scene.served[r] {
-				s.automatic.rest(r, s.steps()-stepsBefore)
-			}
-		}
-	}
-}
-
-func (s *search) steps() int {
-	if s.scene == nil {
-		return 0
-	}
-	return s.scene.Steps
 }
 
 // searchForStart reports whether it has made room for a request's next start.
@@ -208,32 +193,6 @@ func (s *search) makeRoomOnReservations(terms preempt.Terms, e eviction) bool {
 	}
 	s.endSearchInHand()
 	return s.makeRoom(s.scene.searchFor(r, r.BorrowingTask(false)), []preempt.Terms{terms}, r.AtOnce(), e)
-}
-
-// setScene does nothing if there is one. The request is the first that it is for, and may be nil in an Ask.
-func (s *search) setScene(r *job.Request) {
-	if s.scene != nil {
-		return
-	}
-	why := purpose{dues: s.duesNow(), isAutomatic: s.automatic != nil}
-	if s.automatic == nil || s.isSmall() {
-		s.scene = s.wholeScene(why)
-		return
-	}
-	s.window = s.windowFor(r, s.following[slices.Index(s.following, r):], why.dues)
-	s.scene = s.newScene(s.window.agents(), why)
-}
-
-// setSceneFor reports false if a request must be left to the next look.
-func (s *search) setSceneFor(r *job.Request) bool {
-	if s.first != nil && s.mustStopBefore(r) {
-		s.stoppedAt = r
-		return false
-	}
-	s.setScene(r)
-	s.first = cmp.Or(s.first, r)
-	s.scene.allowSteps()
-	return true
 }
 
 // makeRoom searches on each of some terms in turn, for that many tasks.

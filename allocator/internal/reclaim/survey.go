@@ -63,34 +63,6 @@ func (v *survey) hasWaited(r *job.Request) bool {
 	return from <= v.books.Now()
 }
 
-// longestRest bounds the time between two tries for a request.
-const longestRest = 32 * time.Minute
-
-// nextTry returns when a job will be older by a quarter at most. The times are round ones, so that many requests share a look.
-func (v *survey) nextTry(r *job.Request, within time.Duration) time.Duration {
-	now, step := v.books.Now(), v.lookPeriod()
-	for 2*step <= min(v.books.Since(r.Arrived)/4, within) {
-		step *= 2
-	}
-	return deadline.After(now-now%step, step)
-}
-
-// retry is for a request that may only have to wait until an eviction is worth its loss.
-func (v *survey) retry(r *job.Request) { v.changesAt = min(v.changesAt, v.nextTry(r, longestRest)) }
-
-// A request rests for restPerStep for each step of a search in vain, beyond the first cheapSteps.
-const (
-	restPerStep = time.Second / 2
-	cheapSteps  = 2000
-)
-
-// rest keeps news from having a request searched for again and again. In a large cluster each page must see it.
-func (v *survey) rest(r *job.Request, steps int) {
-	if length := min(time.Duration(steps-cheapSteps)*restPerStep, longestRest); v.isSmall() && length >= 2*v.lookPeriod() {
-		r.RestsUntil = v.nextTry(r, length)
-	}
-}
-
 // groundsOf returns those of a role's standing on which the settings let a request take victims, and there could be any.
 func (v *survey) groundsOf(r *job.Request) (grounds preempt.Grounds) {
 	settings := &v.books.Settings

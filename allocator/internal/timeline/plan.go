@@ -193,9 +193,11 @@ func (tl *Timeline) LetGoOfEnded() {
 	tl.ended = nil
 }
 
-// HandOver gives the plans of a request to the one that replaces it.
-func (tl *Timeline) HandOver(from, to *job.Request) {
-	*tl.ofRequest.At(to.Number), *tl.ofRequest.At(from.Number) = tl.Of(from), nil
+// HandOver gives the oldest plans of a request, at most that many, to one that takes its place and has none.
+func (tl *Timeline) HandOver(from, to *job.Request, most int) {
+	plans := tl.Of(from)
+	most = min(most, len(plans))
+	*tl.ofRequest.At(to.Number), *tl.ofRequest.At(from.Number) = slices.Clip(plans[:most]), plans[most:]
 	for _, pl := range tl.Of(to) {
 		pl.Request = to
 	}

@@ -96,15 +96,7 @@ func (pl *Plan) awaitsVictimsOfOthers() bool {
 // awaitsMove reports whether it is for tasks that are being moved, and that have yet to leave.
 func (pl *Plan) awaitsMove() bool {
 	r := pl.Request
-	if r == nil || r.Expected() == 0 {
-		return false
-	}
-	for al := range pl.timeline.books.Allocations.Leaving() {
-		if al.Run().Job == r.Serial {
-			return true
-		}
-	}
-	return false
+	return r != nil && r.Expected() > 0 && r.StillLeaving() > 0
 }
 
 // giveUpOnVictims ends it. Victims that are still there no longer count as leaving. They may be recalled again, but others go first.
