@@ -45,7 +45,7 @@ type Victim struct {
 	// Now is the present time, to compare with each task's Start.
 	Now time.Duration
 	// Default is the work that would be lost: each task's dominant share of the cluster, times the seconds since it
-	// started or saved and those of its restart. It is a fifth more for each earlier interruption of the job.
+	// started or saved and those of its restart. After n interruptions of the job, it counts (1 + n/10)² times.
 	// It is zero in a [Reclaim], which takes the youngest first. That is also the order among equal costs.
 	Default float64
 }

@@ -59,8 +59,12 @@ func (h *History) servedBy(now time.Duration) float64 {
 	return h.Served + float64(float64(h.running)*(now-h.ServedAsOf).Seconds())
 }
 
-// TimesInterrupted returns how often each of its tasks has been, on average.
-func (h *History) TimesInterrupted() int { return h.Interruptions / h.Tasks }
+// Weigh returns what a loss counts as for the job: twice as much once each of its tasks has been interrupted four times,
+// and nine times as much after twenty. So others take their turn.
+func (h *History) Weigh(loss float64) float64 {
+	tenths := float64(10 + h.Interruptions/h.Tasks)
+	return loss * tenths * tenths / 100
+}
 
 // histories is those of all jobs.
 type histories struct {

@@ -103,13 +103,15 @@ func (r *Request) TakesRevocable() bool {
 // IsRecallable reports whether its tasks will be, and so may borrow.
 func (r *Request) IsRecallable() bool { return r.Revocable && r.Seat.Subscription().MayBorrow }
 
-// cheapLoss is the most time that a guest may have at stake.
+// cheapLoss is the most time that a guest may have at stake, as History.Weigh counts it.
 const cheapLoss = 2 * time.Hour
 
 // MayBeGuest reports whether its tasks may start in held room, as they can give that back cheaply.
 func (r *Request) MayBeGuest() bool {
-	isCheap := 0 < r.SaveEvery && r.SaveEvery <= cheapLoss-r.RestartCost
-	return isCheap && r.IsRecallable() && r.all.books.Settings.PreemptForFairShare
+	if r.SaveEvery == 0 || !r.IsRecallable() || !r.all.books.Settings.PreemptForFairShare {
+		return false
+	}
+	return r.History.Weigh(r.SaveEvery.Seconds()+r.RestartCost.Seconds()) <= cheapLoss.Seconds()
 }
 
 // IsHostOf reports whether a task is a guest that started in held room after this request first had some.

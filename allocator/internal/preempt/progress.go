@@ -24,14 +24,11 @@ type Progress struct {
 	// Saves says that it is known to save its work.
 	Saves   bool
 	Service queue.Service
-	// Loss is what its eviction would lose, as [Weigh] counts that.
+	// Loss is what its eviction would lose, weighted by how often it has been interrupted.
 	Loss float64
 	// GuestOf is above zero if it started in held room: see [Waiter.HeldSince].
 	GuestOf uint64
 }
-
-// Weigh counts a loss a fifth higher for each time that its job has been interrupted. So others take their turn.
-func Weigh(loss float64, interruptions int) float64 { return loss * float64(5+interruptions) / 5 }
 
 // Waiter is the job that room is to be made for.
 type Waiter struct {

@@ -28,7 +28,7 @@ func (rc *Reclaimer) progressOf(tasks []*books.Allocation) (progress preempt.Pro
 		}
 		service := rc.requests.ServiceOf(h, share)
 		progress.Service = queue.Service{Had: float64(service.Had) + progress.Service.Had, Waited: service.Waited}
-		progress.Loss += preempt.Weigh(share*al.TimeAtStake().Seconds(), h.TimesInterrupted())
+		progress.Loss += h.Weigh(share * al.TimeAtStake().Seconds())
 		progress.Saves = progress.Saves && al.Saves()
 		progress.GuestOf = min(progress.GuestOf, al.Run().GuestOf)
 		size += share
