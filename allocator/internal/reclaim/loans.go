@@ -122,7 +122,7 @@ func (lr *loanRecall) findVictims(owner *timeline.Taker) bool {
 		most = lendersCompared/4 + 2*r.AtOnce()
 	}
 	lenders := lr.planner.LendersTo(r, func(found *planner.Lenders, ag *books.Agent) bool {
-		lr.steps += stepsToCopy / 4 * weightOf(ag)
+		lr.steps += stepsToPass * weightOf(ag)
 		return len(found.Agents) < most && (!mayStopShort || lr.steps <= mostSteps)
 	})
 	if lenders.Slots < r.AtOnce() {

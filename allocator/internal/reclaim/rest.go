@@ -26,7 +26,7 @@ func (v *survey) retry(r *job.Request) { v.changesAt = min(v.changesAt, v.nextTr
 
 // A request rests for restPerStep for each step of a search in vain, beyond the first cheapSteps.
 const (
-	restPerStep = time.Second / 2
+	restPerStep = time.Second
 	cheapSteps  = 2000
 )
 

@@ -16,8 +16,11 @@ import (
 
 // This file shows a scene's offers and allocations to package preempt, as victims. It says what each is, and not who may take it.
 
-// stepsToCopy is how many steps it counts as to copy a booking.
-const stepsToCopy = 25
+// These are how many steps it counts as to copy a booking, and to pass one by.
+const (
+	stepsToCopy = 25
+	stepsToPass = 6
+)
 
 func (sc *scene) addVictimsOn(ag *books.Agent) {
 	for o := range ag.Offers() {
@@ -52,7 +55,7 @@ func (sc *scene) putOff(al *books.Allocation) {
 		sc.Unlisted = append(sc.Unlisted, sc.role(r))
 	}
 	sc.unlisted[r] = append(sc.unlisted[r], al)
-	sc.Steps++
+	sc.Steps += stepsToPass
 }
 
 // list adds the tasks of a role that have been put off.
