@@ -68,13 +68,17 @@ func (tl *Timeline) BackfillWindow() time.Duration {
 // LacksOwnKeptQuota reports whether a request's own limit has room for a charge only if it takes what holds keep for those
 // ahead of it in its seat. A plan that evicts would take that, but no victim of another role can make up for it.
 func (tl *Timeline) LacksOwnKeptQuota(r *job.Request, charge resources.Quantities) bool {
+	unused := r.Role().Account.UnusedLimits()
+	if unused.IsEmpty() {
+		return false // it has no limit
+	}
 	var kept resources.Quantities
 	for _, pl := range tl.HoldsOf(r.Seat) {
 		if pl.Request.IsAheadOf(r) {
 			kept = kept.Add(pl.Charge())
 		}
 	}
-	return !kept.IsEmpty() && !r.Role().Account.UnusedLimits().Sub(kept).Excess(charge).IsEmpty()
+	return !kept.IsEmpty() && !unused.Sub(kept).Excess(charge).IsEmpty()
 }
 
 // IsAssured reports whether a request's next start stays within its role's guarantee, beside what is kept for others.
