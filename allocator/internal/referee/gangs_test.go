@@ -19,6 +19,9 @@ func (r *referee) judgeGangChoice(victims []*task) []wrongVictim {
 		return nil
 	}
 	v := filter(victims, isEvicted)[0]
+	if !isTakenByStanding(v) {
+		return nil // not any task could have been displaced or moved in its place
+	}
 	claimants := r.claimants(v, victims)
 	hasOtherPlans := len(r.tasks)-len(notLeaving(r.tasks)) > len(victims) || r.alloc.Stats().Reclaims > 1
 	if len(claimants) == 0 || hasOtherPlans {

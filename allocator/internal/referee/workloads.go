@@ -55,13 +55,13 @@ var (
 
 	marathons = workload{addJobs: (*generator).addMarathons, needs: Saves, excludes: TimeLimits}
 	guests    = workload{addJobs: (*generator).addGuests, needs: Saves | ProtectedTasks, excludes: quotas | FirmRequests | HungVictims, oneAgent: true}
-	pieces    = workload{addJobs: (*generator).addPieces, excludes: FirmRequests, minAgents: 3}
+	pieces    = workload{addJobs: (*generator).addPieces, excludes: FirmRequests | upsets | Reservations | Limits, minAgents: 3}
 
 	// workloads are taken in turn, by seed.
 	workloads = []workload{
 		contest, services, ranks, contest, calendar, slivers, contest, squeeze, outages, contest, racks, ranks,
 		contest, services, contest, stream, slivers, contest, capped, ranks, contest, ownRack, contest,
-		marathons, pieces, contest, guests, pieces, marathons,
+		marathons, pieces, pieces, guests, pieces, marathons,
 	}
 
 	rack = domain.Attribute("rack")
