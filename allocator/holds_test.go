@@ -1,6 +1,8 @@
 package allocator_test
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -160,4 +162,21 @@ func TestAClaimGivesEverybodyANewTurn(t *testing.T) {
 	r.decline(allocator.NoFilter, r.offer("low a cpus:3"))
 	r.place("claimed", "a", "cpus:1", 0)
 	r.offer("low a cpus:2")
+}
+
+func TestABorrowerOfAModelHasRoomHeldWhereTheIdleGuaranteeNamesNone(t *testing.T) {
+	devices := make([]string, 8)
+	for i := range devices {
+		devices[i] = fmt.Sprintf("gpus[A100#%d]:1", i)
+	}
+	r := queueOn(t, allocator.Batch(), 1, strings.Join(devices, ";"), "f", "g", "h")
+	r.quota("idle", "gpus:4", "")
+	r.quota("f", "gpus:1;gpus[A100]:1", "")
+	r.quota("g", "gpus:3;gpus[A100]:3", "")
+	r.runJob("own", "gpus:1", job{Framework: "g", Revocable: true, Count: 3})
+	r.runJob("borrowed", "gpus:1", job{Framework: "h", Revocable: true, Count: 2})
+	r.send("large", "gpus:4", job{Revocable: true})
+	r.send("later", "gpus:3", job{Framework: "g", Revocable: true})
+	r.starts("")
+	assert.Equal(t, 1, r.Stats().Holds)
 }

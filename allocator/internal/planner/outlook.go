@@ -3,6 +3,7 @@ package planner
 import (
 	"iter"
 
+	"github.com/allot/allot/allocator/internal/amounts"
 	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/allocator/internal/deadline"
 	"github.com/allot/allot/allocator/internal/index"
@@ -98,6 +99,8 @@ func (o *outlook) budgetOf(r *books.Role, reach ledger.Reach, countsOnRecall boo
 		// Only what is idle now: an owner whose task ends may well start another, and goes before any borrower.
 		account.FillBudget(&most, reach)
 		amount = most.Amount.Min(amount.Add(r.Account.Credit()))
+		// An idle guarantee of any gpus lends those of every model, although its credit names none.
+		amount = amount.Max(amounts.Models(most.Amount))
 	}
 	if countsOnRecall {
 		// The names that it is not guaranteed come back with the rest.
