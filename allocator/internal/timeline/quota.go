@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/allot/allot/allocator/internal/amounts"
 	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/allocator/internal/job"
 	"github.com/allot/allot/allocator/internal/ledger"
@@ -14,11 +15,29 @@ import (
 
 // FillBudget works out what a taker may be given of plain scalars.
 func (tl *Timeline) FillBudget(b *ledger.Budget, t *Taker, reach ledger.Reach) {
+	if reach == ledger.Borrowing && t.Request != nil && tl.isAwaitedByFirmPlan(t.Request.Charge()) {
+		reach = ledger.Firm
+	}
 	t.Role.Account.FillBudget(b, reach)
 	givesBackInTime := t.Limit <= tl.BackfillWindow() || t.IsGuest && tl.evicting.Len() == 0
 	if !tl.IsEmpty() && tl.OfRole(t.Role) == nil && !givesBackInTime {
 		tl.leaveKept(b, t.Role, tl.passedCharge(t.Request))
 	}
+}
+
+// isAwaitedByFirmPlan reports whether a request that cannot borrow has victims leaving for quota in a charge's names.
+// It may need more back than it keeps, as all loans must end before it has any. A new loan would undo that.
+func (tl *Timeline) isAwaitedByFirmPlan(charge resources.Quantities) (isAwaited bool) {
+	tl.evicting.Ascend(func(pl *Plan) bool {
+		if pl.Request == nil || pl.Request.IsRecallable() {
+			return true
+		}
+		var firm ledger.Budget
+		pl.Role.Account.FillBudgetBeforeLimits(&firm, ledger.Firm)
+		isAwaited = amounts.Overlap(pl.Charge().Sub(firm.Amount), charge)
+		return !isAwaited
+	})
+	return isAwaited
 }
 
 // FillBudget is for the tasks of a request's plan. A hold must leave the others their quota, unless it outranks them all.
