@@ -116,7 +116,7 @@ func (r *Request) MayBeGuest() bool {
 
 // IsHostOf reports whether a task is a guest that started in held room after this request first had some.
 func (r *Request) IsHostOf(al *books.Allocation) bool {
-	return r.HeldSince > 0 && al.Run().GuestOf >= r.HeldSince && !al.MustStay() && !al.IsHung()
+	return queue.GuestGivesWay(al.Run().GuestOf, r.HeldSince) && !al.MustStay() && !al.IsHung()
 }
 
 // KeepsOthersAway reports whether it has a rule by which its plans bar another set from some agents.

@@ -69,7 +69,7 @@ func (s *Search) groundsUnearned(v *Victim, open Grounds) (unearned Grounds) {
 	if open.Has(ForFairShare) && v.Saves && hasOnePriority && !s.hasWaitedFor(v.Loss/bearable) {
 		unearned |= ForFairShare
 	}
-	if isGuest := w.HeldSince > 0 && v.GuestOf >= w.HeldSince; !isGuest {
+	if !queue.GuestGivesWay(v.GuestOf, w.HeldSince) {
 		unearned |= ForHold
 	}
 	if open.Has(ForService) && !w.MayDisplace(&v.Progress) {
