@@ -33,11 +33,12 @@ type Allocation struct {
 	Borrowed resources.Resources
 	// Recalled is why the host has been asked to end it, or zero. It is ignored in what an agent reports.
 	Recalled Cause
-	// TimeLimit, MinCount, Set and MaxAway are those of its [Launch] too. The time limit counts from Start.
+	// TimeLimit, MinCount, Set, MaxAway and Part are those of its [Launch] too. The time limit counts from Start.
 	TimeLimit time.Duration
 	MinCount  int
 	Set       string
 	MaxAway   int
+	Part      string
 	// Recallable says that it is for a Revocable request under [Config.LendIdle]. Unless it is protected,
 	// an owner may have it ended at any age for what its role is not guaranteed. Keep this with the task too.
 	Recallable bool
@@ -56,13 +57,16 @@ type Release struct {
 	// SkipGone releases those that are still there, and ignores the rest. A live
 	// host needs that, as the allocator may end an allocation at any moment.
 	SkipGone bool
+	// Lost says that the tasks have failed, and not finished. Their jobs keep their age if they are
+	// requested again, and a gang with a [Request.ReplaceWithin] gets replacements.
+	Lost bool
 }
 
 // Release frees the resources of allocations whose tasks have ended. The rest of a group stays.
 // If any of them is unknown, none is released; to skip those, Apply a [Release] event with SkipGone.
 func (a *Allocator) Release(ids ...AllocationID) error { return commit(a, Release{Allocations: ids}) }
 
-func (e Release) clone() Event { return Release{slices.Clone(e.Allocations), e.SkipGone} }
+func (e Release) clone() Event { return Release{slices.Clone(e.Allocations), e.SkipGone, e.Lost} }
 
 func (e Release) apply(s *state) error {
 	all := &s.Books.Allocations
@@ -92,7 +96,7 @@ func (a Allocation) report() books.Report {
 		ID: string(a.ID), Resources: a.Resources, Group: a.Group, Protected: a.Protected,
 		Terms: books.Terms{
 			Priority: a.Priority, TimeLimit: a.TimeLimit, MinCount: a.MinCount, Set: a.Set, MaxAway: a.MaxAway,
-			SaveEvery: a.SaveEvery, RestartCost: a.RestartCost,
+			SaveEvery: a.SaveEvery, RestartCost: a.RestartCost, Part: a.Part,
 		},
 		Run:  books.Run{SavedAt: a.SavedAt},
 		Loan: books.ReportedLoan(a.Resources, a.Borrowed, a.Recallable),
@@ -112,7 +116,7 @@ func showWith(al *books.Allocation, borrowed resources.Resources) Allocation {
 		Resources: al.Resources(), Start: al.Start(), Group: al.Group().Name(), Protected: al.IsProtected(),
 		Borrowed: borrowed, Recalled: Cause(al.Recalled()), Recallable: al.IsRecallable(),
 		Priority: t.Priority, TimeLimit: t.TimeLimit, MinCount: t.MinCount, Set: t.Set, MaxAway: t.MaxAway,
-		SaveEvery: t.SaveEvery, RestartCost: t.RestartCost, SavedAt: al.Run().SavedAt,
+		SaveEvery: t.SaveEvery, RestartCost: t.RestartCost, Part: t.Part, SavedAt: al.Run().SavedAt,
 	}
 }
 

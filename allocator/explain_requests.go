@@ -74,7 +74,7 @@ func (x *inquiry) examineRequest(r *job.Request) {
 		if pl.Evicts {
 			awaits = AwaitsVictims
 		}
-		for _, pt := range pl.Parts() {
+		for _, pt := range pl.Plots() {
 			x.noteFor(r, pt.Agent, Reason{Obstacle: awaits, Amount: pt.Room().Quantities(), Until: pl.NextReview()})
 		}
 	}

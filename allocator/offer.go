@@ -55,7 +55,7 @@ func (o Offer) Equal(other Offer) bool {
 	return o.ID == other.ID && o.Framework == other.Framework && o.Role == other.Role && o.Agent == other.Agent &&
 		o.Resources.Equal(other.Resources) &&
 		slices.EqualFunc(o.Placements, other.Placements, func(a, b Placement) bool {
-			return a.Request == b.Request && a.Resources.Equal(b.Resources)
+			return a.Request == b.Request && a.Part == b.Part && a.Resources.Equal(b.Resources)
 		})
 }
 
@@ -88,7 +88,7 @@ func (o *Offer) describe(from *books.Offer) {
 	o.ID, o.Framework, o.Role = OfferID(from.ID), ownerOf(&from.Booking), from.Seat.Role.Name
 	o.Agent, o.Resources, o.profile = AgentID(from.Agent.ID), from.Resources(), from.Agent.Profile()
 	for _, placed := range from.Placements() {
-		o.Placements = append(o.Placements, Placement{RequestID(placed.Request.Key()), placed.Resources})
+		o.Placements = append(o.Placements, Placement{RequestID(placed.Request.Key()), placed.Resources, placed.Part})
 	}
 }
 

@@ -41,6 +41,8 @@ type Launch struct {
 	Set string
 	// MaxAway, if above zero, keeps a drain from recalling it while that many of the set are away. If it is zero, it is that of the request.
 	MaxAway int
+	// Part, if set, names the part of the request whose placement it fills. It is otherwise taken from the placement.
+	Part string
 }
 
 // Reserve adds a dynamic reservation, in an accept to the offer's role. Resources are as they will be.
@@ -201,5 +203,7 @@ func (d *draft) current(described resources.Resources) resources.Resources {
 func (l *Launch) copyTo(task *books.Launch) {
 	task.ID, task.Request, task.Resources = string(l.ID), string(l.Request), l.Resources
 	task.Group, task.Protected = l.Group, l.Protected
-	task.Terms = books.Terms{Priority: l.Priority, TimeLimit: l.TimeLimit, MinCount: l.MinCount, Set: l.Set, MaxAway: l.MaxAway}
+	task.Terms = books.Terms{
+		Priority: l.Priority, TimeLimit: l.TimeLimit, MinCount: l.MinCount, Set: l.Set, MaxAway: l.MaxAway, Part: l.Part,
+	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/allocator/internal/job"
+	"github.com/allot/allot/allocator/internal/list"
 	"github.com/allot/allot/domain"
 	"github.com/allot/allot/resources"
 )
@@ -69,6 +70,32 @@ type Request struct {
 	SaveEvery time.Duration
 	// RestartCost is how long a task that has been interrupted runs before it makes progress again.
 	RestartCost time.Duration
+	// Parts, of which there may be 16, make it a gang of unlike tasks, such as a launcher and its workers. They start
+	// together or not at all. Shape, Models, Exact, Count and MinCount must then be empty, as each part has its own.
+	// Constraints and Rules bind the tasks of all parts, as one set.
+	Parts []Part
+	// ReplaceWithin, if above zero, lets a gang outlive the loss of a task: to a failure, a drain or [Release.Lost].
+	// The rest run on, and the allocator requests a replacement under the gang's id, ahead of all that waits.
+	// If none is launched in that time, the rest are recalled as [NotReplaced]. An eviction still takes the gang whole.
+	ReplaceWithin time.Duration
+	// Protected says that its tasks cannot be evicted. They then start only within their role's guarantee.
+	Protected bool
+}
+
+// Part is the like tasks of a gang that has unlike ones. Its fields mean what those of a [Request] do.
+type Part struct {
+	// Name is required. Placements and allocations have it as their Part.
+	Name   string
+	Shape  resources.Quantities
+	Models []string
+	Exact  resources.Resources
+	Count  int
+	// MinCount, if above zero, lets the gang start and go on with that many of the part's tasks. Parts grow in the
+	// order in which they are given. To grow again later, request the parts that lack tasks, with the same id.
+	MinCount int
+	// Constraints and Rules bind its tasks alone, on top of the request's.
+	Constraints domain.Constraints
+	Rules       []domain.Rule
 }
 
 // Request asks for offers that fit some tasks. A task is done with once an accept launches
@@ -119,6 +146,10 @@ func (e CancelRequest) apply(s *state) error {
 func (e Request) clone() Event {
 	e.Models = slices.Clone(e.Models)
 	e.Rules = slices.Clone(e.Rules)
+	e.Parts = list.Mapped(e.Parts, func(p Part) Part {
+		p.Models, p.Rules = slices.Clone(p.Models), slices.Clone(p.Rules)
+		return p
+	})
 	return e
 }
 

@@ -127,7 +127,12 @@ func describeSurplus(got *allocator.Offer) string {
 }
 
 func describePlacements(placements []allocator.Placement) []string {
-	texts := mapped(placements, func(p allocator.Placement) string { return fmt.Sprintf("%q in %v", p.Request, p.Resources) })
+	texts := mapped(placements, func(p allocator.Placement) string {
+		if p.Part != "" {
+			return fmt.Sprintf("%q of %q in %v", p.Part, p.Request, p.Resources)
+		}
+		return fmt.Sprintf("%q in %v", p.Request, p.Resources)
+	})
 	slices.Sort(texts)
 	return texts
 }

@@ -91,6 +91,9 @@ var frameworkOps = []variant[allocator.Event]{
 		field(o, "rules", &e.Rules, rules)
 		field(o, "save_every_seconds", &e.SaveEvery, seconds)
 		field(o, "restart_cost_seconds", &e.RestartCost, seconds)
+		field(o, "parts", &e.Parts, parts)
+		field(o, "replace_within_seconds", &e.ReplaceWithin, seconds)
+		field(o, "protected", &e.Protected, boolean)
 	}),
 	op("cancel_request", func(o *object, e *allocator.CancelRequest) {
 		field(o, "framework", &e.Framework, frameworkID)
@@ -137,6 +140,7 @@ var offerOps = []variant[allocator.Event]{
 	op("release", func(o *object, e *allocator.Release) {
 		field(o, "allocations", &e.Allocations, listOf(allocationID))
 		field(o, "skip_gone", &e.SkipGone, boolean)
+		field(o, "lost", &e.Lost, boolean)
 	}),
 	op("update_allocation", func(o *object, e *allocator.UpdateAllocation) { allocationFields(o, &e.Allocation) }),
 	op("report_save", func(o *object, e *allocator.ReportSave) {

@@ -18,6 +18,7 @@ var (
 	operations  = listOf(operation)
 	accepts     = listOf(objectOf(acceptFields))
 	rules       = listOf(objectOf(ruleFields))
+	parts       = listOf(objectOf(partFields))
 
 	providerDomains = mapOf(location)
 	roleMinimums    = mapOf(minimum)
@@ -57,6 +58,7 @@ func allocationFields(o *object, a *allocator.Allocation) {
 	field(o, "min_count", &a.MinCount, integer)
 	field(o, "set", &a.Set, word)
 	field(o, "max_away", &a.MaxAway, integer)
+	field(o, "part", &a.Part, word)
 	field(o, "recallable", &a.Recallable, boolean)
 	field(o, "save_every_seconds", &a.SaveEvery, seconds)
 	field(o, "restart_cost_seconds", &a.RestartCost, seconds)
@@ -93,6 +95,17 @@ func ruleFields(o *object, r *domain.Rule) {
 	field(o, "set", &r.Set, word)
 }
 
+func partFields(o *object, p *allocator.Part) {
+	field(o, "name", &p.Name, word)
+	field(o, "shape", &p.Shape, quantities)
+	field(o, "models", &p.Models, words)
+	field(o, "exact", &p.Exact, resourceList)
+	field(o, "count", &p.Count, integer)
+	field(o, "min_count", &p.MinCount, integer)
+	field(o, "constraints", &p.Constraints, constraints)
+	field(o, "rules", &p.Rules, rules)
+}
+
 func windowFields(o *object, w *allocator.Window) {
 	field(o, "start_seconds", &w.Start, seconds)
 	field(o, "duration_seconds", &w.Duration, seconds)
@@ -109,6 +122,7 @@ func launchFields(o *object, l *allocator.Launch) {
 	field(o, "set", &l.Set, word)
 	field(o, "max_away", &l.MaxAway, integer)
 	field(o, "request", &l.Request, requestID)
+	field(o, "part", &l.Part, word)
 }
 
 func acceptFields(o *object, e *allocator.Accept) {

@@ -51,6 +51,7 @@ var (
 	placements = listOf(objectOf(func(o *object, p *allocator.Placement) {
 		field(o, "request", &p.Request, requestID)
 		field(o, "resources", &p.Resources, resourceList)
+		field(o, "part", &p.Part, word)
 	}))
 	wantedOffers = listOf(objectOf(func(o *object, offer *wantedOffer) {
 		field(o, "label", &offer.label, word)

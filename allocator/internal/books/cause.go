@@ -28,6 +28,7 @@ const (
 	Outranked
 	Displaced
 	Moved
+	NotReplaced
 )
 
 // Leaving counts an allocation that is recalled for this cause: as 1, or as 0 if there is no cause.

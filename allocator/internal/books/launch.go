@@ -21,6 +21,8 @@ type Terms struct {
 	Set                    string
 	MaxAway                int
 	SaveEvery, RestartCost time.Duration
+	// Part is empty in the terms of a request. A task's MinCount is that of its part.
+	Part string
 }
 
 // Or returns the terms, with each that is zero taken from others.
@@ -33,6 +35,7 @@ func (t Terms) Or(others Terms) Terms {
 		MaxAway:     cmp.Or(t.MaxAway, others.MaxAway),
 		SaveEvery:   cmp.Or(t.SaveEvery, others.SaveEvery),
 		RestartCost: cmp.Or(t.RestartCost, others.RestartCost),
+		Part:        cmp.Or(t.Part, others.Part),
 	}
 }
 
@@ -63,6 +66,9 @@ func (l *Launch) Validate() error {
 	}
 	if err := check.Text(l.Set); err != nil {
 		return check.Invalid("set", err)
+	}
+	if err := check.Text(l.Part); err != nil {
+		return check.Invalid("part", err)
 	}
 	switch {
 	case l.Resources.IsEmpty():

@@ -82,6 +82,7 @@ type Offer struct {
 // The books go by its resources and IsRecallable. The other flags are for those who place and launch tasks.
 type Placement struct {
 	Request   Request
+	Part      string
 	Resources resources.Resources
 	// IsRecallable says that the task has agreed to go at once for an owner: see borrowing.go.
 	IsRecallable bool

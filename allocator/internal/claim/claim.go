@@ -94,7 +94,7 @@ func (d *Desk) book(st *books.Seat, parts []part, tasks []Task) {
 	for _, p := range parts {
 		ag := p.agent
 		books.RescindAll(p.displaced, books.Claimed)
-		reclaimed := d.plans.OpenPart(st.Role, ag)
+		reclaimed := d.plans.OpenPlot(st.Role, ag)
 		ag.Freeze()
 		for grants := uint64(1); len(tasks) > 0 && tasks[0].Agent == ag.ID; grants, tasks = 0, tasks[1:] {
 			st.Allocate(ag, &tasks[0].Launch, grants)

@@ -26,7 +26,7 @@ func (d *Desk) Update(al *books.Allocation, to *books.Launch) error {
 		}
 	}
 	if isResized {
-		reclaimed := d.plans.OpenPart(al.Seat.Role, al.Agent)
+		reclaimed := d.plans.OpenPlot(al.Seat.Role, al.Agent)
 		al.Resize(to.Resources)
 		if reclaimed != nil {
 			reclaimed.Use(gain.want)

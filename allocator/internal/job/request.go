@@ -161,6 +161,9 @@ func (r *Request) BorrowingTask(revocable bool) place.Task {
 	return task
 }
 
+// Needs returns what all tasks of its next start need together.
+func (r *Request) Needs() resources.Quantities { return r.Shape.Times(r.AtOnce()) }
+
 // Charge returns what its next start costs in quota, if it takes no reservations.
 func (r *Request) Charge() resources.Quantities {
 	shape := r.Shape

@@ -157,7 +157,7 @@ func (as *agents) measureLater(ag *books.Agent, facts *place.Facts) {
 	}
 	v.firstEnd = max(firstEnd, 0)
 	facts.Major = uint64(v.firstEnd)
-	if slices.ContainsFunc(as.plans.On(ag), func(pt *timeline.Part) bool { return !pt.Plan.HasEnded() }) {
+	if slices.ContainsFunc(as.plans.On(ag), func(pt *timeline.Plot) bool { return !pt.Plan.HasEnded() }) {
 		facts.Major |= 1 << 63 // beyond any time
 	}
 	total := ag.Total().Counts()

@@ -123,16 +123,16 @@ func (a *attempt) fitsAsTaker() bool {
 
 // fitsIn lets a gang make up on other agents for what is not yet free of its room.
 func (a *attempt) fitsIn(pl *timeline.Plan) bool {
-	r, parts := a.taker.Request, pl.Parts()
+	r, plots := a.taker.Request, pl.Plots()
 	need := place.Need{Size: r.Size, Far: true}
-	if !r.StartsAsGang() && len(parts) > 0 && !a.planner.agents.boundsOf(parts[0].Agent).MayFit(&need, 0) {
+	if !r.StartsAsGang() && len(plots) > 0 && !a.planner.agents.boundsOf(plots[0].Agent).MayFit(&need, 0) {
 		return false
 	}
 	a.plan = pl
 	if !a.restart() {
 		return false
 	}
-	for _, pt := range parts {
+	for _, pt := range plots {
 		a.fill(pt.Agent)
 	}
 	if r.StartsAsGang() && !a.IsComplete() {

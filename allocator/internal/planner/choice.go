@@ -114,7 +114,7 @@ func (h *Holds) chooseArea(c *choice, rules job.Rules, present *timeline.Plan) b
 	candidates := r.AllowedAmong(r.AgentsIn(&h.agents.later), c.needLater())
 	free := place.Need{Size: r.Size, Far: true}
 	appeal := func(ag *books.Agent) int {
-		if present != nil && present.PartOn(ag) != nil {
+		if present != nil && present.PlotOn(ag) != nil {
 			return job.MaxCount
 		}
 		return h.agents.boundsOf(ag).Slots(&free, h.books.Now(), r.AtOnce())
@@ -152,7 +152,7 @@ func proposeAll(candidates []*books.Agent) proposal {
 func (h *Holds) proposeNearest(c *choice, present *timeline.Plan, first *books.Agent, consider func(*books.Agent) bool) {
 	r, now := c.request, h.books.Now()
 	if present != nil {
-		for _, pt := range present.Parts() {
+		for _, pt := range present.Plots() {
 			consider(pt.Agent)
 		}
 	}

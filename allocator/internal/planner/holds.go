@@ -115,15 +115,15 @@ func (h *Holds) takeUpFreeRoom(pl *timeline.Plan) {
 		return
 	}
 	f := fitting{Task: c.task()}
-	tasksThatFit := func(pt *timeline.Part) int {
+	tasksThatFit := func(pt *timeline.Plot) int {
 		return f.Task.Count(r.Seat.UsableFor(f.Task, pt.Agent, pt.Agent.Free().Resources), pt.Tasks())
 	}
-	awaited := slices.DeleteFunc(slices.Clone(pl.Parts()), (*timeline.Part).IsFree)
+	awaited := slices.DeleteFunc(slices.Clone(pl.Plots()), (*timeline.Plot).IsFree)
 	for _, pt := range awaited {
 		f.Tasks += max(pt.Tasks()-tasksThatFit(pt), 1)
 	}
 	candidates.Each(&need, now, 0, func(ag *books.Agent) bool {
-		if c.mayUse(ag) && !slices.Contains(awaited, pl.PartOn(ag)) {
+		if c.mayUse(ag) && !slices.Contains(awaited, pl.PlotOn(ag)) {
 			f.Fill(ag, r.Seat.UsableFor(f.Task, ag, h.Plans.OpenToAll(ag)))
 		}
 		return !f.IsComplete()
@@ -142,7 +142,7 @@ func (h *Holds) takeUpFreeRoom(pl *timeline.Plan) {
 func (h *Holds) lackOf(pl *timeline.Plan) (lack float64) {
 	r := pl.Request
 	task := r.BorrowingTask(pl.IsRevocable)
-	for _, pt := range pl.Parts() {
+	for _, pt := range pl.Plots() {
 		need := pt.Room().Counts()
 		lack += need.Sub(r.Seat.UsableFor(&task, pt.Agent, pt.Agent.Unallocated().Add(guestsOf(r, pt.Agent))).Counts()).DominantShare(need)
 	}

@@ -245,7 +245,7 @@ func (ls *Lines) mostTasksInPlans(r *job.Request) (tasks int) {
 		return 0
 	}
 	for _, pl := range ls.plans.Of(r) {
-		for _, pt := range pl.Parts() {
+		for _, pt := range pl.Plots() {
 			tasks += ls.agents.boundsOf(pt.Agent).MostTasks(&r.Size, r.AtOnce())
 		}
 	}

@@ -58,7 +58,7 @@ func (o *overtaking) mayStart() bool {
 }
 
 func (o *overtaking) areFewAgentsHeld() bool {
-	return o.Plans.Counts().HoldParts <= o.books.Agents.Len()/heldFraction
+	return o.Plans.Counts().HoldPlots <= o.books.Agents.Len()/heldFraction
 }
 
 // mayStartFor is for when mayStart is true.

@@ -169,7 +169,7 @@ func fitsEmptyAreas(r *job.Request, f *fitting, candidates []*books.Agent) bool 
 // couldServe reports whether the tasks of a plan that is in doubt could still use its room.
 func (p *Planner) couldServe(pl *timeline.Plan) bool {
 	r := pl.Request
-	if slices.ContainsFunc(pl.Parts(), func(pt *timeline.Part) bool { return !pt.Agent.IsActive() }) {
+	if slices.ContainsFunc(pl.Plots(), func(pt *timeline.Plot) bool { return !pt.Agent.IsActive() }) {
 		return false
 	}
 	if r == nil {
@@ -183,7 +183,7 @@ func (p *Planner) couldServe(pl *timeline.Plan) bool {
 		return false
 	}
 	task := r.BorrowingTask(pl.IsRevocable)
-	for _, pt := range pl.Parts() {
+	for _, pt := range pl.Plots() {
 		if ag := pt.Agent; !r.Allows(ag) || !pt.Room().IsIn(r.Seat.UsableFor(&task, ag, ag.Total())) {
 			return false
 		}

@@ -167,7 +167,7 @@ func (p *Planner) grantTask(a *attempt, at *Spot) {
 	if a.plan == nil {
 		return
 	}
-	if pt := a.plan.PartOn(ag); pt != nil {
+	if pt := a.plan.PlotOn(ag); pt != nil {
 		pt.Use(at.Resources)
 	}
 }

@@ -11,7 +11,7 @@ import (
 func (a *attempt) Allows(ag *books.Agent) bool { return a.taker.Request.Allows(ag) }
 
 // IsFilled implements choose.Trial. The agents of the plan in hand are filled first.
-func (a *attempt) IsFilled(ag *books.Agent) bool { return a.plan != nil && a.plan.PartOn(ag) != nil }
+func (a *attempt) IsFilled(ag *books.Agent) bool { return a.plan != nil && a.plan.PlotOn(ag) != nil }
 
 // RoomOn implements choose.Trial.
 func (a *attempt) RoomOn(ag *books.Agent) (resources.Resources, bool) {

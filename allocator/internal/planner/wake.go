@@ -270,7 +270,7 @@ func (p *Planner) PlanOpened(pl *timeline.Plan) { p.planChanged(pl) }
 
 // PlanEnded implements timeline.Watcher.
 func (p *Planner) PlanEnded(pl *timeline.Plan) {
-	for _, pt := range pl.Parts() {
+	for _, pt := range pl.Plots() {
 		p.agents.planEnded(pt.Agent)
 	}
 	if r := pl.Request; r != nil && r.OwnSet() != nil && pl.Evicts {

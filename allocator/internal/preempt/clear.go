@@ -24,8 +24,8 @@ func (ag *Agent) mayFit(shape *resources.Quantities, goes func(*Victim) bool) bo
 		most = most.Sub(ag.taken.Counts())
 	}
 	room, need := amounts.InPlace(&most), amounts.InPlace(shape)
-	for i := 0; i < len(ag.parts) && room.Contains(need); i++ {
-		if p := &ag.parts[i]; len(p.victim.members) == 0 && !goes(p.victim) {
+	for i := 0; i < len(ag.plots) && room.Contains(need); i++ {
+		if p := &ag.plots[i]; len(p.victim.members) == 0 && !goes(p.victim) {
 			room.Sub(amounts.InPlace(&p.counts))
 		}
 	}
@@ -34,7 +34,7 @@ func (ag *Agent) mayFit(shape *resources.Quantities, goes func(*Victim) bool) bo
 
 // couldClear reports false if no victims would let a task onto an agent.
 func (s *Search) couldClear(ag *Agent) bool {
-	s.Cluster.Steps += 1 + len(ag.parts)
+	s.Cluster.Steps += 1 + len(ag.plots)
 	return ag.mayFit(&s.Task.Shape, s.couldGo) && s.allows(ag)
 }
 
@@ -59,12 +59,12 @@ func (s *Search) consider(ag *Agent) {
 	if !s.couldClear(ag) {
 		return
 	}
-	c := clearing{Search: s, agent: ag, need: need{short: s.lackOn(ag, nil), on: []*Agent{ag}}, parts: map[*Victim]*part{}}
+	c := clearing{Search: s, agent: ag, need: need{short: s.lackOn(ag, nil), on: []*Agent{ag}}, plots: map[*Victim]*plot{}}
 	var candidates []*Victim
-	for i := 0; i < len(ag.parts) && !c.short.IsEmpty(); i++ {
-		if p := &ag.parts[i]; s.couldTake(p.victim) && s.helps(ag, p, c.short) {
+	for i := 0; i < len(ag.plots) && !c.short.IsEmpty(); i++ {
+		if p := &ag.plots[i]; s.couldTake(p.victim) && s.helps(ag, p, c.short) {
 			candidates = append(candidates, p.victim)
-			c.parts[p.victim] = p
+			c.plots[p.victim] = p
 		}
 	}
 	if c.short.IsEmpty() {
@@ -93,7 +93,7 @@ type clearing struct {
 	*Search
 	agent *Agent
 	need
-	parts map[*Victim]*part
+	plots map[*Victim]*plot
 }
 
 // addOption reports whether some of the candidates make room.
@@ -118,7 +118,7 @@ func (c *clearing) addOption(candidates []*Victim) bool {
 // not fitting. A large one may yet do, and is then the last to go, as only the last can straddle the line.
 func (c *clearing) attemptWithLargeLast(candidates []*Victim) (victims []*Victim, fits bool) {
 	slices.SortStableFunc(candidates, func(a, b *Victim) int {
-		return cmp.Compare(c.parts[b].counts.DominantShare(c.short), c.parts[a].counts.DominantShare(c.short))
+		return cmp.Compare(c.plots[b].counts.DominantShare(c.short), c.plots[a].counts.DominantShare(c.short))
 	})
 	for i := 0; !fits && i < min(len(candidates), lastResorts); i++ {
 		if last := candidates[i]; c.mayTake(last, c.need) {
@@ -136,7 +136,7 @@ func (c *clearing) attempt(candidates []*Victim, last *Victim) (victims []*Victi
 	lack := c.lackOn(c.agent, last)
 	cluster.Steps += stepsToTry * (1 + len(candidates))
 	for line := c.lineUp(candidates); !lack.IsEmpty() && len(line) > 0; {
-		if v := c.takeFirst(&line); c.helps(c.agent, c.parts[v], lack) && c.takeBefore(v, last) {
+		if v := c.takeFirst(&line); c.helps(c.agent, c.plots[v], lack) && c.takeBefore(v, last) {
 			victims = append(victims, v)
 			lack = c.lackOn(c.agent, last)
 		}

@@ -81,16 +81,16 @@ type Agent struct {
 	// Short is what is held beyond its total.
 	Short resources.Resources
 
-	parts []part
-	freed resources.Resources // by the parts that are counted
+	plots []plot
+	freed resources.Resources // by the plots that are counted
 	taken resources.Resources // by the tasks of this search's plans
 	// These are set by Cluster.sort: what is free if none of its victims goes and if all do, and the first of those.
 	least, most resources.Quantities
 	cheapest    *Victim
 }
 
-// part is what a victim frees on one agent.
-type part struct {
+// plot is what a victim frees on one agent.
+type plot struct {
 	victim    *Victim
 	frees     resources.Resources
 	counts    resources.Quantities
@@ -207,10 +207,10 @@ func (c *Cluster) shift(v *Victim, book func(*Stake), change int) {
 }
 
 // room returns what will be free on the agent, given the victims so far and one more, which may be nil.
-// It sums only the parts that have changed since it was last asked.
+// It sums only the plots that have changed since it was last asked.
 func (ag *Agent) room(also *Victim) resources.Resources {
-	for i := range ag.parts {
-		p := &ag.parts[i]
+	for i := range ag.plots {
+		p := &ag.plots[i]
 		goesToo := also != nil && (p.victim == also || p.victim.Gang == also)
 		goes := len(p.victim.members) == 0 && (goesToo || p.victim.isGone())
 		if goes != p.isCounted {
@@ -220,8 +220,8 @@ func (ag *Agent) room(also *Victim) resources.Resources {
 	return ag.Promised.Leaves(ag.Free.Add(ag.freed).Sub(ag.Short).Sub(ag.taken))
 }
 
-// recount adds a part to what is freed, or takes it out again.
-func (ag *Agent) recount(p *part) {
+// recount adds a plot to what is freed, or takes it out again.
+func (ag *Agent) recount(p *plot) {
 	p.isCounted = !p.isCounted
 	if p.isCounted {
 		ag.freed = ag.freed.Add(p.frees)
@@ -232,8 +232,8 @@ func (ag *Agent) recount(p *part) {
 		return
 	}
 	// An agent may have reported two tasks with the same port.
-	for i := range ag.parts {
-		if other := &ag.parts[i]; other.isCounted {
+	for i := range ag.plots {
+		if other := &ag.plots[i]; other.isCounted {
 			ag.freed = ag.freed.Add(other.frees.Filter(items.HasMembers))
 		}
 	}

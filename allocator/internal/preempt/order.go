@@ -205,7 +205,7 @@ func (c *Cluster) sort() {
 			c.withRoom = append(c.withRoom, ag)
 		}
 		ag.most = ag.least
-		for _, p := range ag.parts {
+		for _, p := range ag.plots {
 			if len(p.victim.members) == 0 {
 				ag.most = ag.most.Add(p.counts)
 			}

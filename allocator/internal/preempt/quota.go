@@ -131,8 +131,8 @@ func (s *Search) spareIf(isNeedless func(*Victim) bool) {
 func (s *Search) piecesFreed(gain resources.Quantities) (pieces []place.Spot[*Agent]) {
 	for _, v := range s.victims {
 		for _, ag := range v.agents {
-			i := slices.IndexFunc(ag.parts, func(p part) bool { return p.victim == v })
-			frees := ag.parts[i].frees.Filter(resources.Resource.IsPlain)
+			i := slices.IndexFunc(ag.plots, func(p plot) bool { return p.victim == v })
+			frees := ag.plots[i].frees.Filter(resources.Resource.IsPlain)
 			piece := frees.CutPlain(amounts.OfAnyModel(gain, frees))
 			if !piece.IsEmpty() && s.Allows(ag) {
 				pieces = append(pieces, place.Spot[*Agent]{Agent: ag, Resources: piece})

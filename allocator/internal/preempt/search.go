@@ -340,7 +340,7 @@ func (s *Search) lackOn(ag *Agent, also *Victim) resources.Quantities {
 	return s.Task.Lack(s.roomOn(ag, also))
 }
 
-// helps reports whether a part frees any of what is lacking, in a form that the task can use.
-func (s *Search) helps(ag *Agent, p *part, lack resources.Quantities) bool {
+// helps reports whether a plot frees any of what is lacking, in a form that the task can use.
+func (s *Search) helps(ag *Agent, p *plot, lack resources.Quantities) bool {
 	return amounts.Overlap(p.counts, lack) && amounts.Overlap(s.Usable(ag, p.frees).Filter(s.Task.Accepts).Counts(), lack)
 }

@@ -51,8 +51,8 @@ func (t *setSearch) gather() {
 		t.agents = append(t.agents, ag)
 		t.slots[ag] = t.Task.Count(t.roomOn(ag, nil), t.tasks)
 		useful := t.inTheWayOf(ag)
-		for i := range ag.parts {
-			if p := &ag.parts[i]; t.couldTake(p.victim) && t.helps(ag, p, t.Task.Shape) {
+		for i := range ag.plots {
+			if p := &ag.plots[i]; t.couldTake(p.victim) && t.helps(ag, p, t.Task.Shape) {
 				useful = append(useful, p.victim)
 			}
 		}

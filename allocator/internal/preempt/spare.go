@@ -123,7 +123,7 @@ func (s *Search) takeLeaving() {
 	s.victims = nil
 	for _, v := range named {
 		for i := 0; v.Tier != Leaving && i < len(v.agents); i++ {
-			for _, p := range v.agents[i].parts {
+			for _, p := range v.agents[i].plots {
 				if p.victim.Tier == Leaving && s.couldTake(p.victim) {
 					s.take(p.victim, need{})
 				}

@@ -58,7 +58,7 @@ func (s *Search) divide(before []Plan, planOf map[*Victim]int) []Plan {
 		spots = spots[tasks:]
 		for _, spot := range plans[i].Spots {
 			ag := spot.Agent
-			for _, p := range ag.parts {
+			for _, p := range ag.plots {
 				if p.victim.isTaken || !slices.Contains(s.victims, p.victim) {
 					continue
 				}

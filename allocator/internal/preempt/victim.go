@@ -105,13 +105,13 @@ func (v *Victim) AddStake(more Stake) {
 
 // Frees notes that a victim frees something on an agent. The calls for one victim must come together.
 func (v *Victim) Frees(ag *Agent, frees resources.Resources) {
-	if last := len(ag.parts) - 1; last >= 0 && ag.parts[last].victim == v {
-		frees = frees.Add(ag.parts[last].frees)
-		ag.parts = ag.parts[:last]
+	if last := len(ag.plots) - 1; last >= 0 && ag.plots[last].victim == v {
+		frees = frees.Add(ag.plots[last].frees)
+		ag.plots = ag.plots[:last]
 	} else {
 		v.agents = append(v.agents, ag)
 	}
-	ag.parts = append(ag.parts, part{victim: v, frees: frees, counts: frees.Counts()})
+	ag.plots = append(ag.plots, plot{victim: v, frees: frees, counts: frees.Counts()})
 }
 
 // Include says that v is an elastic gang, and that one of its tasks is a victim too. It must be called for all of them.

@@ -81,7 +81,7 @@ func (a *Answer) addPlansUnderWay(r *books.Role, only *job.Request) {
 		if pl.Role != r || only != nil && pl.Request != only {
 			continue
 		}
-		for _, pt := range pl.Parts() {
+		for _, pt := range pl.Plots() {
 			a.addRoom(pt.Agent, pt.Room().Quantities())
 		}
 		a.Victims = append(a.Victims, pl.Victims()...)

@@ -52,7 +52,7 @@ func (v victim) cause() books.Cause {
 
 // isNeeded reports false if the tasks fit in what is free, and no plan is in their way.
 func (rc *Reclaimer) isNeeded(e eviction) bool {
-	isAnothers := func(pt *timeline.Part) bool { return e.request == nil || pt.Plan.Request != e.request }
+	isAnothers := func(pt *timeline.Plot) bool { return e.request == nil || pt.Plan.Request != e.request }
 	return len(e.victims) > 0 || slices.ContainsFunc(e.spots, func(spot planner.Spot) bool {
 		return slices.ContainsFunc(rc.plans.On(spot.Agent), isAnothers)
 	})

@@ -116,7 +116,7 @@ func (sc *scene) countPlan(pl *timeline.Plan) {
 	charge := pl.PlainCharge()
 	stake := preempt.Stake{Role: sc.role(pl.Role), Use: ledger.Offered, Charge: charge, Headroom: charge}
 	stake.OnLoan = pl.Charge().Sub(charge)
-	for _, pt := range pl.Parts() {
+	for _, pt := range pl.Plots() {
 		stake.Counted = stake.Counted.Add(pt.Room().Quantities())
 	}
 	if pl.Request != nil && pl.Request.IsRecallable() {

@@ -43,7 +43,7 @@ func (sc *scene) searchFor(r *job.Request, task place.Task) *preempt.Search {
 		if !r.Allows(ag) || ag.Refusals.HasFilterOf(r.Seat) || sc.plans.IsKeptAwayFrom(r, ag) {
 			return false
 		}
-		hasPatientHold := mindsHolds && patient != nil && patient.PartOn(ag) != nil
+		hasPatientHold := mindsHolds && patient != nil && patient.PlotOn(ag) != nil
 		return !hasPatientHold || taker().MayEvictBeside(patient)
 	}
 	in.Held = func(copied *preempt.Agent) place.Kept {

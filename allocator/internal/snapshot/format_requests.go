@@ -154,7 +154,7 @@ func codePlan(c *wire.Coder, pl *timeline.PlanImage) {
 	wire.String(c, &pl.Request)
 	wire.Flags(c, &pl.OpensWhole, &pl.Evicts, &pl.IsAssured, &pl.IsRevocable, &pl.IsStale)
 	wire.Int(c, &pl.ReviewAt)
-	wire.List(c, &pl.Parts, codePart)
+	wire.List(c, &pl.Plots, codePlot)
 	if c.Version == 1 {
 		// Version 1 has holds for requests, and for the roles that a Reclaim has served.
 		pl.Evicts = pl.Framework == ""
@@ -171,7 +171,7 @@ func codePlan(c *wire.Coder, pl *timeline.PlanImage) {
 	}
 }
 
-func codePart(c *wire.Coder, pt *timeline.PartImage) {
+func codePlot(c *wire.Coder, pt *timeline.PlotImage) {
 	wire.String(c, &pt.Agent)
 	wire.Text(c, &pt.Room.Plain)
 	wire.Resources(c, &pt.Room.Exact)

@@ -13,15 +13,15 @@ import (
 func (tl *Timeline) Audit(a *check.Audit) {
 	const where = "the timeline"
 	kept := map[*books.Role]resources.Quantities{}
-	var parts, holdParts, agents int
+	var plots, holdPlots, agents int
 	for _, pl := range tl.All() {
 		pl.audit(a)
 		for r := pl.Role; r != nil; r = r.Parent {
 			kept[r] = kept[r].Add(pl.Charge())
 		}
-		parts += len(pl.parts)
+		plots += len(pl.plots)
 		if !pl.Evicts {
-			holdParts += len(pl.parts)
+			holdPlots += len(pl.plots)
 		}
 	}
 	for r := range tl.books.Roles.Values() {
@@ -30,13 +30,13 @@ func (tl *Timeline) Audit(a *check.Audit) {
 	var idle resources.Quantities
 	for ag := range tl.books.Agents.Values() {
 		if on := *tl.onAgent.At(ag.Number); on != nil {
-			parts -= len(on.parts)
+			plots -= len(on.plots)
 			agents++
 			idle = idle.Add(tl.idleOn(ag))
 		}
 	}
 	check.Same(a, where, "idle", tl.idle, idle)
-	a.Require(parts == 0 && holdParts == tl.holdParts && agents == tl.agents, where, "the count of kept room is off")
+	a.Require(plots == 0 && holdPlots == tl.holdPlots && agents == tl.agents, where, "the count of kept room is off")
 }
 
 func (pl *Plan) audit(a *check.Audit) {
@@ -48,9 +48,9 @@ func (pl *Plan) audit(a *check.Audit) {
 		a.Require(slices.Contains(tl.Of(r), pl) && r.Seat.WouldListen(), where, "its request does not wait for it")
 		a.Require(len(tl.Of(r)) <= r.MostPlans(), where, "its request has more plans than tasks")
 	}
-	for _, pt := range pl.parts {
+	for _, pt := range pl.plots {
 		a.Require(pt.Agent.IsActive(), where, "it has room on an agent that is not active")
-		a.Require(pl.PartOn(pt.Agent) == pt, where, "it has room on an agent that does not know it")
+		a.Require(pl.PlotOn(pt.Agent) == pt, where, "it has room on an agent that does not know it")
 	}
 	for _, al := range pl.victims {
 		a.Require(tl.planAwaiting(al) == pl && tl.books.Allocations.Get(al.ID) == al, where, "a victim has left")

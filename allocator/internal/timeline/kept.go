@@ -47,9 +47,9 @@ func (tl *Timeline) KeptFrom(ag *books.Agent, t *Taker) (kept place.Kept) {
 	return kept
 }
 
-// mayUse reports whether a part, with that many before it on its agent, yields all its room to the taker.
+// mayUse reports whether a plot, with that many before it on its agent, yields all its room to the taker.
 // Own is the taker's highest plan on that agent, or nil.
-func (t *Taker) mayUse(pt *Part, plansBefore int, own *Plan) bool {
+func (t *Taker) mayUse(pt *Plot, plansBefore int, own *Plan) bool {
 	pl := pt.Plan
 	switch t.Means {
 	case ByEviction:
@@ -145,16 +145,16 @@ func (tl *Timeline) MayUseOthers(r *job.Request, mayOverrideOrBorrow bool) bool 
 	return mayOverrideOrBorrow || tl.OfRole(r.Role()) != nil || tl.MayPassAny(r)
 }
 
-// isOpenTo reports whether the part is of a plan for that role, and the role may have its room now.
-func (pt *Part) isOpenTo(r *books.Role) bool {
+// isOpenTo reports whether the plot is of a plan for that role, and the role may have its room now.
+func (pt *Plot) isOpenTo(r *books.Role) bool {
 	isForRole := pt.Plan.Request == nil && pt.Plan.Role == r
 	return isForRole && (!pt.Plan.OpensWhole || pt.IsFree())
 }
 
-// OpenPart returns the room that a Reclaim has made for a role on an agent, if the role may have that now.
-func (tl *Timeline) OpenPart(r *books.Role, ag *books.Agent) *Part {
+// OpenPlot returns the room that a Reclaim has made for a role on an agent, if the role may have that now.
+func (tl *Timeline) OpenPlot(r *books.Role, ag *books.Agent) *Plot {
 	if pl := tl.OfRole(r); pl != nil {
-		if pt := pl.PartOn(ag); pt != nil && pt.isOpenTo(r) {
+		if pt := pl.PlotOn(ag); pt != nil && pt.isOpenTo(r) {
 			return pt
 		}
 	}

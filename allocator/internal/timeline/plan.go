@@ -20,7 +20,7 @@ type Plan struct {
 	Request *job.Request
 
 	timeline *Timeline
-	parts    []*Part
+	plots    []*Plot
 	victims  []*books.Allocation // that have not left yet
 	// review rings when it is time to ask whether the plan is getting anywhere.
 	review              books.Timer
@@ -45,8 +45,8 @@ type Traits struct {
 	IsStale     bool          // a task has ended since its agents were chosen
 }
 
-// Parts returns its room on each agent.
-func (pl *Plan) Parts() []*Part { return pl.parts }
+// Plots returns its room on each agent.
+func (pl *Plan) Plots() []*Plot { return pl.plots }
 
 // Victims returns those that have not left yet.
 func (pl *Plan) Victims() []*books.Allocation { return pl.victims }
@@ -65,8 +65,8 @@ func (pl *Plan) Outranks(other *Plan) bool {
 	return pl.Serial < other.Serial
 }
 
-// PartOn returns nil if it has no room on that agent.
-func (pl *Plan) PartOn(ag *books.Agent) *Part {
+// PlotOn returns nil if it has no room on that agent.
+func (pl *Plan) PlotOn(ag *books.Agent) *Plot {
 	for _, pt := range pl.timeline.On(ag) {
 		if pt.Plan == pl {
 			return pt
@@ -81,7 +81,7 @@ func (pl *Plan) IsPaidFor() bool {
 		return pl.Evicts
 	}
 	tasks := 0
-	for _, pt := range pl.parts {
+	for _, pt := range pl.plots {
 		tasks += pt.tasks
 	}
 	return tasks >= pl.Request.AtOnce()
@@ -89,7 +89,7 @@ func (pl *Plan) IsPaidFor() bool {
 
 // Charge returns the quota that it keeps: for its plain scalars, and for the reservations that it borrows, as limits count those.
 func (pl *Plan) Charge() (charge resources.Quantities) {
-	for _, pt := range pl.parts {
+	for _, pt := range pl.plots {
 		charge = charge.Add(pt.charge())
 	}
 	return charge
@@ -97,7 +97,7 @@ func (pl *Plan) Charge() (charge resources.Quantities) {
 
 // PlainCharge leaves those reservations out.
 func (pl *Plan) PlainCharge() (charge resources.Quantities) {
-	for _, pt := range pl.parts {
+	for _, pt := range pl.plots {
 		charge = charge.Add(pt.room.Charge())
 	}
 	return charge
@@ -166,7 +166,7 @@ func (pl *Plan) End() {
 	}
 	pl.markHoldsBehindStale()
 	if !pl.Evicts {
-		tl.holdParts -= len(pl.parts)
+		tl.holdPlots -= len(pl.plots)
 		seat := tl.ofStanding.At(r.Seat.Number)
 		seat.holds = slices.DeleteFunc(seat.holds, isThis)
 		if len(seat.holds) == 0 {
@@ -186,7 +186,7 @@ func (pl *Plan) End() {
 // LetGoOfEnded gives the room of the plans that have ended back to everybody.
 func (tl *Timeline) LetGoOfEnded() {
 	for _, pl := range tl.ended {
-		for _, pt := range pl.parts {
+		for _, pt := range pl.plots {
 			pt.letGo()
 		}
 	}

@@ -83,7 +83,7 @@ func (pl *Plan) awaitsVictimsOfOthers() bool {
 	if pl.Request == nil || len(pl.victims) > 0 {
 		return false
 	}
-	return slices.ContainsFunc(pl.parts, func(pt *Part) bool {
+	return slices.ContainsFunc(pl.plots, func(pt *Plot) bool {
 		for al := range pt.Agent.Allocations() {
 			if other := pl.timeline.planAwaiting(al); other != nil && other.Outranks(pl) {
 				return true

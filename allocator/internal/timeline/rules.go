@@ -27,7 +27,7 @@ func (tl *Timeline) RulesWithPlans(r *job.Request, rules job.Rules, counts func(
 }
 
 func (pl *Plan) countInto(rules job.Rules) {
-	for _, pt := range pl.parts {
+	for _, pt := range pl.plots {
 		for range pt.tasks {
 			rules.Plan(pt.Agent.AsHost())
 		}
@@ -64,11 +64,11 @@ func (tl *Timeline) IsKeptAwayFrom(r *job.Request, ag *books.Agent) bool {
 
 func (tl *Timeline) isPlannedBeside(r *job.Request, ag *books.Agent, over domain.Subject) bool {
 	locus, has := ag.AsHost().In(over)
-	isBeside := func(pt *Part) bool {
+	isBeside := func(pt *Plot) bool {
 		other, otherHas := pt.Agent.AsHost().In(over)
 		return otherHas && other == locus
 	}
-	evictsBeside := func(pl *Plan) bool { return pl.Evicts && slices.ContainsFunc(pl.parts, isBeside) }
+	evictsBeside := func(pl *Plan) bool { return pl.Evicts && slices.ContainsFunc(pl.plots, isBeside) }
 	return has && slices.ContainsFunc(tl.Of(r), evictsBeside)
 }
 
@@ -78,7 +78,7 @@ func (pl *Plan) ObeysRules() bool {
 	if rules.Arrangement == nil {
 		return true
 	}
-	for _, pt := range pl.parts {
+	for _, pt := range pl.plots {
 		for range pt.tasks {
 			if !rules.Take(pt.Agent) {
 				return false
@@ -91,7 +91,7 @@ func (pl *Plan) ObeysRules() bool {
 
 // IsInOneArea reports whether all its agents are together at a level of the rules, such as in one rack.
 func (pl *Plan) IsInOneArea(rules job.Rules, level int) bool {
-	agents := list.Mapped(pl.parts, func(pt *Part) *books.Agent { return pt.Agent })
+	agents := list.Mapped(pl.plots, func(pt *Plot) *books.Agent { return pt.Agent })
 	rules.Restart()
 	areas := rules.Areas(level, agents, nil)
 	return len(areas) == 1 && len(areas[0].Agents) == len(agents)

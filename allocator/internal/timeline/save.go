@@ -19,12 +19,12 @@ type PlanImage struct {
 	Traits
 	Role, Framework, Request string
 	ReviewAt                 time.Duration
-	Parts                    []PartImage
+	Plots                    []PlotImage
 	Victims                  []string
 }
 
-// PartImage is a part as plain data.
-type PartImage struct {
+// PlotImage is a plot as plain data.
+type PlotImage struct {
 	Agent string
 	// Tasks is zero if the format does not have it.
 	Tasks int
@@ -37,7 +37,7 @@ func (pl *Plan) Save() PlanImage {
 	if r := pl.Request; r != nil {
 		im.Framework, im.Request = r.Seat.Framework.ID, r.ID
 	}
-	im.Parts = list.Mapped(pl.parts, func(pt *Part) PartImage { return PartImage{pt.Agent.ID, pt.tasks, pt.room} })
+	im.Plots = list.Mapped(pl.plots, func(pt *Plot) PlotImage { return PlotImage{pt.Agent.ID, pt.tasks, pt.room} })
 	im.Victims = list.Mapped(pl.victims, (*books.Allocation).Key)
 	return im
 }
@@ -73,7 +73,7 @@ func (pl *Plan) restore(im *PlanImage) error {
 	if pl.Role == nil || (pl.Request == nil) != (im.Framework == "") || !pl.hasVacancy() {
 		return errors.New("has nobody to serve")
 	}
-	isEmptyHold := !pl.Evicts && len(im.Parts) == 0
+	isEmptyHold := !pl.Evicts && len(im.Plots) == 0
 	hasTraitsOfAHold := pl.IsStale || pl.AwaitsAge || pl.HasTime()
 	if isEmptyHold || pl.Evicts && hasTraitsOfAHold {
 		return errors.New("is not of any kind")
@@ -82,9 +82,9 @@ func (pl *Plan) restore(im *PlanImage) error {
 	if pl.IsStale {
 		tl.stale = append(tl.stale, pl)
 	}
-	for _, saved := range im.Parts {
+	for _, saved := range im.Plots {
 		ag := tl.books.Agents.Get(saved.Agent)
-		isVacant := ag != nil && ag.IsActive() && pl.PartOn(ag) == nil
+		isVacant := ag != nil && ag.IsActive() && pl.PlotOn(ag) == nil
 		if !isVacant || saved.Tasks < 0 || saved.Tasks > job.MaxCount {
 			return fmt.Errorf("cannot have room on agent %.80q", saved.Agent)
 		}

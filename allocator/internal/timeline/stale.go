@@ -37,7 +37,7 @@ func (tl *Timeline) MarkDelayedStale(ag *books.Agent, t *Taker) {
 
 // markHoldsBehindStale is for a plan that has ended. The holds that were to come after it may be ready sooner.
 func (pl *Plan) markHoldsBehindStale() {
-	for _, pt := range pl.parts {
+	for _, pt := range pl.plots {
 		for _, other := range pl.timeline.On(pt.Agent) {
 			if behind := other.Plan; !behind.hasEnded && behind.HasTime() {
 				behind.markStale()

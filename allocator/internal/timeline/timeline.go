@@ -2,7 +2,7 @@
 // It does not decide which plans there are, or on which agents: the planner and package reclaim do.
 //
 // A plan keeps room on some agents, and the quota for it, for tasks that do not fit yet. A hold is a plan that waits
-// for tasks to end. A reclaim and a recalled loan are plans that evict. A part is a plan's room on one agent.
+// for tasks to end. A reclaim and a recalled loan are plans that evict. A plot is a plan's room on one agent.
 // A taker is whoever wants room, and [Timeline.KeptFrom] is the one rule for what it may not have.
 //
 // It reads the books and the requests. Of the books it changes ledger.Kept, and which victims are awaited.
@@ -38,14 +38,14 @@ type Timeline struct {
 	ofStanding      index.Beside[standingPlans]
 	victimOf        index.Map[*books.Allocation, Plan]
 
-	// These count agents with kept room, the parts of holds, seats with holds, and plans for roles.
-	agents, holdParts, holdingSeats, forRoles int
+	// These count agents with kept room, the plots of holds, seats with holds, and plans for roles.
+	agents, holdPlots, holdingSeats, forRoles int
 	idle                                      resources.Quantities // over all agents
 
 	// These wait for the end of the event, or the start of the next cycle.
 	ended, inDoubt, stale, toReview []*Plan
 	areAllInDoubt                   bool
-	moves                           uint64 // so far; each marks the parts that it keeps
+	moves                           uint64 // so far; each marks the plots that it keeps
 }
 
 // standingPlans is what is kept for a seat or a role.
@@ -55,9 +55,9 @@ type standingPlans struct {
 	held  resources.Quantities // the room of its holds and those below it
 }
 
-// keptRoom is the parts on one agent.
+// keptRoom is the plots on one agent.
 type keptRoom struct {
-	parts []*Part // oldest plan first
+	plots []*Plot // oldest plan first
 	// idle is the plain scalars of their room that are available: free or lent.
 	idle resources.Quantities
 }
@@ -92,13 +92,13 @@ func (tl *Timeline) IsEmpty() bool { return tl.agents == 0 }
 // Counts says how much there is of each thing.
 type Counts struct {
 	Holds, Evicting, ForRoles int
-	// Agents is those with kept room, HoldParts the parts of holds, and HoldingSeats the seats with any.
-	Agents, HoldParts, HoldingSeats int
+	// Agents is those with kept room, HoldPlots the plots of holds, and HoldingSeats the seats with any.
+	Agents, HoldPlots, HoldingSeats int
 }
 
 // Counts returns them as they stand.
 func (tl *Timeline) Counts() Counts {
-	return Counts{tl.holds.Len(), tl.evicting.Len(), tl.forRoles, tl.agents, tl.holdParts, tl.holdingSeats}
+	return Counts{tl.holds.Len(), tl.evicting.Len(), tl.forRoles, tl.agents, tl.holdPlots, tl.holdingSeats}
 }
 
 // LastSerial returns that of the newest plan there has been.
@@ -199,11 +199,11 @@ func (tl *Timeline) OfRole(r *books.Role) *Plan {
 	return tl.ofStanding.At(r.Number()).plan
 }
 
-// On returns the parts on an agent, oldest plan first. Some may be of plans that have ended in this event.
-func (tl *Timeline) On(ag *books.Agent) []*Part {
+// On returns the plots on an agent, oldest plan first. Some may be of plans that have ended in this event.
+func (tl *Timeline) On(ag *books.Agent) []*Plot {
 	if tl.agents > 0 {
 		if kept := *tl.onAgent.At(ag.Number); kept != nil {
-			return kept.parts
+			return kept.plots
 		}
 	}
 	return nil

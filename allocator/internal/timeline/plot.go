@@ -14,8 +14,8 @@ import (
 	"github.com/allot/allot/resources"
 )
 
-// Part is a plan's room on one agent.
-type Part struct {
+// Plot is a plan's room on one agent.
+type Plot struct {
 	Plan    *Plan
 	Agent   *books.Agent
 	tasks   int
@@ -24,15 +24,15 @@ type Part struct {
 }
 
 // Tasks returns how many it has room for.
-func (pt *Part) Tasks() int { return pt.tasks }
+func (pt *Plot) Tasks() int { return pt.tasks }
 
 // Room returns what it keeps. The caller must not change that.
-func (pt *Part) Room() *place.Kept { return &pt.room }
+func (pt *Plot) Room() *place.Kept { return &pt.room }
 
 // IsFree reports whether all its room is.
-func (pt *Part) IsFree() bool { return pt.room.IsIn(pt.Agent.Free().Resources) }
+func (pt *Plot) IsFree() bool { return pt.room.IsIn(pt.Agent.Free().Resources) }
 
-func (pt *Part) charge() resources.Quantities {
+func (pt *Plot) charge() resources.Quantities {
 	if pt.room.Exact.IsEmpty() {
 		return pt.room.Plain
 	}
@@ -41,36 +41,36 @@ func (pt *Part) charge() resources.Quantities {
 }
 
 // Keep adds room for some tasks on an agent.
-func (pl *Plan) Keep(ag *books.Agent, tasks int, room place.Kept) *Part {
-	pt := pl.PartOn(ag)
+func (pl *Plan) Keep(ag *books.Agent, tasks int, room place.Kept) *Plot {
+	pt := pl.PlotOn(ag)
 	if pt == nil {
-		pt = pl.openPart(ag)
+		pt = pl.openPlot(ag)
 	}
 	pt.tasks += tasks
 	pt.setRoom(pt.room.Plus(room))
 	return pt
 }
 
-func (pl *Plan) openPart(ag *books.Agent) *Part {
+func (pl *Plan) openPlot(ag *books.Agent) *Plot {
 	tl := pl.timeline
 	if !tl.KeepsRoomOn(ag) {
 		*tl.onAgent.At(ag.Number) = &keptRoom{}
 		tl.agents++
 	}
-	kept, pt := *tl.onAgent.At(ag.Number), &Part{Plan: pl, Agent: ag}
-	pl.parts = append(pl.parts, pt)
-	byAge := func(other *Part, serial uint64) int { return cmp.Compare(other.Plan.Serial, serial) }
-	at, _ := slices.BinarySearchFunc(kept.parts, pl.Serial, byAge)
-	kept.parts = slices.Insert(kept.parts, at, pt)
+	kept, pt := *tl.onAgent.At(ag.Number), &Plot{Plan: pl, Agent: ag}
+	pl.plots = append(pl.plots, pt)
+	byAge := func(other *Plot, serial uint64) int { return cmp.Compare(other.Plan.Serial, serial) }
+	at, _ := slices.BinarySearchFunc(kept.plots, pl.Serial, byAge)
+	kept.plots = slices.Insert(kept.plots, at, pt)
 	if !pl.Evicts {
-		tl.holdParts++
+		tl.holdPlots++
 	}
 	tl.watcher.PlanGainedRoom(pl)
 	return pt
 }
 
 // setRoom is the one place where kept room, and the quota that is kept with it, change.
-func (pt *Part) setRoom(room place.Kept) {
+func (pt *Plot) setRoom(room place.Kept) {
 	pl, tl := pt.Plan, pt.Plan.timeline
 	before := pt.charge()
 	pt.room = room
@@ -88,28 +88,28 @@ func (pt *Part) setRoom(room place.Kept) {
 }
 
 // letGo gives its room back to everybody. The caller takes it out of its plan.
-func (pt *Part) letGo() {
+func (pt *Plot) letGo() {
 	pl, tl, ag := pt.Plan, pt.Plan.timeline, pt.Agent
 	pt.setRoom(place.Kept{})
 	kept := *tl.onAgent.At(ag.Number)
-	kept.parts = slices.DeleteFunc(kept.parts, func(other *Part) bool { return other == pt })
-	if len(kept.parts) == 0 {
+	kept.plots = slices.DeleteFunc(kept.plots, func(other *Plot) bool { return other == pt })
+	if len(kept.plots) == 0 {
 		tl.idle = tl.idle.Sub(kept.idle)
 		*tl.onAgent.At(ag.Number) = nil
 		tl.agents--
 	}
 	if !pl.Evicts && !pl.hasEnded {
-		tl.holdParts--
+		tl.holdPlots--
 	}
 	tl.watcher.RoomOpened(ag)
 }
 
-// DropTask takes one task out of a hold's part. The part goes with its last.
-func (pt *Part) DropTask() {
+// DropTask takes one task out of a hold's plot. The plot goes with its last.
+func (pt *Plot) DropTask() {
 	pl := pt.Plan
 	pt.tasks--
 	if pt.tasks == 0 {
-		pl.parts = slices.DeleteFunc(pl.parts, func(other *Part) bool { return other == pt })
+		pl.plots = slices.DeleteFunc(pl.plots, func(other *Plot) bool { return other == pt })
 		pt.letGo()
 		return
 	}
@@ -117,12 +117,12 @@ func (pt *Part) DropTask() {
 	pl.timeline.watcher.RoomOpened(pt.Agent)
 }
 
-// Use notes that a request's task, or anything for a role, has been given out of the part. A role's plan ends when it is used up.
-func (pt *Part) Use(given resources.Resources) {
+// Use notes that a request's task, or anything for a role, has been given out of the plot. A role's plan ends when it is used up.
+func (pt *Plot) Use(given resources.Resources) {
 	pt.setRoom(pt.room.After(given))
 	if pl := pt.Plan; pl.Request == nil {
 		pl.timeline.watcher.QuotaOpened()
-		if !slices.ContainsFunc(pl.parts, func(other *Part) bool { return !other.room.IsEmpty() }) {
+		if !slices.ContainsFunc(pl.plots, func(other *Plot) bool { return !other.room.IsEmpty() }) {
 			pl.End()
 		}
 	}
@@ -130,7 +130,7 @@ func (pt *Part) Use(given resources.Resources) {
 
 // Grant is Seat.Grant for a seat that may be given what a Reclaim has freed for its role.
 func (tl *Timeline) Grant(st *books.Seat, ag *books.Agent, given *books.Portion, borrowed resources.Resources) *books.Offer {
-	reclaimed := tl.OpenPart(st.Role, ag)
+	reclaimed := tl.OpenPlot(st.Role, ag)
 	o := st.Grant(ag, given, borrowed)
 	if reclaimed != nil {
 		reclaimed.Use(items.Behind(given.Resources, borrowed))
@@ -146,7 +146,7 @@ func (pl *Plan) MoveTo(rooms []place.Choice[*books.Agent], readyAt time.Duration
 	pl.ReadyAt = readyAt
 	for i := range rooms {
 		room, ag := &rooms[i], rooms[i].Agent
-		pt := pl.PartOn(ag)
+		pt := pl.PlotOn(ag)
 		switch {
 		case pt == nil:
 			pt = pl.Keep(ag, room.Tasks, room.Room)
@@ -158,7 +158,7 @@ func (pl *Plan) MoveTo(rooms []place.Choice[*books.Agent], readyAt time.Duration
 		}
 		pt.tasks, pt.movedIn = room.Tasks, tl.moves
 	}
-	pl.parts = slices.DeleteFunc(pl.parts, func(pt *Part) bool {
+	pl.plots = slices.DeleteFunc(pl.plots, func(pt *Plot) bool {
 		isLeft := pt.movedIn != tl.moves
 		if isLeft {
 			pt.letGo()
@@ -215,7 +215,7 @@ func (pl *Plan) mayBorrow() bool { return pl.Request.Revocable && pl.timeline.bo
 // awaitsLargeTask reports whether a hold, with that many plans before it on its agent, need keep nothing yet. That is
 // so if it cannot start before one of the tasks ends that would each free enough alone. Say an agent of 8 cpus runs
 // a task of 6, and another of 6 waits: the 2 that are left can go to others, as they would not bring its start nearer.
-func (pt *Part) awaitsLargeTask(plansBefore int) bool {
+func (pt *Plot) awaitsLargeTask(plansBefore int) bool {
 	ag := pt.Agent
 	if pt.Plan.Evicts || !pt.room.IsByAmount() || ag.NeedsRecount() {
 		return false
@@ -244,7 +244,7 @@ func (pt *Part) awaitsLargeTask(plansBefore int) bool {
 }
 
 // comingFromVictims returns what the plan's victims on the agent will free.
-func (pt *Part) comingFromVictims() (coming place.Kept) {
+func (pt *Plot) comingFromVictims() (coming place.Kept) {
 	for al := range pt.Agent.Allocations() {
 		if pt.Plan.timeline.planAwaiting(al) == pt.Plan {
 			coming = coming.Plus(place.Keep(al.Booked()))
@@ -254,7 +254,7 @@ func (pt *Part) comingFromVictims() (coming place.Kept) {
 }
 
 // roomBeyondComing returns the part of a hold's room that the tasks which end in time will not free.
-func (pt *Part) roomBeyondComing() place.Kept {
+func (pt *Plot) roomBeyondComing() place.Kept {
 	room := pt.room
 	for al := range pt.Agent.Allocations() {
 		if al.End() <= pt.Plan.ReadyAt {
