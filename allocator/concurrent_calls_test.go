@@ -125,7 +125,7 @@ func (c *methodCaller) arguments() methodArguments {
 	for _, method := range []string{
 		"Agents", "Allocate", "AllowAllAgents", "CheckInvariants", "Config", "Dues", "Err", "Frameworks",
 		"Headroom", "NextDue", "Now", "OpenInbox", "Pause", "Resume", "Roles", "Snapshot", "Stats",
-		"StatsByCause", "Total", "Wake",
+		"StatsByCause", "Total", "Waiting", "Wake",
 	} {
 		all[method] = fixed()
 	}

@@ -1,187 +1,100 @@
 package planner
 
 import (
-	"cmp"
-	"iter"
-	"slices"
 	"time"
 
 	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/allocator/internal/deadline"
-	"github.com/allot/allot/allocator/internal/fair"
 	"github.com/allot/allot/allocator/internal/job"
-	"github.com/allot/allot/allocator/internal/ledger"
 	"github.com/allot/allot/allocator/internal/queue"
-	"github.com/allot/allot/resources"
 )
 
-// maxForecast is how many starts and seats an estimate looks at, so that Explain does not grow with the backlog.
-const maxForecast = 1000
-
-// forecast estimates when a waiting request will start.
-type forecast struct {
+// Forecast estimates when waiting requests will start, if every task runs to its time limit and no other request comes.
+//
+// All starts are put in one order. A request starts once its own agents are ready, and each pool that it
+// draws on has had enough for it and for all that are ahead. A pool is played through once for all requests.
+//
+// It may be kept while events come. It then still answers, by what it has noted earlier.
+type Forecast struct {
 	*Planner
-	request *job.Request
-	// ahead is the starts that come before its own, which is the last.
-	ahead []expectedStart
+	// Kinds are those of the requests that it has been asked about.
+	Kinds        Kinds
+	starts       []expectedStart
+	firstStartOf map[*job.Request]int // in starts
+
+	roomPools   map[roomKey]*pool
+	quotaPools  map[quotaKey][]*pool
+	rooms       map[access]queue.Pool
+	returnsOf   map[*books.Role][]queue.Return
+	openReturns map[bool][]queue.Return // for a task that is recallable, and for one that is not
 }
 
-// expectedStart is one start of a request. They go in order of level: the share that its holder has by then.
-type expectedStart struct {
-	request *job.Request
-	level   float64
-}
+// NewForecast returns one for all requests.
+func (p *Planner) NewForecast() *Forecast { return p.forecastUpTo(nil) }
 
-// EstimateStart returns deadline.Never unless time limits say when a request starts, if no other comes.
-// That is once its own agents are ready, and all that is ahead of it has had room and quota.
+// EstimateStart is Forecast.StartOf for one request alone.
 func (p *Planner) EstimateStart(r *job.Request) time.Duration {
-	if !p.IsPossible(r) {
+	f := p.forecastUpTo(r)
+	return f.StartOf(r, f.Kinds.Of(r))
+}
+
+func (p *Planner) forecastUpTo(last *job.Request) *Forecast {
+	f := &Forecast{
+		Planner: p, Kinds: Kinds{}, firstStartOf: map[*job.Request]int{},
+		roomPools: map[roomKey]*pool{}, quotaPools: map[quotaKey][]*pool{}, rooms: map[access]queue.Pool{},
+		returnsOf: map[*books.Role][]queue.Return{}, openReturns: map[bool][]queue.Return{},
+	}
+	f.expectStarts(last)
+	return f
+}
+
+// StartOf returns deadline.Never unless time limits say when a request of some kind starts.
+func (f *Forecast) StartOf(r *job.Request, k *Kind) time.Duration {
+	if f.Plans.Has(r) {
+		return f.startByPlan(r)
+	}
+	turn, isInSight := f.firstStartOf[r]
+	if !isInSight {
 		return deadline.Never
 	}
+	start := f.roomPoolOf(r).startAt(turn, f.starts)
+	for _, quota := range f.quotaPoolsOf(r) {
+		start = max(start, quota.startAt(turn, f.starts))
+	}
+	if start == deadline.Never {
+		return start
+	}
+	return max(start, f.agentsReadyAt(r, k))
+}
+
+// startByPlan is for a request that has room kept, and so waits for nobody ahead of it.
+func (f *Forecast) startByPlan(r *job.Request) time.Duration {
 	var a attempt
-	plans := p.Plans.Of(r)
-	if a.begin(p, r, Round{Line: Firm, IgnoresTurns: true}) && len(plans) > 0 && a.fits() {
-		return p.books.Now()
-	}
-	f := forecast{Planner: p, request: r}
+	plan := f.Plans.Of(r)[0]
 	switch {
-	case len(plans) > 0 && plans[0].Evicts:
+	case !f.IsPossible(r):
+		return deadline.Never
+	case a.begin(f.Planner, r, Round{Line: Firm, IgnoresTurns: true}) && a.fits():
+		return f.books.Now()
+	case plan.Evicts:
 		return deadline.Never // that is up to the host
-	case len(plans) > 0:
-		f.ahead = []expectedStart{{request: r}}
-		return max(plans[0].ReadyAt, f.byQuota())
-	case !f.findAhead():
-		return deadline.Never
 	}
-	c := choice{request: r}
-	if !p.Holds.choose(&c, nil, nil) {
-		return deadline.Never
-	}
-	return max(c.readyAt, f.byRoom(), f.byQuota())
-}
-
-// findAhead reports false if the request is too far back.
-func (f *forecast) findAhead() bool {
-	own := f.request.Seat
-	gains := f.addStarts(own, 0, 1, func(r *job.Request, _ float64) bool { return r != f.request })
-	var seats int
-	for s := range f.Lines.queues[Firm].Seats {
-		if seats++; seats+len(f.ahead) > maxForecast {
-			return false
-		}
-		if other := s.Value.Seat; other != own {
-			mine, theirs := fair.Fork(&own.Node, &other.Node)
-			// Levels are on the scale of the request's own seat, which starts at zero and has a weight of one.
-			start := float64((f.books.ShareOf(theirs) - f.books.ShareOf(mine)) * mine.Weight())
-			f.addStarts(other, start, mine.Weight()/theirs.Weight(), func(_ *job.Request, level float64) bool { return level < gains })
-		}
-	}
-	slices.SortStableFunc(f.ahead, func(a, b expectedStart) int { return cmp.Compare(a.level, b.level) })
-	f.ahead = append(f.ahead, expectedStart{request: f.request})
-	return len(f.ahead) <= maxForecast
-}
-
-// addStarts adds those of a seat while they are ahead, and returns the level that it has reached.
-func (f *forecast) addStarts(st *books.Seat, level, pace float64, isAhead func(*job.Request, float64) bool) float64 {
-	var looks int
-	for r := range f.Lines.Waiting(st) {
-		if looks++; looks > maxForecast || !isAhead(r, level) {
-			break
-		}
-		if !f.IsPossible(r) {
-			continue
-		}
-		size := r.Shape.Times(r.AtOnce()).DominantShare(f.books.Order.Total())
-		for starts := r.Starts(); starts > 0 && isAhead(r, level) && len(f.ahead) <= maxForecast; starts-- {
-			f.ahead = append(f.ahead, expectedStart{r, level})
-			level += float64(size * pace)
-		}
-	}
-	return level
-}
-
-// startIn returns when a pool has had enough for the last of the starts that draw on it.
-func (f *forecast) startIn(pool *queue.Pool, drawsOnIt func(*job.Request) bool) time.Duration {
-	var jobs []queue.Job
-	for _, start := range f.ahead {
-		if r := start.request; drawsOnIt(r) {
-			jobs = append(jobs, queue.Job{Needs: r.Shape.Times(r.AtOnce()), Limit: r.Limit()})
-		}
-	}
-	return pool.Forecast(f.books.Now(), jobs)
-}
-
-// byRoom takes the agents that the request may use as one pool. Requests with other constraints are taken to go elsewhere.
-func (f *forecast) byRoom() time.Duration {
-	own := f.request
-	pool, task := queue.Pool{Names: own.Shape}, own.BorrowingTask(false)
-	for ag := range f.books.Agents.ByArrival() {
-		if ag.IsActive() && own.Allows(ag) {
-			pool.Free = pool.Free.Add(own.Seat.UsableFor(&task, ag, ag.Free().Resources).Counts())
-			f.addReturns(&pool, ag.Allocations(), ag.Offers())
-		}
-	}
-	return f.startIn(&pool, func(r *job.Request) bool { return own.Class == nil || r.Class == own.Class })
-}
-
-// byQuota takes each limit over the request's role as a pool, and all that is not kept for others' guarantees as one more.
-func (f *forecast) byQuota() time.Duration {
-	own, start := f.request, f.books.Now()
-	for limiter := own.Role(); limiter != nil; limiter = limiter.Parent {
-		var pool queue.Pool
-		for name, allowed := range own.Role().Account.AllowanceUnder(limiter.Account, own.Reach()).All() {
-			pool.Names = pool.Names.With(name, 1)
-			pool.Free = pool.Free.With(name, allowed)
-		}
-		if !pool.Names.IsEmpty() {
-			f.addReturnsOf(&pool, limiter)
-			start = max(start, f.startIn(&pool, func(r *job.Request) bool { return r.Role().IsWithin(limiter) }))
-		}
-	}
-	if !f.books.Ledger.Guaranteed().IsEmpty() {
-		start = max(start, f.byGuarantees())
+	start := max(f.books.Now(), plan.ReadyAt)
+	for _, quota := range f.quotaPoolsOf(r) {
+		untouched := quota.untouched
+		start = max(start, untouched.Start(startOf(r).Job))
 	}
 	return start
 }
 
-func (f *forecast) byGuarantees() time.Duration {
-	own, top := f.request, f.request.Role().Top
-	var budget ledger.Budget
-	own.Role().Account.FillBudgetBeforeLimits(&budget, own.Reach())
-	pool := queue.Pool{Names: f.books.Ledger.Guaranteed(), Free: budget.Amount.Add(f.reserved.inReachOf(top))}
-	for r := range f.books.Roles.Top() {
-		q := r.Account.Quota()
-		lendsAll := q.Lends.IsEmpty() && !r.Branch.IsListening()
-		mayBorrowAll := own.IsRecallable() && lendsAll
-		if r == top || q.Guarantees.IsEmpty() || mayBorrowAll {
-			f.addReturnsOf(&pool, r)
+// agentsReadyAt returns when a hold that began now would be ready.
+func (f *Forecast) agentsReadyAt(r *job.Request, k *Kind) time.Duration {
+	if k.readyAt == nil {
+		c := choice{request: r}
+		if !f.Holds.choose(&c, nil, nil) {
+			c.readyAt = deadline.Never
 		}
-		if mayBorrowAll && r != top {
-			pool.Free = pool.Free.Add(f.reserved.inReachOf(r))
-		}
+		k.readyAt = new(c.readyAt)
 	}
-	return f.startIn(&pool, func(r *job.Request) bool { return r.Role().Top == top })
-}
-
-func (f *forecast) addReturnsOf(pool *queue.Pool, r *books.Role) {
-	for st := range r.Seats() {
-		f.addReturns(pool, st.Allocations(), st.Offers())
-	}
-	for child := range r.Children() {
-		f.addReturnsOf(pool, child)
-	}
-}
-
-func (f *forecast) addReturns(pool *queue.Pool, running iter.Seq[*books.Allocation], offered iter.Seq[*books.Offer]) {
-	add := func(at time.Duration, held resources.Resources) {
-		if at != deadline.Never {
-			pool.Returns = append(pool.Returns, queue.Return{At: at, Amount: held.Counts()})
-		}
-	}
-	for al := range running {
-		add(al.End(), al.Booked())
-	}
-	for o := range offered {
-		add(expectedEnd(o, f.books.Now()), o.Booked())
-	}
+	return *k.readyAt
 }

@@ -42,13 +42,13 @@ func TestForecastAgreesWithARun(t *testing.T) {
 		for range random.IntN(5) {
 			at, amount := time.Duration(1+random.IntN(9)), 1+random.IntN(3)
 			returns[at] += amount
-			pool.Returns = append(pool.Returns, queue.Return{At: at, Amount: cpus(amount)})
+			list := &pool.Returns[random.IntN(2)]
+			*list = queue.SortReturns(append(*list, queue.Return{At: at, Amount: cpus(amount)}))
 		}
-		var jobs []queue.Job
-		var now time.Duration
+		var now, forecast time.Duration
 		for range 1 + random.IntN(5) {
 			needs, limit := 1+random.IntN(4), []time.Duration{1, 3, 8, place.Never}[random.IntN(4)]
-			jobs = append(jobs, queue.Job{Needs: cpus(needs).With("mem", 1), Limit: limit})
+			forecast = pool.Start(queue.Job{Needs: cpus(needs).With("mem", 1), Limit: limit})
 			for free < needs && now < horizon {
 				now++
 				free += returns[now]
@@ -63,7 +63,7 @@ func TestForecastAgreesWithARun(t *testing.T) {
 		} else if now > 0 {
 			waits++
 		}
-		require.Equal(t, now, pool.Forecast(0, jobs))
+		require.Equal(t, now, forecast)
 	}
 	assert.Greater(t, waits, 200)
 }
