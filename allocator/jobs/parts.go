@@ -1,0 +1,89 @@
+package jobs
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/allot/allot/allocator"
+)
+
+// part hands out the indexes of a job's equal tasks. A job without Parts has one, with no name.
+type part struct {
+	Name string `json:",omitempty"`
+	// Size is how many tasks it has when none is missing, and Least how many a gang needs of them.
+	Size, Least int
+	// Next is the lowest index that has not been started, and Vacant the lower ones that are to be started again.
+	Next   int
+	Vacant []vacancy `json:",omitempty"`
+}
+
+// vacancy is the place of a task that has been stopped, after that many starts.
+type vacancy struct{ Index, Starts int }
+
+func newRoster(r *allocator.Request) []part {
+	return []part{newPart("", r.Count, r.MinCount)}
+}
+
+func partOf(allocator.Allocation) string { return "" }
+
+func newPart(name string, count, minCount int) part {
+	size := max(count, 1)
+	return part{Name: name, Size: size, Least: cmp.Or(minCount, size)}
+}
+
+// part returns nil if there is none of that name.
+func (e *entry) part(name string) *part {
+	if i := slices.IndexFunc(e.Roster, func(p part) bool { return p.Name == name }); i >= 0 {
+		return &e.Roster[i]
+	}
+	return nil
+}
+
+// lacking returns how many of its tasks have yet to start.
+func (p *part) lacking() int { return p.Size - p.Next + len(p.Vacant) }
+
+// take returns the place that is to be filled next: the longest vacant, or else a new one.
+func (p *part) take() vacancy {
+	if len(p.Vacant) > 0 {
+		first := p.Vacant[0]
+		p.Vacant = p.Vacant[1:]
+		return first
+	}
+	p.Next++
+	return vacancy{Index: p.Next - 1}
+}
+
+// vacate has another task take the place of t.
+func (t *task) vacate() {
+	if p := t.entry.part(partOf(t.Allocation)); p != nil && !t.isReplaced {
+		p.Vacant = append(p.Vacant, vacancy{t.Index, t.Try})
+		t.isReplaced = true
+	}
+}
+
+// requestFor returns its request, cut down to that many of the tasks that it lacks.
+func (e *entry) requestFor(tasks int) allocator.Request {
+	request := e.Request
+	request.Count = tasks
+	return request
+}
+
+// canGoOnWith reports whether a gang can run with only these tasks.
+func (e *entry) canGoOnWith(staying []*task) bool {
+	if len(staying) == 0 {
+		return false
+	}
+	if e.MaxAway > 0 {
+		return true
+	}
+	has := map[string]int{}
+	for _, t := range staying {
+		has[partOf(t.Allocation)]++
+	}
+	return e.hasEnough(has)
+}
+
+// hasEnough reports whether these numbers of tasks, by part, are what a gang needs.
+func (e *entry) hasEnough(has map[string]int) bool {
+	return !slices.ContainsFunc(e.Roster, func(p part) bool { return has[p.Name] < p.Least })
+}
