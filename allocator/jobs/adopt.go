@@ -20,6 +20,7 @@ func (q *Queue) Adopt(job Job, running ...allocator.AllocationID) error {
 			return fmt.Errorf("job %q: %w", job.ID, err)
 		}
 		q.enter(e)
+		e.IsAdopted = true
 		for _, t := range tasks {
 			q.addTask(e, t)
 		}
@@ -43,7 +44,7 @@ func (q *Queue) tasksToAdopt(e *entry, ids []allocator.AllocationID) (tasks []Ta
 		if err != nil {
 			return nil, err
 		}
-		p := e.part(partOf(a))
+		p := e.part(a.Part)
 		switch {
 		case q.tasks[id] != nil:
 			return nil, fmt.Errorf("task %q %w", id, allocator.ErrExists)

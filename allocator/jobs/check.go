@@ -35,7 +35,7 @@ func (c checker) check(job *Job) error {
 		return invalidf("Framework: it is not UTF-8 of at most %d bytes", resources.MaxNameLength)
 	case isBadText(job.User) || slices.ContainsFunc(job.Command, isBadText):
 		return invalidf("User or Command: it is not UTF-8")
-	case job.AtOnce > 0 && isGang(&job.Request):
+	case job.AtOnce > 0 && job.isGang():
 		return invalidf("AtOnce: it is for an array, and this is a gang")
 	}
 	return errors.Join(
@@ -43,8 +43,6 @@ func (c checker) check(job *Job) error {
 		c.checkRequest(job.Request),
 	)
 }
-
-func isGang(r *allocator.Request) bool { return r.Gang }
 
 func (c checker) checkRequest(request allocator.Request) error {
 	request.Framework = allocator.FrameworkID(request.Role)

@@ -11,7 +11,8 @@
 //   - One task, or a gang. It starts whole, succeeds when all its tasks have, and fails with the first that fails.
 //     If it is evicted it is stopped whole, and waits again with its age.
 //   - A gang that can go on without some tasks, as it has a MinCount, a ReplaceWithin or a MaxAway.
-//     Tasks are then started and stopped while it runs.
+//     Tasks are then started and stopped while it runs. Under ReplaceWithin, one may start while the one whose place
+//     it takes is still in its grace period.
 //   - An array, which is a Count above one and no Gang. Each task starts, ends and is tried again by itself.
 //
 // # Callbacks

@@ -39,6 +39,8 @@ type progress struct {
 	// Succeeded and Failed count tasks: for a gang, those of its present try.
 	Succeeded, Failed int
 
+	// IsAdopted says that the allocator has only had reports of its present try, and so knows nothing of its request.
+	IsAdopted bool
 	// IsStopping says that all its tasks have been told to stop.
 	IsStopping bool
 	// Outcome is zero until it is decided, which may be before its last task has ended.
@@ -56,16 +58,18 @@ type task struct {
 	Cause    allocator.Cause
 	Reason   string
 	Deadline time.Duration
+	// IsReplaced says that it has given up its index already.
+	IsReplaced bool
 
 	entry *entry
 	at    int // in entry.tasks
-	// isReplaced says that it has given up its index already.
-	isReplaced bool
 }
 
 func (t *task) isLeaving() bool { return t.Cause != 0 }
 
-func (e *entry) isArray() bool { return !e.Gang && e.Count > 1 }
+func (j *Job) isGang() bool { return j.Gang || len(j.Parts) > 0 }
+
+func (e *entry) isArray() bool { return !e.isGang() && e.Count > 1 }
 
 func (e *entry) isRunning() bool { return len(e.tasks) > 0 }
 
@@ -80,18 +84,16 @@ func (e *entry) isReady(now time.Duration) bool {
 }
 
 // wanted returns how many more tasks it would start now.
-func (e *entry) wanted(now time.Duration) (tasks int) {
+func (e *entry) wanted(now time.Duration) int {
 	isWindingDown := !e.isArray() && e.Succeeded > 0
-	if !e.isReady(now) || e.turn.isCapped() || e.IsStopping || isWindingDown {
+	switch {
+	case e.awaitsReplacement():
+	case !e.isReady(now) || e.turn.isCapped() || e.IsStopping || isWindingDown:
 		return 0
+	case e.AtOnce > 0:
+		return min(e.lacking(), max(e.AtOnce-len(e.tasks), 0))
 	}
-	for i := range e.Roster {
-		tasks += e.Roster[i].lacking()
-	}
-	if e.AtOnce > 0 {
-		tasks = min(tasks, max(e.AtOnce-len(e.tasks), 0))
-	}
-	return tasks
+	return e.lacking()
 }
 
 // decide gives it an outcome, unless it has one.
@@ -123,7 +125,7 @@ func (q *Queue) removeTask(t *task) {
 // sortTasks sorts in place, by part and index.
 func sortTasks(tasks []*task) []*task {
 	slices.SortFunc(tasks, func(a, b *task) int {
-		return cmp.Or(cmp.Compare(partOf(a.Allocation), partOf(b.Allocation)), cmp.Compare(a.Index, b.Index), cmp.Compare(a.ID, b.ID))
+		return cmp.Or(cmp.Compare(a.Part, b.Part), cmp.Compare(a.Index, b.Index), cmp.Compare(a.ID, b.ID))
 	})
 	return tasks
 }

@@ -104,7 +104,7 @@ func (q *Queue) prepare(s *start) {
 		q.lastTask++
 		launch := &s.placed[i].Launch
 		launch.ID = allocator.AllocationID(string(e.ID) + "/" + strconv.FormatUint(q.lastTask, 10))
-		if isGang(&e.Request) && e.MaxAway == 0 {
+		if e.isGang() && e.MaxAway == 0 {
 			launch.Group = string(e.ID) // so that it is evicted whole under any settings
 		}
 	}
@@ -112,18 +112,16 @@ func (q *Queue) prepare(s *start) {
 
 // wants reports whether a job can use all of some tasks. It may have changed since they were placed.
 func (e *entry) wants(tasks []placed, now time.Duration) bool {
-	if e.isStale || len(tasks) > min(e.asked, e.wanted(now)) {
+	if e.isStale && !e.awaitsReplacement() || len(tasks) > min(e.asked, e.wanted(now)) {
 		return false
 	}
 	offered := map[string]int{}
 	for _, t := range tasks {
-		offered[launchPart(t.Launch)]++
+		offered[t.Part]++
 	}
 	hasNoPlace := func(p part) bool { return offered[p.Name] > p.lacking() }
 	return !slices.ContainsFunc(e.Roster, hasNoPlace) && (e.isArray() || e.isRunning() || e.hasEnough(offered))
 }
-
-func launchPart(allocator.Launch) string { return "" }
 
 func (q *Queue) editLaunches(starts []*start) {
 	for _, s := range starts {
@@ -182,7 +180,7 @@ func (q *Queue) launched(s *start) {
 	}
 	tasks := make([]Task, len(s.placed))
 	for i, t := range s.placed {
-		place := e.part(launchPart(t.Launch)).take()
+		place := e.part(t.Part).take()
 		if e.isArray() {
 			try = place.Starts + 1
 		}
@@ -201,6 +199,7 @@ func (q *Queue) allocationOf(t placed) allocator.Allocation {
 	}
 	// It has ended already, and the queue is about to hear why.
 	return allocator.Allocation{
-		ID: t.ID, Framework: t.offer.Framework, Role: t.offer.Role, Agent: t.offer.Agent, Resources: t.Resources, Start: q.now,
+		ID: t.ID, Framework: t.offer.Framework, Role: t.offer.Role, Agent: t.offer.Agent,
+		Resources: t.Resources, Part: t.Part, Start: q.now,
 	}
 }

@@ -58,7 +58,7 @@ func (q *Queue) beginStep() (step func()) {
 	case o.isBusy:
 		return nil
 	case len(o.lost) > 0:
-		step = q.releasing(allocator.Release{Allocations: o.lost, SkipGone: true})
+		step = q.releasing(allocator.Release{Allocations: o.lost, SkipGone: true, Lost: true})
 		o.lost = nil
 	case len(o.ended) > 0:
 		step = q.releasing(allocator.Release{Allocations: o.ended, SkipGone: true})

@@ -21,10 +21,15 @@ type part struct {
 type vacancy struct{ Index, Starts int }
 
 func newRoster(r *allocator.Request) []part {
-	return []part{newPart("", r.Count, r.MinCount)}
+	if len(r.Parts) == 0 {
+		return []part{newPart("", r.Count, r.MinCount)}
+	}
+	var roster []part
+	for _, p := range r.Parts {
+		roster = append(roster, newPart(p.Name, p.Count, p.MinCount))
+	}
+	return roster
 }
-
-func partOf(allocator.Allocation) string { return "" }
 
 func newPart(name string, count, minCount int) part {
 	size := max(count, 1)
@@ -37,6 +42,14 @@ func (e *entry) part(name string) *part {
 		return &e.Roster[i]
 	}
 	return nil
+}
+
+// lacking returns how many of a job's tasks have yet to start.
+func (e *entry) lacking() (tasks int) {
+	for i := range e.Roster {
+		tasks += e.Roster[i].lacking()
+	}
+	return tasks
 }
 
 // lacking returns how many of its tasks have yet to start.
@@ -55,16 +68,25 @@ func (p *part) take() vacancy {
 
 // vacate has another task take the place of t.
 func (t *task) vacate() {
-	if p := t.entry.part(partOf(t.Allocation)); p != nil && !t.isReplaced {
+	if p := t.entry.part(t.Part); p != nil && !t.IsReplaced {
 		p.Vacant = append(p.Vacant, vacancy{t.Index, t.Try})
-		t.isReplaced = true
+		t.IsReplaced = true
 	}
 }
 
 // requestFor returns its request, cut down to that many of the tasks that it lacks.
 func (e *entry) requestFor(tasks int) allocator.Request {
 	request := e.Request
-	request.Count = tasks
+	if len(e.Parts) == 0 {
+		request.Count = tasks
+		return request
+	}
+	request.Parts = nil
+	for i, p := range e.Parts {
+		if p.Count = e.Roster[i].lacking(); p.Count > 0 {
+			request.Parts = append(request.Parts, p)
+		}
+	}
 	return request
 }
 
@@ -73,14 +95,22 @@ func (e *entry) canGoOnWith(staying []*task) bool {
 	if len(staying) == 0 {
 		return false
 	}
-	if e.MaxAway > 0 {
+	if e.MaxAway > 0 || e.getsReplacements() {
 		return true
 	}
 	has := map[string]int{}
 	for _, t := range staying {
-		has[partOf(t.Allocation)]++
+		has[t.Part]++
 	}
 	return e.hasEnough(has)
+}
+
+func (e *entry) getsReplacements() bool { return e.ReplaceWithin > 0 && !e.IsAdopted }
+
+// awaitsReplacement reports whether a gang runs with too few tasks. Its request is then the allocator's own.
+func (e *entry) awaitsReplacement() bool {
+	isShort := func(p part) bool { return p.Size-p.lacking() < p.Least }
+	return e.getsReplacements() && e.isRunning() && !e.IsStopping && slices.ContainsFunc(e.Roster, isShort)
 }
 
 // hasEnough reports whether these numbers of tasks, by part, are what a gang needs.

@@ -11,6 +11,11 @@ import (
 // been asked for something other than what the job wants, it is told anew.
 
 func (q *Queue) watchRequest(e *entry) {
+	if e.awaitsReplacement() {
+		// The allocator asks for that. Whatever else the gang lacks is asked for anew when it has come.
+		e.asked, e.askedOf, e.isStale = e.lacking(), e.Framework, true
+		return
+	}
 	if e.asked == 0 {
 		e.isStale = false
 	}
@@ -27,9 +32,12 @@ func (q *Queue) restate(e *entry) {
 	var askedOf allocator.FrameworkID
 	var isStale bool
 	q.withLock(func() {
+		if e.isToRestate = false; e.awaitsReplacement() {
+			return
+		}
 		asked, askedOf, isStale, wanted = e.asked, e.askedOf, e.isStale, e.wanted(q.now)
 		request = e.requestFor(wanted)
-		e.asked, e.askedOf, e.isStale, e.isToRestate = wanted, e.Framework, false, false
+		e.asked, e.askedOf, e.isStale = wanted, e.Framework, false
 	})
 	if asked == wanted && !isStale {
 		return

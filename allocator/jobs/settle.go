@@ -34,10 +34,16 @@ func (e *entry) closeTry() {
 	case e.IsStopping && e.isLastTry(e.Starts):
 		e.decide(Failed, "out of tries: "+e.Reason)
 	case e.IsStopping:
-		e.Roster, e.Succeeded, e.IsStopping = newRoster(&e.Request), 0, false
+		e.reset()
 	case e.Succeeded > 0:
 		e.decide(Succeeded, "")
 	}
+}
+
+// reset forgets the try of a gang or single task.
+func (e *entry) reset() {
+	e.Roster, e.Succeeded = newRoster(&e.Request), 0
+	e.IsStopping, e.IsAdopted = false, false
 }
 
 func (e *entry) isLastTry(try int) bool { return e.Tries > 0 && try >= e.Tries }

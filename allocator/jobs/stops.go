@@ -6,8 +6,6 @@ import (
 	"time"
 
 	"github.com/allot/allot/allocator"
-	"github.com/allot/allot/allocator/oversubscribe"
-	"github.com/allot/allot/revocable"
 )
 
 // order is why and by when tasks must stop.
@@ -25,26 +23,6 @@ func (q *Queue) Evict(id allocator.AllocationID, reason string) error {
 			q.interrupt(t.entry, []*task{t}, order{allocator.HostRequest, reason, q.config.Grace})
 		}
 	})
-}
-
-// Correct carries out an eviction of [oversubscribe.Config.OnCorrection], for pressure or a lower estimate. It reports
-// whether the correction was one of those, and for a task of the queue. Throttles and others' tasks are left to the host.
-func (q *Queue) Correct(correction oversubscribe.Correction) (isCarriedOut bool) {
-	if correction.Action != revocable.Evict {
-		return false
-	}
-	_ = q.withTask(correction.Allocation.ID, func(t *task) { // a queue that is not ready hears of it again
-		isCarriedOut = true
-		if t.isLeaving() {
-			return
-		}
-		victims := []*task{t}
-		if t.Group == string(t.Job) {
-			victims = t.entry.staying() // the loop evicts a group whole, task by task
-		}
-		q.interrupt(t.entry, victims, order{allocator.HostRequest, string(correction.Reason), q.config.Grace})
-	})
-	return isCarriedOut
 }
 
 // withTask makes a change to a task, unless it has ended.
@@ -105,6 +83,10 @@ func (q *Queue) interrupt(e *entry, victims []*task, o order) {
 	mark(victims, o, q.now)
 	if e.Outcome != 0 || !e.isArray() && !e.canGoOnWith(e.staying()) {
 		victims = append(victims, e.markAll(o, q.now)...)
+	} else if e.getsReplacements() {
+		for _, t := range sortTasks(victims) {
+			t.vacate() // as the allocator does not wait for it to end
+		}
 	}
 	q.tellStop(e, victims)
 }
