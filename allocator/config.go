@@ -72,6 +72,11 @@ type Config struct {
 
 	// QueueOrder is the order of a framework's requests, within a role and a priority.
 	QueueOrder QueueOrder
+	// PriorityScopes lists the roles within which priorities are compared across frameworks and descendant roles. The
+	// empty name is the whole cluster. In such a scope a higher priority is served first whatever the shares, may have
+	// lower ones of any role evicted under PreemptForPriority, and yields to no lower one for fair share.
+	// Guarantees and limits still bind. If one listed role is below another, the higher counts.
+	PriorityScopes []string
 	// PreemptForGuarantee, PreemptForFairShare and PreemptForPriority have the allocator name victims by itself, as
 	// [Allocator.Reclaim] would, for a request that stays within its role's guarantee, whose role is below its due, or
 	// whose priority is above that of tasks of its own role. One plan may combine these grounds. Victims go to
@@ -141,6 +146,7 @@ func (c Config) withDefaults() Config {
 	c.CycleGap = cmp.Or(c.CycleGap, 10*time.Millisecond)
 	c.HoldTimeout = cmp.Or(c.HoldTimeout, 5*time.Minute)
 	c.FairnessExclude = slices.Clone(c.FairnessExclude)
+	c.PriorityScopes = slices.Clone(c.PriorityScopes)
 	return c
 }
 
@@ -167,6 +173,11 @@ func (c Config) validate() error {
 	note("Minimum", check.Quantities(c.Minimum.Alternatives()...))
 	for _, name := range c.FairnessExclude {
 		note("FairnessExclude", resources.ValidateName(name))
+	}
+	for _, role := range c.PriorityScopes {
+		if role != "" {
+			note("PriorityScopes", resources.ValidateRole(role))
+		}
 	}
 	if c.Share != nil && c.Fairness != DominantShare {
 		note("Share", errors.New("it replaces Fairness, so only one of them can be set"))
@@ -195,6 +206,7 @@ func (c *Config) settings() books.Settings {
 		SeparateRevocable: c.SeparateRevocable, StrictOperations: c.StrictOperations,
 		LendIdle: c.LendIdle, LoansWithinLimits: c.LoansWithinLimits, PreemptForGuarantee: c.PreemptForGuarantee,
 		PreemptForFairShare: c.PreemptForFairShare, PreemptForPriority: c.PreemptForPriority,
-		Share: shareOfNodes(c.Share), RankAgent: rankOfAgents(c.RankAgent),
+		PriorityScopes: c.PriorityScopes,
+		Share:          shareOfNodes(c.Share), RankAgent: rankOfAgents(c.RankAgent),
 	}
 }

@@ -248,11 +248,11 @@ func TestSizeLimitsHoldToTheByte(t *testing.T) {
 func TestNewReportsEveryProblemAtOnce(t *testing.T) {
 	_, err := allocator.New(allocator.Config{
 		Interval: -1, CycleGap: -1, OfferTimeout: -1, HoldTimeout: -1, AgentOrder: 99, Fairness: 99,
-		Domain: domain.Domain{Zone: "z"}, MaxGrant: lim("cpus:0"), FairnessExclude: []string{"a b"},
+		Domain: domain.Domain{Zone: "z"}, MaxGrant: lim("cpus:0"), FairnessExclude: []string{"a b"}, PriorityScopes: []string{"a//b"},
 		Share: func(allocator.Holder) float64 { return 0 }, RankAgent: func(allocator.AgentLoad) float64 { return 0 },
 	})
 	require.ErrorIs(t, err, allocator.ErrInvalid)
-	for _, field := range strings.Fields("Interval CycleGap OfferTimeout HoldTimeout AgentOrder Fairness Domain MaxGrant FairnessExclude Share") {
+	for _, field := range strings.Fields("Interval CycleGap OfferTimeout HoldTimeout AgentOrder Fairness Domain MaxGrant FairnessExclude PriorityScopes Share") {
 		assert.ErrorContains(t, err, "Config."+field)
 	}
 }

@@ -37,5 +37,8 @@ func (im *image) code(c *wire.Coder) {
 		}
 		wire.Flags(c, &s.PreemptForGuarantee, &s.PreemptForFairShare, &s.PreemptForPriority, &s.LoansWithinLimits)
 	}
+	if c.Version >= 3 {
+		wire.List(c, &s.PriorityScopes, wire.Name)
+	}
 	im.Code(c)
 }

@@ -134,7 +134,7 @@ func TestSnapshotKeepsEverySetting(t *testing.T) {
 		Interval: 2, CycleGap: 3, OfferTimeout: 4, HoldTimeout: 5, AgentOrder: allocator.EmptiestFirst, Seed: 6,
 		Minimum: resources.NoMinimum(), FairnessExclude: []string{"gpus"}, Domain: domain.Domain{Region: "r", Zone: "z"},
 		MaxGrant: resources.MustParseLimits("cpus:1"), Fairness: allocator.WeightedRandom,
-		QueueOrder: allocator.ShortestFirst, HalfLife: 7, PreemptAfter: 8, MinRunTime: 9,
+		QueueOrder: allocator.ShortestFirst, HalfLife: 7, PreemptAfter: 8, MinRunTime: 9, PriorityScopes: []string{"", "a/b"},
 	}
 	fields := reflect.ValueOf(&config).Elem()
 	for i := range fields.NumField() {

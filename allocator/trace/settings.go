@@ -54,6 +54,7 @@ func settingsFields(o *object, c *allocator.Config, unsaid resources.Minimum) {
 	field(o, "hold_timeout_seconds", &c.HoldTimeout, seconds)
 	field(o, "no_holds", &c.NoHolds, boolean)
 	enumField(o, "queue_order", &c.QueueOrder)
+	field(o, "priority_scopes", &c.PriorityScopes, words)
 	field(o, "preempt_for_guarantee", &c.PreemptForGuarantee, boolean)
 	field(o, "preempt_for_fair_share", &c.PreemptForFairShare, boolean)
 	field(o, "preempt_for_priority", &c.PreemptForPriority, boolean)

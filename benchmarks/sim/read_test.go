@@ -123,11 +123,12 @@ func TestBadScenarios(t *testing.T) {
 
 func TestParseVariant(t *testing.T) {
 	base := allocator.Config{NoHolds: true}
-	v, err := sim.ParseVariant("agent_order=id, fairness_exclude=[gpus,disk], max_grant=cpus:4;mem:8G, mode=claims", base)
+	v, err := sim.ParseVariant("agent_order=id, fairness_exclude=[gpus,disk], priority_scopes=[a,b/c], max_grant=cpus:4;mem:8G, mode=claims", base)
 	require.NoError(t, err)
 	assert.Equal(t, sim.ByClaims, v.Mode)
 	assert.Equal(t, &allocator.Config{
-		NoHolds: true, AgentOrder: allocator.IDOrder, FairnessExclude: []string{"gpus", "disk"}, MaxGrant: resources.MustParseLimits("cpus:4;mem:8G"),
+		PriorityScopes: []string{"a", "b/c"},
+		NoHolds:        true, AgentOrder: allocator.IDOrder, FairnessExclude: []string{"gpus", "disk"}, MaxGrant: resources.MustParseLimits("cpus:4;mem:8G"),
 	}, v.Settings)
 
 	v, err = sim.ParseVariant("advised", base)

@@ -52,6 +52,11 @@ func (w *world) warnings() []string {
 			warn("role %q has no framework", role.Name)
 		}
 	}
+	for _, scope := range w.Settings.PriorityScopes {
+		if scope != "" && w.meter.roleOf[scope] == nil {
+			warn("the priority scope %q has no framework", scope)
+		}
+	}
 	spelling := map[string]string{}
 	for _, role := range w.meter.roles {
 		key := strings.ToLower(strings.TrimRight(norm.NFKC.String(role.Name), ".,;:"))

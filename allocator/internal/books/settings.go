@@ -17,6 +17,7 @@ type Settings struct {
 	Minimum         resources.Minimum
 	MaxGrant        resources.Limits
 	FairnessExclude []string
+	PriorityScopes  []string
 	Domain          domain.Domain
 
 	ReserveGPUAgents, CutRanges, TakeTurns, NoHolds, ShortestFirst bool
