@@ -121,6 +121,7 @@ func (al *Allocation) release(cause Cause) {
 		b.Alarms.Stop(al.expiry)
 	}
 	b.watcher.Ending(al, cause)
+	al.countProtected(-1)
 	if al.isRecallable {
 		al.Seat.Role.countRecallable(al.recallableCharge(), -1)
 	}
@@ -149,6 +150,7 @@ func endAll(tasks []*Allocation, cause Cause) {
 func (al *Allocation) Resize(to resources.Resources) {
 	ag, isRecallable := al.Agent, al.isRecallable
 	al.setRecallable(false)
+	al.countProtected(-1)
 	al.onAgent.Remove()
 	needsRecount := ag.needsRecount // which may not hold while the allocation is out
 	al.unbook(ledger.Allocated)
@@ -159,6 +161,7 @@ func (al *Allocation) Resize(to resources.Resources) {
 	if needsRecount {
 		ag.recount()
 	}
+	al.countProtected(+1)
 	al.setRecallable(isRecallable)
 }
 
@@ -166,7 +169,9 @@ func (al *Allocation) Resize(to resources.Resources) {
 func (al *Allocation) Update(priority int, timeLimit time.Duration, isProtected bool) {
 	b, isRecallable := al.Agent.books, al.isRecallable
 	al.setRecallable(false)
+	al.countProtected(-1)
 	al.setProtected(isProtected)
+	al.countProtected(+1)
 	al.setRecallable(isRecallable)
 	al.terms = new(*al.terms)
 	al.terms.Priority, al.terms.TimeLimit = priority, timeLimit

@@ -19,7 +19,7 @@ type audit struct {
 	total, firmTotal, exposure, available, lent resources.Quantities
 	held, heldRevocable                         map[*Standing]resources.Quantities
 	charged                                     map[*Role]*charges // each role's own
-	recallable, onLoan                          map[*Role]resources.Quantities
+	recallable, onLoan, protected               map[*Role]resources.Quantities
 	reservations                                map[*Role]int
 	staying                                     map[*Group]int
 	counted                                     counted
@@ -43,7 +43,8 @@ func (b *Books) Audit(report *check.Audit) {
 		Audit: report, books: b,
 		held: map[*Standing]resources.Quantities{}, heldRevocable: map[*Standing]resources.Quantities{},
 		recallable: map[*Role]resources.Quantities{}, onLoan: map[*Role]resources.Quantities{},
-		charged: map[*Role]*charges{}, reservations: map[*Role]int{}, staying: map[*Group]int{},
+		protected: map[*Role]resources.Quantities{},
+		charged:   map[*Role]*charges{}, reservations: map[*Role]int{}, staying: map[*Group]int{},
 	}
 	for r := range b.Roles.Values() {
 		a.charged[r] = &charges{}
@@ -164,6 +165,7 @@ func (a *audit) chargeBooking(c Charged) {
 	a.recallable[r] = a.recallable[r].Add(c.Recallable)
 	for ; r != nil; r = r.Parent {
 		a.onLoan[r] = a.onLoan[r].Add(c.LoanCharge())
+		a.protected[r] = a.protected[r].Add(c.Protected)
 	}
 }
 
@@ -237,6 +239,7 @@ func (a *audit) checkRole(r *Role) (charged charges, committed resources.Quantit
 	}
 	check.Same(a.Audit, where, "recallable", r.Account.Charged(ledger.Recallable), a.recallable[r])
 	check.Same(a.Audit, where, "on loan", r.Account.Charged(ledger.OnLoan), a.onLoan[r])
+	check.Same(a.Audit, where, "protected", r.Account.Charged(ledger.Protected), a.protected[r])
 	a.checkStanding(where, &r.Branch)
 	a.checkStanding(where+"/.", &r.Own)
 	a.Require(r.seatsBelow == seatsBelow, where, "the count of frameworks is off")

@@ -79,6 +79,6 @@ func (held *Booking) Taken() resources.Resources { return held.Booked().Filter(i
 type Charged struct {
 	*Booking
 	Use ledger.Use
-	// Recallable is what it is charged for ledger.Recallable.
-	Recallable resources.Quantities
+	// Recallable and Protected are what it is charged for those uses.
+	Recallable, Protected resources.Quantities
 }

@@ -32,11 +32,13 @@ func (o *Offer) hasRecallableTask() bool {
 }
 
 // Charged returns how its role's account counts it.
-func (o *Offer) Charged() Charged { return Charged{&o.Booking, ledger.Offered, o.recallableCharge()} }
+func (o *Offer) Charged() Charged {
+	return Charged{&o.Booking, ledger.Offered, o.recallableCharge(), o.protectedCharge()}
+}
 
 // Charged returns how its role's account counts it.
 func (al *Allocation) Charged() Charged {
-	return Charged{&al.Booking, ledger.Allocated, al.recallableCharge()}
+	return Charged{&al.Booking, ledger.Allocated, al.recallableCharge(), al.protectedCharge()}
 }
 
 func (al *Allocation) recallableCharge() (charge resources.Quantities) {

@@ -176,6 +176,7 @@ func (st *Seat) openAllocation(ag *Agent, l *Launch) *Allocation {
 // finishLaunch is for an allocation that has been given its resources.
 func (al *Allocation) finishLaunch(l *Launch) {
 	al.setRecallable(l.Loan.IsUse)
+	al.countProtected(+1)
 	if l.TimeLimit > 0 {
 		al.retime()
 	}

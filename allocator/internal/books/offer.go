@@ -86,6 +86,8 @@ type Placement struct {
 	Resources resources.Resources
 	// IsRecallable says that the task has agreed to go at once for an owner: see borrowing.go.
 	IsRecallable bool
+	// IsProtected says that its launch will be: see protection.go.
+	IsProtected bool
 	// IsBought says that others were evicted for it.
 	IsBought   bool
 	IsLaunched bool
@@ -107,6 +109,9 @@ func (o *Offer) IsNew() bool { return o.cycle == o.Agent.books.cycle }
 // Place says that part of what has been granted is for a task.
 func (o *Offer) Place(placed Placement) {
 	o.placements = append(o.placements, placed)
+	if placed.IsProtected {
+		o.Seat.Role.Account.Charge(ledger.Protected, placed.protectedCharge())
+	}
 	if placed.IsRecallable {
 		o.Seat.Role.countRecallable(placed.recallableCharge(), +1)
 	}
@@ -172,8 +177,12 @@ func (o *Offer) end(cause Cause) {
 	b.Offers.byID.Delete(o.ID)
 	o.unbook(ledger.Offered)
 	for i := range o.placements {
-		if placed := &o.placements[i]; placed.IsRecallable {
+		placed := &o.placements[i]
+		if placed.IsRecallable {
 			o.Seat.Role.countRecallable(placed.recallableCharge(), -1)
+		}
+		if placed.IsProtected {
+			o.Seat.Role.Account.Refund(ledger.Protected, placed.protectedCharge())
 		}
 	}
 	b.watcher.OfferEnded(o, cause)

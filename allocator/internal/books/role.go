@@ -44,6 +44,7 @@ type Role struct {
 	Account     *ledger.Account
 	// Branch ranks the role with its descendants, and Own its own frameworks among its children.
 	Own, Branch Standing
+	Scope       Scope
 
 	books        *Books
 	children     list.List[*Role]
@@ -77,6 +78,7 @@ func (b *Books) roleNamed(name string) *Role {
 	r.Account = b.Ledger.Open(name, parentAccount)
 	b.initStanding(&r.Branch, above, fair.Branch, name[strings.LastIndexByte(name, '/')+1:], Holder{Role: r})
 	b.initStanding(&r.Own, &r.Branch, fair.Own, ".", Holder{Role: r})
+	r.Scope = b.scopeOf(r)
 	b.Roles.byName.Put(name, r)
 	b.watcher.RoleAdded(r)
 	return r

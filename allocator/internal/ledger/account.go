@@ -23,6 +23,8 @@ const (
 	OnLoan
 	// Recallable is the part of Offered and Allocated that an owner may have back at once: see lending.go.
 	Recallable
+	// Protected is what tasks have that cannot be evicted. It counts only in the figures of protected.go.
+	Protected
 )
 
 // Account is one role's part of a [Ledger]. Its figures include the role's descendants.
@@ -49,6 +51,7 @@ type Account struct {
 	guaranteedBelow     resources.Quantities
 	withKept            withKept
 	lending             lending
+	protected           onlyProtected
 }
 
 func vectorOf(q *resources.Quantities) *vector.Vector { return (*vector.Vector)(q) }
@@ -70,6 +73,7 @@ func (a *Account) SetQuota(guarantees resources.Quantities, limits resources.Lim
 	a.hasGuarantee, a.hasLimits = !guarantees.IsEmpty(), !limits.IsEmpty()
 	for p := a; p != nil; p = p.parent {
 		p.updateOwed()
+		p.updateOwedWithProtected()
 	}
 	a.inLimited.Remove()
 	if a.hasLimits {
@@ -129,6 +133,8 @@ func (a *Account) changeApart(use Use, change func(sum, amount *vector.Vector), 
 		a.changeKept(change, amount)
 	case OnLoan:
 		a.changeOnLoan(change, amount)
+	case Protected:
+		a.changeProtected(change, amount)
 	default:
 		a.changeRecallable(change, amount)
 	}
@@ -147,6 +153,8 @@ func (a *Account) part(use Use) *vector.Vector {
 		return &a.lending.onLoan
 	case Recallable:
 		return &a.lending.recallable
+	case Protected:
+		return &a.protected.charged
 	}
 	return nil
 }

@@ -20,11 +20,14 @@ type Queue[H, R any] struct {
 	// the holder's own quota rules all of them out, and otherwise returns the least that they need from above.
 	// It is not asked if they need none, nor about those with NoRoom, which would miss a freed agent while they were hidden.
 	Gate func(H, State, resources.Quantities) (resources.Quantities, bool)
+	// IsScope, if set, reports whether the requests below a holder go by priority first: see priority.go.
+	IsScope func(H) bool
 
 	root      Holder[H, R]
 	reordered bool
 	epoch     uint64
 	entries   int
+	visits    uint64 // of searches to scopes
 }
 
 // Holder is a role or a seat. A seat has requests, and any other has holders.
@@ -34,6 +37,8 @@ type Holder[H, R any] struct {
 	parent   *Holder[H, R]
 	children tree.Tree[holderSummary[H, R]]
 	entries  tree.Tree[entrySummary[H, R]]
+	// isInScope says that it is a scope, or below one.
+	isInScope bool
 
 	// Invariant: a holder whose key or summary may be out of date is in its parent's list of the changed, and so is the parent.
 	isChanged                 bool
@@ -44,6 +49,7 @@ type holderSummary[H, R any] struct {
 	below  summary // of the node and its subtree
 	own    summary
 	holder *Holder[H, R]
+	mark   bookmark
 }
 
 // Entry is a request's place in a Queue.
@@ -91,11 +97,15 @@ func (q *Queue[H, R]) NewHolder(value H, parent *Holder[H, R]) *Holder[H, R] {
 		parent = &q.root
 	}
 	h := &Holder[H, R]{value: value, parent: parent}
+	h.isInScope = parent.isInScope || q.IsScope != nil && q.IsScope(value)
 	h.node.Value.holder = h
 	h.entries.SumUp = sumUpEntries[H, R]
 	parent.children.SumUp = sumUpHolders[H, R]
 	return h
 }
+
+// SetOneScope makes all requests go by priority first. It must come before any holder is made.
+func (q *Queue[H, R]) SetOneScope() { q.root.isInScope = true }
 
 // Len returns the number of requests.
 func (q *Queue[H, R]) Len() int { return q.entries }
@@ -122,8 +132,11 @@ func (q *Queue[H, R]) Remove(e *Entry[H, R]) {
 	}
 }
 
-// IsFirst reports whether no request comes before one.
+// IsFirst reports whether no request comes before one. In a scope only a search can tell, so it reports false.
 func (q *Queue[H, R]) IsFirst(e *Entry[H, R]) bool {
+	if e.seat.isInScope {
+		return false
+	}
 	q.refresh()
 	h := e.seat
 	for h.parent != nil && h.node.IsFirst() {

@@ -18,6 +18,7 @@ type Seeker[H, R, A any] interface {
 }
 
 // Position is a place in a queue's order: the keys from a top-level holder down to a seat, and then perhaps a request's.
+// On the way, a scope's key is followed by a [PriorityKey].
 type Position []tree.Key
 
 // Compare returns -1 if p comes before other, +1 if after, and 0 if one lies within the other.
@@ -43,7 +44,9 @@ type Search[H, R, A any] struct {
 	// All searches between two of those that set it must have the same seeker.
 	Remember bool
 
+	queue  *Queue[H, R]
 	epoch  uint64
+	pass   pass
 	bounds []A // for each level that the search is in
 	found  R
 }
@@ -72,10 +75,11 @@ const (
 func (s *Search[H, R, A]) First(q *Queue[H, R], bound A, ahead Position) (R, bool) {
 	q.refresh()
 	s.begin(q, bound)
-	return s.end(s.amongHolders(q.root.children.Root, ahead))
+	return s.end(s.below(&q.root, ahead))
 }
 
-// FirstWithin is First for the requests below one holder. The position starts below it too.
+// FirstWithin is First for the requests below one holder. The position starts below it too,
+// with a PriorityKey if the holder is in a scope.
 func (s *Search[H, R, A]) FirstWithin(q *Queue[H, R], h *Holder[H, R], bound A, ahead Position) (R, bool) {
 	q.refresh()
 	s.begin(q, bound)
@@ -83,7 +87,7 @@ func (s *Search[H, R, A]) FirstWithin(q *Queue[H, R], h *Holder[H, R], bound A, 
 }
 
 func (s *Search[H, R, A]) begin(q *Queue[H, R], bound A) {
-	s.epoch = q.epoch
+	s.queue, s.epoch = q, q.epoch
 	s.bounds = append(s.bounds[:0], bound)
 }
 
@@ -98,7 +102,7 @@ func (s *Search[H, R, A]) admits(sum *summary) bool {
 	bound := &s.bounds[len(s.bounds)-1]
 	for left := sum.present & uint8(s.States); left != 0; left &= left - 1 {
 		i := bits.TrailingZeros8(left)
-		if s.Seeker.Admits(State(i/2), &sum.needs[i], bound) {
+		if need := &sum.needs[i]; s.Seeker.Admits(State(i/2), need, bound) && !s.pass.putsOff(need.Priority) {
 			return true
 		}
 	}
@@ -106,9 +110,10 @@ func (s *Search[H, R, A]) admits(sum *summary) bool {
 }
 
 func (s *Search[H, R, A]) amongHolders(n *tree.Node[holderSummary[H, R]], ahead Position) outcome {
-	if n == nil || s.Remember && n.Searched == s.epoch || !s.admits(&n.Value.below) {
+	if n == nil || s.Remember && n.Searched == s.epoch || s.pass.skips(&n.Value.mark) || !s.admits(&n.Value.below) {
 		return exhausted
 	}
+	outside := s.pass.enter()
 	result := s.amongHolders(n.Left, ahead)
 	switch {
 	case result != exhausted:
@@ -124,7 +129,11 @@ func (s *Search[H, R, A]) amongHolders(n *tree.Node[holderSummary[H, R]], ahead 
 	if result == exhausted {
 		result = s.amongHolders(n.Right, ahead)
 	}
-	if result == exhausted && s.Remember {
+	left := s.pass.leave(outside)
+	if s.pass.isOn() {
+		n.Value.mark = bookmark{s.pass.visit, left}
+	}
+	if result == exhausted && s.Remember && !left.exists {
 		n.Searched = s.epoch
 	}
 	return result
@@ -145,6 +154,9 @@ func (s *Search[H, R, A]) within(n *tree.Node[holderSummary[H, R]], ahead Positi
 }
 
 func (s *Search[H, R, A]) below(h *Holder[H, R], ahead Position) outcome {
+	if h.isInScope && !s.pass.isOn() {
+		return s.byPriority(h, ahead)
+	}
 	if h.entries.Root != nil {
 		return s.amongEntries(h.entries.Root, ahead)
 	}
@@ -155,6 +167,22 @@ func (s *Search[H, R, A]) amongEntries(n *tree.Node[entrySummary[H, R]], ahead P
 	if n == nil || s.Remember && n.Searched == s.epoch || !s.admits(&n.Value.below) {
 		return exhausted
 	}
+	outside := s.pass.enter()
+	result := exhausted
+	if !s.pass.hasSeen(n.Value.wait.Priority) {
+		result = s.upToEntry(n, ahead)
+	}
+	if result == exhausted {
+		result = s.amongEntries(n.Right, ahead)
+	}
+	if left := s.pass.leave(outside); result == exhausted && s.Remember && !left.exists {
+		n.Searched = s.epoch
+	}
+	return result
+}
+
+// upToEntry searches a node's left subtree, and then its own request.
+func (s *Search[H, R, A]) upToEntry(n *tree.Node[entrySummary[H, R]], ahead Position) outcome {
 	if result := s.amongEntries(n.Left, ahead); result != exhausted {
 		return result
 	}
@@ -162,15 +190,12 @@ func (s *Search[H, R, A]) amongEntries(n *tree.Node[entrySummary[H, R]], ahead P
 		return cutOff
 	}
 	isAlone := n.Left == nil && n.Right == nil
-	if (isAlone || s.admitsWait(&n.Value.wait)) && s.Seeker.Try(n.Value.request) {
+	isAdmitted := isAlone || s.admitsWait(&n.Value.wait)
+	if isAdmitted && !s.pass.putsOff(n.Value.wait.Priority) && s.Seeker.Try(n.Value.request) {
 		s.found = n.Value.request
 		return found
 	}
-	result := s.amongEntries(n.Right, ahead)
-	if result == exhausted && s.Remember {
-		n.Searched = s.epoch
-	}
-	return result
+	return exhausted
 }
 
 func (s *Search[H, R, A]) admitsWait(w *Wait) bool {

@@ -31,16 +31,20 @@ type Need struct {
 	Classes uint64
 	// Quota is the least that starting any of them would be charged.
 	Quota resources.Quantities
+	// Priority is the highest of them. It is zero outside a scope.
+	Priority int
 }
 
 func (n *Need) lower(other *Need) {
 	n.Lower(&other.Need)
 	n.Classes |= other.Classes
+	n.Priority = max(n.Priority, other.Priority)
 	amounts.InPlace(&n.Quota).Lower(amounts.InPlace(&other.Quota))
 }
 
 func (n *Need) equal(other *Need) bool {
-	return n.Need == other.Need && n.Classes == other.Classes && amounts.InPlace(&n.Quota).Equal(amounts.InPlace(&other.Quota))
+	isAlike := n.Need == other.Need && n.Classes == other.Classes && n.Priority == other.Priority
+	return isAlike && amounts.InPlace(&n.Quota).Equal(amounts.InPlace(&other.Quota))
 }
 
 // Wait is what one request waits for.
