@@ -75,6 +75,7 @@ func TestEveryMethodMayBeCalledAtOnce(t *testing.T) {
 func newBusyAllocator(t *testing.T) *allocator.Allocator {
 	config := allocator.Batch()
 	config.FairnessExclude = []string{"disk"}
+	config.PriorityScopes = []string{"a"}
 	config.MinRunTime = time.Minute
 	config.Seed = 1
 	config.Minimum = resources.MustParseMinimum("cpus:0.1|mem:1")
