@@ -22,7 +22,7 @@ func (q *Queue) Adopt(job Job, running ...allocator.AllocationID) error {
 		q.enter(e)
 		e.IsAdopted = true
 		for _, t := range tasks {
-			q.addTask(e, t)
+			q.addTask(e, t).IsStarted = true
 		}
 		for _, t := range tasks {
 			if t.Recalled != 0 {
@@ -53,7 +53,7 @@ func (q *Queue) tasksToAdopt(e *entry, ids []allocator.AllocationID) (tasks []Ta
 		case p == nil || p.lacking() == 0:
 			return nil, invalidf("allocation %q: the job has no task left for it", id)
 		}
-		tasks = append(tasks, Task{Allocation: a, Job: e.ID, Index: p.take().Index, Try: 1})
+		tasks = append(tasks, Task{Allocation: a, Index: p.take().Index, Try: 1})
 	}
 	return tasks, nil
 }

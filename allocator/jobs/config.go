@@ -12,7 +12,8 @@ type Config struct {
 	// Start runs tasks of a job. It gets all of a gang at once, and later those that are added to it.
 	// Call [Queue.Ended] for each when it ends, or if it cannot be started.
 	Start func(Job, []Task)
-	// Stop ends tasks before their time. No task is named twice.
+	// Stop ends tasks before their time. A task is named a second time only if it loses its room
+	// during its grace period, as when an agent of its gang is removed. Its deadline is then the present.
 	Stop func(Stop)
 	// Done, if set, is told once of each job that has finished, however it has.
 	Done func(Status)

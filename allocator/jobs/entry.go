@@ -53,7 +53,9 @@ type progress struct {
 
 // task is a task that has not ended.
 type task struct {
-	Task
+	Task `json:"Task"`
+	// IsStarted says that the host has been told of it.
+	IsStarted bool
 	// Cause is why it has been told to stop, or zero.
 	Cause    allocator.Cause
 	Reason   string
@@ -107,11 +109,17 @@ func (q *Queue) addTask(e *entry, started Task) *task {
 	if !e.isRunning() && !e.isArray() || e.Starts == 0 {
 		e.Started = min(started.Start, q.now)
 	}
-	t := &task{Task: started, entry: e, at: len(e.tasks)}
-	e.Starts = max(e.Starts, t.Try)
+	e.Starts = max(e.Starts, started.Try)
+	started.Job, started.Serial = e.ID, e.Serial
+	t := &task{Task: started}
+	q.keepTask(e, t)
+	return t
+}
+
+func (q *Queue) keepTask(e *entry, t *task) {
+	t.entry, t.at = e, len(e.tasks)
 	e.tasks = append(e.tasks, t)
 	q.tasks[t.ID] = t
-	return t
 }
 
 func (q *Queue) removeTask(t *task) {

@@ -178,19 +178,29 @@ func (q *Queue) launched(s *start) {
 	if !e.isRunning() {
 		try++
 	}
-	tasks := make([]Task, len(s.placed))
+	tasks := make([]*task, len(s.placed))
 	for i, t := range s.placed {
 		place := e.part(t.Part).take()
 		if e.isArray() {
 			try = place.Starts + 1
 		}
-		tasks[i] = Task{Allocation: q.allocationOf(t), Job: e.ID, Index: place.Index, Try: try}
-		q.addTask(e, tasks[i])
+		tasks[i] = q.addTask(e, Task{Allocation: q.allocationOf(t), Index: place.Index, Try: try})
 	}
 	e.asked -= len(tasks)
-	job := e.clone()
-	q.later(func() { q.config.Start(job, tasks) })
+	q.tellStart(e, tasks)
 	q.settle(e)
+}
+
+func (q *Queue) tellStart(e *entry, tasks []*task) {
+	job, shown := e.clone(), showTasks(tasks)
+	q.later(func() {
+		q.config.Start(job, shown)
+		q.withLock(func() {
+			for _, t := range tasks {
+				t.IsStarted = true
+			}
+		})
+	})
 }
 
 func (q *Queue) allocationOf(t placed) allocator.Allocation {

@@ -109,8 +109,12 @@ func (e *entry) getsReplacements() bool { return e.ReplaceWithin > 0 && !e.IsAdo
 
 // awaitsReplacement reports whether a gang runs with too few tasks. Its request is then the allocator's own.
 func (e *entry) awaitsReplacement() bool {
-	isShort := func(p part) bool { return p.Size-p.lacking() < p.Least }
-	return e.getsReplacements() && e.isRunning() && !e.IsStopping && slices.ContainsFunc(e.Roster, isShort)
+	return e.getsReplacements() && e.isRunning() && !e.IsStopping && e.isShort()
+}
+
+// isShort reports whether a gang lacks tasks that it needs.
+func (e *entry) isShort() bool {
+	return slices.ContainsFunc(e.Roster, func(p part) bool { return p.Size-p.lacking() < p.Least })
 }
 
 // hasEnough reports whether these numbers of tasks, by part, are what a gang needs.

@@ -46,16 +46,29 @@ func (q *Queue) recalled(id allocator.AllocationID, cause allocator.Cause) {
 
 // taken is for a task whose room the allocator has taken away.
 func (q *Queue) taken(id allocator.AllocationID, cause allocator.Cause) {
-	t := q.tasks[id]
-	switch {
+	switch t := q.tasks[id]; {
 	case t == nil:
-		return
-	case t.isLeaving():
-		q.later(q.locked(func() { q.expire([]*task{t}) })) // after its Stop, which may still be listed
-	default:
+	case !t.isLeaving():
 		q.interrupt(t.entry, q.goingWith(t), order{cause, cause.String(), 0})
+		q.settle(t.entry)
+	case t.Deadline > q.now:
+		q.cutGraceShort(t.entry)
 	}
-	q.settle(t.entry)
+}
+
+// cutGraceShort tells the host again of a job's tasks that have lost their room while they were leaving.
+func (q *Queue) cutGraceShort(e *entry) {
+	var roomless []*task
+	for _, t := range e.tasks {
+		if t.Deadline <= q.now {
+			continue
+		}
+		if _, err := q.alloc.Allocation(t.ID); err != nil {
+			t.Deadline = q.now
+			roomless = append(roomless, t)
+		}
+	}
+	q.tellStop(e, roomless)
 }
 
 // goingWith returns a task, and the others of its gang that the allocator has recalled or
