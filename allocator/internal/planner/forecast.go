@@ -27,6 +27,7 @@ type Forecast struct {
 	rooms       map[access]queue.Pool
 	returnsOf   map[*books.Role][]queue.Return
 	openReturns map[bool][]queue.Return // for a task that is recallable, and for one that is not
+	readiness   readiness
 }
 
 // NewForecast returns one for all requests.
@@ -44,6 +45,7 @@ func (p *Planner) forecastUpTo(last *job.Request) *Forecast {
 		roomPools: map[roomKey]*pool{}, quotaPools: map[quotaKey][]*pool{}, rooms: map[access]queue.Pool{},
 		returnsOf: map[*books.Role][]queue.Return{}, openReturns: map[bool][]queue.Return{},
 	}
+	f.readiness.init(p)
 	f.expectStarts(last)
 	return f
 }
@@ -64,7 +66,10 @@ func (f *Forecast) StartOf(r *job.Request, k *Kind) time.Duration {
 	if start == deadline.Never {
 		return start
 	}
-	return max(start, f.agentsReadyAt(r, k))
+	if k.readyAt == nil {
+		k.readyAt = new(f.readiness.of(r))
+	}
+	return max(start, *k.readyAt)
 }
 
 // startByPlan is for a request that has room kept, and so waits for nobody ahead of it.
@@ -85,16 +90,4 @@ func (f *Forecast) startByPlan(r *job.Request) time.Duration {
 		start = max(start, untouched.Start(startOf(r).Job))
 	}
 	return start
-}
-
-// agentsReadyAt returns when a hold that began now would be ready.
-func (f *Forecast) agentsReadyAt(r *job.Request, k *Kind) time.Duration {
-	if k.readyAt == nil {
-		c := choice{request: r}
-		if !f.Holds.choose(&c, nil, nil) {
-			c.readyAt = deadline.Never
-		}
-		k.readyAt = new(c.readyAt)
-	}
-	return *k.readyAt
 }

@@ -2,6 +2,7 @@ package planner
 
 import (
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/allot/allot/allocator/internal/books"
@@ -19,38 +20,44 @@ import (
 type pool struct {
 	untouched, played queue.Pool
 	drawsOnIt         func(*expectedStart) bool
-	// next is the first turn that has not been played. Times has the result of each that has drawn on it.
+	// next is the first turn that has not been played. Turns are those before it that have drawn on it, each with a time.
 	next  int
-	times map[int]time.Duration
+	turns []int
+	times []time.Duration
 }
 
 func newPool(untouched queue.Pool, drawsOnIt func(*expectedStart) bool) *pool {
-	return &pool{untouched: untouched, played: untouched, drawsOnIt: drawsOnIt, times: map[int]time.Duration{}}
+	return &pool{untouched: untouched, played: untouched, drawsOnIt: drawsOnIt}
 }
 
 // startAt returns when the pool has enough for the start with some turn in the order.
 func (p *pool) startAt(turn int, starts []expectedStart) time.Duration {
 	for ; p.next <= turn; p.next++ {
 		if start := &starts[p.next]; p.drawsOnIt(start) {
-			p.times[p.next] = p.played.Start(start.Job)
+			p.turns = append(p.turns, p.next)
+			p.times = append(p.times, p.played.Start(start.Job))
 		}
 	}
-	return p.times[turn]
+	if i, hasDrawn := slices.BinarySearch(p.turns, turn); hasDrawn {
+		return p.times[i]
+	}
+	return deadline.Never // the request has been changed since the order was noted
 }
 
 // access is all that decides which resources a request may use. Most seats have the same.
 type access struct {
-	class        *queue.Class[*job.Request]
-	capabilities books.Capabilities
-	isRecallable bool
+	class                 *queue.Class[*job.Request]
+	capabilities          books.Capabilities
+	mayBorrowReservations bool
 	// seat is nil unless it has constraints of its own, or there are reservations in its tree of roles.
 	seat *books.Seat
 }
 
-func (f *Forecast) accessOf(r *job.Request) access {
+func (p *Planner) accessOf(r *job.Request) access {
 	sub := r.Seat.Subscription()
-	may := access{class: r.Class, capabilities: sub.Capabilities, isRecallable: r.IsRecallable()}
-	if !sub.Constraints.IsEmpty() || f.reserved.isInTree(r.Role()) {
+	may := access{class: r.Class, capabilities: sub.Capabilities}
+	may.mayBorrowReservations = r.IsRecallable() && p.MayLendReservations()
+	if !sub.Constraints.IsEmpty() || p.reserved.isInTree(r.Role()) {
 		may.seat = r.Seat
 	}
 	return may

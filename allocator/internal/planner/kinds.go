@@ -19,19 +19,28 @@ type Kind struct {
 
 // Of returns a request's kind.
 func (all Kinds) Of(r *job.Request) *Kind {
-	// Guests give way to some requests and not to others, and a watched set is kept off agents that others are not.
-	if r.HeldSince != 0 || r.OwnSet().IsWatched() || r.AwaitsFirstLaunch() {
+	if isUnlikeAnyOther(r) {
 		return &Kind{first: r}
 	}
 	key := kind{r.Seat, r.Class, r.Size, r.AtOnce(), r.Revocable}
-	known := all[key]
-	for _, k := range known {
+	for _, k := range all[key] {
 		if r.NeedsAllOf(k.first) && k.first.NeedsAllOf(r) {
 			return k
 		}
 	}
-	const mostForAKey = 8
 	k := &Kind{first: r}
-	all[key] = append(known[max(len(known)-mostForAKey+1, 0):], k)
+	all[key] = appendRecent(all[key], k)
 	return k
+}
+
+// isUnlikeAnyOther reports whether a request has guests that give way to it alone, is kept
+// off agents for another set's sake, or must not grow until its first tasks are launched.
+func isUnlikeAnyOther(r *job.Request) bool {
+	return r.HeldSince != 0 || r.OwnSet().IsWatched() || r.AwaitsFirstLaunch()
+}
+
+// appendRecent drops the oldest of a list that is searched from end to end, so that it stays short.
+func appendRecent[T any](recent []T, newest T) []T {
+	const most = 8
+	return append(recent[max(len(recent)-most+1, 0):], newest)
 }
