@@ -2,6 +2,7 @@ package allocator
 
 import (
 	"cmp"
+	"runtime"
 	"slices"
 	"time"
 
@@ -34,12 +35,22 @@ type WaitingRequest struct {
 func (a *Allocator) Waiting() []WaitingRequest {
 	seats, d := a.beginDiagnosis()
 	lines := describeAll(a, seats, func(st *books.Seat) ([]inLine, bool) { return d.lineOf(st), true })
-	return describeAll(a, slices.Concat(lines...), func(w inLine) (WaitingRequest, bool) {
-		if w.request.Waiting() == 0 || a.halt.err() != nil {
-			return WaitingRequest{}, false
+	left := slices.Concat(lines...)
+	listing := slices.Grow([]WaitingRequest(nil), len(left))
+	// One request may take as long as a stretch should, so this looks at the time more often than describeAll does.
+	stretch := func() {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		for began := time.Now(); len(left) > 0 && time.Since(began) <= longestStretch; left = left[1:] {
+			if left[0].request.Waiting() > 0 && a.halt.err() == nil {
+				listing = append(listing, d.describe(left[0]))
+			}
 		}
-		return d.describe(w), true
-	})
+	}
+	for stretch(); len(left) > 0; stretch() {
+		runtime.Gosched()
+	}
+	return listing
 }
 
 // beginDiagnosis takes the lock. It returns no seats once the allocator has halted, as its order cannot be trusted.
@@ -101,7 +112,7 @@ func (d *diagnosis) describe(w inLine) WaitingRequest {
 		described.Reason = reason
 		return described
 	}
-	kind := d.forecast.Kinds.Of(r)
+	kind := d.forecast.KindOf(r)
 	described.Place = w.place
 	if start := d.forecast.StartOf(r, kind); start != deadline.Never {
 		described.Start, described.HasStart = start, true

@@ -129,6 +129,13 @@ func (p *propLister) isTrue(
 	case allocator.AtLimit:
 		// Explain names a limit only where it withholds something that is free.
 		return isGiven || p.isBeyondLimit(r, main.OtherRole)
+	case allocator.HeldForOther:
+		// Explain names held room only where a plain offer could not have it either.
+		stats := p.real.Stats()
+		return isGiven || stats.Holds+stats.Reclaims > 0 && p.hasRoom(r)
+	case allocator.Filtered, allocator.BreaksRule:
+		// Of a reservation that the request could borrow, Explain says only whose it is.
+		return isGiven || r.Revocable && why.Has(allocator.ReservedElsewhere)
 	default:
 		return isGiven
 	}
@@ -149,6 +156,11 @@ func (p *propLister) lacksRoom(r allocator.Request) bool {
 		tasks += amounts.Quotient(divisible.PlainQuantities(), r.Shape)
 	}
 	return tasks < propAtOnce(r)
+}
+
+// hasRoom reports whether the amounts of a task are free on any agent.
+func (p *propLister) hasRoom(r allocator.Request) bool {
+	return slices.ContainsFunc(p.real.Agents(), func(ag allocator.AgentStatus) bool { return ag.Free.Counts().Contains(r.Shape) })
 }
 
 // propAtOnce returns no fewer tasks than must start together.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/allot/allot/allocator/internal/amounts"
 	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/allocator/internal/job"
 	"github.com/allot/allot/allocator/internal/place"
@@ -154,7 +155,7 @@ func awaited(plans []*timeline.Plan) Reason {
 func (d *diagnosis) find(r *job.Request) *finding {
 	found := &finding{}
 	if d.Planner.IsPossible(r) {
-		spots := d.Planner.FreeSpots(r, func(*books.Agent) bool { return true })
+		spots := d.Planner.FreeSpots(r, func(*books.Agent) bool { return false })
 		found.reason, found.mayFit = d.whatWithholds(r, spots), spots != nil
 	} else {
 		found.reason = d.whyImpossible(r)
@@ -194,27 +195,31 @@ func (d *diagnosis) whyImpossible(r *job.Request) Reason {
 // whatWithholds says why a request would not start in the spots that are free for it, of which there may be none.
 // A limit comes before a lack of room, as no other role's task that ends would help.
 func (d *diagnosis) whatWithholds(r *job.Request, spots []planner.Spot) Reason {
-	noRoom := Reason{Obstacle: InUse, Text: "too little is free on the agents that it may use"}
 	byQuota := d.whatQuotaWithholds(r, spots)
 	switch {
 	case len(byQuota) > 0 && (spots != nil || byQuota[0].Obstacle == AtLimit):
 		return byQuota[0]
 	case spots == nil:
-		return noRoom
+		return Reason{Obstacle: InUse, Text: "too little is free on the agents that it may use"}
+	case r.AwaitsFirstLaunch():
+		return Reason{Obstacle: OnOffer, Text: "it grows once its tasks that are on offer have been launched"}
 	}
-	if !d.Planner.RulesAllowFreeRoom(r) {
+	isRefused := func(ag *books.Agent) bool { return ag.Refusals.CoverTask(r.Seat, r.Shape) }
+	if i := slices.IndexFunc(spots, func(spot planner.Spot) bool { return isRefused(spot.Agent) }); i >= 0 {
+		refused := spots[i]
+		if spots = d.Planner.FreeSpots(r, isRefused); spots == nil {
+			until := refused.Agent.Refusals.Until(r.Seat, refused.Resources)
+			return Reason{Obstacle: Filtered, Amount: refused.Resources.Quantities(), Until: until}
+		}
+	}
+	if !d.Planner.RulesAllowFreeRoom(r, isRefused) {
 		return d.brokenRule(r, spots)
-	}
-	isUnrefused := func(ag *books.Agent) bool { return !ag.Refusals.CoverTask(r.Seat, r.Shape) }
-	refused := slices.IndexFunc(spots, func(spot planner.Spot) bool { return !isUnrefused(spot.Agent) })
-	if refused >= 0 && d.Planner.FreeSpots(r, isUnrefused) == nil {
-		spot := spots[refused]
-		return Reason{Obstacle: Filtered, Amount: spot.Resources.Quantities(), Until: spot.Agent.Refusals.Until(r.Seat, spot.Resources)}
 	}
 	if plan := d.planInTheWay(r, spots); plan != nil {
 		return Reason{Obstacle: HeldForOther, Amount: r.Charge(), OtherRole: plan.Role.Name, Until: plan.NextReview()}
 	}
-	return noRoom
+	// Each obstacle alone leaves it some room, but not the same.
+	return Reason{Obstacle: NoRequestFits, Request: RequestID(r.ID)}
 }
 
 // whatQuotaWithholds returns the limits that stand in the way, nearest first, and then a guarantee that does.
@@ -222,14 +227,21 @@ func (d *diagnosis) whatQuotaWithholds(r *job.Request, spots []planner.Spot) []R
 	if d.Books.Ledger.IsEmpty() {
 		return nil
 	}
-	charge := r.Claim()
-	if spots != nil {
-		charge = resources.Quantities{}
+	var charge, loan resources.Quantities
+	if spots == nil {
+		charge = r.Claim()
 	}
+	task := r.BorrowingTask(r.TakesRevocable())
 	for _, spot := range spots {
 		charge = charge.Add(spot.Resources.PlainQuantities())
+		loan = loan.Add(amounts.WithModels(task.Loan(spot.Resources)))
 	}
-	return d.inquire(r, func(x *inquiry) { x.noteLimitsAndGuarantees(r.Seat, nil, charge) })
+	return d.inquire(r, func(x *inquiry) {
+		x.noteLimitsAndGuarantees(r.Seat, nil, charge)
+		if !loan.IsEmpty() {
+			x.noteLimitsOnLoan(r.Seat, nil, charge.Add(loan))
+		}
+	})
 }
 
 // brokenRule is for a request whose rules allow it none of the free room.

@@ -17,13 +17,13 @@ import (
 // It may be kept while events come. It then still answers, by what it has noted earlier.
 type Forecast struct {
 	*Planner
-	// Kinds are those of the requests that it has been asked about.
-	Kinds        Kinds
+	kinds        map[kind][]*Kind
 	starts       []expectedStart
 	firstStartOf map[*job.Request]int // in starts
 
 	roomPools   map[roomKey]*pool
 	quotaPools  map[quotaKey][]*pool
+	poolsOf     map[poolOwner][]*pool
 	rooms       map[access]queue.Pool
 	returnsOf   map[*books.Role][]queue.Return
 	openReturns map[bool][]queue.Return // for a task that is recallable, and for one that is not
@@ -36,12 +36,12 @@ func (p *Planner) NewForecast() *Forecast { return p.forecastUpTo(nil) }
 // EstimateStart is Forecast.StartOf for one request alone.
 func (p *Planner) EstimateStart(r *job.Request) time.Duration {
 	f := p.forecastUpTo(r)
-	return f.StartOf(r, f.Kinds.Of(r))
+	return f.StartOf(r, f.KindOf(r))
 }
 
 func (p *Planner) forecastUpTo(last *job.Request) *Forecast {
 	f := &Forecast{
-		Planner: p, Kinds: Kinds{}, firstStartOf: map[*job.Request]int{},
+		Planner: p, kinds: map[kind][]*Kind{}, firstStartOf: map[*job.Request]int{}, poolsOf: map[poolOwner][]*pool{},
 		roomPools: map[roomKey]*pool{}, quotaPools: map[quotaKey][]*pool{}, rooms: map[access]queue.Pool{},
 		returnsOf: map[*books.Role][]queue.Return{}, openReturns: map[bool][]queue.Return{},
 	}
@@ -66,10 +66,7 @@ func (f *Forecast) StartOf(r *job.Request, k *Kind) time.Duration {
 	if start == deadline.Never {
 		return start
 	}
-	if k.readyAt == nil {
-		k.readyAt = new(f.readiness.of(r))
-	}
-	return max(start, *k.readyAt)
+	return f.readiness.firstFrom(start, r, k)
 }
 
 // startByPlan is for a request that has room kept, and so waits for nobody ahead of it.

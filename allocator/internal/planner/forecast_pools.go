@@ -63,6 +63,11 @@ func (p *Planner) accessOf(r *job.Request) access {
 	return may
 }
 
+// agentsOf returns the active ones that a request's constraints allow, of any size.
+func (p *Planner) agentsOf(r *job.Request) []*books.Agent {
+	return r.AllowedAmong(r.AgentsIn(&p.agents.later), &place.Need{Far: true})
+}
+
 type roomKey struct {
 	access
 	names string // that the request needs
@@ -90,7 +95,7 @@ func (f *Forecast) roomPoolOf(r *job.Request) *pool {
 func (f *Forecast) measureRoomOf(r *job.Request) queue.Pool {
 	room, task := queue.Pool{Now: f.books.Now()}, r.BorrowingTask(false)
 	var returns []queue.Return
-	for _, ag := range r.AllowedAmong(r.AgentsIn(&f.agents.later), &place.Need{Far: true}) {
+	for _, ag := range f.agentsOf(r) {
 		room.Free = room.Free.Add(r.Seat.UsableFor(&task, ag, ag.Free().Resources).Counts())
 		returns = f.appendReturns(returns, ag.Allocations(), ag.Offers())
 	}
@@ -129,7 +134,9 @@ func (f *Forecast) poolUnder(limiter *books.Role, allowance resources.Limits) *p
 		under.Free = under.Free.With(name, allowed)
 	}
 	under.Returns[0] = f.returnsWithin(limiter)
-	return newPool(under, func(start *expectedStart) bool { return start.role.IsWithin(limiter) })
+	return f.share(poolOwner{role: limiter, isLimit: true}, under, func(start *expectedStart) bool {
+		return start.role.Top == limiter.Top && start.role.IsWithin(limiter)
+	})
 }
 
 func (f *Forecast) poolBesideGuarantees(r *job.Request) *pool {
@@ -147,7 +154,26 @@ func (f *Forecast) poolBesideGuarantees(r *job.Request) *pool {
 	if !givesBackTo(top, isRecallable) {
 		beside.Returns[1] = f.returnsWithin(top)
 	}
-	return newPool(beside, func(start *expectedStart) bool { return start.role.Top == top })
+	owner := poolOwner{role: top, isRecallable: isRecallable}
+	return f.share(owner, beside, func(start *expectedStart) bool { return start.role.Top == top })
+}
+
+// poolOwner says who draws on a pool of quota, and what comes back to it.
+type poolOwner struct {
+	role                  *books.Role
+	isLimit, isRecallable bool
+}
+
+// share returns one pool for all the roles below an owner that it leaves the same.
+func (f *Forecast) share(owner poolOwner, quota queue.Pool, drawsOnIt func(*expectedStart) bool) *pool {
+	for _, known := range f.poolsOf[owner] {
+		if known.untouched.Free.Equal(quota.Free) && known.untouched.Names.Equal(quota.Names) {
+			return known
+		}
+	}
+	made := newPool(quota, drawsOnIt)
+	f.poolsOf[owner] = appendRecent(f.poolsOf[owner], made)
+	return made
 }
 
 func lendsAll(top *books.Role) bool {

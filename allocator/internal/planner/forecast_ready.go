@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -18,7 +19,8 @@ import (
 // agents is most of what a forecast costs, so one choice answers for all seats that would make the same.
 type readiness struct {
 	*Planner
-	known map[readinessKey][]likeReadiness
+	known map[readinessKey][]*likeReadiness
+	areas map[areasKey][]likeAreas
 	// refusing is the agents on which any seat has a filter, or has had its turn.
 	refusing []*books.Agent
 	// hasRefused has the seats that have been looked for there.
@@ -33,13 +35,28 @@ type readinessKey struct {
 
 // likeReadiness holds for the requests with the needs and rules of a spec, and as much quota to come.
 type likeReadiness struct {
-	spec    *job.Spec
-	budget  resources.Quantities
-	readyAt time.Duration
+	spec   *job.Spec
+	budget resources.Quantities
+	// readyBy is a time by which it is ready. It may be so sooner, unless isSoonest is set.
+	readyBy   time.Duration
+	isSoonest bool
+}
+
+type areasKey struct {
+	access
+	level int
+}
+
+// likeAreas holds for the gangs with some rules.
+type likeAreas struct {
+	rules []domain.Rule
+	areas []place.Area[*books.Agent]
 }
 
 func (rd *readiness) init(p *Planner) {
-	*rd = readiness{Planner: p, known: map[readinessKey][]likeReadiness{}, hasRefused: map[*books.Seat]bool{}}
+	rd.Planner = p
+	rd.known, rd.areas = map[readinessKey][]*likeReadiness{}, map[areasKey][]likeAreas{}
+	rd.hasRefused = map[*books.Seat]bool{}
 	for ag := range p.books.Agents.Values() {
 		if ag.Refusals.Len() > 0 {
 			rd.refusing = append(rd.refusing, ag)
@@ -47,20 +64,38 @@ func (rd *readiness) init(p *Planner) {
 	}
 }
 
-// of returns deadline.Never if no hold would be ready by the time limits.
-func (rd *readiness) of(r *job.Request) time.Duration {
-	if rd.isOneOff(r) {
-		return rd.choose(r)
+// firstFrom returns the first time, from one on, at which the agents of a request are ready. It may be deadline.Never.
+func (rd *readiness) firstFrom(from time.Duration, r *job.Request, k *Kind) time.Duration {
+	if k.readiness == nil {
+		k.readiness = rd.likeOf(r)
 	}
-	key, budget := readinessKey{rd.accessOf(r), r.Size, r.AtOnce()}, rd.budgetToCome(r)
-	for _, like := range rd.known[key] {
-		if like.budget.Equal(budget) && r.HasSameNeeds(like.spec) && slices.Equal(r.Rules, like.spec.Rules) {
-			return like.readyAt
+	like := k.readiness
+	if like.readyBy > from && !like.isSoonest {
+		if over, _ := r.Gathering(); over != "" && !rd.isOneOff(r) {
+			like.readyBy = rd.compareAreas(r, from)
+			like.isSoonest = like.readyBy > from
+		} else {
+			like.readyBy, like.isSoonest = rd.choose(r), true
 		}
 	}
-	readyAt := rd.choose(r)
-	rd.known[key] = appendRecent(rd.known[key], likeReadiness{&r.Spec, budget, readyAt})
-	return readyAt
+	return max(from, like.readyBy)
+}
+
+func (rd *readiness) likeOf(r *job.Request) *likeReadiness {
+	unknown := likeReadiness{spec: &r.Spec, readyBy: deadline.Never}
+	if rd.isOneOff(r) {
+		return new(unknown)
+	}
+	key := readinessKey{rd.accessOf(r), r.Size, r.AtOnce()}
+	unknown.budget = rd.budgetToCome(r)
+	for _, like := range rd.known[key] {
+		if like.budget.Equal(unknown.budget) && r.HasSameNeeds(like.spec) && slices.Equal(r.Rules, like.spec.Rules) {
+			return like
+		}
+	}
+	like := new(unknown)
+	rd.known[key] = appendRecent(rd.known[key], like)
+	return like
 }
 
 func (rd *readiness) choose(r *job.Request) time.Duration {
@@ -69,6 +104,57 @@ func (rd *readiness) choose(r *job.Request) time.Duration {
 		return deadline.Never
 	}
 	return c.readyAt
+}
+
+// compareAreas is choose for a gang that is to be together. It looks at the same
+// areas as Holds.chooseArea, but keeps them for the next gang, and stops at one that is ready soon enough.
+func (rd *readiness) compareAreas(r *job.Request, soonEnough time.Duration) time.Duration {
+	rules := r.RulesLater()
+	_, widest := rules.Levels()
+	readyAt, found := deadline.Never, 0
+	for level := 0; level <= widest && found == 0; level++ {
+		for _, area := range rd.roomiestFirst(r, rd.areasOf(r, rules, level)) {
+			if c := (choice{request: r}); rd.Holds.chooseAmong(&c, rules, nil, proposeAll(area.Agents)) {
+				readyAt = min(readyAt, c.readyAt)
+				found++
+			}
+			if found == areasCompared || readyAt <= soonEnough {
+				break
+			}
+		}
+	}
+	return readyAt
+}
+
+func (rd *readiness) areasOf(r *job.Request, rules job.Rules, level int) []place.Area[*books.Agent] {
+	key := areasKey{rd.accessOf(r), level}
+	for _, like := range rd.areas[key] {
+		if slices.Equal(like.rules, r.Rules) {
+			return like.areas
+		}
+	}
+	rules.Restart()
+	areas := rules.Areas(level, rd.agentsOf(r), nil)
+	rd.areas[key] = appendRecent(rd.areas[key], likeAreas{r.Rules, areas})
+	return areas
+}
+
+// roomiestFirst returns copies of some areas, by how many tasks of a request may fit there now.
+// They have only the agents that are still active, and on which a task may come to fit.
+func (rd *readiness) roomiestFirst(r *job.Request, areas []place.Area[*books.Agent]) []place.Area[*books.Agent] {
+	now, free, later := rd.books.Now(), place.Need{Size: r.Size, Far: true}, (&choice{request: r}).needLater()
+	ranked := make([]place.Area[*books.Agent], len(areas))
+	for i, area := range areas {
+		ranked[i].Agents = make([]*books.Agent, 0, len(area.Agents))
+		for _, ag := range area.Agents {
+			if ag.Number != 0 && ag.IsActive() && rd.agents.viewOf(ag).laterBounds.MayFit(later, now) {
+				ranked[i].Agents = append(ranked[i].Agents, ag)
+				ranked[i].Slots += rd.agents.boundsOf(ag).Slots(&free, now, r.AtOnce())
+			}
+		}
+	}
+	slices.SortStableFunc(ranked, func(a, b place.Area[*books.Agent]) int { return cmp.Compare(b.Slots, a.Slots) })
+	return ranked
 }
 
 // isOneOff reports whether the choice for a request rests on its own guests, sets, filters or limits on loans.
@@ -80,7 +166,7 @@ func (rd *readiness) isOneOff(r *job.Request) bool {
 	// A request is like itself unless its rules count the other tasks of its set.
 	namesOtherSet := slices.ContainsFunc(r.Rules, func(rule domain.Rule) bool { return rule.Set != "" })
 	goesBySets := namesOtherSet || !r.NeedsAllOf(r)
-	return isUnlikeAnyOther(r) || goesBySets || rd.hasRefused[r.Seat] || rd.accessOf(r).mayBorrowReservations
+	return rd.isUnlikeAnyOther(r) || goesBySets || rd.hasRefused[r.Seat] || rd.accessOf(r).mayBorrowReservations
 }
 
 // budgetToCome returns what the outlook allows a request's role, as far as that can matter to its next start.
