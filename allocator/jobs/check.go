@@ -64,15 +64,15 @@ func (c checker) checkRequest(request allocator.Request) error {
 	return nil // it is refused for what this allocator lacks, and the real one may have
 }
 
-// describe fills in a job's defaults, and checks it. The result shares no memory with the caller.
-func (q *Queue) describe(given Job) (Job, error) {
-	job := given.clone()
-	err := q.place(&job)
+// takeIn is for a copy of a job that the host has given. It fills in the defaults, and checks it.
+func (q *Queue) takeIn(job *Job) error {
+	job.detach()
+	err := q.place(job)
 	if err == nil {
-		err = q.checker.check(&job)
+		err = q.checker.check(job)
 	}
 	if err != nil {
-		return Job{}, fmt.Errorf("job %.80q: %w", job.ID, err)
+		return fmt.Errorf("job %.80q: %w", job.ID, err)
 	}
-	return job, nil
+	return nil
 }

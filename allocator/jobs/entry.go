@@ -138,8 +138,11 @@ func sortTasks(tasks []*task) []*task {
 	return tasks
 }
 
+// sortedTasks returns those that have not ended, in a slice of their own.
+func (e *entry) sortedTasks() []*task { return sortTasks(slices.Clone(e.tasks)) }
+
 func showTasks(tasks []*task) (shown []Task) {
-	for _, t := range sortTasks(slices.Clone(tasks)) {
+	for _, t := range tasks {
 		shown = append(shown, t.Task)
 	}
 	return shown

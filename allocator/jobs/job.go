@@ -65,10 +65,14 @@ type Stop struct {
 }
 
 // clone returns a job that shares no slice with j.
-func (j Job) clone() Job {
-	cloneSlices(reflect.ValueOf(&j).Elem())
-	return j
+func (j *Job) clone() *Job {
+	copied := *j
+	copied.detach()
+	return &copied
 }
+
+// detach gives a job slices of its own.
+func (j *Job) detach() { cloneSlices(reflect.ValueOf(j).Elem()) }
 
 // cloneSlices goes by reflection, so that it cannot miss a field that Request gains.
 func cloneSlices(value reflect.Value) {

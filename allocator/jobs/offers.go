@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strconv"
@@ -13,7 +14,7 @@ import (
 type start struct {
 	id     ID
 	entry  *entry // nil if no job has the id
-	job    Job
+	job    *Job   // only for Config.EditLaunch
 	placed []placed
 	// isUsable says that the job wants these tasks.
 	isUsable bool
@@ -27,17 +28,14 @@ type placed struct {
 
 // answer is the step that launches what a framework has been offered. One accept takes only one role.
 func (q *Queue) answer(offers []allocator.Offer) {
+	slices.SortStableFunc(offers, func(a, b allocator.Offer) int { return cmp.Compare(a.Role, b.Role) })
 	for len(offers) > 0 {
-		var ofRole, others []allocator.Offer
-		for _, offer := range offers {
-			if offer.Role == offers[0].Role {
-				ofRole = append(ofRole, offer)
-			} else {
-				others = append(others, offer)
-			}
+		count := 1
+		for count < len(offers) && offers[count].Role == offers[0].Role {
+			count++
 		}
-		q.answerRole(ofRole)
-		offers = others
+		q.answerRole(offers[:count])
+		offers = offers[count:]
 	}
 }
 
@@ -78,7 +76,7 @@ func (q *Queue) answerRole(offers []allocator.Offer) {
 
 // startsIn regroups placements by job.
 func startsIn(offers []allocator.Offer) (starts []*start) {
-	byID := map[ID]*start{}
+	byID := make(map[ID]*start, len(offers))
 	for i := range offers {
 		for _, placement := range offers[i].Placements {
 			s := byID[placement.Request]
@@ -99,7 +97,10 @@ func (q *Queue) prepare(s *start) {
 	if e == nil || e.IsFinished || e.askedOf != s.placed[0].offer.Framework {
 		return
 	}
-	s.entry, s.job, s.isUsable = e, e.Job, e.wants(s.placed, q.now)
+	s.entry, s.isUsable = e, e.wants(s.placed, q.now)
+	if s.isUsable && q.config.EditLaunch != nil {
+		s.job = e.clone()
+	}
 	for i := range s.placed {
 		q.lastTask++
 		launch := &s.placed[i].Launch
@@ -125,19 +126,18 @@ func (e *entry) wants(tasks []placed, now time.Duration) bool {
 
 func (q *Queue) editLaunches(starts []*start) {
 	for _, s := range starts {
-		if q.config.EditLaunch == nil || !s.isUsable {
+		if s.job == nil {
 			continue
 		}
-		job := s.job.clone()
 		for i := range s.placed {
-			q.config.EditLaunch(job, &s.placed[i].Launch)
+			q.config.EditLaunch(*s.job, &s.placed[i].Launch)
 		}
 	}
 }
 
 func (q *Queue) accept(offers []allocator.Offer, starts []*start) error {
 	var accepts []allocator.Accept
-	onAgent := map[allocator.AgentID]int{}
+	onAgent := make(map[allocator.AgentID]int, len(offers))
 	for _, offer := range offers {
 		if _, found := onAgent[offer.Agent]; !found {
 			onAgent[offer.Agent] = len(accepts)
@@ -192,9 +192,9 @@ func (q *Queue) launched(s *start) {
 }
 
 func (q *Queue) tellStart(e *entry, tasks []*task) {
-	job, shown := e.clone(), showTasks(tasks)
+	job, shown := e.clone(), showTasks(sortTasks(tasks))
 	q.later(func() {
-		q.config.Start(job, shown)
+		q.config.Start(*job, shown)
 		q.withLock(func() {
 			for _, t := range tasks {
 				t.IsStarted = true

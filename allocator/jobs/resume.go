@@ -139,7 +139,7 @@ func (q *Queue) dropUnreported(e *entry, reported []reportedTask) bool {
 	hasRun := e.isArray() || !e.isRunning() || e.Succeeded > 0 || slices.ContainsFunc(e.tasks, func(t *task) bool {
 		return t.IsStarted || isReported[t.ID]
 	})
-	for _, t := range sortTasks(slices.Clone(e.tasks)) {
+	for _, t := range e.sortedTasks() {
 		if isReported[t.ID] {
 			continue
 		}
@@ -184,7 +184,7 @@ func (e *entry) claim(t Task) bool {
 func (q *Queue) repeatStops(e *entry) {
 	var causes []order
 	together := map[order][]*task{}
-	for _, t := range sortTasks(slices.Clone(e.tasks)) {
+	for _, t := range e.sortedTasks() {
 		if why := (order{t.Cause, t.Reason, t.Deadline - q.now}); t.isLeaving() {
 			if together[why] == nil {
 				causes = append(causes, why)
@@ -217,7 +217,7 @@ func (q *Queue) stopStrays(id ID, reported []reportedTask) {
 	}
 	stop.Job.ID = id
 	if e := q.jobs[id]; e != nil {
-		stop.Job, stop.Whole = e.clone(), len(e.staying()) == 0
+		stop.Job, stop.Whole = *e.clone(), len(e.staying()) == 0
 	}
 	if len(stop.Tasks) > 0 {
 		q.later(func() { q.config.Stop(stop) })

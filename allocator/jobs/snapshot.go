@@ -59,7 +59,7 @@ func (q *Queue) save() savedQueue {
 		for i := range job.Progress.Roster {
 			job.Progress.Roster[i].Vacant = slices.Clone(e.Roster[i].Vacant)
 		}
-		for _, t := range sortTasks(slices.Clone(e.tasks)) {
+		for _, t := range e.sortedTasks() {
 			job.Tasks = append(job.Tasks, *t)
 		}
 		for _, leader := range q.awaited(e) {

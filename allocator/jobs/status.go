@@ -68,7 +68,7 @@ func (q *Queue) Status(id ID) (status Status, err error) {
 func (q *Queue) status(e *entry) Status {
 	state, reason := q.stateOf(e)
 	return Status{
-		Job: e.clone(), State: state, Reason: reason, Tasks: showTasks(e.tasks),
+		Job: *e.clone(), State: state, Reason: reason, Tasks: showTasks(e.sortedTasks()),
 		Starts: e.Starts, Succeeded: e.Succeeded, Failed: e.Failed,
 		Submitted: e.Submitted, Started: e.Started, Finished: e.Finished,
 	}

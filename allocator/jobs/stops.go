@@ -132,7 +132,7 @@ func (q *Queue) tellStop(e *entry, tasks []*task) {
 	}
 	first := sortTasks(tasks)[0]
 	stop := Stop{
-		Job: e.clone(), Tasks: showTasks(tasks), Whole: e.IsStopping,
+		Job: *e.clone(), Tasks: showTasks(tasks), Whole: e.IsStopping,
 		Cause: first.Cause, Reason: first.Reason, Deadline: first.Deadline,
 	}
 	q.later(func() { q.config.Stop(stop) })
