@@ -1,6 +1,7 @@
 // Package allot decides whose work runs on which machine, and when: by fair share, reservations and quota.
 //
-// This package has no names of its own. Start with [github.com/allot/allot/allocator].
+// This package has no names of its own. For a job queue start with [github.com/allot/allot/allocator/jobs],
+// and otherwise with [github.com/allot/allot/allocator].
 package allot
 
 import (

@@ -1,28 +1,27 @@
-// Hello is the README's program: one agent, one framework, one task.
+// Hello is the README's program: a job queue for two teams, on one machine.
 package main
 
 import (
 	"fmt"
 
 	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/allocator/jobs"
 	"github.com/allot/allot/resources"
 )
 
 func main() {
-	var alloc *allocator.Allocator
-	alloc, err := allocator.New(allocator.Config{
-		OnOffers: func(_ allocator.FrameworkID, offers []allocator.Offer) {
-			fmt.Println(offers[0]) // offer 1 to web in eng/web on a1: cpus:4;mem:4096
-			task := allocator.Launch{ID: "t1", Resources: resources.MustParse("cpus:1;mem:512")}
-			check(alloc.Accept(offers[0].ID, allocator.DefaultRefusal, task))
-		},
+	q, err := jobs.New(allocator.Batch(), jobs.Config{
+		Start: func(job jobs.Job, tasks []jobs.Task) { fmt.Println("start", job.ID, "on", tasks[0].Agent) },
+		Stop:  func(stop jobs.Stop) { fmt.Println("stop", stop.Job.ID) },
 	})
 	check(err)
-	check(alloc.AddAgent(allocator.Agent{ID: "a1", Resources: resources.MustParse("cpus:4;mem:4G")}))
-	check(alloc.AddFramework(allocator.Framework{ID: "web", Roles: []string{"eng/web"}}))
-	alloc.Allocate() // one cycle; a live scheduler calls Run
+	check(q.Allocator().AddAgent(allocator.Agent{ID: "m1", Resources: resources.MustParse("gpus:8")}))
 
-	fmt.Println("free:", alloc.Agents()[0].Free) // free: cpus:3;mem:3584
+	half := resources.MustParseQuantities("gpus:4")
+	check(q.Submit(jobs.Job{Request: allocator.Request{ID: "detect", Role: "vision", Shape: half}}))
+	check(q.Submit(jobs.Job{Request: allocator.Request{ID: "segment", Role: "vision", Shape: half}}))
+	check(q.Submit(jobs.Job{Request: allocator.Request{ID: "transcribe", Role: "speech", Shape: half}}))
+	check(q.RunFor(0)) // starts one job of each team; a live queue calls Run
 }
 
 func check(err error) {

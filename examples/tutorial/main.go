@@ -7,33 +7,50 @@ import (
 	"time"
 
 	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/allocator/jobs"
+	"github.com/allot/allot/quota"
 	"github.com/allot/allot/resources"
 )
 
 func main() {
-	q := &Queue{
-		Start: func(job allocator.AllocationID, machine allocator.AgentID) { fmt.Println("start", job, "on", machine) },
-		Stop:  func(job allocator.AllocationID) { fmt.Println("stop", job) },
+	q, err := jobs.New(allocator.Batch(), jobs.Config{
+		Start: func(job jobs.Job, tasks []jobs.Task) { fmt.Println("start", len(tasks), "of", job.ID) },
+		Stop:  func(stop jobs.Stop) { fmt.Println("stop", len(stop.Tasks), "of", stop.Job.ID, "-", stop.Reason) },
+		Done:  func(status jobs.Status) { fmt.Println(status.Job.ID, status.State) },
+		Grace: 30 * time.Second,
+	})
+	check(err)
+
+	// Two machines, and one machine's worth guaranteed to each team.
+	gpus := func(count int) resources.Quantities { return resources.MustParseQuantities(fmt.Sprint("gpus:", count)) }
+	for _, machine := range []allocator.AgentID{"m1", "m2"} {
+		check(q.Allocator().AddAgent(allocator.Agent{ID: machine, Resources: resources.MustParse("gpus:8")}))
 	}
-	var err error
-	q.Alloc, err = allocator.New(q.Config())
+	check(q.Allocator().SetQuota(quota.Quota{Role: "vision", Guarantees: gpus(8)}))
+	check(q.Allocator().SetQuota(quota.Quota{Role: "speech", Guarantees: gpus(8)}))
+
+	// Revocable lets vision borrow what speech leaves idle.
+	sweep := allocator.Request{ID: "sweep", Role: "vision", Shape: gpus(4), Count: 4, Revocable: true}
+	check(q.Submit(jobs.Job{Request: sweep}))
+	check(q.RunFor(time.Hour))
+
+	// Speech comes with a gang, and with a job that is to follow it.
+	train := allocator.Request{ID: "train", Role: "speech", Shape: gpus(2), Count: 2, Gang: true}
+	score := allocator.Request{ID: "score", Role: "speech", Shape: gpus(4)}
+	check(q.Submit(jobs.Job{Request: train}))
+	check(q.Submit(jobs.Job{Request: score, After: []jobs.ID{"train"}}))
+	check(q.RunFor(time.Hour))
+
+	listing, err := q.List()
 	check(err)
-	check(q.Alloc.AddAgent(allocator.Agent{ID: "m1", Resources: resources.MustParse("cpus:8;mem:32G")}))
-	check(q.AddTeam("vision"))
-	check(q.AddTeam("speech"))
+	fmt.Print(listing)
 
-	half := resources.MustParseQuantities("cpus:4;mem:8G")
-	check(q.Submit("vision", "resize", half, time.Hour))
-	check(q.Submit("vision", "label", half, time.Hour))
-	check(q.Submit("speech", "transcribe", half, time.Hour))
-	q.Alloc.Allocate()
-
-	why, err := q.Alloc.Explain(allocator.Question{Framework: "vision", Request: "label"})
+	status, err := q.Status("train")
 	check(err)
-	fmt.Println(why)
-
-	check(q.Finish("resize"))
-	q.Alloc.Allocate()
+	for _, task := range status.Tasks {
+		check(q.Ended(task.ID, nil))
+	}
+	check(q.RunFor(time.Minute))
 }
 
 func check(err error) {

@@ -3,13 +3,13 @@ package main
 func Example() {
 	main()
 	// Output:
-	// start transcribe on m1
-	// start resize on m1
-	// request "label" of vision gets no offer now:
-	// - in vision on m1: cpus:8;mem:16384 is allocated
-	// - in vision on m1: what is left fits no request; "label" needs cpus:4;mem:8192
-	// place in the framework's line: 1
-	// expected to start at 1h0m0s
-	// largest free piece: mem:16384 on m1
-	// start label on m1
+	// start 4 of sweep
+	// stop 1 of sweep - loan recalled
+	// start 2 of train
+	// JOB    ROLE    USER  STATE    TASKS  TIME    PLACE  STARTS IN  AGENTS OR REASON
+	// train  speech  -     running  2/2    59m30s  -      -          m1
+	// score  speech  -     blocked  0/1    1h0m0s  -      -          follows train
+	// sweep  vision  -     running  3/4    2h0m0s  1      -          m1,m2
+	// train succeeded
+	// start 1 of score
 }
