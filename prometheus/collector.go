@@ -14,7 +14,7 @@ import (
 	"github.com/allot/allot/resources"
 )
 
-// Options say what a collector exports. The zero value exports all but devices.
+// Options say what a collector exports. The zero value exports all but devices and reasons.
 type Options struct {
 	// OmitRoles leaves out the series of single roles.
 	OmitRoles bool
@@ -22,6 +22,8 @@ type Options struct {
 	OmitFrameworks bool
 	// Devices adds a count of devices by model and state. It lists all agents on each scrape.
 	Devices bool
+	// Reasons adds a count of waiting requests by their main reason. It calls [allocator.Allocator.Waiting] on each scrape.
+	Reasons bool
 }
 
 // NewCollector returns a collector that reads alloc on each scrape. It keeps nothing between
@@ -45,8 +47,9 @@ func (c collector) Describe(out chan<- *prometheus.Desc) {
 		out <- prometheus.NewInvalidDesc(errNoAllocator)
 		return
 	}
+	isLeftOut := map[metric]bool{devices: !c.options.Devices, waitingByReason: !c.options.Reasons}
 	for _, m := range allMetrics {
-		if m != devices || c.options.Devices {
+		if !isLeftOut[m] {
 			out <- m.desc
 		}
 	}
@@ -64,6 +67,9 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	s.sendCluster(c.alloc.Headroom())
 	if c.options.Devices {
 		s.sendDevices(c.alloc.Agents())
+	}
+	if c.options.Reasons {
+		s.sendReasons(c.alloc.Waiting())
 	}
 	if !c.options.OmitRoles {
 		dues := c.alloc.Dues()

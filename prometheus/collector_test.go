@@ -328,3 +328,19 @@ func TestDevicesAreCountedByState(t *testing.T) {
 	}
 	assert.EqualValues(t, 1, got["allot_devices model=T4 resource=gpus state=idle"])
 }
+
+func TestWaitingRequestsAreCountedByReason(t *testing.T) {
+	alloc := busyAllocator(t)
+	apply(t, alloc,
+		allocator.AddFramework{Framework: allocator.Framework{ID: "etl", Roles: []string{"etl"}, OnRequest: true}},
+		allocator.Request{ID: "huge", Framework: "etl", Shape: resources.MustParseQuantities("cpus:11")},
+		allocator.Request{ID: "vast", Framework: "etl", Shape: resources.MustParseQuantities("cpus:12"), Count: 3},
+	)
+	assert.Zero(t, count(scrape(t, register(t, alloc, allotprom.Options{})), "allot_waiting_requests"))
+
+	got := scrape(t, register(t, alloc, allotprom.Options{Reasons: true}))
+	for reason, want := range map[string]float64{"impossible": 2, "framework_inactive": 1, "at_limit": 0} {
+		assert.Contains(t, got, "allot_waiting_requests reason="+reason)
+		assert.InDelta(t, want, got["allot_waiting_requests reason="+reason], 0, reason)
+	}
+}

@@ -38,6 +38,7 @@ var (
 	outstandingOffers = gauge("outstanding_offers", "Offers that await an answer.")
 	allocations       = gauge("allocations", "Allocations that have not ended.")
 	filters           = gauge("filters", "Refusals in force.")
+	waitingByReason   = gauge("waiting_requests", "Requests with tasks that wait, by the main reason.", "reason")
 	waitingCallbacks  = gauge("waiting_callbacks", "Callbacks that are queued and have not begun.")
 	halted            = gauge("halted", "1 if the allocator refuses every event after a panic in a policy function, and 0 if not.")
 

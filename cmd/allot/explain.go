@@ -5,16 +5,18 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"text/tabwriter"
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/allocator/trace"
 )
 
-const explainUsage = `Usage: allot explain [-role ROLE] [-agent AGENT] [-request ID] [-unchecked] TRACE FRAMEWORK
+const explainUsage = `Usage: allot explain [-role ROLE] [-agent AGENT] [-request ID] [-unchecked] TRACE [FRAMEWORK]
 
 Replays a trace, and says why the framework, or one of its requests, gets no
-offer at its end. TRACE is JSON Lines, plain or gzipped, or - for standard
-input. To ask about an earlier moment, pipe in the lines up to there.`
+offer at its end. With no framework, it lists all waiting requests. TRACE is
+JSON Lines, plain or gzipped, or - for standard input. To ask about an earlier
+moment, pipe in the lines up to there.`
 
 func explain(args []string, stdout, stderr io.Writer) error {
 	flags := flag.NewFlagSet("explain", flag.ContinueOnError)
@@ -26,7 +28,8 @@ func explain(args []string, stdout, stderr io.Writer) error {
 	if err != nil {
 		return err
 	}
-	if len(operands) != 2 {
+	listsAll := len(operands) == 1 && *role+*agent+*request == ""
+	if len(operands) != 2 && !listsAll {
 		return usageErrorf("want a trace and a framework, got %q", operands)
 	}
 	result, err := replayFile(operands[0], trace.Options{Unchecked: *unchecked}, stderr)
@@ -34,6 +37,9 @@ func explain(args []string, stdout, stderr io.Writer) error {
 		return fmt.Errorf("%w\nTo ignore what the trace expects, add -unchecked", err)
 	} else if err != nil {
 		return err
+	}
+	if listsAll {
+		return listWaiting(result.Allocator.Waiting(), stdout)
 	}
 	explanation, err := result.Allocator.Explain(allocator.Question{
 		Framework: allocator.FrameworkID(operands[1]), Role: *role, Agent: allocator.AgentID(*agent), Request: allocator.RequestID(*request),
@@ -43,6 +49,24 @@ func explain(args []string, stdout, stderr io.Writer) error {
 	}
 	_, err = fmt.Fprintln(stdout, withPrintableIDs(explanation))
 	return err
+}
+
+func listWaiting(waiting []allocator.WaitingRequest, stdout io.Writer) error {
+	if len(waiting) == 0 {
+		_, err := fmt.Fprintln(stdout, "no request waits")
+		return err
+	}
+	table := tabwriter.NewWriter(stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "FRAMEWORK\tROLE\tPLACE\tREQUEST\tTASKS\tSTART\tREASON")
+	for _, w := range waiting {
+		start := "-"
+		if w.HasStart {
+			start = w.Start.String()
+		}
+		fmt.Fprintf(table, "%s\t%s\t%d\t%s\t%d\t%s\t%s\n",
+			printable(w.Framework), printable(w.Role), w.Place, printable(w.Request), w.Tasks, start, printable(w.Reason.Text))
+	}
+	return table.Flush()
 }
 
 // withPrintableIDs keeps each reason on its line.

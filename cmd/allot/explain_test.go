@@ -22,7 +22,8 @@ func TestExplain(t *testing.T) {
 		{"typo.jsonl web", exitFailure, "", "add -unchecked"},
 		{"-unchecked typo.jsonl web", exitOK, "web is next in line on a1", `did you mean "cpus"?`},
 		{"missing.jsonl web", exitFailure, "", "missing.jsonl"},
-		{"good.jsonl", exitUsage, "", "want a trace and a framework"},
+		{"good.jsonl", exitOK, "no request waits", ""},
+		{"good.jsonl -role eng", exitUsage, "", "want a trace and a framework"},
 	} {
 		t.Run(c.args, func(t *testing.T) {
 			code, stdout, stderr := runOnTraces(t, "explain "+c.args)
@@ -55,6 +56,11 @@ func TestExplainOneRequest(t *testing.T) {
 	for _, line := range lines {
 		assert.NotRegexp(t, `^(1|large")`, line, "an id has broken its line")
 	}
+
+	listing := strings.Split(strings.TrimSpace(runCommand("explain", path)), "\n")
+	require.Len(t, listing, 3)
+	assert.Regexp(t, `^f\\n1 +r +1 +fits +1 +0s +it fits`, listing[1])
+	assert.Regexp(t, `^f\\n1 +r +2 +too\\nlarge +1 +- +.*even if those were empty$`, listing[2])
 
 	code, lines = ask("no\nsuch")
 	assert.Equal(t, exitFailure, code)
