@@ -27,8 +27,9 @@ type WaitingRequest struct {
 	HasStart bool
 }
 
-// Waiting lists the requests with tasks that wait, and changes nothing. Those of one framework in one role are together,
-// by place. These lines are in fair order, and those of frameworks that are deactivated or suppressed come last.
+// Waiting lists the requests with tasks that wait, and changes nothing. Those of one framework in one role are
+// together, by place. These lines are in fair order, and those of frameworks that are deactivated or suppressed
+// come last.
 //
 // Other calls may come in between, so that none waits for long. Each entry then rests on moments during the call.
 // An allocator that has halted lists none.

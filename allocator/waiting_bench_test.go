@@ -133,7 +133,8 @@ func (q *backlog) questions() (all []allocator.Question) {
 	return all
 }
 
-// BenchmarkWaiting lists a backlog in one call, and the smaller also by a loop over Explain. Lock-ms is as in BenchmarkListings.
+// BenchmarkWaiting lists a backlog in one call, and the smaller also by a loop over Explain. Lock-ms is as in
+// BenchmarkListings.
 func BenchmarkWaiting(b *testing.B) {
 	b.Run("2000On1000", func(b *testing.B) {
 		q := newBacklog(b, 1, 1000, 2000)

@@ -106,7 +106,8 @@ func (p *propLister) checkEntry(
 }
 
 func propSaysImpossible(reason allocator.Reason) bool {
-	return slices.Contains([]allocator.Obstacle{allocator.Impossible, allocator.UnknownName, allocator.NoDevice}, reason.Obstacle)
+	forEver := []allocator.Obstacle{allocator.Impossible, allocator.UnknownName, allocator.NoDevice}
+	return slices.Contains(forEver, reason.Obstacle)
 }
 
 func (p *propLister) isTrue(
@@ -152,7 +153,9 @@ func (p *propLister) lacksRoom(r allocator.Request) bool {
 	tasks := 0
 	for _, ag := range p.real.Agents() {
 		why, _ := p.real.Explain(allocator.Question{Framework: r.Framework, Request: r.ID, Agent: ag.ID})
-		divisible := why.Largest.Filter(func(item resources.Resource) bool { return item.Name() == "cpus" || item.Name() == "mem" })
+		divisible := why.Largest.Filter(func(item resources.Resource) bool {
+			return item.Name() == "cpus" || item.Name() == "mem"
+		})
 		tasks += amounts.Quotient(divisible.PlainQuantities(), r.Shape)
 	}
 	return tasks < propAtOnce(r)
@@ -160,7 +163,9 @@ func (p *propLister) lacksRoom(r allocator.Request) bool {
 
 // hasRoom reports whether the amounts of a task are free on any agent.
 func (p *propLister) hasRoom(r allocator.Request) bool {
-	return slices.ContainsFunc(p.real.Agents(), func(ag allocator.AgentStatus) bool { return ag.Free.Counts().Contains(r.Shape) })
+	return slices.ContainsFunc(p.real.Agents(), func(ag allocator.AgentStatus) bool {
+		return ag.Free.Counts().Contains(r.Shape)
+	})
 }
 
 // propAtOnce returns no fewer tasks than must start together.
@@ -178,5 +183,5 @@ func (p *propLister) isBeyondLimit(r allocator.Request, limiter string) bool {
 	if len(r.Models) == 1 {
 		need = need.With("gpus["+r.Models[0]+"]", need.Get("gpus"))
 	}
-	return resources.RoleWithin(r.Role, limiter) && !above.Quota.Limits.IsEmpty() && !role.Room.Excess(need).IsEmpty()
+	return resources.RoleWithin(r.Role, limiter) && !above.Limits.IsEmpty() && !role.Room.Excess(need).IsEmpty()
 }

@@ -15,7 +15,8 @@ import (
 )
 
 // diagnosis finds the main reason why each request of a listing waits. It must be asked in the order of the listing.
-// Where Explain asks every agent, it asks the indexes once for each kind of request, and an inquiry only for particulars.
+// Where Explain asks every agent, it asks the indexes once for each kind of request, and an inquiry only for
+// particulars.
 type diagnosis struct {
 	*state
 	forecast *planner.Forecast

@@ -9,7 +9,8 @@ import (
 	"github.com/allot/allot/allocator/internal/queue"
 )
 
-// Forecast estimates when waiting requests will start, if every task runs to its time limit and no other request comes.
+// Forecast estimates when waiting requests will start, if every task runs to its time limit and no other request
+// comes.
 //
 // All starts are put in one order. A request starts once its own agents are ready, and each pool that it
 // draws on has had enough for it and for all that are ahead. A pool is played through once for all requests.

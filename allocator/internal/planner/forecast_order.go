@@ -115,7 +115,8 @@ func (f *Forecast) moveOn(seat *contender, r *job.Request) {
 	}
 }
 
-// chargeFirst adds a part of the cluster to the first contender on each level below c. Each then goes behind its equals.
+// chargeFirst adds a part of the cluster to the first contender on each level below c. Each then goes behind its
+// equals.
 func (c *contender) chargeFirst(size float64) {
 	if len(c.below) == 0 {
 		return

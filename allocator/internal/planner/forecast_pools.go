@@ -73,7 +73,8 @@ type roomKey struct {
 	names string // that the request needs
 }
 
-// roomPoolOf takes the agents that a request may use as one pool. Requests with other constraints are taken to go elsewhere.
+// roomPoolOf takes the agents that a request may use as one pool. Requests with other constraints are taken to go
+// elsewhere.
 func (f *Forecast) roomPoolOf(r *job.Request) *pool {
 	key, needs := roomKey{access: f.accessOf(r)}, r.Needs()
 	for name := range needs.All() {
@@ -108,7 +109,8 @@ type quotaKey struct {
 	reach ledger.Reach
 }
 
-// quotaPoolsOf takes each limit over a request's role as a pool, and all that is not kept for others' guarantees as one more.
+// quotaPoolsOf takes each limit over a request's role as a pool, and all that is not kept for others' guarantees
+// as one more.
 func (f *Forecast) quotaPoolsOf(r *job.Request) []*pool {
 	key := quotaKey{r.Role(), r.Reach()}
 	pools, isKnown := f.quotaPools[key]

@@ -11,7 +11,8 @@ import (
 )
 
 // Pool is resources that requests wait for, as one sum: those of some agents, or what a limit allows.
-// Jobs draw on it strictly in order, and each runs to its limit. A copy of one that no job has drawn on is a pool of its own.
+// Jobs draw on it strictly in order, and each runs to its limit. A copy of one that no job has drawn on is a pool
+// of its own.
 type Pool struct {
 	// Names has something of each name that the pool bounds.
 	Names resources.Quantities
