@@ -85,7 +85,11 @@ func (e Release) apply(s *state) error {
 		}
 	}
 	for _, al := range ended {
-		al.Release()
+		if e.Lost {
+			al.ReleaseLost()
+		} else {
+			al.Release()
+		}
 	}
 	return nil
 }

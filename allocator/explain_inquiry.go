@@ -245,7 +245,10 @@ func (x *inquiry) noteWithheld(st *books.Seat, ag *books.Agent, usable, refused 
 	case st.Subscription().OnRequest:
 		r := x.requestOf(st)
 		x.noteFor(r, ag, Reason{Obstacle: NoRequestFits, Amount: left.Quantities()})
-		x.notePieces(r, ag, usable)
+		for tasks := range r.Next {
+			x.notePieces(r, tasks, ag, usable)
+			x.noteConstraints(st, ag, tasks.Constraints)
+		}
 		x.noteConstraints(st, ag, r.Constraints)
 	default:
 		x.note(st, ag, Reason{Obstacle: BelowMinimum, Amount: left.Quantities()})

@@ -1,6 +1,7 @@
 package allocator
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/allot/allot/allocator/internal/amounts"
@@ -33,15 +34,21 @@ func (x *inquiry) noteFor(r *job.Request, ag *books.Agent, reason Reason) {
 // shapesOf returns those of the request in question, or else of the seat's first few.
 func (x *inquiry) shapesOf(st *books.Seat) (shapes []resources.Quantities) {
 	if x.only != nil {
-		return append(shapes, x.only.Shape)
+		return slices.AppendSeq(shapes, shapesIn(x.only))
 	}
 	for r := range x.Planner.Lines.Waiting(st) {
-		shapes = append(shapes, r.Shape)
-		if len(shapes) == planner.MaxTries {
+		shapes = slices.AppendSeq(shapes, shapesIn(r))
+		if len(shapes) >= planner.MaxTries {
 			break
 		}
 	}
 	return shapes
+}
+
+func shapesIn(r *job.Request) iter.Seq[resources.Quantities] {
+	return func(yield func(resources.Quantities) bool) {
+		r.EachPart(func(part *job.Part) bool { return yield(part.Shape) })
+	}
 }
 
 // noteOffersFor is for a request whose tasks are all on offer.
@@ -92,23 +99,25 @@ func (x *inquiry) examineForRequests(st *books.Seat, ag *books.Agent, usable res
 	}
 	var refused resources.Resources
 	r := x.requestOf(st)
-	x.noteRules(r, ag, usable)
-	task := r.Task(r.TakesRevocable())
-	if picked, fits := task.Pick(usable); fits && r.Allows(ag) && ag.Refusals.CoverTask(st, r.Shape) {
-		refused = picked
+	for tasks := range r.Next {
+		x.noteRules(r, tasks, ag, usable)
+		task := tasks.Task(r.TakesRevocable())
+		if picked, fits := task.Pick(usable); fits && tasks.Allows(ag) && ag.Refusals.CoverTask(st, tasks.Shape) {
+			refused = picked
+		}
 	}
 	x.noteWithheld(st, ag, usable, refused)
 }
 
 // notePieces says where the amounts that are free would do for a request, but the pieces do not.
-func (x *inquiry) notePieces(r *job.Request, ag *books.Agent, free resources.Resources) {
-	task := r.Task(r.TakesRevocable())
+func (x *inquiry) notePieces(r *job.Request, tasks job.Tasks, ag *books.Agent, free resources.Resources) {
+	task := tasks.Task(r.TakesRevocable())
 	if missing := task.Missing(free); !missing.IsEmpty() {
 		x.noteFor(r, ag, Reason{Obstacle: LacksExact})
 	}
 	task.Exact = resources.Resources{}
-	task.Shape = r.AsGiven().Shape
-	if (ag.HasDevices() || len(r.Models) > 0) && task.Count(free, 1) == 0 {
+	task.Shape = tasks.AsGiven().Shape
+	if (ag.HasDevices() || len(tasks.Models) > 0) && task.Count(free, 1) == 0 {
 		pooled := place.Task{Shape: task.Shape, Revocable: task.Revocable}
 		if pooled.Count(free.Pooled(), 1) > 0 {
 			x.noteFor(r, ag, Reason{Obstacle: NoDevice, Amount: free.Filter(resources.Resource.IsDevice).Quantities()})
@@ -123,7 +132,11 @@ func (x *inquiry) noteUnknownModels(r *job.Request) {
 		_, model := vector.SplitModel(counted)
 		known = append(known, model)
 	}
-	for _, model := range r.Models {
+	var models []string
+	for part := range r.EachPart {
+		models = append(models, part.Models...)
+	}
+	for _, model := range models {
 		if slices.Contains(known, model) {
 			continue
 		}
@@ -137,16 +150,16 @@ func (x *inquiry) noteUnknownModels(r *job.Request) {
 
 // noteRules is for a request that does not start on an agent. If a task would fit there, it names the rule that bars the agent.
 // If none does and the request is a gang, it names those that its tasks must obey together.
-func (x *inquiry) noteRules(r *job.Request, ag *books.Agent, usable resources.Resources) {
-	task := r.Task(r.TakesRevocable())
-	if len(r.Rules) == 0 || !r.Allows(ag) || task.Count(usable, 1) == 0 {
+func (x *inquiry) noteRules(r *job.Request, tasks job.Tasks, ag *books.Agent, usable resources.Resources) {
+	task := tasks.Task(r.TakesRevocable())
+	if !r.HasRules() || !tasks.Allows(ag) || task.Count(usable, 1) == 0 {
 		return
 	}
-	if rule, isBroken := x.Plans.RulesForStart(r, nil).Broken(ag.AsHost()); isBroken {
+	if rule, isBroken := x.Plans.RulesForStart(r, nil).OfPart(tasks.Name).Broken(ag.AsHost()); isBroken {
 		x.noteFor(r, ag, Reason{Obstacle: BreaksRule, Rule: rule})
 		return
 	}
-	for _, rule := range r.Rules {
+	for _, rule := range slices.Concat(tasks.Rules, r.Rules) {
 		if r.AtOnce() > 1 && (rule.Kind == domain.Together || rule.Kind == domain.AtMost) {
 			x.noteFor(r, ag, Reason{Obstacle: BreaksRule, Rule: rule})
 		}

@@ -62,17 +62,44 @@ func describeNoDevice(reason Reason, r *job.Request) string {
 }
 
 func describeNeed(r *job.Request) string {
-	need := r.AsGiven().Shape.String()
-	if !r.Exact.IsEmpty() {
-		need = strings.TrimPrefix(need+";"+r.Exact.String(), ";")
+	var needs []string
+	for tasks := range r.Next {
+		need := describeTask(tasks.AsGiven())
+		if r.StartsAsGang() {
+			need = fmt.Sprintf("%d of %s", tasks.AtOnce, need)
+		}
+		needs = append(needs, need)
 	}
-	if len(r.Models) > 0 {
-		need += " of model " + strings.Join(r.Models, " or ")
-	}
-	if r.StartsAsGang() {
-		return fmt.Sprintf("%q needs %d of %s at once", r.ID, r.AtOnce(), need)
+	need := strings.Join(needs, " and ")
+	switch {
+	case r.StartsAsGang():
+		return fmt.Sprintf("%q needs %s at once", r.ID, need)
+	case r.IsReplacing():
+		return fmt.Sprintf("%q needs %s in place of a task that it has lost", r.ID, need)
 	}
 	return fmt.Sprintf("%q needs %s", r.ID, need)
+}
+
+func describeTask(part job.Part) string {
+	need := part.Shape.String()
+	if !part.Exact.IsEmpty() {
+		need = strings.TrimPrefix(need+";"+part.Exact.String(), ";")
+	}
+	if len(part.Models) > 0 {
+		need += " of model " + strings.Join(part.Models, " or ")
+	}
+	if part.Name != "" {
+		need += fmt.Sprintf(" for %q", part.Name)
+	}
+	return need
+}
+
+// exactOf returns the ports, members and volumes that the tasks of a request's next start name.
+func exactOf(r *job.Request) (exact resources.Resources) {
+	for tasks := range r.Next {
+		exact = exact.Add(tasks.Exact)
+	}
+	return exact
 }
 
 // worded returns a reason with its text. The framework is nil for the reason of a Reclaim.
@@ -136,7 +163,7 @@ func (s *state) sentence(fw *books.Framework, r Reason) string {
 	case NoDevice:
 		return describeNoDevice(r, request)
 	case LacksExact:
-		return fmt.Sprintf("%q names %v, which is not all free there", r.Request, request.Exact)
+		return fmt.Sprintf("%q names %v, which is not all free there", r.Request, exactOf(request))
 	case BreaksRule:
 		return fmt.Sprintf("%q must be %v, and the room that is left does not allow that", r.Request, r.Rule)
 	case Recalled:

@@ -26,6 +26,7 @@ type Policy struct {
 	VictimCost func(Victim) float64
 	// AgentCost returns what it would cost to start a request's task on an agent that has room for it now. The cheapest is
 	// filled first. A gang that is to be together gets the rack, or other place, where its tasks' mean cost is least.
+	// One of unlike parts gets the place that it would without costs, which then choose the agents there.
 	// It is asked about every such agent for each start, so a start takes time in proportion to their number.
 	AgentCost func(Candidate) float64
 }
@@ -54,7 +55,9 @@ type Victim struct {
 type Candidate struct {
 	// Request has the tasks that wait as its Count.
 	Request Request
-	Agent   AgentLoad
+	// Part is that of the task, if the request has any.
+	Part  string
+	Agent AgentLoad
 	// Default is the agent's place in the order that the allocator would try them in: 0, 1, 2 and so on.
 	// That follows [Config.AgentOrder] with its packing, or [Config.RankAgent]. It also breaks ties.
 	Default float64
@@ -97,7 +100,7 @@ func (p Policy) String() string {
 func (s *state) policy() (inner planner.Policy) {
 	if order := s.config.Policy.RequestOrder; order != nil {
 		inner.RequestOrder = func(r *job.Request) time.Duration {
-			return order(NewRequest{Request: showRequest(r, r.Count), Arrived: r.Arrived, Default: r.CountsFrom()})
+			return order(NewRequest{Request: showRequest(r), Arrived: r.Arrived, Default: r.CountsFrom()})
 		}
 	}
 	if costOf := s.config.Policy.VictimCost; costOf != nil {
@@ -108,10 +111,10 @@ func (s *state) policy() (inner planner.Policy) {
 		}
 	}
 	if costOf := s.config.Policy.AgentCost; costOf != nil {
-		inner.AgentCosts = func(r *job.Request, agents []*books.Agent) []float64 {
-			request, costs := showRequest(r, r.Waiting()), make([]float64, len(agents))
+		inner.AgentCosts = func(r *job.Request, part string, agents []*books.Agent) []float64 {
+			request, costs := showWaiting(r), make([]float64, len(agents))
 			for i, ag := range agents {
-				costs[i] = orderable(costOf(Candidate{Request: request, Agent: loadOf(ag), Default: float64(i)}))
+				costs[i] = orderable(costOf(Candidate{Request: request, Part: part, Agent: loadOf(ag), Default: float64(i)}))
 			}
 			return costs
 		}

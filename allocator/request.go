@@ -115,11 +115,12 @@ func (e Request) apply(s *state) error {
 		return err
 	}
 	return s.Planner.Submit(&job.Spec{
-		ID: string(e.ID), Shape: e.Shape, Models: e.Models, Exact: e.Exact, Count: e.Count, Constraints: e.Constraints,
-		Gang: e.Gang, Revocable: e.Revocable, Kind: e.Kind, Rules: e.Rules,
+		ID: string(e.ID), Only: job.Part{Shape: e.Shape, Models: e.Models, Exact: e.Exact},
+		Parts: list.Mapped(e.Parts, func(p Part) job.Part { return job.Part(p) }), Count: e.Count,
+		Constraints: e.Constraints, Gang: e.Gang, Revocable: e.Revocable, Kind: e.Kind, Rules: e.Rules,
 		Terms: books.Terms{
 			Priority: e.Priority, TimeLimit: e.TimeLimit, MinCount: e.MinCount, Set: e.Set, MaxAway: e.MaxAway,
-			SaveEvery: e.SaveEvery, RestartCost: e.RestartCost,
+			SaveEvery: e.SaveEvery, RestartCost: e.RestartCost, ReplaceWithin: e.ReplaceWithin,
 		},
 	}, st)
 }
@@ -153,16 +154,30 @@ func (e Request) clone() Event {
 	return e
 }
 
-// showRequest returns a request with that Count.
-func showRequest(r *job.Request, count int) Request {
+// showRequest returns a request as it was made.
+func showRequest(r *job.Request) Request {
 	spec := r.AsGiven()
 	return Request{
-		ID: RequestID(r.ID), Framework: FrameworkID(r.Seat.Framework.ID), Role: r.Role().Name, Count: count,
-		Shape: spec.Shape, Models: spec.Models, Exact: r.Exact, Constraints: r.Constraints,
-		Gang: r.Gang, Revocable: r.Revocable, Kind: r.Kind, Rules: spec.Rules,
-		Priority: r.Priority, TimeLimit: r.TimeLimit, MinCount: r.MinCount, Set: r.Set, MaxAway: r.MaxAway,
-		SaveEvery: r.SaveEvery, RestartCost: r.RestartCost,
+		ID: RequestID(r.ID), Framework: FrameworkID(r.Seat.Framework.ID), Role: r.Role().Name, Count: spec.Count,
+		Shape: spec.Only.Shape, Models: spec.Only.Models, Exact: spec.Only.Exact, Constraints: r.Constraints,
+		Parts: list.Mapped(spec.Parts, func(p job.Part) Part { return Part(p) }),
+		Gang:  r.Gang, Revocable: r.Revocable, Kind: r.Kind, Rules: spec.Rules,
+		Priority: r.Priority, TimeLimit: r.TimeLimit, MinCount: spec.MinCount, Set: r.Set, MaxAway: r.MaxAway,
+		SaveEvery: r.SaveEvery, RestartCost: r.RestartCost, ReplaceWithin: r.ReplaceWithin,
 	}
+}
+
+// showWaiting returns it with the tasks that wait as its counts, and without the parts that have none.
+func showWaiting(r *job.Request) Request {
+	shown := showRequest(r)
+	if !r.HasParts() {
+		shown.Count = r.Waiting()
+	}
+	for i := range shown.Parts {
+		shown.Parts[i].Count = r.WaitingOf(shown.Parts[i].Name)
+	}
+	shown.Parts = slices.DeleteFunc(shown.Parts, func(p Part) bool { return p.Count == 0 })
+	return shown
 }
 
 func (s *state) findRequest(framework FrameworkID, id RequestID) (*job.Request, error) {

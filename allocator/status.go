@@ -73,7 +73,7 @@ type FrameworkStatus struct {
 	Held map[string]resources.Quantities
 	// Share is its dominant share over all of its roles.
 	Share float64
-	// Waiting is its requests with tasks that wait, oldest first. Count is the number of those tasks.
+	// Waiting is its requests with tasks that wait, oldest first. Count, or that of each part, is the number of those tasks.
 	Waiting []Request
 	// WaitingSince is when the first of those was made, on the allocator's clock.
 	WaitingSince time.Duration
@@ -127,7 +127,7 @@ func (a *Allocator) addWaiting(draft frameworkDraft) FrameworkStatus {
 			status.WaitingSince = r.Arrived
 			isFirst = false
 		}
-		return showRequest(r, r.Waiting()), true
+		return showWaiting(r), true
 	})
 	return status
 }

@@ -113,7 +113,7 @@ func newRival(r *job.Request) *rival {
 
 // queueForRoom notes that a request waits for room. It returns one ahead that waits for the same, or nil.
 func (d *diagnosis) queueForRoom(r *job.Request) *rival {
-	wanted := roomWanted{r.Class, r.Size, r.AtOnce()}
+	wanted := roomWanted{r.Class, *r.Lead().Size, r.AtOnce()}
 	first := d.firstForRoom[wanted]
 	if first != nil && r.HasSameNeeds(&first.request.Spec) {
 		return first
@@ -156,7 +156,7 @@ func awaited(plans []*timeline.Plan) Reason {
 func (d *diagnosis) find(r *job.Request) *finding {
 	found := &finding{}
 	if d.Planner.IsPossible(r) {
-		spots := d.Planner.FreeSpots(r, func(*books.Agent) bool { return false })
+		spots := d.Planner.FreeSpots(r, func(job.Tasks, *books.Agent) bool { return false })
 		found.reason, found.mayFit = d.whatWithholds(r, spots), spots != nil
 	} else {
 		found.reason = d.whyImpossible(r)
@@ -183,12 +183,16 @@ func (d *diagnosis) whyImpossible(r *job.Request) Reason {
 	for _, reason := range d.inquire(r, func(x *inquiry) { x.noteUnknownNames(r.Seat) }) {
 		if reason.Obstacle == NoDevice {
 			unknownModels = append(unknownModels, reason)
-		} else if r.Shape.Get(reason.Name) > 0 {
+		} else if r.Needs().Get(reason.Name) > 0 {
 			return reason
 		}
 	}
-	if len(r.Models) > 0 && len(unknownModels) == len(r.Models) {
-		return unknownModels[0]
+	for tasks := range r.Next {
+		isUnlisted := func(unknown Reason) bool { return !slices.Contains(tasks.Models, unknown.Name) }
+		listed := slices.DeleteFunc(slices.Clone(unknownModels), isUnlisted)
+		if len(listed) > 0 && len(listed) == len(tasks.Models) {
+			return listed[0]
+		}
 	}
 	return Reason{Obstacle: Impossible, Request: RequestID(r.ID)}
 }
@@ -205,8 +209,8 @@ func (d *diagnosis) whatWithholds(r *job.Request, spots []planner.Spot) Reason {
 	case r.AwaitsFirstLaunch():
 		return Reason{Obstacle: OnOffer, Text: "it grows once its tasks that are on offer have been launched"}
 	}
-	isRefused := func(ag *books.Agent) bool { return ag.Refusals.CoverTask(r.Seat, r.Shape) }
-	if i := slices.IndexFunc(spots, func(spot planner.Spot) bool { return isRefused(spot.Agent) }); i >= 0 {
+	isRefused := func(tasks job.Tasks, ag *books.Agent) bool { return ag.Refusals.CoverTask(r.Seat, tasks.Shape) }
+	if i := slices.IndexFunc(spots, func(spot planner.Spot) bool { return isRefused(r.TasksOf(spot.Part), spot.Agent) }); i >= 0 {
 		refused := spots[i]
 		if spots = d.Planner.FreeSpots(r, isRefused); spots == nil {
 			until := refused.Agent.Refusals.Until(r.Seat, refused.Resources)
@@ -232,7 +236,7 @@ func (d *diagnosis) whatQuotaWithholds(r *job.Request, spots []planner.Spot) []R
 	if spots == nil {
 		charge = r.Claim()
 	}
-	task := r.BorrowingTask(r.TakesRevocable())
+	task := r.Lead().BorrowingTask(r.TakesRevocable())
 	for _, spot := range spots {
 		charge = charge.Add(spot.Resources.PlainQuantities())
 		loan = loan.Add(amounts.WithModels(task.Loan(spot.Resources)))
@@ -249,11 +253,11 @@ func (d *diagnosis) whatQuotaWithholds(r *job.Request, spots []planner.Spot) []R
 func (d *diagnosis) brokenRule(r *job.Request, spots []planner.Spot) Reason {
 	broken := d.inquire(r, func(x *inquiry) {
 		for _, spot := range spots {
-			x.noteRules(r, spot.Agent, spot.Resources)
+			x.noteRules(r, r.TasksOf(spot.Part), spot.Agent, spot.Resources)
 		}
 	})
 	if len(broken) == 0 {
-		return Reason{Obstacle: BreaksRule, Rule: r.Rules[0], Request: RequestID(r.ID)}
+		return Reason{Obstacle: BreaksRule, Rule: slices.Collect(r.EachRule)[0], Request: RequestID(r.ID)}
 	}
 	return broken[0]
 }

@@ -206,11 +206,11 @@ func (ag *Agent) recallFromFailedDevices() {
 		if al.recalled == 0 && al.isOnFailedDevice() {
 			stricken = append(stricken, al)
 		}
-		if al.recalled != DeviceFailed {
+		if al.recalled != DeviceFailed || al.IsReplacedAfter(DeviceFailed) {
 			continue
 		}
 		// A group stays recalled while any of it is on a failed device.
-		group := append(restOfGroups([]*Allocation{al}), al)
+		group := append(restOfGroups([]*Allocation{al}, DeviceFailed), al)
 		if slices.ContainsFunc(group, (*Allocation).isOnFailedDevice) {
 			continue
 		}

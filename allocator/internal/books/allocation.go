@@ -107,6 +107,12 @@ func (al *Allocation) Release() {
 	al.release(0)
 }
 
+// ReleaseLost is for one that has failed. That is as if its agent had not reported it, but the host needs no telling.
+func (al *Allocation) ReleaseLost() {
+	al.Agent.books.Counts.Releases++
+	al.release(NotReported)
+}
+
 // release frees its resources. The cause is zero unless the allocator ends it.
 func (al *Allocation) release(cause Cause) {
 	b := al.Agent.books
@@ -137,7 +143,7 @@ func endAll(tasks []*Allocation, cause Cause) {
 		b.notifier.Ended(al, cause)
 		al.release(cause)
 	}
-	rest := restOfGroups(tasks)
+	rest := restOfGroups(tasks, cause)
 	for _, al := range SortByID(tasks) {
 		end(al, cause)
 	}

@@ -36,3 +36,6 @@ func (c Cause) Leaving() int { return min(int(c), 1) }
 
 // EvictionCauses are those for which a task is recalled to make room.
 var EvictionCauses = [...]Cause{LoanRecalled, Reclaimed, Outranked, Displaced, Moved}
+
+// lossCauses are those for which a task leaves by mishap, or because its agent is wanted empty.
+var lossCauses = [...]Cause{AgentRemoved, NotReported, AgentDrained, DeviceFailed}

@@ -62,8 +62,8 @@ func (ag *Agent) stopDrain() {
 	b.Agents.draining--
 	b.Work.Changed = true
 	here := ag.allocations.Members()
-	for _, al := range append(restOfGroups(here), here...) {
-		if al.recalled == AgentDrained {
+	for _, al := range append(restOfGroups(here, AgentDrained), here...) {
+		if al.recalled == AgentDrained && !al.IsReplacedAfter(AgentDrained) {
 			al.takeBackRecall()
 		}
 	}

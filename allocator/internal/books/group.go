@@ -46,18 +46,45 @@ func (g *Group) Members() iter.Seq[*Allocation] { return g.members.All() }
 // Size returns how many members have not been recalled.
 func (g *Group) Size() int { return g.staying }
 
-// IsStaying reports whether any member has not been recalled.
-func (g *Group) IsStaying() bool { return g.staying > 0 }
+// IsStaying reports whether any member has not been recalled. It is false for a nil group.
+func (g *Group) IsStaying() bool { return g != nil && g.staying > 0 }
 
-// MinCount returns the fewest members that the group can go on with, or zero if it needs them all.
-func (g *Group) MinCount() (count int) {
+// Staying returns those members, by id.
+func (g *Group) Staying() []*Allocation {
+	if !g.IsStaying() {
+		return nil
+	}
+	return SortByID(slices.DeleteFunc(g.members.Members(), func(al *Allocation) bool { return al.recalled != 0 }))
+}
+
+// SizeOf is Size for one part.
+func (g *Group) SizeOf(part string) (size int) {
+	for al := range g.Members() {
+		if al.terms.Part == part && al.recalled == 0 {
+			size++
+		}
+	}
+	return size
+}
+
+// Minimums returns the fewest members of each part that the group can go on with, or nil if it needs them all.
+func (g *Group) Minimums() (ofPart map[string]int) {
 	for al := range g.Members() {
 		if al.terms.MinCount == 0 {
-			return 0
+			return nil
 		}
-		count = max(count, al.terms.MinCount)
+		if ofPart == nil {
+			ofPart = map[string]int{}
+		}
+		ofPart[al.terms.Part] = max(ofPart[al.terms.Part], al.terms.MinCount)
 	}
-	return count
+	return ofPart
+}
+
+// IsReplacedAfter reports whether the rest of its group go on if it leaves for a cause, and wait for another task.
+// Such a recall is never taken back: the host may be ending the task already, and would leave the gang short.
+func (al *Allocation) IsReplacedAfter(cause Cause) bool {
+	return al.terms.ReplaceWithin > 0 && slices.Contains(lossCauses[:], cause)
 }
 
 // SetGroupAside frees a group's name for another, by giving it a number.
@@ -122,33 +149,40 @@ func (al *Allocation) MustStay() bool {
 	return al.isProtected || al.member != nil && al.member.protected > 0
 }
 
-// restOfGroups returns the allocations that must go with some that leave, by id: the others of their groups, unless enough stay.
-func restOfGroups(leaving []*Allocation) (rest []*Allocation) {
-	var groups map[*Group]bool
+// restOfGroups returns the allocations that must go with some that leave for a cause, by id:
+// the others of their groups, unless enough stay or those that leave are replaced.
+func restOfGroups(leaving []*Allocation, cause Cause) (rest []*Allocation) {
+	var ofGroup map[*Group][]*Allocation
 	for _, al := range leaving {
 		if al.member != nil {
-			if groups == nil {
-				groups = map[*Group]bool{}
+			if ofGroup == nil {
+				ofGroup = map[*Group][]*Allocation{}
 			}
-			groups[al.member.Group] = true
+			ofGroup[al.member.Group] = append(ofGroup[al.member.Group], al)
 		}
 	}
-	if groups == nil {
-		return nil
+	for g, tasks := range ofGroup {
+		rest = append(rest, g.restAfter(tasks, cause)...)
 	}
+	return SortByID(rest)
+}
+
+// restAfter is restOfGroups for some of the group's members.
+func (g *Group) restAfter(leaving []*Allocation, cause Cause) []*Allocation {
 	isLeaving := make(map[*Allocation]bool, len(leaving))
 	for _, al := range leaving {
 		isLeaving[al] = true
 	}
-	for g := range groups {
-		others := slices.DeleteFunc(g.members.Members(), func(al *Allocation) bool { return isLeaving[al] })
-		staying := 0
-		for _, al := range others {
-			staying += 1 - al.recalled.Leaving()
-		}
-		if least := g.MinCount(); least == 0 || staying < least {
-			rest = append(rest, others...)
+	others := slices.DeleteFunc(g.members.Members(), func(al *Allocation) bool { return isLeaving[al] })
+	minimums, staying := g.Minimums(), map[string]int{}
+	for _, al := range others {
+		staying[al.terms.Part] += 1 - al.recalled.Leaving()
+	}
+	for _, al := range leaving {
+		isSpare := minimums != nil && staying[al.terms.Part] >= minimums[al.terms.Part]
+		if !isSpare && !al.IsReplacedAfter(cause) {
+			return others
 		}
 	}
-	return SortByID(rest)
+	return nil
 }

@@ -21,6 +21,7 @@ type Terms struct {
 	Set                    string
 	MaxAway                int
 	SaveEvery, RestartCost time.Duration
+	ReplaceWithin          time.Duration
 	// Part is empty in the terms of a request. A task's MinCount is that of its part.
 	Part string
 }
@@ -28,14 +29,15 @@ type Terms struct {
 // Or returns the terms, with each that is zero taken from others.
 func (t Terms) Or(others Terms) Terms {
 	return Terms{
-		Priority:    cmp.Or(t.Priority, others.Priority),
-		TimeLimit:   cmp.Or(t.TimeLimit, others.TimeLimit),
-		MinCount:    cmp.Or(t.MinCount, others.MinCount),
-		Set:         cmp.Or(t.Set, others.Set),
-		MaxAway:     cmp.Or(t.MaxAway, others.MaxAway),
-		SaveEvery:   cmp.Or(t.SaveEvery, others.SaveEvery),
-		RestartCost: cmp.Or(t.RestartCost, others.RestartCost),
-		Part:        cmp.Or(t.Part, others.Part),
+		Priority:      cmp.Or(t.Priority, others.Priority),
+		TimeLimit:     cmp.Or(t.TimeLimit, others.TimeLimit),
+		MinCount:      cmp.Or(t.MinCount, others.MinCount),
+		Set:           cmp.Or(t.Set, others.Set),
+		MaxAway:       cmp.Or(t.MaxAway, others.MaxAway),
+		SaveEvery:     cmp.Or(t.SaveEvery, others.SaveEvery),
+		RestartCost:   cmp.Or(t.RestartCost, others.RestartCost),
+		ReplaceWithin: cmp.Or(t.ReplaceWithin, others.ReplaceWithin),
+		Part:          cmp.Or(t.Part, others.Part),
 	}
 }
 

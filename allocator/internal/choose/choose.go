@@ -6,6 +6,8 @@
 //   - gathered, into one rack or other area;
 //   - by the user's costs, starting from one of the others.
 //
+// A gang of unlike parts takes one of those for each part: see parts.go.
+//
 // It owns the indexes of the active agents by what is free on them. It knows nothing of roles, quota or plans: a [Trial]
 // says what room the tasks may have of each agent, and package place fits them into that. It changes nothing but the trial.
 //
@@ -88,6 +90,10 @@ type Start[A any] struct {
 	From uint64
 	// MayPack is false if any agents will do, and AsksCosts is true if the user has a say.
 	MayPack, AsksCosts bool
+
+	// These are for one part of a gang: the area that the gang has chosen, if any, and what its other parts have taken.
+	area  []A
+	taken []place.Spot[A]
 }
 
 // Fill finds spots for the tasks that have none. If they do not all fit, it may leave some with spots.
@@ -103,10 +109,10 @@ func (c *Chooser[A]) Fill(start *Start[A]) {
 		return
 	}
 	switch {
-	case s.gathers():
+	case s.Rules.Gathers():
 		s.fillGathered()
 	case s.hasRules():
-		s.fillAmong(s.inOrder, true)
+		s.fillAmong(s.inOrder, s.area == nil)
 	default:
 		s.fillInOrder()
 	}

@@ -17,7 +17,7 @@ func (s search[A]) fillByCost() bool {
 			withRoom = append(withRoom, agent)
 		}
 	}
-	if s.gathers() {
+	if s.Rules.Gathers() {
 		return s.gatherByCost(withRoom)
 	}
 	choices := s.inPackingOrder(withRoom)

@@ -5,15 +5,6 @@ import "slices"
 // mostSlots bounds the count of tasks that fit on one agent, so that sums cannot overflow. No gang is larger.
 const mostSlots = 1_000_000
 
-// gathers reports whether a rule wants the tasks together.
-func (s search[A]) gathers() bool {
-	if !s.hasRules() {
-		return false
-	}
-	levels, _ := s.Rules.Levels()
-	return levels > 0
-}
-
 // fillGathered places all the tasks in one area, or places none.
 func (s search[A]) fillGathered() {
 	var allowed []A

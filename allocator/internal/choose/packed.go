@@ -16,7 +16,8 @@ const (
 
 // packs reports false if there are no prices yet, or if a rule to be together or to spread chooses the agents.
 func (s search[A]) packs() bool {
-	return s.MayPack && s.chooser.Packing.HasPrices() && !s.gathers() && !s.spreads()
+	rulesChoose := s.Rules.Gathers() || s.area != nil || s.spreads()
+	return s.MayPack && s.chooser.Packing.HasPrices() && !rulesChoose
 }
 
 func (s search[A]) shape() pack.Shape {

@@ -1,8 +1,11 @@
 package choose
 
 import (
+	"slices"
+
 	"github.com/allot/allot/allocator/internal/pack"
 	"github.com/allot/allot/allocator/internal/place"
+	"github.com/allot/allot/resources"
 )
 
 // search is one call of Fill. This file has the steps that all ways of choosing share.
@@ -15,6 +18,10 @@ func (s search[A]) hasRules() bool { return s.Rules.Arrangement != nil }
 
 // inOrder yields the agents on which a task may fit.
 func (s search[A]) inOrder(yield func(A) bool) {
+	if s.area != nil {
+		slices.Values(s.area)(yield)
+		return
+	}
 	from := s.From
 	if s.hasRules() {
 		from = 0
@@ -33,6 +40,7 @@ func (s search[A]) fillChoice(choice pack.Choice[A]) bool {
 		return !s.IsComplete()
 	}
 	room, mayUse := s.Trial.RoomOn(choice.Agent)
+	room = without(s.taken, choice.Agent, room)
 	switch {
 	case !mayUse:
 	case choice.Tasks == 0:
@@ -54,12 +62,18 @@ func (s search[A]) fillAgain(agent A, most int) {
 	if !mayUse {
 		return
 	}
-	for _, spot := range s.Spots {
+	room = without(s.taken, agent, room)
+	s.FillUpTo(agent, without(s.Spots, agent, room), most)
+}
+
+// without returns what some spots leave of an agent's room.
+func without[A comparable](spots []place.Spot[A], agent A, room resources.Resources) resources.Resources {
+	for _, spot := range spots {
 		if spot.Agent == agent {
 			room = room.Sub(place.UsedUp(spot.Resources))
 		}
 	}
-	s.FillUpTo(agent, room, most)
+	return room
 }
 
 // hasRoomOn reports whether one more task would fit on an agent.

@@ -27,10 +27,14 @@ func (a Age) CountsFrom() time.Duration { return a.Arrived + min(a.Delay, math.M
 // CountFrom sets the delay so that it counts as having come at a time.
 func (a *Age) CountFrom(t time.Duration) { a.Delay = withinFarthest(t) - withinFarthest(a.Arrived) }
 
-// Key orders jobs by priority, highest first, and then by age. An elastic gang grows only after the rest of its priority have started.
+// Key orders jobs by priority, highest first, and then by age. A replacement goes before all,
+// and an elastic gang grows only after the rest of its priority have started.
 func (j *Job) Key(priority int) tree.Key {
 	highestFirst := math.MaxInt64 - uint64(priority) // which wraps, so that negative ones come last
 	earliestFirst := uint64(withinFarthest(j.CountsFrom()) + farthest)
+	if j.IsReplacing() {
+		highestFirst, earliestFirst = 0, 0
+	}
 	if j.IsGrowing() {
 		earliestFirst |= 1 << 63 // beyond any time
 	}

@@ -29,12 +29,12 @@ func (s *Set) recallForDrains() {
 		return
 	}
 	var due []*books.Allocation
-	for ag := range s.agents {
-		if !ag.IsDraining() {
+	for at := range s.spots {
+		if !at.agent.IsDraining() {
 			continue
 		}
-		for _, al := range ag.Unprotected() {
-			if al.Terms().MaxAway > 0 && s.all.Of(al) == s {
+		for _, al := range at.agent.Unprotected() {
+			if al.Terms().MaxAway > 0 && s.all.Of(al) == s && spotOf(al) == at {
 				due = append(due, al)
 			}
 		}

@@ -14,7 +14,7 @@ import (
 // runsGang reports whether tasks of the elastic gang with that id run, and are to stay.
 func runsGang(fw *books.Framework, id string) bool {
 	g := fw.Group(id)
-	return g != nil && g.IsStaying() && g.MinCount() > 0
+	return g.IsStaying() && g.Minimums() != nil
 }
 
 // GrowingFrom returns the request that would add to the group of a task, or nil.
@@ -37,9 +37,12 @@ func (r *Request) AwaitsFirstLaunch() bool {
 	})
 }
 
-// timeLeft returns the time limit of a task that starts now. That of an elastic gang is the whole job's, so growing does not prolong it.
+// joinsGroup reports whether its tasks must be in the group that has its id as the name, as others may join them later.
+func (r *Request) joinsGroup() bool { return r.IsElastic() || r.ReplaceWithin > 0 || r.isReplacement }
+
+// timeLeft returns the time limit of a task that starts now. That of a gang is the whole job's, so a task that joins it does not prolong it.
 func (r *Request) timeLeft() time.Duration {
-	if r.TimeLimit == 0 || !r.IsElastic() {
+	if r.TimeLimit == 0 || !r.joinsGroup() {
 		return r.TimeLimit
 	}
 	left := r.TimeLimit
@@ -55,7 +58,7 @@ func (r *Request) timeLeft() time.Duration {
 
 // LentToGang returns the reservations that a growing gang has borrowed so far.
 func (r *Request) LentToGang() (lent resources.Resources) {
-	if g := r.Seat.Framework.Group(r.ID); g != nil && r.IsGrowing() {
+	if g := r.Seat.Framework.Group(r.ID); g != nil && r.AddsToGang() {
 		for al := range g.Members() {
 			lent = lent.Add(al.Borrowed().Filter(items.IsReserved))
 		}
@@ -91,20 +94,32 @@ func (all *Requests) WithdrawBrokenGangs() {
 		var rest []*books.Offer
 		for _, r := range all.broken {
 			r.isToBeWithdrawn = false
-			for _, id := range r.offers {
-				if o := all.books.Offers.Get(id); o != nil && !r.isCancelled && !r.HasLaunched() {
-					rest = append(rest, o)
-				}
+			if !r.isCancelled && !r.HasLaunched() {
+				rest = append(rest, r.outstandingOffers()...)
 			}
 		}
 		all.broken = nil
-		rest = slices.Compact(books.SortOffers(rest))
-		for _, o := range rest {
-			all.withdrawn = append(all.withdrawn, o.ID)
-		}
-		books.RescindAll(rest, books.GangWithdrawn)
-		slices.Sort(all.withdrawn)
+		all.withdraw(rest)
 	}
+}
+
+// outstandingOffers is for a gang.
+func (r *Request) outstandingOffers() (offers []*books.Offer) {
+	for _, id := range r.offers {
+		if o := r.all.books.Offers.Get(id); o != nil {
+			offers = append(offers, o)
+		}
+	}
+	return offers
+}
+
+func (all *Requests) withdraw(offers []*books.Offer) {
+	offers = slices.Compact(books.SortOffers(offers))
+	for _, o := range offers {
+		all.withdrawn = append(all.withdrawn, o.ID)
+	}
+	books.RescindAll(offers, books.GangWithdrawn)
+	slices.Sort(all.withdrawn)
 }
 
 // WasWithdrawn reports whether an offer has gone with its gang since ForgetWithdrawn.

@@ -136,7 +136,7 @@ func (r *Request) Saves() bool { return r.SaveEvery > 0 || r.History != nil && r
 // No room is held for it meanwhile, as they would only displace it again.
 func (r *Request) WaitsOutItsDelay() bool {
 	b := r.all.books
-	return b.Settings.ShortestFirst && r.Saves() && r.CountsFrom() > b.Now()
+	return b.Settings.ShortestFirst && r.Saves() && r.CountsFrom() > b.Now() && !r.IsReplacing()
 }
 
 // delayByService is for a new request that saves. While it has had little, it goes by its age alone.
@@ -156,7 +156,7 @@ func (all *Requests) ServiceOf(h *History, share float64) queue.Service {
 
 // asksNoMoreThan compares each task with those of the request that it replaces.
 func (r *Request) asksNoMoreThan(old *Request) bool {
-	return r.Seat == old.Seat && old.Shape.Contains(r.Shape) && r.Limit() <= old.Limit()
+	return r.Seat == old.Seat && r.hasNoLargerTasks(&old.Spec) && r.Limit() <= old.Limit()
 }
 
 // mayBeMoved is false for the tasks of a set or of an elastic gang, whose places and numbers matter to those that stay.
@@ -192,6 +192,12 @@ func (hs *histories) setMissing(h *History, tasks int) {
 	hs.remembered.Delete(h.Name)
 	hs.oldestFirst.Delete(h)
 	hs.dropIfUnused(h)
+}
+
+func (hs *histories) stopRemembering(h *History) {
+	if h.Missing > 0 {
+		hs.setMissing(h, 0)
+	}
 }
 
 func (hs *histories) forgetOld() {

@@ -1,12 +1,12 @@
 // Package job owns what is wanted, and how far it has got: the requests, their counts and ages, the offers
 // of each gang, the history of each job, and where the tasks of each set are. It knows nothing of order, of plans or of where a task would fit.
 //
-// It reads the books. It changes them only to withdraw the offers of a broken gang, to recall for a drain
-// within a set's MaxAway, and to rename the group of an earlier gang.
+// It reads the books. It changes them only to withdraw the offers of a broken gang, to recall a gang that has
+// not had a task replaced, to recall for a drain within a set's MaxAway, and to rename the group of an earlier gang.
 //
 // A task goes from waiting to being on offer. From there it is launched, and is then no longer counted, or it waits again.
 // A start is what must fit at once: one task, or a whole gang. An elastic gang is a gang of its minimum until those
-// tasks are on offer. The rest then wait as single tasks: it is growing.
+// tasks are on offer. The rest then wait as single tasks: it is growing. A lost task's replacement is a single task too.
 //
 // Invariants, between events:
 //   - A request is kept until it is cancelled, or none of its tasks is waiting, on offer or expected back from a move.
@@ -35,6 +35,9 @@ type Job struct {
 	// expected counts the tasks that are being moved, and that the host has yet to request again.
 	expected    int
 	hasLaunched bool
+	// isReplacement says that it has been asked to replace tasks. Replacing has the part of each that still waits, oldest first.
+	isReplacement bool
+	replacing     []string
 }
 
 // New returns a job with no tasks. HasLaunched is for a gang that runs already, and asks for more.
@@ -57,11 +60,19 @@ func (j *Job) HasLaunched() bool { return j.hasLaunched }
 // IsElastic reports whether it is a gang that can run with fewer than all its tasks.
 func (j *Job) IsElastic() bool { return j.minimum > 0 }
 
+// IsReplacing reports whether its next start is in place of a task that its gang has lost.
+func (j *Job) IsReplacing() bool { return len(j.replacing) > 0 }
+
+// AddsToGang reports whether its waiting tasks would join others that run, or are on offer.
+func (j *Job) AddsToGang() bool {
+	return j.isReplacement || j.IsElastic() && (j.hasLaunched || j.offered > 0)
+}
+
 // IsGrowing reports whether its waiting tasks are beyond the minimum of an elastic gang.
-func (j *Job) IsGrowing() bool { return j.IsElastic() && (j.hasLaunched || j.offered > 0) }
+func (j *Job) IsGrowing() bool { return j.IsElastic() && j.AddsToGang() && !j.IsReplacing() }
 
 // StartsAsGang reports whether its next start is that of a gang.
-func (j *Job) StartsAsGang() bool { return j.isGang && !j.IsGrowing() }
+func (j *Job) StartsAsGang() bool { return j.isGang && !j.AddsToGang() }
 
 // AtOnce returns how many tasks must fit together for its next start.
 func (j *Job) AtOnce() int {
@@ -74,46 +85,21 @@ func (j *Job) AtOnce() int {
 	return j.waiting + j.expected
 }
 
-// Starts returns how many times it has yet to be served: once for a gang, and otherwise once for each task.
-func (j *Job) Starts() int {
-	if j.StartsAsGang() {
-		return min(j.waiting, 1)
-	}
-	return j.waiting
-}
-
 // Expected returns how many tasks are being moved, and have yet to be requested again.
 func (j *Job) Expected() int { return j.expected }
-
-// MostPlans returns how many starts it may have room kept for: its own, and those that are expected.
-func (j *Job) MostPlans() int {
-	if j.StartsAsGang() {
-		return min(j.waiting+j.expected, 1)
-	}
-	return j.waiting + j.expected
-}
 
 // IsOver reports whether no task of it waits, is on offer or is expected.
 func (j *Job) IsOver() bool { return j.Unlaunched()+j.expected == 0 }
 
-// SetWaiting changes how many tasks wait.
-func (j *Job) SetWaiting(tasks int) { j.waiting = tasks }
-
 // BeginStart must precede the offers of each start. What a gang has launched before says nothing of whether these are used.
 func (j *Job) BeginStart() {
-	if j.isGang && !j.IsElastic() && j.offered == 0 {
+	if j.StartsAsGang() && !j.IsElastic() && j.offered == 0 {
 		j.hasLaunched = false
 	}
 }
 
-// Offer counts one more task as on offer.
-func (j *Job) Offer() { j.offered++ }
-
-// Launch notes that a task on offer is launched. It stays on offer until EndOffer.
+// Launch notes that a task on offer is launched. It stays on offer until that offer ends.
 func (j *Job) Launch() { j.hasLaunched = true }
-
-// EndOffer counts a task as no longer on offer.
-func (j *Job) EndOffer() { j.offered-- }
 
 // IsBroken is for a job of which a task has come back from an offer. It reports whether the rest must come back too.
 func (j *Job) IsBroken() bool { return j.isGang && !j.hasLaunched && j.offered > 0 }

@@ -12,10 +12,8 @@ import (
 func serve(j *Job) int {
 	tasks := j.AtOnce()
 	j.BeginStart()
-	for range tasks {
-		j.Offer()
-	}
-	j.SetWaiting(j.Waiting() - tasks)
+	j.offered += tasks
+	j.waiting -= tasks
 	return tasks
 }
 
@@ -31,9 +29,9 @@ func TestEachKindOfJobHasItsStarts(t *testing.T) {
 	}
 	for name, test := range cases {
 		j := test.job
-		j.SetWaiting(4)
+		j.waiting = 4
 		var starts []int
-		for j.Starts() > 0 {
+		for j.Waiting() > 0 {
 			starts = append(starts, serve(&j))
 			assert.NoError(t, j.Check(), name)
 		}
@@ -44,13 +42,13 @@ func TestEachKindOfJobHasItsStarts(t *testing.T) {
 func TestAGangBreaksUnlessItHasLaunched(t *testing.T) {
 	for _, hasLaunched := range []bool{false, true} {
 		j := New(true, 0, false)
-		j.SetWaiting(3)
+		j.waiting = 3
 		serve(&j)
 		if hasLaunched {
 			j.Launch()
 		}
-		j.EndOffer()
-		j.SetWaiting(1)
+		j.offered--
+		j.waiting = 1
 		assert.Equal(t, !hasLaunched, j.IsBroken())
 		assert.Equal(t, !hasLaunched, j.Check() != nil)
 	}

@@ -22,7 +22,7 @@ func PlacementsOf(accepted []*books.Offer) (open []*books.Placement) {
 	return open
 }
 
-// Match finds each launch its placement, if any is left: one of the request that it names, if it does.
+// Match finds each launch its placement, if any is left: one of the request and part that it names, if it does.
 // Among those it gets one that equals it, or else the smallest that contains it, or else the first.
 func Match(accepted []*books.Offer, launches []books.Launch) error {
 	open := PlacementsOf(accepted)
@@ -35,7 +35,7 @@ func Match(accepted []*books.Offer, launches []books.Launch) error {
 		for _, pick := range [...]picker{firstEqual, smallestContaining, firstOfRequest} {
 			for i := range launches {
 				l := &launches[i]
-				if l.Placement != nil || (l.Request != "") != isNamed {
+				if l.Placement != nil || (l.Request != "" || l.Part != "") != isNamed {
 					continue
 				}
 				if at := pick(open, l); at >= 0 {
@@ -51,6 +51,10 @@ func Match(accepted []*books.Offer, launches []books.Launch) error {
 func checkMatched(launches []books.Launch) error {
 	for i := range launches {
 		l := &launches[i]
+		if l.Part != "" && l.Placement == nil {
+			return fmt.Errorf("launch %q: %w: the offer has no placement left for a part %.80q",
+				l.ID, check.ErrUnknownRequest, l.Part)
+		}
 		if l.Request != "" && l.Placement == nil {
 			return fmt.Errorf("launch %q: %w %.80q: the offer has no placement left for it",
 				l.ID, check.ErrUnknownRequest, l.Request)
@@ -58,16 +62,17 @@ func checkMatched(launches []books.Launch) error {
 		if l.Placement == nil || l.Group == "" {
 			continue
 		}
-		if r := Of(l.Placement); r.IsElastic() && l.Group != r.ID {
+		if r := Of(l.Placement); r.joinsGroup() && l.Group != r.ID {
 			return check.Invalidf("launch",
-				"%q is of the elastic gang %q, so its Group must be that or empty, not %.80q", l.ID, r.ID, l.Group)
+				"%q is of the gang %q, which others may join, so its Group must be that or empty, not %.80q", l.ID, r.ID, l.Group)
 		}
 	}
 	return nil
 }
 
 func mayServe(placed *books.Placement, l *books.Launch) bool {
-	return l.Request == "" || l.Request == Of(placed).ID
+	isOfRequest := l.Request == "" || l.Request == Of(placed).ID
+	return isOfRequest && (l.Part == "" || l.Part == placed.Part)
 }
 
 func firstOfRequest(open []*books.Placement, l *books.Launch) int {
@@ -116,9 +121,10 @@ func (r *Request) complete(l *books.Launch) {
 	}
 	// A gang with a MaxAway has said that it can go on without some of its tasks.
 	isEvictedWhole := r.Gang && r.MaxAway == 0 && r.all.books.Settings.Preempts()
-	if r.IsElastic() || isEvictedWhole && l.Group == "" {
+	if r.joinsGroup() || isEvictedWhole && l.Group == "" {
 		if !r.HasLaunched() {
 			r.setPredecessorAside()
+			r.all.Gangs.begin(r)
 		}
 		l.Group = r.ID
 	}
@@ -126,7 +132,7 @@ func (r *Request) complete(l *books.Launch) {
 	if h := r.History; h != nil {
 		l.Run = books.Run{Job: h.Serial, IsResumed: h.Interruptions > 0, GuestOf: l.Placement.GuestOf}
 	}
-	terms := r.Terms
+	terms := r.termsOf(l.Placement.Part)
 	terms.TimeLimit = r.timeLeft()
 	l.Terms = l.Or(terms)
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/list"
 )
 
 // A task that is moved is recalled, and the host requests it again. Meanwhile
@@ -21,9 +22,30 @@ func (all *Requests) ImagineAgain(tasks []*books.Allocation) *Request {
 	if !isOneStart || slices.ContainsFunc(tasks, isApart) {
 		return nil
 	}
-	r := all.unkept(h.Spec, st, false)
+	spec, isKnown := h.Spec.forTasks(tasks)
+	if !isKnown {
+		return nil
+	}
+	r := all.unkept(spec, st, false)
 	r.History, r.expected = h, len(tasks)
 	return r
+}
+
+// forTasks returns the spec with as many tasks of each part as run, or false if one of them is of no part.
+func (s *Spec) forTasks(tasks []*books.Allocation) (_ *Spec, isKnown bool) {
+	if !s.HasParts() {
+		return s, true
+	}
+	running := list.Mapped(tasks, func(al *books.Allocation) string { return al.Terms().Part })
+	spec := *s
+	spec.Parts = nil
+	for _, part := range s.Parts {
+		if part.Count = countOfPart(running, part.Name); part.Count > 0 {
+			spec.Parts = append(spec.Parts, part)
+		}
+	}
+	spec.sumParts()
+	return &spec, spec.Count == len(tasks)
 }
 
 // mayExpect is false if the job's id is in use for other tasks.

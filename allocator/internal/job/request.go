@@ -5,19 +5,15 @@ import (
 	"slices"
 	"time"
 
-	"github.com/allot/allot/allocator/internal/amounts"
 	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/allocator/internal/deadline"
 	"github.com/allot/allot/allocator/internal/index"
 	"github.com/allot/allot/allocator/internal/ledger"
 	"github.com/allot/allot/allocator/internal/list"
-	"github.com/allot/allot/allocator/internal/obstacle"
 	"github.com/allot/allot/allocator/internal/place"
 	"github.com/allot/allot/allocator/internal/queue"
 	"github.com/allot/allot/allocator/internal/tree"
 	"github.com/allot/allot/domain"
-	"github.com/allot/allot/internal/vector"
-	"github.com/allot/allot/resources"
 )
 
 // Request is the tasks that a seat has asked for under one id.
@@ -29,7 +25,6 @@ type Request struct {
 	History *History
 	// Number is zero once the request is no longer kept.
 	Number index.Number
-	Size   place.Size
 	// Class is nil without constraints.
 	Class *queue.Class[*Request]
 
@@ -38,6 +33,11 @@ type Request struct {
 	onSeat, inClass, whileExpecting list.Link[*Request]
 	set                             *Set // nil unless it has one
 	inSets                          []list.Link[*Request]
+	// size is that of a request without parts. The other two are for one with, and have an element for each.
+	size       place.Size
+	progress   []partProgress
+	inFitOrder []int
+
 	// These are for a gang: the offers that it is in, and whether it is listed as broken.
 	offers          []uint64
 	isToBeWithdrawn bool
@@ -85,7 +85,8 @@ func (r *Request) NeedsAllOf(other *Request) bool {
 	if !hasNoMoreAgents || r.AtOnce() < other.AtOnce() {
 		return false
 	}
-	return (len(other.Rules) == 0 || r.isBoundAs(other)) && r.HasSameNeeds(&other.Spec)
+	isNoFreer := !other.HasRules() || r.isBoundAs(other)
+	return isNoFreer && r.HasSameNeeds(&other.Spec) && r.hasSameStart(other)
 }
 
 // isBoundAs reports whether the rules of two requests allow them the same, as both are gangs that have their sets to themselves.
@@ -121,12 +122,17 @@ func (r *Request) IsHostOf(al *books.Allocation) bool {
 
 // KeepsOthersAway reports whether it has a rule by which its plans bar another set from some agents.
 func (r *Request) KeepsOthersAway() bool {
-	return slices.ContainsFunc(r.Rules, func(rule domain.Rule) bool { return rule.Kind == domain.AwayFrom })
+	for rule := range r.EachRule {
+		if rule.Kind == domain.AwayFrom {
+			return true
+		}
+	}
+	return false
 }
 
-// Gathering returns what its tasks must be together in, or else would like to be, or else nothing.
+// Gathering returns what its tasks, or else those of a part, must be together in, or else would like to be, or else nothing.
 func (r *Request) Gathering() (over domain.Subject, isRequired bool) {
-	for _, rule := range r.Rules {
+	for rule := range r.EachRule {
 		switch rule.Kind {
 		case domain.Together:
 			return rule.Over, true
@@ -146,53 +152,6 @@ func (r *Request) Reach() ledger.Reach {
 	return ledger.Firm
 }
 
-// Task returns what each of its tasks needs, with or without revocable resources.
-func (r *Request) Task(revocable bool) place.Task {
-	isUnmixed := revocable && r.all.books.Settings.StrictOperations
-	return place.Task{Shape: r.Shape, Revocable: revocable, Exact: r.Exact, Models: r.Models, Unmixed: isUnmixed}
-}
-
-// BorrowingTask is Task with all that it could ever have: others' reservations too, if it is recallable.
-func (r *Request) BorrowingTask(revocable bool) place.Task {
-	task := r.Task(revocable)
-	if r.IsRecallable() {
-		task.Borrower, task.Unmixed = r.Role().Name, r.all.books.Settings.StrictOperations
-	}
-	return task
-}
-
-// Needs returns what all tasks of its next start need together.
-func (r *Request) Needs() resources.Quantities { return r.Shape.Times(r.AtOnce()) }
-
-// Charge returns what its next start costs in quota, if it takes no reservations.
-func (r *Request) Charge() resources.Quantities {
-	shape := r.Shape
-	if !r.Exact.IsEmpty() {
-		shape = shape.Sub(r.Exact.Counts()) // none of which is plain
-	}
-	return r.all.books.Totals.ScalarsOf(shape).Times(r.AtOnce())
-}
-
-// Model returns something under quota's name for the one model that it takes, or else nothing.
-func (r *Request) Model() (model resources.Quantities) {
-	if len(r.Models) != 1 {
-		return model
-	}
-	for name := range r.Shape.All() {
-		counted := vector.ModelName(name, r.Models[0])
-		model = model.With(counted, min(r.all.books.Totals.Firm().Get(counted), 1))
-	}
-	return model
-}
-
-// Claim is Charge for asking whether a guarantee covers it, which may depend on the model.
-func (r *Request) Claim() resources.Quantities { return amounts.OfModels(r.Charge(), r.Model()) }
-
-// Allows reports whether the constraints of the request and its seat let it run on an agent.
-func (r *Request) Allows(ag *books.Agent) bool {
-	return r.Seat.Admits(ag) == obstacle.None && (r.Constraints.IsEmpty() || r.Constraints.Allows(*ag.Site()))
-}
-
 // AgentsIn returns the agents of an index, less some that its constraints rule out.
 func (r *Request) AgentsIn(agents *place.Index[*books.Agent]) place.Agents[*books.Agent] {
 	if r.Class != nil && r.Class.Anchor.On != "" {
@@ -201,32 +160,37 @@ func (r *Request) AgentsIn(agents *place.Index[*books.Agent]) place.Agents[*book
 	return agents.All()
 }
 
-// AllowedAmong returns the agents on which a task of need may fit and its constraints hold, in order.
-func (r *Request) AllowedAmong(agents place.Agents[*books.Agent], need *place.Need) (allowed []*books.Agent) {
-	agents.Each(need, r.all.books.Now(), 0, func(ag *books.Agent) bool {
-		if r.Allows(ag) {
-			allowed = append(allowed, ag)
-		}
-		return true
-	})
-	return allowed
-}
-
-// Place puts one of its tasks in an offer. The caller sees to how many still wait.
+// Place puts one of its tasks in an offer. TakeWaiting goes with it, unless the offer is being restored.
 func (r *Request) Place(o *books.Offer, placed books.Placement) {
 	placed.Request = r
-	r.Offer()
+	r.countOffered(placed.Part, +1)
 	o.Place(placed)
-	r.set.count(o.Agent, offeredTask, +1)
+	r.set.count(spot{o.Agent, placed.Part}, offeredTask, +1)
 	if r.Gang && (len(r.offers) == 0 || r.offers[len(r.offers)-1] != o.ID) {
 		r.offers = append(r.offers, o.ID)
 	}
 }
 
+// TakeWaiting is for a task of a part that has been put in an offer.
+func (r *Request) TakeWaiting(part string) {
+	r.AddWaiting(part, -1)
+	if r.IsReplacing() {
+		r.replacing = r.replacing[1:]
+	}
+}
+
+func (r *Request) countOffered(part string, change int) {
+	r.offered += change
+	if i := r.indexOf(part); i >= 0 {
+		r.progress[i].offered += change
+	}
+}
+
 // Unplace is for a task whose offer on an agent has ended. It reports whether the task must wait again.
 func (r *Request) Unplace(ag *books.Agent, placed *books.Placement) (mustWait bool) {
-	r.EndOffer()
-	r.set.count(ag, offeredTask, -1)
+	r.countOffered(placed.Part, -1)
+	r.all.Gangs.touch(r.Seat.Framework, r.ID)
+	r.set.count(spot{ag, placed.Part}, offeredTask, -1)
 	if r.OnOffer() == 0 {
 		r.offers = nil
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/allot/allot/allocator/internal/index"
 	"github.com/allot/allot/allocator/internal/list"
 	"github.com/allot/allot/allocator/internal/mix"
-	"github.com/allot/allot/allocator/internal/place"
 	"github.com/allot/allot/allocator/internal/queue"
 	"github.com/allot/allot/resources"
 )
@@ -22,6 +21,7 @@ type Requests struct {
 	// Classes sorts them by their constraints.
 	Classes queue.Classes[*Request]
 	Sets    Sets
+	Gangs   Gangs
 
 	books      *books.Books
 	byID       index.Map[owned, Request]
@@ -48,6 +48,7 @@ type owned struct {
 // NewRequests returns none.
 func NewRequests(b *books.Books) *Requests {
 	all := &Requests{books: b, Sets: Sets{books: b}, histories: newHistories(b)}
+	all.Gangs = Gangs{all: all, lacking: map[*Gang]bool{}}
 	all.ofSeat.Follow(&b.Roles.Standings)
 	all.expecting.Follow(&b.Roles.Standings)
 	return all
@@ -90,20 +91,24 @@ func SortByArrival(requests []*Request) []*Request {
 
 // New returns a request with no age and no tasks, from a spec that has been taken in. Keep must follow.
 func (all *Requests) New(spec *Spec, st *books.Seat) *Request {
-	r := all.unkept(spec, st, spec.MinCount > 0 && runsGang(st.Framework, spec.ID))
+	growsGang := spec.MinCount > 0 && runsGang(st.Framework, spec.ID)
+	if growsGang {
+		all.Gangs.addOtherParts(spec, st.Framework)
+	}
+	r := all.unkept(spec, st, growsGang)
 	r.Number = all.Numbers.Take()
 	return r
 }
 
 func (all *Requests) unkept(spec *Spec, st *books.Seat, hasLaunched bool) *Request {
-	return &Request{Spec: *spec, Job: New(spec.Gang, spec.MinCount, hasLaunched), Seat: st, all: all}
+	r := &Request{Spec: *spec, Job: New(spec.Gang, spec.MinCount, hasLaunched), Seat: st, all: all}
+	r.measure()
+	return r
 }
 
 // Imagine returns a request for one task of a shape, to ask where that would fit. It is not kept.
 func (all *Requests) Imagine(shape resources.Quantities, st *books.Seat) *Request {
-	r := all.unkept(&Spec{Shape: shape}, st, false)
-	r.Size = place.SizeOf(shape)
-	return r
+	return all.unkept(&Spec{Only: Part{Shape: shape}}, st, false)
 }
 
 // newAge is for the first request of a job.
@@ -118,7 +123,7 @@ func (all *Requests) newAge(r *Request) Age {
 
 // leastShare returns the part of the cluster that a new request must have at once.
 func (r *Request) leastShare() float64 {
-	return r.Shape.Times(r.LeastCount()).DominantShare(r.all.books.Order.Total())
+	return r.leastNeeds().DominantShare(r.all.books.Order.Total())
 }
 
 // likeness returns zero if no run times are learnt.
@@ -133,8 +138,7 @@ func (r *Request) likeness() queue.Likeness {
 
 // Keep adds a new request, whose id must not be in use.
 func (all *Requests) Keep(r *Request) {
-	task := r.Task(false)
-	r.Size = task.Size()
+	all.Gangs.touch(r.Seat.Framework, r.ID)
 	all.notePriority(&r.Terms)
 	all.hasMovers = all.hasMovers || r.mayBeMoved()
 	all.hasSavers = all.hasSavers || r.SaveEvery > 0
@@ -149,6 +153,7 @@ func (all *Requests) Keep(r *Request) {
 // Cancel is for a request that has no more tasks waiting. Those on offer stay there.
 func (all *Requests) Cancel(r *Request) {
 	r.isCancelled = true
+	all.Gangs.touch(r.Seat.Framework, r.ID)
 	all.forget(r)
 	if r.OnOffer() == 0 {
 		r.letGoOfHistory()
@@ -185,9 +190,10 @@ func (all *Requests) TaskLaunched(al *books.Allocation) {
 	if h := all.HistoryOf(al); h != nil {
 		all.histories.countRunning(h, +1)
 	}
+	all.Gangs.taskLaunched(al)
 	if name := al.Terms().Set; name != "" {
 		set := all.Sets.named(al.Seat.Framework, name)
-		set.count(al.Agent, countOf(0), +1)
+		set.count(spotOf(al), countOf(0), +1)
 		set.countAway(-1)
 	}
 }
@@ -212,10 +218,13 @@ func (all *Requests) RecallChanged(al *books.Allocation, was books.Cause) {
 	if isFirstRecall && al.Recalled() != books.OutOfTime {
 		all.noteInterruption(al)
 	}
+	if was == 0 && al.Recalled() != 0 {
+		all.Gangs.taskLeaving(al, al.Recalled())
+	}
 	set := all.Sets.Of(al)
 	set.countAway(al.Recalled().Leaving() - was.Leaving())
-	set.count(al.Agent, countOf(was), -1)
-	set.count(al.Agent, countOf(al.Recalled()), +1)
+	set.count(spotOf(al), countOf(was), -1)
+	set.count(spotOf(al), countOf(al.Recalled()), +1)
 }
 
 // TaskEnding must be told of each that ends: for a cause, or with none if the host has ended it.
@@ -233,6 +242,9 @@ func (all *Requests) TaskEnding(al *books.Allocation, cause books.Cause) {
 	if isLost && !al.IsHung() {
 		all.noteInterruption(al)
 	}
+	if al.Recalled() == 0 {
+		all.Gangs.taskLeaving(al, cause)
+	}
 	if h != nil {
 		all.histories.countRunning(h, -1)
 	}
@@ -243,7 +255,7 @@ func (all *Requests) TaskEnding(al *books.Allocation, cause books.Cause) {
 	if cause != 0 && al.Recalled() == 0 {
 		set.countAway(+1)
 	}
-	set.count(al.Agent, countOf(al.Recalled()), -1)
+	set.count(spotOf(al), countOf(al.Recalled()), -1)
 }
 
 func (all *Requests) noteInterruption(al *books.Allocation) {

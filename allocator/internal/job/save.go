@@ -9,6 +9,8 @@ import (
 
 	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/allocator/internal/check"
+	"github.com/allot/allot/allocator/internal/index"
+	"github.com/allot/allot/allocator/internal/list"
 	"github.com/allot/allot/allocator/internal/queue"
 	"github.com/allot/allot/resources"
 )
@@ -21,6 +23,14 @@ type Image struct {
 	Sets                                []SetImage
 	HasPriorities, HasMovers, HasSavers bool
 	Histories                           []Record
+	Gangs                               []GangImage
+}
+
+// GangImage is a running gang that may have tasks replaced. Its spec has its name.
+type GangImage struct {
+	Framework, Role string
+	Spec            Spec
+	Losses          []Loss
 }
 
 // SetImage is a set with tasks that are away. All else about sets follows from their tasks.
@@ -45,6 +55,10 @@ func (all *Requests) Save() Image {
 		}
 		im.Histories = append(im.Histories, record)
 	}
+	for _, g := range slices.SortedFunc(all.Gangs.byName.Values(), byName) {
+		role := g.framework.Group(g.name).Staying()[0].Seat.Role.Name
+		im.Gangs = append(im.Gangs, GangImage{g.framework.ID, role, g.spec.AsGiven(), slices.Clone(g.losses)})
+	}
 	slices.SortFunc(im.Histories, func(a, b Record) int { return cmp.Compare(a.Serial, b.Serial) })
 	slices.SortFunc(im.Sets, func(a, b SetImage) int {
 		return cmp.Or(cmp.Compare(a.Framework, b.Framework), cmp.Compare(a.Name, b.Name))
@@ -59,6 +73,9 @@ func (all *Requests) Restore(im *Image) error {
 	}
 	all.lastSerial, all.withdrawn = im.LastSerial, im.Withdrawn
 	if err := all.restoreHistories(im.Histories); err != nil {
+		return err
+	}
+	if err := all.Gangs.restore(im.Gangs); err != nil {
 		return err
 	}
 	all.hasPriorities = all.hasPriorities || im.HasPriorities
@@ -84,6 +101,35 @@ func (all *Requests) Restore(im *Image) error {
 		s.away = saved.Away
 	}
 	return nil
+}
+
+func (gs *Gangs) restore(images []GangImage) error {
+	gs.byName, gs.touched = index.Map[owned, Gang]{}, nil
+	for _, im := range images {
+		fw := gs.all.books.Frameworks.Get(im.Framework)
+		if fw == nil || !fw.Group(im.Spec.ID).IsStaying() || gs.byName.Get(owned{fw, im.Spec.ID}) != nil {
+			return fmt.Errorf("gang %.80q is given twice, or does not run", im.Spec.ID)
+		}
+		g := gs.named(fw, im.Spec.ID)
+		var err error
+		if g.spec, err = im.Spec.restored(im.Role); err != nil {
+			return err
+		}
+		g.losses = slices.Clone(im.Losses)
+		g.watchLosses()
+	}
+	return nil
+}
+
+// restored returns a stored spec in the form that is kept. It leaves the stored one as it is.
+func (s *Spec) restored(role string) (*Spec, error) {
+	if err := s.validate(role); err != nil {
+		return nil, err
+	}
+	kept := *s
+	kept.Parts = slices.Clone(s.Parts)
+	kept.normalize()
+	return &kept, nil
 }
 
 // restoreHistories gives each request and task its history. Where a snapshot has none, a request begins one.
@@ -128,12 +174,11 @@ func (all *Requests) restoreHistory(record Record) error {
 	if !isNew || !hasSerial || !hasCounts || !hasTimes {
 		return errors.New("it is given twice, or is out of range")
 	}
-	if spec := record.Spec; spec != nil {
-		if err := spec.validate(record.Role); err != nil {
+	if record.Spec != nil {
+		var err error
+		if record.Spec, err = record.Spec.restored(record.Role); err != nil {
 			return err
 		}
-		record.Spec = new(*spec)
-		record.Spec.normalize()
 	}
 	h := &History{Record: record}
 	hs.bySerial.Put(h.Serial, h)
@@ -157,39 +202,48 @@ func (all *Requests) withCancelled() map[*Request]bool {
 	return found
 }
 
-// RequestImage is a request. Its Count is the tasks that wait.
+// RequestImage is a request. Its Count is the tasks that wait, or else Waiting has those of each part.
 type RequestImage struct {
 	Spec
 	Age
-	Queued, RestsUntil time.Duration
-	HeldSince          uint64
-	Expected           int
-	Role               string
-	HasLaunched        bool
+	Queued, RestsUntil         time.Duration
+	HeldSince                  uint64
+	Expected                   int
+	Role                       string
+	HasLaunched, IsReplacement bool
+	Waiting                    []int
+	Replacing                  []string
 }
 
 // Save returns its image.
 func (r *Request) Save() RequestImage {
 	im := RequestImage{Spec: r.AsGiven(), Age: r.Age, Queued: r.Queued, RestsUntil: r.RestsUntil, Role: r.Role().Name, HasLaunched: r.HasLaunched()}
-	im.Count, im.Expected, im.HeldSince = r.Waiting(), r.expected, r.HeldSince
+	im.Expected, im.HeldSince = r.expected, r.HeldSince
+	im.IsReplacement, im.Replacing = r.isReplacement, slices.Clone(r.replacing)
+	im.Waiting = list.Mapped(r.progress, func(p partProgress) int { return p.waiting })
+	if !r.HasParts() {
+		im.Count = r.Waiting()
+	}
 	return im
 }
 
-// RestoreRequest keeps a request of a framework, with no tasks yet. The caller checks that its serial is its own.
+// RestoreRequest keeps a request of a framework, with the tasks that wait. The caller checks that its serial is its own.
 func (all *Requests) RestoreRequest(fw *books.Framework, im *RequestImage) (*Request, error) {
 	st, err := fw.FindSeat(im.Role)
 	if err != nil {
 		return nil, err
 	}
-	spec := im.Spec
-	if err := spec.validateFor(st); err != nil {
+	spec, err := im.Spec.restored(im.Role)
+	if err = cmp.Or(checkOnRequest(st), err); err != nil {
 		return nil, err
 	}
 	if min(im.Arrived, im.Queued) < 0 || im.Expected < 0 || im.Expected > MaxCount || all.Get(fw, im.ID) != nil {
 		return nil, fmt.Errorf("request %q is given twice, or is out of order", im.ID)
 	}
-	spec.normalize()
-	r := all.unkept(&spec, st, im.HasLaunched)
+	r := all.unkept(spec, st, im.HasLaunched)
+	if !r.restoreWaiting(im) {
+		return nil, fmt.Errorf("request %q has counts that do not agree", im.ID)
+	}
 	r.Number, r.Age, r.Queued = all.Numbers.Take(), im.Age, im.Queued
 	r.HeldSince, r.RestsUntil = im.HeldSince, im.RestsUntil
 	r.SetExpected(im.Expected)
@@ -197,9 +251,21 @@ func (all *Requests) RestoreRequest(fw *books.Framework, im *RequestImage) (*Req
 	return r, nil
 }
 
+func (r *Request) restoreWaiting(im *RequestImage) (isValid bool) {
+	if len(im.Waiting) != len(r.Parts) || r.HasParts() && im.Expected != 0 && im.Expected != r.Count {
+		return false
+	}
+	r.AddWaiting("", im.Count)
+	for i, tasks := range im.Waiting {
+		r.AddWaiting(r.Parts[i].Name, min(tasks, MaxCount))
+	}
+	r.isReplacement, r.replacing = im.IsReplacement, slices.Clone(im.Replacing)
+	return r.partsAddUp() && !slices.ContainsFunc(r.replacing, r.lacksPart)
+}
+
 // PlacementImage is a task on offer.
 type PlacementImage struct {
-	Request                             string
+	Request, Part                       string
 	Resources                           resources.Resources
 	IsCancelled, IsBought, IsRecallable bool
 	GuestOf                             uint64
@@ -212,20 +278,24 @@ type PlacementImage struct {
 // SavePlacement returns the image of one.
 func SavePlacement(placed books.Placement) PlacementImage {
 	r := Of(&placed)
-	return PlacementImage{r.ID, placed.Resources, r.isCancelled, placed.IsBought, placed.IsRecallable, placed.GuestOf, r.Serial, r.Terms, r.Gang}
+	return PlacementImage{
+		Request: r.ID, Part: placed.Part, Resources: placed.Resources, GuestOf: placed.GuestOf,
+		IsCancelled: r.isCancelled, IsBought: placed.IsBought, IsRecallable: placed.IsRecallable,
+		Serial: r.Serial, Terms: r.termsOf(placed.Part), IsGang: r.Gang,
+	}
 }
 
 // RequestOf returns the request that a stored placement of a seat is for.
 func (all *Requests) RequestOf(im *PlacementImage, st *books.Seat) (*Request, error) {
 	if !im.IsCancelled {
-		if r := all.Get(st.Framework, im.Request); r != nil && r.Seat == st {
+		if r := all.Get(st.Framework, im.Request); r != nil && r.Seat == st && !r.lacksPart(im.Part) {
 			return r, nil
 		}
 		return nil, fmt.Errorf("%w %.80q", check.ErrUnknownRequest, im.Request)
 	}
 	r := all.unkept(&Spec{ID: im.Request, Gang: im.IsGang, Terms: im.Terms}, st, false)
 	r.isCancelled, r.Serial = true, im.Serial
-	isNegative := r.CheckSaving() != nil || r.TimeLimit < 0 || r.MinCount < 0 || r.MaxAway < 0
+	isNegative := r.CheckSaving() != nil || min(r.TimeLimit, r.ReplaceWithin) < 0 || min(r.MinCount, r.MaxAway) < 0
 	if isNegative || r.MaxAway > 0 && r.Set == "" {
 		return nil, fmt.Errorf("request %.80q has a limit or a count that is out of range", r.ID)
 	}

@@ -22,10 +22,10 @@ type Sets struct {
 // Set is the tasks of a framework that have one name: see allocator.Request. A nil Set counts nothing.
 type Set struct {
 	owned
-	all    *Sets
-	agents map[*books.Agent]place.Count
-	// tallies are agents summed up by the subjects that have been asked about.
-	tallies map[domain.Subject]place.Tally
+	all   *Sets
+	spots map[spot]place.Count
+	// tallies are spots summed up in the ways that have been asked about.
+	tallies map[tallied]place.Tally
 	// requests are its own, and watchers those whose rules name it.
 	requests, watchers list.List[*Request]
 	// away is how many of its tasks are: see drain.go.
@@ -34,6 +34,26 @@ type Set struct {
 	moves map[*books.Agent]place.Count
 	// isUnsettled says that its requests must be tried again even if nothing has moved.
 	isUnsettled bool
+}
+
+// spot is where a set has tasks of one part.
+type spot struct {
+	agent *books.Agent
+	part  string
+}
+
+func spotOf(al *books.Allocation) spot { return spot{al.Agent, al.Terms().Part} }
+
+// tallied is a subject, and the part whose tasks are counted by it. With no part, all are.
+type tallied struct {
+	over domain.Subject
+	part string
+}
+
+func (by tallied) add(tally place.Tally, at spot, count place.Count) {
+	if by.part == "" || by.part == at.part {
+		tally.Add(at.agent.AsHost(), by.over, count)
+	}
 }
 
 var offeredTask = place.Count{Present: 1, Staying: 1}
@@ -56,7 +76,7 @@ func (all *Sets) Of(al *books.Allocation) *Set {
 
 // hasOnly reports whether the set has no tasks, no request but one, and none that watches it.
 func (s *Set) hasOnly(r *Request) bool {
-	return s != nil && len(s.agents) == 0 && s.requests.HasOne() && s.requests.First() == r && s.watchers.IsEmpty()
+	return s != nil && len(s.spots) == 0 && s.requests.HasOne() && s.requests.First() == r && s.watchers.IsEmpty()
 }
 
 // OwnSet returns nil unless it has one.
@@ -84,7 +104,7 @@ func (all *Sets) named(fw *books.Framework, name string) *Set {
 	key := owned{fw, name}
 	s := all.byName.Get(key)
 	if s == nil {
-		s = &Set{owned: key, all: all, agents: map[*books.Agent]place.Count{}}
+		s = &Set{owned: key, all: all, spots: map[spot]place.Count{}}
 		all.byName.Put(key, s)
 	}
 	s.Touch()
@@ -100,38 +120,38 @@ func (s *Set) Touch() {
 }
 
 // count notes that a task has come (+1) or gone (-1).
-func (s *Set) count(ag *books.Agent, task place.Count, change int) {
+func (s *Set) count(at spot, task place.Count, change int) {
 	if s == nil {
 		return
 	}
 	s.Touch()
 	move := place.Count{}.Plus(task, change)
-	s.moves[ag] = s.moves[ag].Plus(move, 1)
-	s.agents[ag] = s.agents[ag].Plus(move, 1)
-	if s.agents[ag] == (place.Count{}) {
-		delete(s.agents, ag)
+	s.moves[at.agent] = s.moves[at.agent].Plus(move, 1)
+	s.spots[at] = s.spots[at].Plus(move, 1)
+	if s.spots[at] == (place.Count{}) {
+		delete(s.spots, at)
 	}
-	for over, tally := range s.tallies {
-		tally.Add(ag.AsHost(), over, move)
+	for by, tally := range s.tallies {
+		by.add(tally, at, move)
 	}
 }
 
-func (s *Set) isUsed() bool { return len(s.agents) > 0 || !s.requests.IsEmpty() || s.IsWatched() }
+func (s *Set) isUsed() bool { return len(s.spots) > 0 || !s.requests.IsEmpty() || s.IsWatched() }
 
-func (s *Set) tally(over domain.Subject) place.Tally {
+func (s *Set) tally(by tallied) place.Tally {
 	if s.tallies == nil {
-		s.tallies = map[domain.Subject]place.Tally{}
+		s.tallies = map[tallied]place.Tally{}
 	}
-	if s.tallies[over] == nil {
-		s.tallies[over] = s.tallyAnew(over)
+	if s.tallies[by] == nil {
+		s.tallies[by] = s.tallyAnew(by)
 	}
-	return s.tallies[over]
+	return s.tallies[by]
 }
 
-func (s *Set) tallyAnew(over domain.Subject) place.Tally {
+func (s *Set) tallyAnew(by tallied) place.Tally {
 	tally := place.Tally{}
-	for ag, count := range s.agents {
-		tally.Add(ag.AsHost(), over, count)
+	for at, count := range s.spots {
+		by.add(tally, at, count)
 	}
 	return tally
 }
@@ -140,12 +160,31 @@ func (s *Set) tallyAnew(over domain.Subject) place.Tally {
 type Rules = place.Rules[*books.Agent]
 
 // RulesNow returns its rules, with the tasks that run or are on offer counted.
-func (r *Request) RulesNow() Rules {
-	if len(r.Rules) == 0 {
+func (r *Request) RulesNow() Rules { return r.arrange(r.talliesFor) }
+
+// RulesIfEmpty is RulesNow for a cluster with no tasks.
+func (r *Request) RulesIfEmpty() Rules { return r.arrange(func(string) place.Tallies { return nil }) }
+
+func (r *Request) arrange(talliesFor func(part string) place.Tallies) Rules {
+	if !r.HasRules() {
 		return Rules{}
 	}
-	tallyOf := func(name string, over domain.Subject) place.Tally { return r.SetNamed(name).tally(over) }
-	return Rules{Arrangement: place.Arrange(r.Rules, tallyOf), HostOf: (*books.Agent).AsHost}
+	whole := place.Arrange(r.Rules, talliesFor(""))
+	for i := range r.Parts {
+		part := &r.Parts[i]
+		whole.AddPart(part.Name, place.Arrange(part.Rules, talliesFor(part.Name)))
+	}
+	return Rules{Arrangement: whole, HostOf: (*books.Agent).AsHost}
+}
+
+// talliesFor is for the rules of a part, which count all of another set, and of their own only that part.
+func (r *Request) talliesFor(part string) place.Tallies {
+	return func(set string, over domain.Subject) place.Tally {
+		if set == "" {
+			return r.set.tally(tallied{over, part})
+		}
+		return r.SetNamed(set).tally(tallied{over: over})
+	}
 }
 
 // RulesLater is RulesNow for when the tasks that are recalled have left.
@@ -178,9 +217,10 @@ func (all *Sets) join(r *Request) {
 		return
 	}
 	r.set = all.named(r.Seat.Framework, r.Set)
-	r.inSets = make([]list.Link[*Request], 1+len(r.Rules))
+	rules := slices.Collect(r.EachRule)
+	r.inSets = make([]list.Link[*Request], 1+len(rules))
 	r.set.requests.Push(&r.inSets[0], r)
-	for i, rule := range r.Rules {
+	for i, rule := range rules {
 		if rule.Set != "" {
 			all.named(r.Seat.Framework, rule.Set).watchers.Push(&r.inSets[1+i], r)
 		}
@@ -192,7 +232,7 @@ func (all *Sets) leave(r *Request) {
 		r.inSets[i].Remove()
 	}
 	r.set.Touch()
-	for _, rule := range r.Rules {
+	for rule := range r.EachRule {
 		r.SetNamed(rule.Set).Touch()
 	}
 }

@@ -2,7 +2,7 @@
 //
 // There is one way to fit: [Task.Pick] takes a task out of some room. The caller says what counts as room:
 // what is free now, what is free once some victims go, or the empty agent. [Fitting] fits several tasks
-// within a budget, and [Nearest] finds where they will fit soonest.
+// within a budget, [Gang] does so for unlike ones, and [Nearest] finds where they will fit soonest.
 package place
 
 import (
@@ -23,6 +23,8 @@ type Budget struct {
 type Spot[A any] struct {
 	Agent     A
 	Resources resources.Resources
+	// Part is that of the task.
+	Part string
 }
 
 // Fitting gathers spots for a number of tasks, agent by agent.
@@ -43,33 +45,39 @@ func (f *Fitting[A]) Fill(agent A, room resources.Resources) { f.FillUpTo(agent,
 // FillUpTo is Fill for at most that many tasks.
 func (f *Fitting[A]) FillUpTo(agent A, room resources.Resources, most int) {
 	for ; most > 0 && !f.IsComplete() && f.Rules.RoomOn(agent) > 0; most-- {
-		task, fits := f.pick(room)
+		task, fits := f.Budget.pick(f.Task, room)
 		if !fits {
 			return
 		}
-		f.Spots = append(f.Spots, Spot[A]{agent, task})
+		f.Spots = append(f.Spots, Spot[A]{agent, task, f.Task.Part})
 		f.Rules.Take(agent)
 		if f.IsComplete() {
 			return
 		}
 		room = room.Sub(UsedUp(task))
-		f.Budget.Limits = f.Budget.Limits.Sub(f.underLimits(task))
-		f.Budget.Amount = f.Budget.Amount.Sub(task.PlainQuantities())
+		f.Budget.Spend(f.Task, task)
 	}
 }
 
-func (f *Fitting[A]) pick(room resources.Resources) (resources.Resources, bool) {
-	if f.Budget.Bounded {
-		room = f.Task.within(room, f.Budget.Amount)
+// pick is Task.Pick within the budget.
+func (b *Budget) pick(task *Task, room resources.Resources) (resources.Resources, bool) {
+	if b.Bounded {
+		room = task.within(room, b.Amount)
 	}
-	task, fits := f.Task.Pick(room)
-	return task, fits && f.Budget.Limits.Excess(f.underLimits(task)).IsEmpty()
+	picked, fits := task.Pick(room)
+	return picked, fits && b.Limits.Excess(b.underLimits(task, picked)).IsEmpty()
+}
+
+// Spend takes off what a task has been given.
+func (b *Budget) Spend(task *Task, given resources.Resources) {
+	b.Limits = b.Limits.Sub(b.underLimits(task, given))
+	b.Amount = b.Amount.Sub(given.PlainQuantities())
 }
 
 // underLimits returns what a task counts against the budget's limits.
-func (f *Fitting[A]) underLimits(task resources.Resources) (charge resources.Quantities) {
-	if f.Budget.Limits.IsEmpty() {
+func (b *Budget) underLimits(task *Task, given resources.Resources) (charge resources.Quantities) {
+	if b.Limits.IsEmpty() {
 		return charge
 	}
-	return task.PlainQuantities().Add(amounts.WithModels(f.Task.Loan(task)))
+	return given.PlainQuantities().Add(amounts.WithModels(task.Loan(given)))
 }

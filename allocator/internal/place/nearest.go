@@ -37,12 +37,21 @@ type Outlook struct {
 	Running []Running
 	// Short is what is held beyond its total, which the first tasks to end do not free.
 	Short resources.Resources
+	// Taken is what other parts of the same gang take.
+	Taken Kept
 	// Promised is what earlier plans take first.
 	Promised Kept
 	// PromisedUntil is when their tasks will have started and ended again, or Never.
 	PromisedUntil time.Duration
 	// Discount divides the cost of waiting here, so that a plan does not leave an agent for one that is barely better.
 	Discount float64
+}
+
+func (o *Outlook) leftByOtherParts(room resources.Resources) resources.Resources {
+	if o.Taken.IsEmpty() {
+		return room
+	}
+	return o.Taken.Leaves(room)
 }
 
 // byEnd orders tasks as they are expected to end. Without a limit, one that has run long is likely to run long still.
@@ -58,6 +67,41 @@ type Choice[A any] struct {
 	Agent A
 	Tasks int
 	Room  Kept
+	// Parts has that of each task, if their gang has unlike ones.
+	Parts []string
+}
+
+// ChoiceOf returns the room to keep for one task.
+func ChoiceOf[A any](spot Spot[A]) Choice[A] {
+	return Choice[A]{spot.Agent, 1, Keep(spot.Resources), repeatPart(spot.Part, 1)}
+}
+
+func repeatPart(name string, tasks int) []string {
+	if name == "" {
+		return nil
+	}
+	return slices.Repeat([]string{name}, tasks)
+}
+
+// Add adds other room on the same agent.
+func (c *Choice[A]) Add(other Choice[A]) {
+	c.Tasks += other.Tasks
+	c.Room = c.Room.Plus(other.Room)
+	c.Parts = slices.Concat(c.Parts, other.Parts)
+}
+
+// Merge returns one choice for each agent, in the order of each one's first.
+func Merge[A comparable](choices []Choice[A]) (merged []Choice[A]) {
+	places := map[A]int{}
+	for _, c := range choices {
+		if at, isKnown := places[c.Agent]; isKnown {
+			merged[at].Add(c)
+		} else {
+			places[c.Agent] = len(merged)
+			merged = append(merged, c)
+		}
+	}
+	return merged
 }
 
 // Nearest chooses the agents on which some tasks will fit soonest. Show it agents with Consider, then call Choose.
@@ -133,6 +177,7 @@ func (n *Nearest[A]) Consider(agent A, outlook *Outlook) {
 		if isPromised || !outlook.Short.IsEmpty() {
 			next.room = outlook.Promised.Leaves(room.Sub(outlook.Short))
 		}
+		next.room = outlook.leftByOtherParts(next.room)
 		for fit := n.Task.Count(next.room, n.Tasks); found < fit; found++ {
 			switch {
 			case next.readyAt == Never:
@@ -152,7 +197,7 @@ func (n *Nearest[A]) Consider(agent A, outlook *Outlook) {
 	}
 	// Further tasks wait for the earlier plans to start and to end. Without time limits, that is a last resort.
 	if isPromised {
-		next.room = room.Sub(outlook.Short)
+		next.room = outlook.leftByOtherParts(room.Sub(outlook.Short))
 		next.readyAt = max(next.readyAt, outlook.PromisedUntil)
 		next.cost = math.Inf(1)
 		for fit := n.Task.Count(next.room, n.Tasks); found < fit; found++ {
@@ -165,7 +210,7 @@ func (n *Nearest[A]) Consider(agent A, outlook *Outlook) {
 func (n *Nearest[A]) lack(outlook *Outlook, tasks int) float64 {
 	const least = 1e-3 // for room that is there by amount, but not in one piece
 	need := n.Task.Shape.Times(tasks)
-	free := outlook.Free.Counts().Sub(outlook.Promised.Counts())
+	free := outlook.Free.Counts().Sub(outlook.Promised.Plus(outlook.Taken).Counts())
 	return max(need.Sub(free).DominantShare(n.Task.Shape), least)
 }
 
@@ -223,7 +268,7 @@ func (n *Nearest[A]) choices() []Choice[A] {
 		}
 		isAgentsLast := i+1 == len(n.slots) || n.slots[i+1].agent != s.agent
 		if isAgentsLast && tasks > 0 {
-			choices = append(choices, Choice[A]{n.agents[s.agent], tasks, n.keep(last.room, tasks)})
+			choices = append(choices, Choice[A]{n.agents[s.agent], tasks, n.keep(last.room, tasks), repeatPart(n.Task.Part, tasks)})
 			tasks = 0
 		}
 	}

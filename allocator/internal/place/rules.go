@@ -1,88 +1,47 @@
 package place
 
 import (
-	"cmp"
 	"math"
 
 	"github.com/allot/allot/domain"
 )
-
-// Host is an agent as placement rules see it.
-type Host struct {
-	ID   string
-	Site *domain.Site
-}
-
-// Locus is one value of a subject, such as a rack.
-type Locus struct{ region, value string }
-
-// In returns the host's locus, and false if it lacks the subject.
-func (h Host) In(over domain.Subject) (Locus, bool) {
-	value, has := h.Site.Get(over)
-	switch over {
-	case domain.Hostname:
-		return Locus{value: cmp.Or(value, h.ID)}, true
-	case domain.Zone:
-		return Locus{h.Site.Domain.Region, value}, has
-	default:
-		return Locus{value: value}, has
-	}
-}
-
-// Count is the tasks of a set somewhere.
-type Count struct {
-	// Present is those that run or are on offer, Staying those of them that are not recalled, and Running the staying that run.
-	Present, Staying, Running int
-}
-
-// Plus returns the sum, with other taken that many times.
-func (c Count) Plus(other Count, times int) Count {
-	return Count{c.Present + times*other.Present, c.Staying + times*other.Staying, c.Running + times*other.Running}
-}
-
-// Tally is where the tasks of a set are, by one subject. It has no entry for a locus without any.
-type Tally map[Locus]Count
-
-// Add counts tasks on a host, or takes them off if the count is negative.
-func (t Tally) Add(h Host, over domain.Subject, count Count) {
-	locus, has := h.In(over)
-	if !has {
-		return
-	}
-	t[locus] = t[locus].Plus(count, 1)
-	if t[locus] == (Count{}) {
-		delete(t, locus)
-	}
-}
 
 // Arrangement applies the rules of a request, while its tasks are placed one by one. Every
 // search for room asks it: for what is free now, for a hold, for victims, and on the empty cluster.
 //
 // Taking tasks wherever there is room finds a way if there is one, so long as the places of
 // the AtMost rules nest, as hosts do in racks. Where they cross, it may miss one.
+//
+// A gang of unlike parts has an arrangement for the whole, and within that one for each part: see [Rules.OfPart].
 type Arrangement struct {
-	rules []rule
-	// planned is how many of placed stay at a Reset.
-	placed  []Host
-	planned int
+	rules  []rule
+	placed []Host
+
+	// parts are those within a gang's. Each has the name of its part, and the gang's as its whole.
+	parts []*Arrangement
+	name  string
+	whole *Arrangement
 }
 
 type rule struct {
 	domain.Rule
 	tally Tally         // of the set that it is about
-	added map[Locus]int // by Arrangement.placed
+	added map[Locus]int // by Arrangement.Add and Plan
 	lost  map[Locus]int // by Arrangement.Lose
 	// anchors is how many loci the set has staying tasks in, for a rule that keeps it together.
 	anchors int
+	// joined is how many tasks have been added under a Together rule, all of them in joinedIn.
+	joined   int
+	joinedIn Locus
 	// foresees says that the tasks which are recalled count as gone.
 	foresees bool
 }
 
 func (r *rule) gathers() bool { return r.Kind == domain.Together || r.Kind == domain.PreferTogether }
 
-// Arrange returns the arrangement for valid rules, each with its subject filled in. TallyOf returns where a set's tasks
-// are; the empty name is the request's own. If it is nil the cluster is empty, and other sets are taken to be where they suit.
-func Arrange(rules []domain.Rule, tallyOf func(set string, over domain.Subject) Tally) *Arrangement {
+// Arrange returns the arrangement for valid rules, each with its subject filled in.
+// If tallyOf is nil the cluster is empty, and other sets are taken to be where they suit.
+func Arrange(rules []domain.Rule, tallyOf Tallies) *Arrangement {
 	a := &Arrangement{rules: make([]rule, 0, len(rules))}
 	for _, given := range rules {
 		r := rule{Rule: given}
@@ -101,18 +60,53 @@ func Arrange(rules []domain.Rule, tallyOf func(set string, over domain.Subject) 
 	return a
 }
 
+// AddPart puts the arrangement of a part within that of its gang.
+func (a *Arrangement) AddPart(name string, part *Arrangement) {
+	part.name, part.whole = name, a
+	a.parts = append(a.parts, part)
+}
+
+// part returns a itself for a name that is none of its parts', such as the empty one.
+func (a *Arrangement) part(name string) *Arrangement {
+	for _, part := range a.parts {
+		if part.name == name {
+			return part
+		}
+	}
+	return a
+}
+
 // Foresee has the tasks that are recalled count as gone. That is for a plan, whose tasks start later.
 func (a *Arrangement) Foresee() {
 	for i := range a.rules {
 		a.rules[i].foresees = true
 	}
+	for _, part := range a.parts {
+		part.Foresee()
+	}
 }
 
-// Lose counts a running task of a set as gone from a host (+1), or as there again (-1). The set is named as in the rules.
-func (a *Arrangement) Lose(set string, h Host, change int) {
+// Replica is a running task that rules may count.
+type Replica struct {
+	// Set is as the rules name it.
+	Set, Part string
+	Host      Host
+}
+
+// counts reports whether one of its rules is about a task. Those of a part pass over the rest of their own set.
+func (a *Arrangement) counts(r *rule, task Replica) bool {
+	isOfOtherPart := a.whole != nil && task.Set == "" && task.Part != a.name
+	return r.Set == task.Set && !isOfOtherPart
+}
+
+// Lose counts a running task as gone (+1), or as there again (-1).
+func (a *Arrangement) Lose(task Replica, change int) {
+	for _, part := range a.parts {
+		part.Lose(task, change)
+	}
 	for i := range a.rules {
 		r := &a.rules[i]
-		if locus, has := h.In(r.Over); has && r.Set == set {
+		if locus, has := task.Host.In(r.Over); has && a.counts(r, task) {
 			if r.lost == nil {
 				r.lost = map[Locus]int{}
 			}
@@ -121,39 +115,68 @@ func (a *Arrangement) Lose(set string, h Host, change int) {
 	}
 }
 
-// IsBarredBy reports whether a set's task on one host is among those that leave another host no room.
-func (a *Arrangement) IsBarredBy(h Host, set string, other Host) bool {
+// IsBarredBy reports whether a running task is among those that leave a host no room.
+func (a *Arrangement) IsBarredBy(h Host, task Replica) bool {
 	for i := range a.rules {
 		r := &a.rules[i]
 		locus, has := h.In(r.Over)
-		otherLocus, otherHas := other.In(r.Over)
+		otherLocus, otherHas := task.Host.In(r.Over)
 		isBeside := has && otherHas && locus == otherLocus
 		isRepelled := r.Kind == domain.AtMost || r.Kind == domain.AwayFrom
-		if isBeside && isRepelled && r.Set == set && r.room(h) == 0 {
+		if isBeside && isRepelled && a.counts(r, task) && r.room(h) == 0 {
 			return true
 		}
 	}
-	return false
+	return a.whole != nil && a.whole.IsBarredBy(h, task)
 }
 
 // Add counts a task on a host.
 func (a *Arrangement) Add(h Host) {
 	a.placed = append(a.placed, h)
 	a.count(h, +1)
-}
-
-// Plan counts a task that room is kept for. It must come before any Add, and stays at a Reset.
-func (a *Arrangement) Plan(h Host) {
-	a.Add(h)
-	a.planned++
-}
-
-// Reset undoes each Add.
-func (a *Arrangement) Reset() {
-	for _, h := range a.placed[a.planned:] {
-		a.count(h, -1)
+	a.join(h, +1)
+	if a.whole != nil {
+		a.whole.Add(h)
 	}
-	a.placed = a.placed[:a.planned]
+}
+
+// dropLast undoes the last Add.
+func (a *Arrangement) dropLast() {
+	h := a.placed[len(a.placed)-1]
+	a.placed = a.placed[:len(a.placed)-1]
+	a.count(h, -1)
+	a.join(h, -1)
+	if a.whole != nil {
+		a.whole.dropLast()
+	}
+}
+
+// Plan counts a task of a part that room is kept for. It must come before any Add, and stays at a Reset.
+func (a *Arrangement) Plan(h Host, part string) {
+	a.count(h, +1)
+	if within := a.part(part); within != a {
+		within.count(h, +1)
+	}
+}
+
+// Reset undoes each Add. For a part, no other may have added a task since its first.
+func (a *Arrangement) Reset() {
+	for _, part := range a.parts {
+		part.Reset()
+	}
+	for len(a.placed) > 0 {
+		a.dropLast()
+	}
+}
+
+// join ties the tasks that follow to the place of the first, where they are to be together.
+func (a *Arrangement) join(h Host, change int) {
+	for i := range a.rules {
+		if r := &a.rules[i]; r.Kind == domain.Together {
+			r.joinedIn, _ = h.In(r.Over)
+			r.joined += change
+		}
+	}
 }
 
 func (a *Arrangement) count(h Host, change int) {
@@ -171,6 +194,9 @@ func (a *Arrangement) count(h Host, change int) {
 // Room returns how many more tasks the rules allow on a host.
 func (a *Arrangement) Room(h Host) int {
 	room := math.MaxInt
+	if a.whole != nil {
+		room = a.whole.Room(h)
+	}
 	for i := 0; i < len(a.rules) && room > 0; i++ {
 		room = min(room, a.rules[i].room(h))
 	}
@@ -183,6 +209,9 @@ func (a *Arrangement) Broken(h Host) (domain.Rule, bool) {
 		if a.rules[i].room(h) == 0 {
 			return a.rules[i].Rule, true
 		}
+	}
+	if a.whole != nil {
+		return a.whole.Broken(h)
 	}
 	return domain.Rule{}, false
 }
@@ -209,7 +238,8 @@ func (r *rule) room(h Host) int {
 	case r.Kind == domain.AwayFrom:
 		allows = there.Present == 0
 	default:
-		allows = r.anchors == 0 || there.Staying > 0
+		isWithRunning := r.anchors == 0 || there.Staying > 0
+		allows = isWithRunning && (r.joined == 0 || r.joinedIn == locus)
 	}
 	if allows {
 		return math.MaxInt
@@ -223,6 +253,9 @@ func (a *Arrangement) SpreadsOver() domain.Subject {
 		if a.rules[i].Kind == domain.Evenly {
 			return a.rules[i].Over
 		}
+	}
+	if a.whole != nil {
+		return a.whole.SpreadsOver()
 	}
 	return ""
 }
@@ -241,6 +274,9 @@ func (a *Arrangement) Crowding(h Host, crowding []int) []int {
 			crowding = append(crowding, math.MaxInt)
 		}
 	}
+	if a.whole != nil {
+		return a.whole.Crowding(h, crowding)
+	}
 	return crowding
 }
 
@@ -248,6 +284,24 @@ func (a *Arrangement) Crowding(h Host, crowding []int) []int {
 type Rules[A any] struct {
 	*Arrangement
 	HostOf func(A) Host
+}
+
+// OfPart returns the rules for the tasks of one part. Those of the whole bind and count them too, but
+// only its own have areas: see [Arrangement.Levels]. A request without parts has one with no name.
+func (r Rules[A]) OfPart(name string) Rules[A] {
+	if r.Arrangement != nil {
+		r.Arrangement = r.part(name)
+	}
+	return r
+}
+
+// Gathers reports whether a rule wants the tasks together.
+func (r Rules[A]) Gathers() bool {
+	if r.Arrangement == nil {
+		return false
+	}
+	named, _ := r.Levels()
+	return named > 0
 }
 
 // RoomOn returns how many more tasks may go on an agent.

@@ -10,6 +10,8 @@ import (
 
 // Task is what each task of a request needs.
 type Task struct {
+	// Part is empty unless its gang has unlike tasks.
+	Part string
 	// Shape has a count for ranges and sets. It includes the counts of Exact.
 	Shape resources.Quantities
 	// Revocable says that revocable resources will do.

@@ -93,6 +93,36 @@ func (as *agents) mayFitOn(ag *books.Agent, need *place.Need) bool {
 	return as.boundsOf(ag).MayFit(need, as.books.Now())
 }
 
+// allowedFor returns those that a request's constraints allow, of any size.
+func (as *agents) allowedFor(r *job.Request) (allowed []*books.Agent) {
+	r.AgentsIn(&as.later).Each(&place.Need{Far: true}, as.books.Now(), 0, func(ag *books.Agent) bool {
+		if r.Allows(ag) {
+			allowed = append(allowed, ag)
+		}
+		return true
+	})
+	return allowed
+}
+
+// roomFor returns what counts as room on an agent for some tasks, before constraints and reservations.
+type roomFor func(job.Tasks, *books.Agent) resources.Resources
+
+// gangIn returns a request's next start, to be fitted on the agents of an index.
+func gangIn(index *place.Index[*books.Agent], r *job.Request, roomOn roomFor) (gang place.Gang[*books.Agent]) {
+	for tasks := range r.Next {
+		task := tasks.BorrowingTask(r.TakesRevocable())
+		usableOn := func(ag *books.Agent) (room resources.Resources) {
+			if !tasks.Allows(ag) {
+				return room
+			}
+			return r.Seat.UsableFor(&task, ag, roomOn(tasks, ag))
+		}
+		agents := tasks.EachAllowed(r.AgentsIn(index), &place.Need{Size: *tasks.Size, Far: true})
+		gang.Parts = append(gang.Parts, place.Part[*books.Agent]{Task: &task, Tasks: tasks.AtOnce, Agents: agents, RoomOn: usableOn})
+	}
+	return gang
+}
+
 // measureNow orders agents as the settings say. Near is what any request may take, and Far is with the room that is kept.
 func (as *agents) measureNow(ag *books.Agent, facts *place.Facts) {
 	facts.Bounds = place.Bounds{}
@@ -175,8 +205,15 @@ func (as *agents) measureRoom(ag *books.Agent, room *pack.Room) {
 
 // learnShape tells packing of a request that is new, not of one that only changes its priority or count.
 func (as *agents) learnShape(r *job.Request) {
-	if packing := &as.now.Packing; as.now.Packs {
-		packing.Learn(pack.Shape{Amounts: r.Shape, Models: r.Models}, r.Count, packing.Agents(), *as.books.Totals.All())
+	if !as.now.Packs {
+		return
+	}
+	packing := &as.now.Packing
+	for part := range r.EachPart {
+		shape := pack.Shape{Amounts: part.Shape, Models: part.Models}
+		if tasks := r.CountOf(part); tasks > 0 {
+			packing.Learn(shape, tasks, packing.Agents(), *as.books.Totals.All())
+		}
 	}
 }
 

@@ -30,7 +30,9 @@ type attempt struct {
 	planner *Planner
 	round   Round
 	taker   timeline.Taker
-	task    place.Task
+	// lead is all the tasks, or the first part of a gang. Task is what each of those needs.
+	lead job.Tasks
+	task place.Task
 	// plan is the one whose room the spots are in, or nil.
 	plan *timeline.Plan
 	// atBest leaves quota and turns aside, and counts on all that it could borrow.
@@ -45,7 +47,8 @@ func (a *attempt) begin(p *Planner, r *job.Request, in Round) bool {
 	*a = attempt{planner: p, round: in}
 	a.Spots = spots
 	a.taker = timeline.ForRequest(r)
-	a.task = r.Task(in.Line == Revocable)
+	a.lead = r.Lead()
+	a.task = a.lead.Task(in.Line == Revocable)
 	a.Task, a.Tasks = &a.task, r.AtOnce()
 	switch {
 	case r.AwaitsFirstLaunch():
@@ -70,8 +73,14 @@ func modelsBeyondGuarantee(r *job.Request, totals *books.Totals) (barred []strin
 	if !totals.HasDevices() || amounts.Models(account.Unmet()).IsEmpty() {
 		return nil
 	}
+	charge := r.Charge()
+	for tasks := range r.Next {
+		if r.HasParts() && len(tasks.Models) == 1 {
+			charge = charge.Sub(tasks.Charge()) // they have no choice of model
+		}
+	}
 	for model, amount := range amounts.Models(*totals.Firm()).All() {
-		if !account.Covers(amounts.OfModels(r.Charge(), resources.Quantities{}.With(model, amount)), nil) {
+		if !account.Covers(amounts.OfModels(charge, resources.Quantities{}.With(model, amount)), nil) {
 			barred = append(barred, model)
 		}
 	}
@@ -84,7 +93,7 @@ func (a *attempt) borrow() bool {
 	if !r.IsRecallable() {
 		return false
 	}
-	a.task = r.BorrowingTask(true)
+	a.task = a.lead.BorrowingTask(true)
 	a.taker.IsGuest = r.MayBeGuest()
 	a.taker.IsBorrowing = a.atBest || !r.Role().Account.Covers(r.Claim(), nil)
 	return true
@@ -100,6 +109,13 @@ func (a *attempt) fits() bool {
 	}
 	a.claimGuarantee() // only now, so that holds yield no more than they must
 	return a.fitsAsTaker()
+}
+
+// fitsInAny tries a request in each of some rounds whose line it is in.
+func (a *attempt) fitsInAny(p *Planner, r *job.Request, rounds []*Round) bool {
+	return slices.ContainsFunc(rounds, func(in *Round) bool {
+		return p.Lines.Has(r, in.Line) && a.begin(p, r, *in) && a.fits()
+	})
 }
 
 // claimGuarantee lets the attempt into the room of holds that yield to its guarantee.
@@ -124,7 +140,7 @@ func (a *attempt) fitsAsTaker() bool {
 // fitsIn lets a gang make up on other agents for what is not yet free of its room.
 func (a *attempt) fitsIn(pl *timeline.Plan) bool {
 	r, plots := a.taker.Request, pl.Plots()
-	need := place.Need{Size: r.Size, Far: true}
+	need := place.Need{Size: *a.lead.Size, Far: true}
 	if !r.StartsAsGang() && len(plots) > 0 && !a.planner.agents.boundsOf(plots[0].Agent).MayFit(&need, 0) {
 		return false
 	}
@@ -132,11 +148,15 @@ func (a *attempt) fitsIn(pl *timeline.Plan) bool {
 	if !a.restart() {
 		return false
 	}
-	for _, pt := range plots {
-		a.fill(pt.Agent)
+	if r.HasParts() {
+		a.fillAsPlanned(pl)
+	} else {
+		for _, pt := range plots {
+			a.fill(pt.Agent)
+		}
 	}
 	if r.StartsAsGang() && !a.IsComplete() {
-		if len(r.Rules) > 0 {
+		if r.HasRules() || r.HasParts() {
 			a.restart() // the rest may not suit the agents so far
 		}
 		a.fillFromIndex()
@@ -151,14 +171,14 @@ func (a *attempt) fitsAnywhere() bool {
 	return a.IsComplete()
 }
 
-// fitsOn tries for one task on one agent.
+// fitsOn tries for one task of the lead on one agent.
 func (a *attempt) fitsOn(ag *books.Agent) bool {
 	a.plan = a.planner.Plans.OwnPlanOn(ag, &a.taker)
 	if a.round.Line == Guaranteed {
 		a.claimGuarantee()
 	}
 	a.restart()
-	a.Tasks = 1
+	a.Tasks, a.Task, a.Rules = 1, a.taskOf(a.lead), a.Rules.OfPart(a.lead.Name)
 	a.fill(ag)
 	return a.IsComplete()
 }
@@ -170,7 +190,7 @@ func (a *attempt) fitsAtBest() bool {
 	// A set that others must be away from is kept off the agents of their plans.
 	mayHaveBeenBarred := !p.books.Ledger.IsEmpty() || a.wasTurnedAway || r.OwnSet().IsWatched()
 	mayReachFurther := mayBorrow && p.hasRoomToLend()
-	if !mayHaveBeenBarred && !mayReachFurther {
+	if !mayHaveBeenBarred && !mayReachFurther && !r.HasParts() {
 		return false // that is just what has been tried
 	}
 	a.atBest, a.plan = true, nil
@@ -184,7 +204,7 @@ func (a *attempt) fitsAtBest() bool {
 		return true
 	}
 	// Rules count the tasks of its plans as placed, and so may have kept that search out of the plans' own room.
-	return len(r.Rules) > 0 && slices.ContainsFunc(p.Plans.Of(r), a.fitsIn)
+	return r.HasRules() && slices.ContainsFunc(p.Plans.Of(r), a.fitsIn)
 }
 
 // hasRoomToLend reports false if a round that borrows could start nobody that the others have not.
@@ -196,7 +216,7 @@ func (p *Planner) hasRoomToLend() bool {
 // restart drops the spots so far and takes a fresh budget. It reports false if that is sure to be too small.
 func (a *attempt) restart() bool {
 	p, r := a.planner, a.taker.Request
-	a.Spots = a.Spots[:0]
+	a.Spots, a.Tasks = a.Spots[:0], r.AtOnce()
 	a.Budget = place.Budget{}
 	a.Rules = p.Plans.RulesForStart(r, a.plan)
 	if a.atBest || p.books.Ledger.IsEmpty() {
@@ -226,7 +246,7 @@ func (a *attempt) fillFromIndex() {
 	p, r := a.planner, a.taker.Request
 	settings := &p.books.Settings
 	a.Trial, a.Among, a.Now = a, r.AgentsIn(&p.agents.now.Free), p.books.Now()
-	a.Need = place.Need{Size: r.Size, Tasks: int32(a.Tasks - len(a.Spots)), Limit: a.taker.Limit}
+	a.Need = place.Need{Size: *a.lead.Size, Tasks: int32(a.Tasks - len(a.Spots)), Limit: a.taker.Limit}
 	mayHaveLent := settings.LendIdle && r.Role().OwnsReservations()
 	isOwner := a.taker.IsAssured || mayHaveLent
 	if p.Plans.MayUseOthers(r, a.atBest || isOwner || a.round.Borrows) {
@@ -238,7 +258,11 @@ func (a *attempt) fillFromIndex() {
 	// At best, all that counts is whether they fit.
 	a.MayPack = !a.atBest
 	a.AsksCosts = !a.atBest && p.Policy.AgentCosts != nil
-	p.agents.now.Fill(&a.Start)
+	if r.HasParts() {
+		a.fillParts()
+	} else {
+		p.agents.now.Fill(&a.Start)
+	}
 }
 
 // fill puts as many tasks on an agent as fit.

@@ -28,7 +28,14 @@ const (
 
 // choice is the agents for a hold.
 type choice struct {
-	request                *job.Request
+	request *job.Request
+	// tasks are those in hand: all, or one part. Taken is the room of the parts before it.
+	tasks job.Tasks
+	taken []place.Choice[*books.Agent]
+	// It looks first at the agents of the request's present hold, and at one more. Either may be nil.
+	present *timeline.Plan
+	first   *books.Agent
+
 	isAssured, isRevocable bool
 	// countsOnRecall says that it need not wait for the lasting tasks that borrow, as a guarantee outlasts any loan.
 	countsOnRecall bool
@@ -38,35 +45,48 @@ type choice struct {
 	cost    float64 // see place.Nearest
 }
 
-// proposal shows agents to consider, which reports false for one that is of no use or has been shown before.
-type proposal func(consider func(*books.Agent) bool)
+func choiceOf(r *job.Request) choice { return choice{request: r, tasks: r.Lead()} }
+
+func (c *choice) isOnPresentHold(ag *books.Agent) bool {
+	return c.present != nil && c.present.PlotOn(ag) != nil
+}
 
 func (c *choice) task() *place.Task {
 	if c.isAssured {
-		return new(c.request.Task(false))
+		return new(c.tasks.Task(false))
 	}
-	return new(c.request.BorrowingTask(c.isRevocable))
+	return new(c.tasks.BorrowingTask(c.isRevocable))
 }
 
 func (c *choice) needLater() *place.Need {
-	return &place.Need{Size: c.request.Size, Limit: deadline.Never, Far: c.countsOnRecall}
+	return &place.Need{Size: *c.tasks.Size, Limit: deadline.Never, Far: c.countsOnRecall}
 }
 
 // mayUse is false where the seat has a filter or has had its turn, as it does not seem to want that agent.
 func (c *choice) mayUse(ag *books.Agent) bool {
-	return c.request.Allows(ag) && !ag.Refusals.HasAnyOf(c.request.Seat)
+	return c.tasks.Allows(ag) && !ag.Refusals.HasAnyOf(c.request.Seat)
 }
 
-// couldUse reports whether a task would fit on an agent once all but the lasting tasks have ended.
-func (h *Holds) couldUse(c *choice, ag *books.Agent) bool {
-	if !c.mayUse(ag) || c.request.RulesLater().RoomOn(ag) <= 0 {
-		return false
+// couldUse reports whether any task would fit on an agent once all but the lasting tasks have ended.
+func (h *Holds) couldUse(c choice, ag *books.Agent) bool {
+	for c.tasks = range c.request.Next {
+		if !c.mayUse(ag) || c.request.RulesLater().OfPart(c.tasks.Name).RoomOn(ag) <= 0 {
+			continue
+		}
+		task := c.task()
+		if task.Count(c.request.Seat.UsableFor(task, ag, h.prospectFor(&c, ag, c.isAssured)), 1) > 0 {
+			return true
+		}
 	}
-	task, prospect := c.task(), h.outlook.prospectOf(ag)
-	if c.isAssured {
-		prospect = prospect.Add(h.lastingToRecall(c, ag))
+	return false
+}
+
+// prospectFor returns what will be free on an agent then.
+func (h *Holds) prospectFor(c *choice, ag *books.Agent, countsOnRecall bool) resources.Resources {
+	if countsOnRecall {
+		return h.outlook.prospectOf(ag).Add(h.lastingToRecall(c, ag))
 	}
-	return task.Count(c.request.Seat.UsableFor(task, ag, prospect), 1) > 0
+	return h.outlook.prospectOf(ag)
 }
 
 // lastingToRecall returns the lasting tasks on an agent that the request might have recalled.
@@ -83,41 +103,52 @@ func (h *Holds) lastingToRecall(c *choice, ag *books.Agent) (lent resources.Reso
 }
 
 // choose finds the agents on which the request will fit soonest, and reports false if it never will.
-// It looks first at the agents of its present hold and at one more. Either may be nil.
 //
 // That a loan may be recalled is only a hope, as its role may be near its guarantee. So a choice counts on
 // that only if it must, and only while other tasks have yet to end. After that, the recall would have come.
-func (h *Holds) choose(c *choice, present *timeline.Plan, first *books.Agent) bool {
-	if h.chooseAgents(c, present, first) {
+func (h *Holds) choose(c *choice) bool {
+	if h.chooseAgents(c) {
 		return true
 	}
 	c.countsOnRecall = c.isAssured && h.books.Lending.IsAnyOut()
-	return c.countsOnRecall && h.chooseAgents(c, present, first) && c.readyAt > h.books.Now()
+	return c.countsOnRecall && h.chooseAgents(c) && c.readyAt > h.books.Now()
 }
 
-func (h *Holds) chooseAgents(c *choice, present *timeline.Plan, first *books.Agent) bool {
-	rules := h.Plans.RulesWithPlans(c.request, c.request.RulesLater(), func(pl *timeline.Plan) bool { return pl != present })
-	if rules.Arrangement != nil {
-		if named, _ := rules.Levels(); named > 0 {
-			return h.chooseArea(c, rules, present)
-		}
+func (h *Holds) chooseAgents(c *choice) bool {
+	r := c.request
+	rules := h.Plans.RulesWithPlans(r, r.RulesLater(), func(pl *timeline.Plan) bool { return pl != c.present })
+	switch {
+	case !r.HasParts():
+		return h.chooseLike(c, rules, nil)
+	case !rules.Gathers():
+		return h.chooseParts(c, rules, nil)
 	}
-	return h.chooseAmong(c, rules, present, func(consider func(*books.Agent) bool) {
-		h.proposeNearest(c, present, first, consider)
-	})
+	return h.chooseArea(c, rules, h.agents.allowedFor(r), h.chooseParts)
 }
+
+// chooseLike is for the tasks in hand. It looks among some agents, or anywhere if those are nil.
+func (h *Holds) chooseLike(c *choice, rules job.Rules, among []*books.Agent) bool {
+	if !rules.Gathers() {
+		return h.chooseAmong(c, rules, among)
+	}
+	if among == nil {
+		among = c.tasks.AllowedAmong(c.request.AgentsIn(&h.agents.later), c.needLater())
+	}
+	return h.chooseArea(c, rules, among, h.chooseAmong)
+}
+
+// chooser fills in a choice from some agents.
+type chooser func(c *choice, rules job.Rules, among []*books.Agent) bool
 
 // chooseArea is for a gang that is to be together: the tightest level at which it will ever fit, and there the area
 // that is ready first. Areas are tried with that of its present hold first, and then those in which most is free.
-func (h *Holds) chooseArea(c *choice, rules job.Rules, present *timeline.Plan) bool {
-	r := c.request
-	candidates := r.AllowedAmong(r.AgentsIn(&h.agents.later), c.needLater())
-	free := place.Need{Size: r.Size, Far: true}
+func (h *Holds) chooseArea(c *choice, rules job.Rules, candidates []*books.Agent, chooseIn chooser) bool {
+	free := place.Need{Size: *c.tasks.Size, Far: true}
 	appeal := func(ag *books.Agent) int {
-		if present != nil && present.PlotOn(ag) != nil {
+		if c.isOnPresentHold(ag) {
 			return job.MaxCount
 		}
-		return h.agents.boundsOf(ag).Slots(&free, h.books.Now(), r.AtOnce())
+		return h.agents.boundsOf(ag).Slots(&free, h.books.Now(), c.tasks.AtOnce)
 	}
 	_, widest := rules.Levels()
 	for level := range widest + 1 {
@@ -126,7 +157,7 @@ func (h *Holds) chooseArea(c *choice, rules job.Rules, present *timeline.Plan) b
 		slices.SortStableFunc(areas, func(a, b place.Area[*books.Agent]) int { return cmp.Compare(b.Slots, a.Slots) })
 		var found []choice
 		for i := 0; i < len(areas) && len(found) < areasCompared; i++ {
-			if trial := *c; h.chooseAmong(&trial, rules, present, proposeAll(areas[i].Agents)) {
+			if trial := *c; chooseIn(&trial, rules, areas[i].Agents) {
 				found = append(found, trial)
 			}
 		}
@@ -140,27 +171,20 @@ func (h *Holds) chooseArea(c *choice, rules job.Rules, present *timeline.Plan) b
 	return false
 }
 
-func proposeAll(candidates []*books.Agent) proposal {
-	return func(consider func(*books.Agent) bool) {
-		for _, ag := range candidates {
-			consider(ag)
-		}
-	}
-}
-
 // proposeNearest shows consider the agents that are likeliest to be ready first, and more until there are enough.
-func (h *Holds) proposeNearest(c *choice, present *timeline.Plan, first *books.Agent, consider func(*books.Agent) bool) {
+// That reports false for one that is of no use, or has been shown before.
+func (h *Holds) proposeNearest(c *choice, consider func(*books.Agent) bool) {
 	r, now := c.request, h.books.Now()
-	if present != nil {
-		for _, pt := range present.Plots() {
+	if c.present != nil {
+		for _, pt := range c.present.Plots() {
 			consider(pt.Agent)
 		}
 	}
-	if first != nil {
-		consider(first)
+	if c.first != nil {
+		consider(c.first)
 	}
-	left := r.AtOnce()
-	r.AgentsIn(&h.agents.now.Free).Each(&place.Need{Size: r.Size, Limit: deadline.Never}, now, 0, func(ag *books.Agent) bool {
+	left := c.tasks.AtOnce + len(c.taken)
+	r.AgentsIn(&h.agents.now.Free).Each(&place.Need{Size: *c.tasks.Size, Limit: deadline.Never}, now, 0, func(ag *books.Agent) bool {
 		if consider(ag) {
 			left--
 		}
@@ -178,34 +202,46 @@ func (h *Holds) proposeNearest(c *choice, present *timeline.Plan, first *books.A
 	})
 }
 
-// chooseAmong is choose for the agents of a proposal.
-func (h *Holds) chooseAmong(c *choice, rules job.Rules, present *timeline.Plan, propose proposal) bool {
-	b, r, nearest := h.books, c.request, &h.nearest
+// chooseAmong is chooseLike with no regard to areas.
+func (h *Holds) chooseAmong(c *choice, rules job.Rules, among []*books.Agent) bool {
+	nearest := &h.nearest
 	rules.Restart()
 	defer nearest.Reset()
-	nearest.Task, nearest.Tasks, nearest.Rules = c.task(), r.AtOnce(), rules
-	nearest.Now, nearest.Young = b.Now(), b.Settings.HoldTimeout
-	if b.Totals.HasDevices() && !b.Ledger.IsEmpty() && !c.isRevocable {
-		nearest.Task.Barred = modelsBeyond(h.outlook.budgetOf(r.Role(), r.Reach(), c.countsOnRecall), r.Shape, &b.Totals)
-	}
+	nearest.Task, nearest.Tasks, nearest.Rules = h.taskWithinQuota(c), c.tasks.AtOnce, rules
+	nearest.Now, nearest.Young = h.books.Now(), h.books.Settings.HoldTimeout
 	h.choices++
 	var seen place.Outlook
-	propose(func(ag *books.Agent) bool {
+	consider := func(ag *books.Agent) bool {
 		v := h.agents.viewOf(ag)
 		if v.consideredIn == h.choices || !c.mayUse(ag) {
 			return false
 		}
 		v.consideredIn = h.choices
-		h.describe(&seen, ag, c, present)
+		h.describe(&seen, ag, c, nearest.Task)
 		nearest.Consider(ag, &seen)
 		return true
-	})
+	}
+	if among == nil {
+		h.proposeNearest(c, consider)
+	}
+	for _, ag := range among {
+		consider(ag)
+	}
 	if !nearest.HasEnough() {
 		return false
 	}
 	c.rooms, c.readyAt = nearest.Choose()
 	c.cost = nearest.Cost
-	return c.rooms != nil && (b.Ledger.IsEmpty() || h.willHaveQuota(c))
+	return c.rooms != nil && h.willHaveQuota(c)
+}
+
+// taskWithinQuota returns the task in hand, without the models that its role will have no quota for.
+func (h *Holds) taskWithinQuota(c *choice) *place.Task {
+	b, r, task := h.books, c.request, c.task()
+	if b.Totals.HasDevices() && !b.Ledger.IsEmpty() && !c.isRevocable {
+		task.Barred = modelsBeyond(h.outlook.budgetOf(r.Role(), r.Reach(), c.countsOnRecall), task.Shape, &b.Totals)
+	}
+	return task
 }
 
 // modelsBeyond returns the cluster's models of which a budget has too little for a task. A search for room
@@ -222,11 +258,14 @@ func modelsBeyond(budget, shape resources.Quantities, totals *books.Totals) (bar
 
 // willHaveQuota reports whether the outlook allows the rooms that have just been chosen.
 func (h *Holds) willHaveQuota(c *choice) bool {
-	r := c.request
+	if h.books.Ledger.IsEmpty() {
+		return true
+	}
+	r, task := c.request, c.task()
 	var charge, onLoan resources.Quantities
 	for _, room := range c.rooms {
 		charge = charge.Add(room.Room.Charge())
-		onLoan = onLoan.Add(amounts.WithModels(h.nearest.Task.Loan(room.Room.Exact)))
+		onLoan = onLoan.Add(amounts.WithModels(task.Loan(room.Room.Exact)))
 	}
 	if !onLoan.IsEmpty() && !h.outlook.of(r.Role()).AllowanceFor(r.Reach()).Excess(charge.Add(onLoan)).IsEmpty() {
 		return false
@@ -235,14 +274,18 @@ func (h *Holds) willHaveQuota(c *choice) bool {
 }
 
 // describe tells place.Nearest what is free on an agent, what will end there, and what other plans have been promised.
-func (h *Holds) describe(seen *place.Outlook, ag *books.Agent, c *choice, present *timeline.Plan) {
-	st, task, now := c.request.Seat, h.nearest.Task, h.books.Now()
+func (h *Holds) describe(seen *place.Outlook, ag *books.Agent, c *choice, task *place.Task) {
+	st, present, now := c.request.Seat, c.present, h.books.Now()
 	free := ag.Free().Add(guestsOf(c.request, ag))
 	if c.countsOnRecall {
 		free = free.Add(h.lastingToRecall(c, ag))
 	}
 	seen.Free, seen.Short, seen.Running = st.UsableFor(task, ag, free), ag.Short(), seen.Running[:0]
 	seen.Promised, seen.PromisedUntil, seen.Discount = place.Kept{}, 0, 1
+	seen.Taken = place.Kept{}
+	if i := slices.IndexFunc(c.taken, func(room place.Choice[*books.Agent]) bool { return room.Agent == ag }); i >= 0 {
+		seen.Taken = c.taken[i].Room
+	}
 	for o := range ag.Offers() {
 		if !h.outlook.isLasting(&o.Booking) {
 			offered := place.Running{Resources: st.UsableFor(task, ag, o.Taken()), Start: now, End: expectedEnd(o, now)}
@@ -254,7 +297,7 @@ func (h *Holds) describe(seen *place.Outlook, ag *books.Agent, c *choice, presen
 			running := place.Running{Resources: st.UsableFor(task, ag, al.Taken()), Start: al.Start(), End: al.End(), Name: al.ID}
 			// A role that is ahead in fair order is still so when one of its own tasks has ended.
 			isOwnWithoutLimit := al.Seat.Role == st.Role && al.Terms().TimeLimit == 0
-			running.HandsOver = isOwnWithoutLimit && running.Resources.Counts().Contains(c.request.Shape)
+			running.HandsOver = isOwnWithoutLimit && running.Resources.Counts().Contains(task.Shape)
 			seen.Running = append(seen.Running, running)
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"github.com/allot/allot/allocator/internal/deadline"
 	"github.com/allot/allot/allocator/internal/job"
 	"github.com/allot/allot/allocator/internal/ledger"
-	"github.com/allot/allot/allocator/internal/place"
 	"github.com/allot/allot/allocator/internal/queue"
 	"github.com/allot/allot/resources"
 )
@@ -63,11 +62,6 @@ func (p *Planner) accessOf(r *job.Request) access {
 	return may
 }
 
-// agentsOf returns the active ones that a request's constraints allow, of any size.
-func (p *Planner) agentsOf(r *job.Request) []*books.Agent {
-	return r.AllowedAmong(r.AgentsIn(&p.agents.later), &place.Need{Far: true})
-}
-
 type roomKey struct {
 	access
 	names string // that the request needs
@@ -94,9 +88,9 @@ func (f *Forecast) roomPoolOf(r *job.Request) *pool {
 }
 
 func (f *Forecast) measureRoomOf(r *job.Request) queue.Pool {
-	room, task := queue.Pool{Now: f.books.Now()}, r.BorrowingTask(false)
+	room, task := queue.Pool{Now: f.books.Now()}, r.Lead().BorrowingTask(false)
 	var returns []queue.Return
-	for _, ag := range f.agentsOf(r) {
+	for _, ag := range f.agents.allowedFor(r) {
 		room.Free = room.Free.Add(r.Seat.UsableFor(&task, ag, ag.Free().Resources).Counts())
 		returns = f.appendReturns(returns, ag.Allocations(), ag.Offers())
 	}

@@ -71,7 +71,7 @@ func (rd *readiness) firstFrom(from time.Duration, r *job.Request, k *Kind) time
 	}
 	like := k.readiness
 	if like.readyBy > from && !like.isSoonest {
-		if over, _ := r.Gathering(); over != "" && !rd.isOneOff(r) {
+		if over, _ := r.Gathering(); over != "" && !r.HasParts() && !rd.isOneOff(r) {
 			like.readyBy = rd.compareAreas(r, from)
 			like.isSoonest = like.readyBy > from
 		} else {
@@ -86,7 +86,7 @@ func (rd *readiness) likeOf(r *job.Request) *likeReadiness {
 	if rd.isOneOff(r) {
 		return new(unknown)
 	}
-	key := readinessKey{rd.accessOf(r), r.Size, r.AtOnce()}
+	key := readinessKey{rd.accessOf(r), *r.Lead().Size, r.AtOnce()}
 	unknown.budget = rd.budgetToCome(r)
 	for _, like := range rd.known[key] {
 		if like.budget.Equal(unknown.budget) && r.HasSameNeeds(like.spec) && slices.Equal(r.Rules, like.spec.Rules) {
@@ -99,8 +99,8 @@ func (rd *readiness) likeOf(r *job.Request) *likeReadiness {
 }
 
 func (rd *readiness) choose(r *job.Request) time.Duration {
-	c := choice{request: r}
-	if !rd.Holds.choose(&c, nil, nil) {
+	c := choiceOf(r)
+	if !rd.Holds.choose(&c) {
 		return deadline.Never
 	}
 	return c.readyAt
@@ -114,7 +114,7 @@ func (rd *readiness) compareAreas(r *job.Request, soonEnough time.Duration) time
 	readyAt, found := deadline.Never, 0
 	for level := 0; level <= widest && found == 0; level++ {
 		for _, area := range rd.roomiestFirst(r, rd.areasOf(r, rules, level)) {
-			if c := (choice{request: r}); rd.Holds.chooseAmong(&c, rules, nil, proposeAll(area.Agents)) {
+			if c := choiceOf(r); rd.Holds.chooseAmong(&c, rules, area.Agents) {
 				readyAt = min(readyAt, c.readyAt)
 				found++
 			}
@@ -134,7 +134,7 @@ func (rd *readiness) areasOf(r *job.Request, rules job.Rules, level int) []place
 		}
 	}
 	rules.Restart()
-	areas := rules.Areas(level, rd.agentsOf(r), nil)
+	areas := rules.Areas(level, rd.agents.allowedFor(r), nil)
 	rd.areas[key] = appendRecent(rd.areas[key], likeAreas{r.Rules, areas})
 	return areas
 }
@@ -142,7 +142,7 @@ func (rd *readiness) areasOf(r *job.Request, rules job.Rules, level int) []place
 // roomiestFirst returns copies of some areas, by how many tasks of a request may fit there now.
 // They have only the agents that are still active, and on which a task may come to fit.
 func (rd *readiness) roomiestFirst(r *job.Request, areas []place.Area[*books.Agent]) []place.Area[*books.Agent] {
-	now, free, later := rd.books.Now(), place.Need{Size: r.Size, Far: true}, (&choice{request: r}).needLater()
+	now, free, later := rd.books.Now(), place.Need{Size: *r.Lead().Size, Far: true}, new(choiceOf(r)).needLater()
 	ranked := make([]place.Area[*books.Agent], len(areas))
 	for i, area := range areas {
 		ranked[i].Agents = make([]*books.Agent, 0, len(area.Agents))
@@ -164,7 +164,7 @@ func (rd *readiness) isOneOff(r *job.Request) bool {
 		rd.hasRefused[r.Seat] = slices.ContainsFunc(rd.refusing, hasRefusalOn)
 	}
 	// A request is like itself unless its rules count the other tasks of its set.
-	namesOtherSet := slices.ContainsFunc(r.Rules, func(rule domain.Rule) bool { return rule.Set != "" })
+	namesOtherSet := slices.ContainsFunc(slices.Collect(r.EachRule), func(rule domain.Rule) bool { return rule.Set != "" })
 	goesBySets := namesOtherSet || !r.NeedsAllOf(r)
 	return rd.isUnlikeAnyOther(r) || goesBySets || rd.hasRefused[r.Seat] || rd.accessOf(r).mayBorrowReservations
 }

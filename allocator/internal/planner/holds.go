@@ -7,6 +7,7 @@ import (
 	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/allocator/internal/deadline"
 	"github.com/allot/allot/allocator/internal/job"
+	"github.com/allot/allot/allocator/internal/list"
 	"github.com/allot/allot/allocator/internal/place"
 	"github.com/allot/allot/allocator/internal/timeline"
 )
@@ -63,23 +64,15 @@ func (h *Holds) WhileVictimsAge(r *job.Request, spots []Spot, agedAt time.Durati
 	if hold == nil || hold.ReadyAt <= agedAt {
 		return
 	}
-	var rooms []place.Choice[*books.Agent]
-	for _, spot := range spots {
-		i := slices.IndexFunc(rooms, func(room place.Choice[*books.Agent]) bool { return room.Agent == spot.Agent })
-		if i < 0 {
-			i = len(rooms)
-			rooms = append(rooms, place.Choice[*books.Agent]{Agent: spot.Agent})
-		}
-		rooms[i].Tasks++
-		rooms[i].Room = rooms[i].Room.Plus(place.Keep(spot.Resources))
-	}
 	hold.AwaitsAge = true
-	hold.MoveTo(rooms, agedAt)
+	hold.MoveTo(place.Merge(list.Mapped(spots, place.ChoiceOf)), agedAt)
 	hold.Lack = h.lackOf(hold)
 }
 
 func choiceFor(hold *timeline.Plan) choice {
-	return choice{request: hold.Request, isAssured: hold.IsAssured, isRevocable: hold.IsRevocable}
+	c := choiceOf(hold.Request)
+	c.present, c.isAssured, c.isRevocable = hold, hold.IsAssured, hold.IsRevocable
+	return c
 }
 
 // chooseAgain ends a hold that has nowhere to go, and reports whether it has moved.
@@ -89,7 +82,7 @@ func (h *Holds) chooseAgain(pl *timeline.Plan) (hasMoved bool) {
 		pl.AwaitsAge = false
 		h.books.Work.Changed = true // so that a look may find it other victims to wait for
 	}
-	if !h.choose(&c, pl, nil) {
+	if !h.choose(&c) {
 		pl.End()
 		return false
 	}
@@ -98,7 +91,7 @@ func (h *Holds) chooseAgain(pl *timeline.Plan) (hasMoved bool) {
 
 // revise is for a hold that is stale.
 func (h *Holds) revise(pl *timeline.Plan) {
-	if pl.HasTime() || len(pl.Request.Rules) > 0 {
+	if pl.HasTime() || pl.Request.HasRules() || pl.Request.HasParts() {
 		h.chooseAgain(pl)
 	} else {
 		h.takeUpFreeRoom(pl)
@@ -109,7 +102,7 @@ func (h *Holds) revise(pl *timeline.Plan) {
 // room now. It then waits for the first tasks to end anywhere, and not for particular ones.
 func (h *Holds) takeUpFreeRoom(pl *timeline.Plan) {
 	r, c, now := pl.Request, choiceFor(pl), h.books.Now()
-	need := place.Need{Size: r.Size, Limit: deadline.Never}
+	need := place.Need{Size: *c.tasks.Size, Limit: deadline.Never}
 	candidates := r.AgentsIn(&h.agents.now.Free)
 	if !candidates.MayFit(&need, now) {
 		return
@@ -134,14 +127,14 @@ func (h *Holds) takeUpFreeRoom(pl *timeline.Plan) {
 		if last.Tasks() == 0 || len(awaited) > 1 && tasksThatFit(last) == last.Tasks() {
 			awaited = awaited[:len(awaited)-1]
 		}
-		pl.Keep(spot.Agent, 1, place.Keep(spot.Resources))
+		pl.Keep(place.ChoiceOf(spot))
 	}
 }
 
 // lackOf returns a measure of how far a hold is from starting, in room and in quota.
 func (h *Holds) lackOf(pl *timeline.Plan) (lack float64) {
 	r := pl.Request
-	task := r.BorrowingTask(pl.IsRevocable)
+	task := r.Lead().BorrowingTask(pl.IsRevocable)
 	for _, pt := range pl.Plots() {
 		need := pt.Room().Counts()
 		lack += need.Sub(r.Seat.UsableFor(&task, pt.Agent, pt.Agent.Unallocated().Add(guestsOf(r, pt.Agent))).Counts()).DominantShare(need)

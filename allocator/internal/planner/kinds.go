@@ -18,7 +18,7 @@ func (f *Forecast) KindOf(r *job.Request) *Kind {
 	if f.isUnlikeAnyOther(r) {
 		return &Kind{first: r}
 	}
-	key := kind{r.Seat, r.Class, r.Size, r.AtOnce(), r.Revocable}
+	key := kind{r.Seat, r.Class, *r.Lead().Size, r.AtOnce(), r.Revocable}
 	for _, k := range f.kinds[key] {
 		if r.NeedsAllOf(k.first) && k.first.NeedsAllOf(r) {
 			return k
@@ -30,10 +30,10 @@ func (f *Forecast) KindOf(r *job.Request) *Kind {
 }
 
 // isUnlikeAnyOther reports whether a request may have guests that give way to it alone, is kept
-// off agents for another set's sake, or must not grow until its first tasks are launched.
+// off agents for another set's sake, must not grow until its first tasks are launched, or has only some of its parts waiting.
 func (p *Planner) isUnlikeAnyOther(r *job.Request) bool {
 	mayHaveGuests := r.HeldSince != 0 && p.requests.HasSavers()
-	return mayHaveGuests || r.OwnSet().IsWatched() || r.AwaitsFirstLaunch()
+	return mayHaveGuests || r.OwnSet().IsWatched() || r.AwaitsFirstLaunch() || r.IsPartlyServed()
 }
 
 // appendRecent drops the oldest of a list that is searched from end to end, so that it stays short.

@@ -137,7 +137,7 @@ func (ls *Lines) requeue(r *job.Request) {
 	}
 	for line := range lineCount {
 		q := &ls.queues[line]
-		if e := entries[line]; e != nil && r.IsElastic() && e.Key() != r.Order() {
+		if e := entries[line]; e != nil && r.Gang && e.Key() != r.Order() {
 			q.Remove(e)
 			entries[line] = nil
 		}
@@ -158,11 +158,13 @@ func (ls *Lines) requeue(r *job.Request) {
 func (ls *Lines) countWanted(r *job.Request, change int) {
 	for above := r.Role(); above != nil; above = above.Parent {
 		in := ls.standings.At(above.Number())
-		for name := range r.Shape.All() {
-			count := in.wanted.Get(name) + resources.Scalar(change)
-			in.wanted = in.wanted.With(name, count)
-			if count <= 1 && above.HasSeatsBelow() {
-				ls.shareChanged(&above.Branch.Node)
+		for part := range r.EachPart {
+			for name := range part.Shape.All() {
+				count := in.wanted.Get(name) + resources.Scalar(change)
+				in.wanted = in.wanted.With(name, count)
+				if count <= 1 && above.HasSeatsBelow() {
+					ls.shareChanged(&above.Branch.Node)
+				}
 			}
 		}
 	}
@@ -202,7 +204,9 @@ func (ls *Lines) retry() {
 func (ls *Lines) waitOf(r *job.Request, line Line, state queue.State) queue.Wait {
 	settings, plans := &ls.books.Settings, len(ls.plans.Of(r))
 	w := queue.Wait{State: state, WantsHold: !settings.NoHolds && plans < r.Starts() && !r.IsGrowing()}
-	w.Size, w.Tasks, w.Limit = r.Size, int32(r.AtOnce()), r.Limit()
+	lead := r.Lead()
+	w.Size, w.Tasks, w.Limit = *lead.Size, int32(lead.AtOnce), r.Limit()
+	w.HasOtherTasks = lead.AtOnce < r.AtOnce()
 
 	mayBeOwner := line == Guaranteed || line == Firm && ls.reserved.isInTree(r.Role())
 	mayRecall := settings.LendIdle && mayBeOwner
@@ -212,7 +216,7 @@ func (ls *Lines) waitOf(r *job.Request, line Line, state queue.State) queue.Wait
 	mayHoldLoans := w.WantsHold && settings.LendIdle
 	if state == queue.NoRoom && !w.Far && !mayHoldLoans {
 		// Its own agents wake it by name, so it need not be tried whenever room comes free in another's plan.
-		w.Tasks = int32(max(r.AtOnce()-ls.mostTasksInPlans(r), 1))
+		w.Tasks = int32(max(lead.AtOnce-ls.mostTasksInPlans(r, lead), 1))
 	} else if hasOwnRoom {
 		w.Far = true
 	}
@@ -239,14 +243,14 @@ func (ls *Lines) waitOf(r *job.Request, line Line, state queue.State) queue.Wait
 	return w
 }
 
-// mostTasksInPlans returns no fewer than fit on the agents of a gang's plan.
-func (ls *Lines) mostTasksInPlans(r *job.Request) (tasks int) {
+// mostTasksInPlans returns no fewer than fit of its lead on the agents of a gang's plan.
+func (ls *Lines) mostTasksInPlans(r *job.Request, lead job.Tasks) (tasks int) {
 	if !r.Gang {
 		return 0
 	}
 	for _, pl := range ls.plans.Of(r) {
 		for _, pt := range pl.Plots() {
-			tasks += ls.agents.boundsOf(pt.Agent).MostTasks(&r.Size, r.AtOnce())
+			tasks += ls.agents.boundsOf(pt.Agent).MostTasks(lead.Size, lead.AtOnce)
 		}
 	}
 	return tasks

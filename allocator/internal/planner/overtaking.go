@@ -215,7 +215,7 @@ func (o *overtaking) Admits(_ queue.State, need *queue.Need, bound *quotaBound) 
 	later := &o.agents.later
 	needLater := place.Need{Size: need.Size, Tasks: need.Tasks, Limit: deadline.Never}
 	needLater.Far = o.books.Settings.LendIdle && need.Far
-	if o.agent == nil {
+	if o.agent == nil || need.HasOtherTasks {
 		return later.All().MayFit(&needLater, 0)
 	}
 	mayFitHere := later.BoundsOf(&o.agents.viewOf(o.agent).later).MayFit(&needLater, 0)
@@ -236,7 +236,8 @@ func (o *overtaking) Try(r *job.Request) bool {
 	if o.line != Guaranteed && r.WaitsOutItsDelay() {
 		return false
 	}
-	c := choice{request: r, isRevocable: o.line == Revocable}
+	c := choiceOf(r)
+	c.first, c.isRevocable = o.agent, o.line == Revocable
 	c.isAssured = !c.isRevocable && r.Role().Account.CoversBesideKept(r.Claim())
 	isBeyondGuarantee := o.line == Guaranteed && !c.isAssured
 	switch {
@@ -244,9 +245,9 @@ func (o *overtaking) Try(r *job.Request) bool {
 		return false
 	case o.outsider != nil && !r.Role().CoversAgainst(r.Claim(), o.outsider):
 		return false
-	case o.agent != nil && !o.Holds.couldUse(&c, o.agent):
+	case o.agent != nil && !o.Holds.couldUse(c, o.agent):
 		return false
-	case !o.Holds.choose(&c, nil, o.agent):
+	case !o.Holds.choose(&c):
 		return false
 	}
 	o.found = c

@@ -79,21 +79,25 @@ type Lenders struct {
 	Slots int
 }
 
-// LendersTo goes on for as long as wantsMore, which is told of each agent that it has looked at.
-func (p *Planner) LendersTo(r *job.Request, wantsMore func(*Lenders, *books.Agent) bool) (found Lenders) {
-	task := r.Task(false)
+// LendersTo is for some of a request's tasks. It goes on for as long as wantsMore, which is told of each agent that it has looked at.
+func (p *Planner) LendersTo(r *job.Request, tasks job.Tasks, wantsMore func(*Lenders, *books.Agent) bool) (found Lenders) {
+	task := tasks.Task(false)
 	isLent := func(al *books.Allocation) bool { return al.BorrowsFrom(r.Role()) }
-	r.AgentsIn(&p.agents.returning).Each(&place.Need{Size: r.Size}, p.books.Now(), 0, func(ag *books.Agent) bool {
-		if !r.Allows(ag) {
-			return true
-		}
-		if fit := task.Count(r.Seat.Usable(ag, freeWithout(ag, isLent)), r.AtOnce()); fit > 0 {
+	for ag := range tasks.EachAllowed(r.AgentsIn(&p.agents.returning), &place.Need{Size: *tasks.Size}) {
+		if fit := task.Count(r.Seat.Usable(ag, freeWithout(ag, isLent)), tasks.AtOnce); fit > 0 {
 			found.Agents = append(found.Agents, ag)
 			found.Slots += fit
 		}
-		return wantsMore(&found, ag)
-	})
+		if !wantsMore(&found, ag) {
+			break
+		}
+	}
 	return found
+}
+
+// AgentsFor yields the active agents that could have one of some tasks, were they empty.
+func (p *Planner) AgentsFor(r *job.Request, tasks job.Tasks) iter.Seq[*books.Agent] {
+	return tasks.EachAllowed(r.AgentsIn(&p.agents.later), &place.Need{Size: *tasks.Size, Far: true})
 }
 
 // AgentsWhere yields the active agents with a value of a subject.

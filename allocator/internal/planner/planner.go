@@ -58,8 +58,8 @@ type Planner struct {
 type Policy struct {
 	// RequestOrder returns the time from which a new request counts.
 	RequestOrder func(*job.Request) time.Duration
-	// AgentCosts returns one for each of some agents, which are in the allocator's own order.
-	AgentCosts func(*job.Request, []*books.Agent) []float64
+	// AgentCosts returns one for each of some agents, which are in the allocator's own order, for a task of a part.
+	AgentCosts func(r *job.Request, part string, agents []*books.Agent) []float64
 	// VictimCost is told the work that would be lost.
 	VictimCost func([]*books.Allocation, float64) float64
 }
@@ -158,9 +158,13 @@ func (p *Planner) Tidy() {
 	p.agents.repriceIfDue()
 }
 
+// settleRequests goes on until all is settled, as a gang that ends changes its set, and a set's drain may take a gang's task.
 func (p *Planner) settleRequests() {
-	p.requests.WithdrawBrokenGangs()
-	if p.requests.Sets.HasChanged() {
-		p.requests.Sets.Settle(p.rulesChanged)
+	all := p.requests
+	all.WithdrawBrokenGangs()
+	for all.Gangs.HasChanged() || all.Sets.HasChanged() {
+		all.Gangs.Settle(p)
+		all.WithdrawBrokenGangs()
+		all.Sets.Settle(p.rulesChanged)
 	}
 }

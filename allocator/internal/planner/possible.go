@@ -73,7 +73,10 @@ func (p *Planner) IsPossible(r *job.Request) bool {
 }
 
 func (ps *possibility) judgeByKind(r *job.Request) bool {
-	k := kind{r.Seat, r.Class, r.Size, r.AtOnce(), r.Revocable}
+	if r.IsPartlyServed() {
+		return ps.fitsEmptyCluster(r)
+	}
+	k := kind{r.Seat, r.Class, *r.Lead().Size, r.AtOnce(), r.Revocable}
 	for i := range ps.ofKinds[k] {
 		if known := &ps.ofKinds[k][i]; r.HasSameNeeds(&known.spec) && slices.Equal(r.Rules, known.spec.Rules) {
 			return known.isPossible
@@ -98,7 +101,7 @@ func (p *Planner) Demand(st *books.Seat) resources.Quantities {
 	total := p.books.Order.Total()
 	for r := range p.Lines.Waiting(st) {
 		if p.IsPossible(r) {
-			known.amount = known.amount.Add(r.Shape.Times(r.Waiting()))
+			known.amount = known.amount.Add(r.Wanted())
 		}
 		if known.amount.DominantShare(total) >= 1 {
 			break // the rest of a long queue changes nothing
@@ -117,52 +120,36 @@ type fitting = place.Fitting[*books.Agent]
 
 func (ps *possibility) fitsEmptyCluster(r *job.Request) bool {
 	b := ps.books
-	task := r.BorrowingTask(r.TakesRevocable())
-	f := fitting{Task: &task, Tasks: r.AtOnce()}
+	lead := r.Lead()
+	var budget place.Budget
 	var limits resources.Limits
 	for above := r.Role(); above != nil; above = above.Parent {
 		limits = limits.Min(above.Account.Quota().Limits.Sub(above.Account.Charged(ledger.Reserved)))
 	}
 	if !limits.IsEmpty() {
-		f.Budget = place.Budget{Bounded: true, Amount: limits.Clamp(b.Totals.Exposure()), Limits: limits}
-		if !task.Revocable && !ps.reserved.isInTree(r.Role()) && !f.Budget.Amount.Contains(r.Charge()) {
+		budget = place.Budget{Bounded: true, Amount: limits.Clamp(b.Totals.Exposure()), Limits: limits}
+		if !r.TakesRevocable() && !ps.reserved.isInTree(r.Role()) && !budget.Amount.Contains(r.Charge()) {
 			return false
 		}
 	}
-	need := place.Need{Size: r.Size, Tasks: int32(f.Tasks), Far: true}
-	candidates := r.AgentsIn(&ps.agents.later)
-	if !candidates.MayFit(&need, b.Now()) {
+	need := place.Need{Size: *lead.Size, Tasks: int32(lead.AtOnce), Far: true}
+	if !r.AgentsIn(&ps.agents.later).MayFit(&need, b.Now()) {
 		return false
 	}
-	if over, isRequired := r.Gathering(); isRequired {
-		return ps.agents.later.AnyWhere(over, func(area place.Agents[*books.Agent]) bool {
-			return area.MayFit(&need, b.Now()) && fitsEmptyAreas(r, &f, r.AllowedAmong(area, &need))
-		})
+	gang := gangIn(&ps.agents.later, r, func(_ job.Tasks, ag *books.Agent) resources.Resources { return ag.Total() })
+	gang.Budget, gang.Rules = budget, r.RulesIfEmpty()
+	fits := func() bool {
+		_, fits := gang.Fit()
+		return fits
 	}
-	if len(r.Rules) > 0 {
-		return fitsEmptyAreas(r, &f, r.AllowedAmong(candidates, &need))
+	over, isRequired := r.Gathering()
+	if !isRequired || r.HasParts() {
+		return fits()
 	}
-	candidates.Each(&need, b.Now(), 0, func(ag *books.Agent) bool {
-		if r.Allows(ag) {
-			f.Fill(ag, r.Seat.UsableFor(&task, ag, ag.Total()))
-		}
-		return !f.IsComplete()
-	})
-	return f.IsComplete()
-}
-
-// fitsEmptyAreas is the rest of fitsEmptyCluster for a request with rules.
-func fitsEmptyAreas(r *job.Request, f *fitting, candidates []*books.Agent) bool {
-	rules := job.Rules{Arrangement: place.Arrange(r.Rules, nil), HostOf: (*books.Agent).AsHost}
-	_, widest := rules.Levels()
-	return slices.ContainsFunc(rules.Areas(widest, candidates, nil), func(area place.Area[*books.Agent]) bool {
-		rules.Restart()
-		trial := fitting{Task: f.Task, Tasks: f.Tasks, Budget: f.Budget, Rules: rules}
-		for i := 0; i < len(area.Agents) && !trial.IsComplete(); i++ {
-			ag := area.Agents[i]
-			trial.Fill(ag, r.Seat.UsableFor(f.Task, ag, ag.Total()))
-		}
-		return trial.IsComplete()
+	// The index has the agents by area, and most often the first area will do.
+	return ps.agents.later.AnyWhere(over, func(area place.Agents[*books.Agent]) bool {
+		gang.Parts[0].Agents = lead.EachAllowed(area, &need)
+		return area.MayFit(&need, b.Now()) && fits()
 	})
 }
 
@@ -182,9 +169,9 @@ func (p *Planner) couldServe(pl *timeline.Plan) bool {
 	if !pl.AwaitsAge && !pl.ObeysRules() {
 		return false
 	}
-	task := r.BorrowingTask(pl.IsRevocable)
+	task := r.Lead().BorrowingTask(pl.IsRevocable)
 	for _, pt := range pl.Plots() {
-		if ag := pt.Agent; !r.Allows(ag) || !pt.Room().IsIn(r.Seat.UsableFor(&task, ag, ag.Total())) {
+		if ag := pt.Agent; !pt.IsAllowed() || !pt.Room().IsIn(r.Seat.UsableFor(&task, ag, ag.Total())) {
 			return false
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/allot/allot/allocator/internal/deadline"
 	"github.com/allot/allot/allocator/internal/job"
 	"github.com/allot/allot/allocator/internal/place"
+	"github.com/allot/allot/resources"
 )
 
 // This file has the questions that tell what a request waits for. Each goes by the indexes, and changes nothing.
@@ -28,7 +29,7 @@ type guestClaim struct {
 // FitsNow reports whether one of some rounds would start a request of some kind, if it came first.
 func (p *Planner) FitsNow(r *job.Request, k *Kind, rounds []*Round) bool {
 	if p.Plans.Has(r) || p.Plans.MayPassAny(r) {
-		return p.fitsInAny(r, rounds)
+		return new(attempt).fitsInAny(p, r, rounds)
 	}
 	tried, limit := k.triedLike(r), r.Limit()
 	if p.Plans.IsEmpty() {
@@ -36,7 +37,7 @@ func (p *Planner) FitsNow(r *job.Request, k *Kind, rounds []*Round) bool {
 	}
 	switch {
 	case limit <= tried.fitsUpTo || limit > tried.mayFitUpTo:
-	case p.fitsInAny(r, rounds):
+	case new(attempt).fitsInAny(p, r, rounds):
 		tried.fitsUpTo = limit
 	default:
 		tried.mayFitUpTo = limit - 1
@@ -57,49 +58,39 @@ func (k *Kind) triedLike(r *job.Request) *triedLimits {
 	return &k.tried[i]
 }
 
-func (p *Planner) fitsInAny(r *job.Request, rounds []*Round) bool {
-	var a attempt
-	return slices.ContainsFunc(rounds, func(in *Round) bool {
-		return p.Lines.Has(r, in.Line) && a.begin(p, r, *in) && a.fits()
-	})
-}
+// LeftOut reports whether some tasks are to do without an agent.
+type LeftOut func(job.Tasks, *books.Agent) bool
 
 // FreeSpots returns where a request's next start would go with some agents left out, if
 // quota, kept room and placement rules did not count. It returns nil if too little is free there.
-func (p *Planner) FreeSpots(r *job.Request, isLeftOut func(*books.Agent) bool) []Spot {
-	task := r.BorrowingTask(r.TakesRevocable())
-	f := fitting{Task: &task, Tasks: r.AtOnce()}
-	need := place.Need{Size: r.Size, Tasks: int32(f.Tasks), Far: true}
-	if candidates := r.AgentsIn(&p.agents.now.Free); candidates.MayFit(&need, p.books.Now()) {
-		candidates.Each(&need, p.books.Now(), 0, func(ag *books.Agent) bool {
-			if r.Allows(ag) && !isLeftOut(ag) {
-				f.Fill(ag, r.Seat.UsableFor(&task, ag, ag.Free().Resources))
-			}
-			return !f.IsComplete()
-		})
-	}
-	if !f.IsComplete() {
+func (p *Planner) FreeSpots(r *job.Request, isLeftOut LeftOut) []Spot {
+	lead := r.Lead()
+	need := place.Need{Size: *lead.Size, Tasks: int32(lead.AtOnce), Far: true}
+	if !r.AgentsIn(&p.agents.now.Free).MayFit(&need, p.books.Now()) {
 		return nil
 	}
-	return f.Spots
+	gang := gangIn(&p.agents.now.Free, r, freeUnless(isLeftOut))
+	spots, _ := gang.Fit()
+	return spots
+}
+
+func freeUnless(isLeftOut LeftOut) roomFor {
+	return func(tasks job.Tasks, ag *books.Agent) resources.Resources {
+		if isLeftOut(tasks, ag) {
+			return resources.Resources{}
+		}
+		return ag.Free().Resources
+	}
 }
 
 // RulesAllowFreeRoom reports whether a request's next start could obey its
 // rules with some agents left out, if quota and kept room did not count.
-func (p *Planner) RulesAllowFreeRoom(r *job.Request, isLeftOut func(*books.Agent) bool) bool {
-	if len(r.Rules) == 0 {
+func (p *Planner) RulesAllowFreeRoom(r *job.Request, isLeftOut LeftOut) bool {
+	if !r.HasRules() {
 		return true
 	}
-	task, rules := r.BorrowingTask(r.TakesRevocable()), p.Plans.RulesForStart(r, nil)
-	candidates := r.AllowedAmong(r.AgentsIn(&p.agents.now.Free), &place.Need{Size: r.Size, Far: true})
-	candidates = slices.DeleteFunc(candidates, isLeftOut)
-	_, widest := rules.Levels()
-	return slices.ContainsFunc(rules.Areas(widest, candidates, nil), func(area place.Area[*books.Agent]) bool {
-		rules.Restart()
-		f := fitting{Task: &task, Tasks: r.AtOnce(), Rules: rules}
-		for _, ag := range area.Agents {
-			f.Fill(ag, r.Seat.UsableFor(&task, ag, ag.Free().Resources))
-		}
-		return f.IsComplete()
-	})
+	gang := gangIn(&p.agents.now.Free, r, freeUnless(isLeftOut))
+	gang.Rules = p.Plans.RulesForStart(r, nil)
+	_, fits := gang.Fit()
+	return fits
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/allot/allot/allocator/internal/job"
 	"github.com/allot/allot/allocator/internal/place"
 	"github.com/allot/allot/allocator/internal/timeline"
-	"github.com/allot/allot/resources"
 )
 
 // This file follows a request from when it is made until its tasks are on offer, and back if an offer ends.
@@ -42,20 +41,20 @@ func (p *Planner) Submit(spec *job.Spec, st *books.Seat) error {
 	}
 	if old != nil {
 		old.GiveUp(max(old.Waiting()-r.Count, 0))
-		p.cancel(old)
+		p.Cancel(old)
 	}
 	if old == nil {
 		p.takeRoomOfMoved(r)
 	}
 	p.requests.Keep(r)
-	p.SetWaiting(r, r.Count)
+	p.ChangeWaiting(r, r.WaitForAll)
 	p.Holds.endBehind(r)
 	return nil
 }
 
 // takeOver gives a request the plans of the one that it repeats. But a gang's plan is for one number of tasks.
 func (p *Planner) takeOver(r, old *job.Request) {
-	isSameGang := !r.IsGrowing() && old.StartsAsGang() && old.AtOnce() == r.LeastCount()
+	isSameGang := r.StartsAsGang() && old.StartsAsGang() && old.AtOnce() == r.LeastCount()
 	if !r.Gang || isSameGang {
 		p.Plans.HandOver(old, r, len(p.Plans.Of(old)))
 		r.SetExpected(max(old.Expected()-max(r.Count-old.Waiting(), 0), 0))
@@ -71,21 +70,22 @@ func (p *Planner) takeRoomOfMoved(r *job.Request) {
 	p.Plans.HandOver(moved, r, tasks)
 	moved.SetExpected(moved.Expected() - tasks)
 	if moved.IsOver() {
-		p.cancel(moved)
+		p.Cancel(moved)
 	}
 }
 
 // Withdraw is for a request that the host cancels.
 func (p *Planner) Withdraw(r *job.Request) {
 	r.GiveUp(r.Waiting())
-	p.cancel(r)
+	p.requests.Gangs.StopReplacing(r)
+	p.Cancel(r)
 	p.restraint.ForgetChurn()
 }
 
 // CancelAllOf is for a seat that no longer works on request.
 func (p *Planner) CancelAllOf(st *books.Seat) {
 	for r := range p.requests.OfSeat(st) {
-		p.cancel(r)
+		p.Cancel(r)
 	}
 }
 
@@ -93,22 +93,32 @@ func (p *Planner) CancelAllOf(st *books.Seat) {
 func (p *Planner) LastOfGangLeaving(al *books.Allocation) {
 	if r := p.requests.GrowingFrom(al); r != nil {
 		p.restraint.TasksDropped(r.Role(), r.Waiting())
-		p.cancel(r)
+		p.Cancel(r)
 	}
 }
 
-func (p *Planner) cancel(r *job.Request) {
+// Cancel takes a request out of the lines, and ends its plans.
+func (p *Planner) Cancel(r *job.Request) {
 	r.SetExpected(0)
-	p.SetWaiting(r, 0)
+	p.ChangeWaiting(r, r.WaitForNone)
 	p.requests.Cancel(r)
 }
 
-// SetWaiting changes how many of a request's tasks are waiting.
-func (p *Planner) SetWaiting(r *job.Request, tasks int) {
+// ChangeWaiting calls change, which changes how many of a request's tasks are waiting.
+func (p *Planner) ChangeWaiting(r *job.Request, change func()) {
+	turn := r.PartInTurn()
+	change()
+	for r.PartInTurn() != turn && p.Plans.Has(r) && !r.StartsAsGang() {
+		p.Plans.LeastNeeded(r).End() // it was for tasks of another part
+	}
+	p.WaitingChanged(r)
+}
+
+// WaitingChanged is the rest of that, and all that a restored request needs.
+func (p *Planner) WaitingChanged(r *job.Request) {
 	if r.Gang {
 		p.possibility.forget(r)
 	}
-	r.SetWaiting(tasks)
 	for len(p.Plans.Of(r)) > r.MostPlans() {
 		p.Plans.LeastNeeded(r).End()
 	}
@@ -124,22 +134,26 @@ func (p *Planner) stopExpecting(r *job.Request) {
 		r.SetExpected(min(r.Expected(), plans))
 	}
 	if r.IsOver() {
-		p.cancel(r)
+		p.Cancel(r)
 	}
 }
 
 // grant offers a request the spots that an attempt has found.
 func (p *Planner) grant(a *attempt) {
 	r := a.taker.Request
-	r.BeginStart()
-	for i := range a.Spots {
-		p.grantTask(a, &a.Spots[i])
-	}
-	p.Lines.countServed(r.Seat, a.round.Line, len(a.Spots))
-	if a.plan != nil {
-		a.plan.End()
-	}
-	p.SetWaiting(r, r.Waiting()-len(a.Spots))
+	p.ChangeWaiting(r, func() {
+		r.BeginStart()
+		for i := range a.Spots {
+			p.grantTask(a, &a.Spots[i])
+		}
+		p.Lines.countServed(r.Seat, a.round.Line, len(a.Spots))
+		if a.plan != nil {
+			a.plan.End()
+		}
+		for _, spot := range a.Spots {
+			r.TakeWaiting(spot.Part)
+		}
+	})
 	p.agents.now.Packing.Placed(len(a.Spots))
 	p.agents.repriceIfDue()
 }
@@ -157,7 +171,7 @@ func (p *Planner) grantTask(a *attempt, at *Spot) {
 		guestOf = p.Plans.LastSerial()
 	}
 	r.Place(o, books.Placement{
-		GuestOf:   guestOf,
+		Part: at.Part, GuestOf: guestOf,
 		Resources: task.Resources, IsRecallable: r.IsRecallable(),
 		IsBought: a.plan != nil && a.plan.Evicts, IsUnannounced: p.Plans.KeepsRoomOn(ag),
 	})
@@ -180,7 +194,7 @@ func (p *Planner) OfferEnded(o *books.Offer, cause books.Cause) {
 	for i := range o.Placements() {
 		placed := &o.Placements()[i]
 		if r := job.Of(placed); r.Unplace(o.Agent, placed) {
-			p.putBack(r)
+			p.putBack(r, placed.Part)
 			if placed.IsBought {
 				p.boughtInVain(placed, o, cause)
 			}
@@ -188,11 +202,11 @@ func (p *Planner) OfferEnded(o *books.Offer, cause books.Cause) {
 	}
 }
 
-func (p *Planner) putBack(r *job.Request) {
+func (p *Planner) putBack(r *job.Request, part string) {
 	if plans := p.Plans.Of(r); r.Gang && len(plans) > 0 && !plans[0].Evicts {
 		plans[0].End() // it was made for fewer tasks
 	}
-	p.SetWaiting(r, r.Waiting()+1)
+	p.ChangeWaiting(r, func() { r.AddWaiting(part, +1) })
 }
 
 // boughtInVain is for a task that others were evicted for, and whose offer has ended without a launch.
@@ -207,18 +221,21 @@ func (p *Planner) boughtInVain(placed *books.Placement, o *books.Offer, cause bo
 		// That is no fault of the framework's, so the room is kept for it again.
 		if o.Agent.IsActive() && !p.restraint.OwesProof(role) {
 			loan := devices.Behind(placed.Resources.Intersect(o.Borrowed().AsRevocable()), o.Borrowed())
-			p.keepAgain(job.Of(placed), o.Agent, items.Behind(placed.Resources, loan))
+			p.keepAgain(job.Of(placed), Spot{Agent: o.Agent, Resources: items.Behind(placed.Resources, loan), Part: placed.Part})
 		}
 	}
 }
 
-func (p *Planner) keepAgain(r *job.Request, ag *books.Agent, task resources.Resources) {
-	startsAlone := !r.Gang || r.IsElastic() && r.HasLaunched()
+func (p *Planner) keepAgain(r *job.Request, spot Spot) {
+	startsAlone := !r.Gang || r.AddsToGang() && r.HasLaunched()
+	if startsAlone && (spot.Part != r.PartInTurn() || len(p.Plans.Of(r)) == r.MostPlans()) {
+		return // another task is next
+	}
 	if startsAlone || !p.Plans.Has(r) {
 		p.Plans.Open(r.Role(), r, timeline.Traits{Evicts: true})
 	}
 	plans := p.Plans.Of(r)
 	youngest := plans[len(plans)-1]
-	youngest.Keep(ag, 1, place.Keep(task))
+	youngest.Keep(place.ChoiceOf(spot))
 	youngest.Doubt()
 }

@@ -44,7 +44,7 @@ func (p *Planner) RestorePlacement(r *job.Request, o *books.Offer, placed books.
 	r.Place(o, placed)
 	p.AgentChanged(o.Agent)
 	if r.IsElastic() && !r.IsCancelled() {
-		p.SetWaiting(r, r.Waiting()) // with a task on offer, it is growing
+		p.WaitingChanged(r) // with a task on offer, it is growing
 	}
 }
 

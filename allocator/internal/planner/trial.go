@@ -2,20 +2,23 @@ package planner
 
 import (
 	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/job"
 	"github.com/allot/allot/resources"
 )
 
 // This file is what an attempt tells package choose of its request.
 
 // Allows implements choose.Trial.
-func (a *attempt) Allows(ag *books.Agent) bool { return a.taker.Request.Allows(ag) }
+func (a *attempt) Allows(ag *books.Agent) bool { return a.lead.Allows(ag) }
 
 // IsFilled implements choose.Trial. The agents of the plan in hand are filled first.
 func (a *attempt) IsFilled(ag *books.Agent) bool { return a.plan != nil && a.plan.PlotOn(ag) != nil }
 
 // RoomOn implements choose.Trial.
-func (a *attempt) RoomOn(ag *books.Agent) (resources.Resources, bool) {
-	if !a.mayUse(ag) {
+func (a *attempt) RoomOn(ag *books.Agent) (resources.Resources, bool) { return a.roomFor(a.lead, ag) }
+
+func (a *attempt) roomFor(tasks job.Tasks, ag *books.Agent) (resources.Resources, bool) {
+	if !a.mayUse(tasks, ag) {
 		return resources.Resources{}, false
 	}
 	plans, t := a.planner.Plans, &a.taker
@@ -32,11 +35,11 @@ func (a *attempt) RoomOn(ag *books.Agent) (resources.Resources, bool) {
 	return room, true
 }
 
-// mayUse reports whether constraints, filters and turns let the request onto an agent.
-func (a *attempt) mayUse(ag *books.Agent) bool {
+// mayUse reports whether constraints, filters and turns let some of the tasks onto an agent.
+func (a *attempt) mayUse(tasks job.Tasks, ag *books.Agent) bool {
 	r := a.taker.Request
 	switch {
-	case !r.Allows(ag) || ag.Refusals.CoverTask(r.Seat, r.Shape):
+	case !tasks.Allows(ag) || ag.Refusals.CoverTask(r.Seat, tasks.Shape):
 		return false
 	case a.atBest:
 		return true
@@ -62,5 +65,5 @@ func (a *attempt) WidestLevel() int {
 
 // Costs implements choose.Trial.
 func (a *attempt) Costs(candidates []*books.Agent) []float64 {
-	return a.planner.Policy.AgentCosts(a.taker.Request, candidates)
+	return a.planner.Policy.AgentCosts(a.taker.Request, "", candidates)
 }

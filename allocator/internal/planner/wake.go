@@ -171,7 +171,7 @@ func (p *Planner) rolesChanged(roles iter.Seq[*books.Role]) {
 // rulesChanged is for requests whose placement rules may allow other agents than before.
 func (p *Planner) rulesChanged(requests iter.Seq[*job.Request]) {
 	for r := range requests {
-		if len(r.Rules) > 0 && r.Waiting() > 0 {
+		if r.HasRules() && r.Waiting() > 0 {
 			p.doubtRequest(r)
 		}
 	}

@@ -2,59 +2,81 @@ package preempt
 
 import (
 	"slices"
+
+	"github.com/allot/allot/allocator/internal/place"
 )
 
 // areasCompared is how many areas with a plan are compared. They are those whose cheapest victims come first.
 const areasCompared = 8
 
-// tasksInOneArea is Tasks under placement rules. A gang that is to be together gets the widest area that its rules
-// name, as a tighter one could only take more victims. If it only prefers that, and no area will do, it may go anywhere.
-func (s *Search) tasksInOneArea(terms Terms, count int) (Plan, Failure) {
-	defer s.watchVictims()()
-	named, widest := s.Rules.Levels()
-	failure := NoRoom
-	for level := max(min(widest, named-1), 0); level <= widest; level++ {
-		var best []*Agent
-		best, failure = s.cheapestArea(level, terms, count)
-		if best != nil {
-			s.confineTo(best)
-			return s.tasks(terms, count)
-		}
-	}
-	return Plan{}, failure
+// areaTrial makes room for some tasks on the agents that the search is confined to.
+type areaTrial struct {
+	// try returns the victims that it has taken. Undo takes it back, whether or not it has succeeded.
+	try  func() ([]*Victim, Failure)
+	undo func()
 }
 
-// cheapestArea tries a plan in each area, and takes it back. It returns nil if there is none.
-func (s *Search) cheapestArea(level int, terms Terms, count int) (best []*Agent, failure Failure) {
-	areas := s.Rules.AllAreas(level, s.Cluster.Agents)
-	if named, _ := s.Rules.Levels(); named == 0 && len(areas) == 1 {
-		return areas[0].Agents, Succeeded
+// tasksInOneArea is Tasks under placement rules.
+func (s *Search) tasksInOneArea(terms Terms) (plan Plan, failure Failure) {
+	defer s.watchVictims()()
+	failure = s.inOneArea(s.Rules, areaTrial{
+		try: func() ([]*Victim, Failure) {
+			s.yields = nil
+			plan, failure = s.tasks(terms)
+			return plan.Victims, failure
+		},
+		undo: s.Undo,
+	})
+	return plan, failure
+}
+
+// inOneArea gives tasks that are to be together the widest area that their rules name, as a tighter one could
+// only take more victims. If they only prefer that, and no area will do, they may go on any of the search's agents.
+func (s *Search) inOneArea(rules place.Rules[*Agent], trial areaTrial) Failure {
+	agents := s.agents
+	named, widest := rules.Levels()
+	failure := NoRoom
+	for level := max(min(widest, named-1), 0); level <= widest; level++ {
+		areas := rules.AllAreas(level, agents)
+		if named == 0 && len(areas) == 1 {
+			s.confineTo(areas[0].Agents)
+		} else if failure = s.confineToCheapest(areas, trial); failure != Succeeded {
+			continue
+		}
+		_, failure = trial.try()
+		break
 	}
-	failure = NoRoom
+	return failure
+}
+
+// confineToCheapest tries each area, and takes that back.
+func (s *Search) confineToCheapest(areas []place.Area[*Agent], trial areaTrial) Failure {
+	failure := NoRoom
 	var costs []option
 	var found [][]*Agent
 	hasEnough := func() bool { return len(found) == areasCompared || len(found) > 0 && s.Cluster.IsHurried() }
 	for i := 0; i < len(areas) && !hasEnough(); i++ {
 		s.confineTo(areas[i].Agents)
-		plan, result := s.tasks(terms, count)
+		victims, result := trial.try()
+		cost := option{agent: areas[i].Agents[0], victims: slices.Clone(victims)}
+		trial.undo()
 		if result != Succeeded {
 			failure = max(failure, result)
 			continue
 		}
-		cost := option{agent: areas[i].Agents[0], victims: slices.Clone(plan.Victims)}
-		s.Undo()
 		slices.SortFunc(cost.victims, s.Cluster.rough)
 		cost.sumUp()
 		costs, found = append(costs, cost), append(found, areas[i].Agents)
 	}
 	if len(found) == 0 {
-		return nil, failure
+		return failure
 	}
-	return found[s.best(costs)], Succeeded
+	s.confineTo(found[s.best(costs)])
+	return Succeeded
 }
 
 func (s *Search) confineTo(agents []*Agent) {
-	s.agents, s.yields = agents, nil
+	s.agents = agents
 	s.area = make(map[*Agent]bool, len(agents))
 	for _, ag := range agents {
 		s.area[ag] = true

@@ -42,15 +42,20 @@ func (s *Search) couldGo(v *Victim) bool {
 	return v.isGone() || s.couldTake(v) || v.Gang != nil && s.couldTake(v.Gang)
 }
 
-// couldClearFor reports false if no victims would make room for that many tasks. It saves clearing agents for a gang in vain.
-func (s *Search) couldClearFor(tasks int) bool {
-	for i := 0; i < len(s.agents) && tasks > 0; i++ {
-		ag := s.agents[i]
-		if s.couldClear(ag) {
-			tasks -= amounts.Quotient(ag.most, s.Task.Shape)
+// couldClearForAll reports false if no victims would make room for some part. It saves clearing agents for a gang in vain.
+func (s *Search) couldClearForAll() bool {
+	for part := range s.eachPart {
+		tasks := part.Count
+		for i := 0; i < len(s.agents) && tasks > 0; i++ {
+			if ag := s.agents[i]; s.couldClear(ag) {
+				tasks -= amounts.Quotient(ag.most, part.Task.Shape)
+			}
+		}
+		if tasks > 0 {
+			return false
 		}
 	}
-	return tasks <= 0
+	return true
 }
 
 // consider adds an agent's options, in place of any that it had.
@@ -107,8 +112,8 @@ func (c *clearing) addOption(candidates []*Victim) bool {
 	}
 	o := option{agent: c.agent, victims: victims, need: c.need, isCurrent: true}
 	o.sumUp()
-	if c.Rules.Arrangement != nil {
-		o.crowding = c.Rules.Crowding(c.Rules.HostOf(c.agent), nil)
+	if c.rules.Arrangement != nil {
+		o.crowding = c.rules.Crowding(c.rules.HostOf(c.agent), nil)
 	}
 	c.options = append(c.options, o)
 	return true
@@ -183,7 +188,7 @@ func (c *clearing) obeysRules(last *Victim) bool {
 		c.Cluster.take(last)
 		defer c.Cluster.spare(last)
 	}
-	return c.Rules.RoomOn(c.agent) > 0
+	return c.rules.RoomOn(c.agent) > 0
 }
 
 // takeForRules takes victims on any agents, while they are why the rules allow no task on this one.

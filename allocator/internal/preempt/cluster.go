@@ -176,7 +176,7 @@ func (c *Cluster) take(v *Victim) {
 	c.shift(v, c.Lose, +1)
 	v.isTaken = true
 	if v.Gang != nil {
-		v.Gang.SpareTasks--
+		*v.spares--
 	}
 }
 
@@ -186,7 +186,7 @@ func (c *Cluster) spare(v *Victim) {
 	v.isTaken = false
 	c.shift(v, c.Gain, -1)
 	if v.Gang != nil {
-		v.Gang.SpareTasks++
+		*v.spares++
 	}
 }
 

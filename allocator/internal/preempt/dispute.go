@@ -127,11 +127,11 @@ func (d *dispute) lowerPriorities() (charge resources.Quantities) {
 
 // claimWithStake returns what the claimant stands to be charged. Tasks that take any model would get that of the stake.
 func (d *dispute) claimWithStake() resources.Quantities {
-	gain, models := d.gain(d.stake), d.model
-	if models.IsEmpty() && amounts.Overlap(amounts.ByName(amounts.Models(d.stake.Charge)), d.short) {
-		models = amounts.Models(d.stake.Charge)
+	anyModel := d.model
+	if anyModel.IsEmpty() && amounts.Overlap(amounts.ByName(amounts.Models(d.stake.Charge)), d.short) {
+		anyModel = amounts.Models(d.stake.Charge)
 	}
-	return amounts.OfModels(gain, models)
+	return d.Parts.claim(d.lacking.Min(d.stake.Counted), anyModel)
 }
 
 // contestedByModel returns the names that are short, with a model in place of its name where the stake has one that the claimant is owed.

@@ -152,7 +152,7 @@ func (s *Search) groundsAgainst(v *Victim, stake *Stake, n need, open Grounds) (
 		return 0
 	}
 	// What moves within one subtree leaves the guarantees at and above its root as they are.
-	d := dispute{Search: s, victim: v, stake: stake, common: s.commonWith(stake.Role), short: amounts.ByName(n.short), model: s.Model.Max(n.model)}
+	d := dispute{Search: s, victim: v, stake: stake, common: s.commonWith(stake.Role), short: amounts.ByName(n.short), model: n.model}
 	if open.Has(forOwners) && d.isWonByGuarantee() {
 		grounds |= forOwners
 	}
@@ -209,7 +209,7 @@ func (s *Search) wouldOvertake(r *Role) bool {
 	if r.Parent != mine.Parent || s.mayShrink() || total.IsEmpty() {
 		return false
 	}
-	after := mine.Held.Add(s.Task.Shape.Times(s.tasksLeft))
+	after := mine.Held.Add(s.Parts.wanted())
 	for name, guarantee := range mine.Account.Quota().Guarantees.All() {
 		if after.Get(name) <= guarantee {
 			return false

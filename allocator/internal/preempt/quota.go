@@ -94,6 +94,7 @@ func (s *Search) easesQuota(v *Victim, want *Stake, lack resources.Quantities) b
 // IsEnough reports whether that much room on an agent is worth offering to it.
 func (s *Search) Pieces(terms Terms, want resources.Quantities, isEnough func(*Agent, resources.Resources) bool) Plan {
 	before := want.Sub(s.budget())
+	s.Part = &s.Parts[0]
 	s.begin(terms, before)
 	s.lacking = before
 	// The role has the pieces so far only by its budget, so its share must be told of them.

@@ -12,9 +12,7 @@ import (
 type Replica struct {
 	// Victim is what it goes with. For an elastic gang that is the task's own.
 	Victim *Victim
-	// Set is as the rules name it.
-	Set  string
-	Host place.Host
+	place.Replica
 }
 
 // watchVictims has the rules follow the victims, starting with those of earlier plans, until the function that it returns is called.
@@ -34,26 +32,26 @@ func (s *Search) watchVictims() (stop func()) {
 // countLoss tells the rules that a victim has gone (+1) or come back (-1).
 func (s *Search) countLoss(v *Victim, change int) {
 	for _, r := range s.replicasOf[v] {
-		s.Rules.Lose(r.Set, r.Host, change)
+		s.Rules.Lose(r.Replica, change)
 	}
 }
 
 func (s *Search) countLosses(of func(*Victim) bool, change int) {
 	for _, r := range s.Replicas {
 		if of(r.Victim) {
-			s.Rules.Lose(r.Set, r.Host, change)
+			s.Rules.Lose(r.Replica, change)
 		}
 	}
 }
 
 // inTheWayOf returns the victims that could go, and whose tasks leave no room on an agent under some rule.
 func (s *Search) inTheWayOf(ag *Agent) (victims []*Victim) {
-	if len(s.Replicas) == 0 || s.Rules.RoomOn(ag) > 0 {
+	if len(s.Replicas) == 0 || s.rules.RoomOn(ag) > 0 {
 		return nil
 	}
 	host := s.Rules.HostOf(ag)
 	for _, r := range s.Replicas {
-		if !s.Rules.IsBarredBy(host, r.Set, r.Host) {
+		if !s.rules.IsBarredBy(host, r.Replica) {
 			continue
 		}
 		for _, v := range [...]*Victim{r.Victim, r.Victim.Gang} {
@@ -70,6 +68,6 @@ func (s *Search) allows(ag *Agent) bool {
 	if s.area != nil && !s.area[ag] {
 		return false
 	}
-	mayObeyRules := len(s.Replicas) > 0 || s.Rules.RoomOn(ag) > 0 // as evicting replicas may make room
+	mayObeyRules := len(s.Replicas) > 0 || s.rules.RoomOn(ag) > 0 // as evicting replicas may make room
 	return mayObeyRules && s.Allows(ag)
 }

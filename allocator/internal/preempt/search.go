@@ -9,23 +9,21 @@ import (
 	"github.com/allot/allot/resources"
 )
 
-// Search makes room for one role's tasks of one kind.
+// Search makes room for the tasks of one start of a role, or of several like starts.
 type Search struct {
 	Cluster *Cluster
 	Role    *Role
-	// Task has an empty shape in a search for [Search.Pieces].
-	Task place.Task
-	// Model has something under the name of the one model that the tasks take, if they take only one.
-	Model resources.Quantities
+	Parts   Parts
+	// Part is the one in hand.
+	*Part
 	// Reach is that of the tasks' budget.
 	Reach ledger.Reach
 	// Priority is that of the tasks, for ForPriority, and Due the role's, for ForFairShare.
 	Priority int
 	Due      Due
-	// Allows reports whether the tasks may run on an agent, and Usable returns what they may have of its resources.
-	Allows func(*Agent) bool
+	// Usable returns what the tasks may have of an agent's resources.
 	Usable func(*Agent, resources.Resources) resources.Resources
-	// Rules are those of the tasks, and Replicas the victims that they count. A search with any rules makes one plan only.
+	// Rules are those of the tasks, and Replicas the victims that they count. A search with any rules, or several parts, makes one plan only.
 	Rules    place.Rules[*Agent]
 	Replicas []Replica
 	// Held, if set, returns free room that the tasks must leave on an agent.
@@ -54,12 +52,11 @@ type Search struct {
 	plans []Plan
 
 	// The plan in hand.
-	size      float64 // the dominant share of all that it is for
-	tasksLeft int
-	lacking   resources.Quantities // of the pieces wanted
-	settled   resources.Quantities // what its tasks so far add to the role's share
-	victims   []*Victim
-	spots     []place.Spot[*Agent]
+	size    float64              // the dominant share of all that it is for
+	lacking resources.Quantities // of the pieces wanted
+	settled resources.Quantities // what its tasks so far add to the role's share
+	victims []*Victim
+	spots   []place.Spot[*Agent]
 	// yieldedBefore is how many roles the role had taken from before it.
 	yieldedBefore int
 	// hasTriedOthers says that it has tried a victim whose going may have barred a better one.
@@ -87,6 +84,7 @@ const (
 // begin starts a plan for that much. What is known of agents holds under the same terms only.
 func (s *Search) begin(terms Terms, amount resources.Quantities) {
 	s.Cluster.sort()
+	s.Parts.startOver()
 	if s.yields == nil || terms != s.terms {
 		s.terms = terms
 		s.yields = map[*Role]bool{}
@@ -103,26 +101,29 @@ func (s *Search) begin(terms Terms, amount resources.Quantities) {
 func (s *Search) Terms() Terms { return s.terms }
 
 // names returns something in each name that the search is after.
-func (s *Search) names() resources.Quantities { return s.Task.Shape.Add(s.lacking) }
+func (s *Search) names() resources.Quantities { return s.Parts.Needs().Add(s.lacking) }
 
 // gain returns what the role still stands to gain by the plan in hand, if a stake is the next to go.
 func (s *Search) gain(stake *Stake) resources.Quantities {
-	return s.Task.Shape.Times(s.tasksLeft).Add(s.lacking.Min(stake.Counted))
+	return s.Parts.wanted().Add(s.lacking.Min(stake.Counted))
 }
 
 // claim returns all that the role still stands to be charged by the plan in hand.
 func (s *Search) claim() resources.Quantities {
-	return amounts.OfModels(s.Task.Shape.Times(s.tasksLeft).Add(s.lacking), s.Model)
+	return s.Parts.claim(s.lacking, resources.Quantities{})
 }
 
-// Tasks makes room for that many tasks, all or none, and with no victim that it could spare.
-func (s *Search) Tasks(terms Terms, count int) (Plan, Failure) {
+// Tasks makes room for the tasks of all parts or none, with no victim that it could spare.
+func (s *Search) Tasks(terms Terms) (Plan, Failure) {
 	s.Cluster.sort()
-	if s.Rules.Arrangement != nil {
-		return s.tasksInOneArea(terms, count)
+	s.Part, s.agents = &s.Parts[0], s.Cluster.Agents
+	for part := range s.eachPart {
+		part.rules = s.Rules.OfPart(part.Task.Part)
 	}
-	s.agents = s.Cluster.Agents
-	plan, failure := s.tasks(terms, count)
+	if s.Rules.Arrangement != nil {
+		return s.tasksInOneArea(terms)
+	}
+	plan, failure := s.tasks(terms)
 	if failure == Succeeded {
 		s.plans = append(s.plans, plan)
 	}
@@ -130,15 +131,15 @@ func (s *Search) Tasks(terms Terms, count int) (Plan, Failure) {
 }
 
 // tasks has a second try with the role's own victims gone first, as that may bring it within its guarantee or its due.
-func (s *Search) tasks(terms Terms, count int) (Plan, Failure) {
-	amount := s.Task.Shape.Times(count)
+func (s *Search) tasks(terms Terms) (Plan, Failure) {
+	amount := s.Parts.Needs()
 	s.begin(terms, amount)
-	failure := s.complete(count)
+	failure := s.complete()
 	mayTakeOwnAndOthers := terms.Has(ForPriority) && terms.Has(forOwners|ForFairShare) && len(s.Cluster.byRole)+len(s.Cluster.Unlisted) > 1
 	if failure != Succeeded && mayTakeOwnAndOthers {
 		s.begin(terms, amount)
 		if s.takeOwn(); len(s.victims) > 0 {
-			failure = s.complete(count)
+			failure = s.complete()
 		}
 	}
 	return Plan{s.victims, s.spots}, failure
@@ -153,26 +154,25 @@ func (s *Search) takeOwn() {
 	}
 }
 
-// complete adds that many tasks to the plan in hand, or else undoes it.
-func (s *Search) complete(count int) Failure {
+// complete adds the tasks to the plan in hand, or else undoes it.
+func (s *Search) complete() Failure {
 	takenBefore := len(s.victims)
-	s.tasksLeft = count
 	s.listVictims()
 	failure := NoRoom
-	if count == 1 || s.couldClearFor(count) {
-		failure = s.addTasks(count)
+	if s.Parts.count() == 1 || s.couldClearForAll() {
+		failure = s.addParts()
 	}
 	if failure != Succeeded && s.deservesSecondTry() {
 		s.unsettle()
 		s.spareFrom(takenBefore)
 		s.yields = map[*Role]bool{}
-		if s.tryEverySet(count) {
+		if s.tryEverySet() {
 			failure = Succeeded
 			s.forgetOptions()
 		}
 	}
 	if failure == Succeeded {
-		s.spareUnneeded(count, resources.Quantities{})
+		s.spareUnneeded(resources.Quantities{})
 		// A task that frees nothing of use would start again at once, and so buys no lower share.
 		isUnfair := s.noteYielded() && (s.hasBoughtGround || !s.staysBelowAll())
 		if isUnfair || !s.isWorthItsLosses() {
@@ -186,7 +186,8 @@ func (s *Search) complete(count int) Failure {
 }
 
 func (s *Search) deservesSecondTry() bool {
-	return s.hasTriedOthers && !s.terms.IgnoresAge && !s.Cluster.IsHurried()
+	mayHaveChosenBadly := s.hasTriedOthers || len(s.Parts) > 1
+	return mayHaveChosenBadly && !s.terms.IgnoresAge && !s.Cluster.IsHurried()
 }
 
 // listVictims makes sure that the cluster has all that the plan in hand could take.
@@ -227,11 +228,11 @@ func (s *Search) noteYielded() (isForShare bool) {
 	return isForShare
 }
 
-// addTasks asks quota only once it has chosen a task's room. So where that fails for a model, it chooses again without that one.
-func (s *Search) addTasks(count int) Failure {
+// addTasks is for the part in hand. It asks quota only once it has chosen a task's room. So where that fails for a model, it chooses again without that one.
+func (s *Search) addTasks() Failure {
 	defer func() { s.Task.Barred = nil }()
 	failure := NoRoom
-	for s.tasksLeft = count; s.tasksLeft > 0; {
+	for s.left > 0 {
 		best, found := s.cheapest()
 		if !found {
 			return failure
@@ -239,7 +240,7 @@ func (s *Search) addTasks(count int) Failure {
 		before := len(s.victims)
 		lack := s.addTask(best)
 		if lack.IsEmpty() {
-			s.tasksLeft--
+			s.left--
 			continue
 		}
 		failure = NoQuota
@@ -266,7 +267,7 @@ func (s *Search) addTask(way option) (lack resources.Quantities) {
 	}
 	task, _ := s.Task.Pick(s.roomOn(way.agent, nil))
 	if lack = s.freeQuota(s.stakeIn(task)); lack.IsEmpty() {
-		s.settle(place.Spot[*Agent]{Agent: way.agent, Resources: task})
+		s.settle(place.Spot[*Agent]{Agent: way.agent, Resources: task, Part: s.Task.Part})
 	}
 	return lack
 }
@@ -321,18 +322,26 @@ func (s *Search) settle(spot place.Spot[*Agent]) {
 	s.Cluster.Plan(stake)
 	s.settled = s.settled.Add(stake.Counted)
 	s.spots = append(s.spots, spot)
-	s.Rules.Take(spot.Agent)
+	s.Rules.OfPart(spot.Part).Take(spot.Agent)
 }
 
 // unsettle undoes settle for the plan in hand.
 func (s *Search) unsettle() {
-	for _, spot := range s.spots {
-		spot.Agent.taken = spot.Agent.taken.Sub(spot.Resources)
-		s.Cluster.unplan(s.stakeIn(spot.Resources))
-	}
+	s.unsettleFrom(0)
 	s.Rules.Restart()
-	s.spots = nil
-	s.settled = resources.Quantities{}
+	s.Parts.startOver()
+	s.spots, s.settled = nil, resources.Quantities{}
+}
+
+// unsettleFrom drops the spots from that one on. The caller sees to the rules.
+func (s *Search) unsettleFrom(first int) {
+	for _, spot := range s.spots[first:] {
+		stake := s.stakeIn(spot.Resources)
+		spot.Agent.taken = spot.Agent.taken.Sub(spot.Resources)
+		s.Cluster.unplan(stake)
+		s.settled = s.settled.Sub(stake.Counted)
+	}
+	s.spots = s.spots[:first]
 }
 
 // lackOn returns what the task lacks on an agent.

@@ -61,10 +61,10 @@ func (s *stage) run(role string, agent, size int, v preempt.Victim) {
 	s.tasks = append(s.tasks, task{&v, role, agent, size})
 }
 
-func (s *stage) search(size int) *preempt.Search {
+func (s *stage) search(size, count int) *preempt.Search {
 	return &preempt.Search{
-		Cluster: &s.Cluster, Role: s.roles["owner"], Task: place.Task{Shape: cpus(size)}, Reach: ledger.Guaranteed, Due: preempt.Due{Share: 1},
-		Allows: func(*preempt.Agent) bool { return true },
+		Cluster: &s.Cluster, Role: s.roles["owner"], Reach: ledger.Guaranteed, Due: preempt.Due{Share: 1},
+		Parts:  preempt.Parts{{Task: place.Task{Shape: cpus(size)}, Count: count, Allows: func(*preempt.Agent) bool { return true }}},
 		Usable: func(_ *preempt.Agent, room resources.Resources) resources.Resources { return room },
 	}
 }
@@ -108,7 +108,7 @@ func TestVictimsForAGuaranteeAgainstEverySet(t *testing.T) {
 			exists = exists || mayGo && fit >= count
 		}
 		required := s.books.Required()
-		plan, failure := s.search(size).Tasks(preempt.Terms{Grounds: preempt.ForGuarantee}, count)
+		plan, failure := s.search(size, count).Tasks(preempt.Terms{Grounds: preempt.ForGuarantee})
 		require.Equal(t, exists, failure == preempt.Succeeded, "round %d", round)
 		if !exists {
 			require.Equal(t, required.String(), s.books.Required().String(), "a search that fails leaves the ledger as it was")
@@ -152,9 +152,9 @@ func TestVictimsGoInOrder(t *testing.T) {
 		for i, v := range slices.Backward(inOrder) {
 			s.run("x", i%agents, 1, v)
 		}
-		search := s.search(1)
+		search := s.search(1, 1)
 		for _, task := range slices.Backward(s.tasks) {
-			plan, _ := search.Tasks(preempt.Terms{Grounds: preempt.ForGuarantee}, 1)
+			plan, _ := search.Tasks(preempt.Terms{Grounds: preempt.ForGuarantee})
 			require.Equal(t, []string{task.victim.Name}, namesIn(plan), "on %d agents", agents)
 		}
 	}
@@ -163,7 +163,7 @@ func TestVictimsGoInOrder(t *testing.T) {
 func TestEachGroundStopsAtItsLine(t *testing.T) {
 	served := func(search *preempt.Search, ground preempt.Grounds) (tasks int) {
 		for ; ; tasks++ {
-			if _, failure := search.Tasks(preempt.Terms{Grounds: ground}, 1); failure != preempt.Succeeded {
+			if _, failure := search.Tasks(preempt.Terms{Grounds: ground}); failure != preempt.Succeeded {
 				return tasks
 			}
 		}
@@ -177,21 +177,21 @@ func TestEachGroundStopsAtItsLine(t *testing.T) {
 	}
 	byPriority := func(i int) preempt.Victim { return preempt.Victim{Tier: preempt.Firm, Priority: i} }
 
-	assert.Equal(t, 4, served(filled("x", byPriority).search(1), preempt.ForFairShare), "up to parity")
+	assert.Equal(t, 4, served(filled("x", byPriority).search(1, 1), preempt.ForFairShare), "up to parity")
 
 	s := filled("x", byPriority)
 	s.roles["x"].Due = 0.75
-	assert.Equal(t, 2, served(s.search(1), preempt.ForFairShare), "down to the other's due")
+	assert.Equal(t, 2, served(s.search(1, 1), preempt.ForFairShare), "down to the other's due")
 
-	own, other := filled("owner", byPriority).search(1), filled("x", byPriority).search(1)
+	own, other := filled("owner", byPriority).search(1, 1), filled("x", byPriority).search(1, 1)
 	own.Priority, other.Priority = 3, 3
 	assert.Equal(t, 3, served(own, preempt.ForPriority), "lower priorities alone")
 	assert.Equal(t, 0, served(other, preempt.ForPriority), "and none of another role")
 
 	elastic := filled("x", func(int) preempt.Victim { return preempt.Victim{Tier: preempt.Firm} })
-	gang := &preempt.Victim{SpareTasks: 3, IsProtected: true}
+	gang, spares := &preempt.Victim{IsProtected: true}, 3
 	for _, task := range elastic.tasks {
-		gang.Include(task.victim)
+		gang.Include(task.victim, &spares)
 	}
-	assert.Equal(t, 3, served(elastic.search(1), preempt.ForFairShare), "down to an elastic gang's least")
+	assert.Equal(t, 3, served(elastic.search(1, 1), preempt.ForFairShare), "down to an elastic gang's least")
 }

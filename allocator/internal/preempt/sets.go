@@ -24,14 +24,13 @@ type setSearch struct {
 }
 
 // tryEverySet starts from a plan with no tasks. If it fails, the plan is as it was.
-func (s *Search) tryEverySet(tasks int) bool {
+func (s *Search) tryEverySet() bool {
 	before := len(s.victims)
-	t := &setSearch{Search: s, tasks: tasks, slots: map[*Agent]int{}}
-	s.tasksLeft = tasks
+	t := &setSearch{Search: s, tasks: s.Parts.count(), slots: map[*Agent]int{}}
 	t.gather()
 	total := 0
 	for _, ag := range t.agents {
-		t.slots[ag] = s.Task.Count(s.roomOn(ag, nil), tasks)
+		t.slots[ag] = s.slotsOn(ag)
 		total += t.slots[ag]
 	}
 	if t.couldBeEnough(total) && t.grow(0, total) {
@@ -45,28 +44,24 @@ func (s *Search) tryEverySet(tasks int) bool {
 func (t *setSearch) gather() {
 	isKnown := map[*Victim]bool{}
 	for _, ag := range t.Search.agents {
-		if !t.couldClear(ag) {
+		if !t.anyPart(t.couldClear, ag) {
 			continue
 		}
 		t.agents = append(t.agents, ag)
-		t.slots[ag] = t.Task.Count(t.roomOn(ag, nil), t.tasks)
-		useful := t.inTheWayOf(ag)
-		for i := range ag.plots {
-			if p := &ag.plots[i]; t.couldTake(p.victim) && t.helps(ag, p, t.Task.Shape) {
-				useful = append(useful, p.victim)
-			}
-		}
-		for _, v := range useful {
-			if v.Tier == Leaving {
+		t.slots[ag] = t.slotsOn(ag)
+		for _, v := range t.usefulOn(ag) {
+			switch {
+			case isKnown[v]:
+			case v.Tier == Leaving:
 				t.take(v, need{})
-			} else if !isKnown[v] {
-				isKnown[v] = true
+			default:
 				t.candidates = append(t.candidates, v)
 			}
+			isKnown[v] = true
 		}
 	}
 	t.candidates = slices.DeleteFunc(t.candidates, func(v *Victim) bool {
-		return !t.mayTake(v, need{short: t.Task.Shape, on: t.agents}) && !t.mayTake(v, t.needOf(v))
+		return !t.mayTake(v, need{short: t.names(), on: t.agents}) && !t.mayTake(v, t.needOf(v))
 	})
 	slices.SortFunc(t.candidates, func(a, b *Victim) int { return cmp.Or(cmp.Compare(b.Size, a.Size), cmp.Compare(a.Number, b.Number)) })
 	if len(t.candidates) > 2*mostTried {
@@ -76,15 +71,28 @@ func (t *setSearch) gather() {
 	slices.SortFunc(t.candidates, t.Cluster.rough)
 }
 
+// usefulOn returns the victims whose going could help some task onto an agent. One may come more than once.
+func (t *setSearch) usefulOn(ag *Agent) (useful []*Victim) {
+	for part := range t.eachPart {
+		useful = append(useful, t.inTheWayOf(ag)...)
+		for i := range ag.plots {
+			if p := &ag.plots[i]; t.couldTake(p.victim) && t.helps(ag, p, part.Task.Shape) {
+				useful = append(useful, p.victim)
+			}
+		}
+	}
+	return useful
+}
+
 // couldBeEnough reports whether there would be room with all candidates gone.
 func (t *setSearch) couldBeEnough(total int) bool {
 	for _, v := range t.candidates {
 		t.Cluster.take(v)
-		total += t.recount(v, t.slots, t.tasks)
+		total += t.recount(v, t.slots)
 	}
 	for _, v := range t.candidates {
 		t.Cluster.spare(v)
-		t.recount(v, t.slots, t.tasks)
+		t.recount(v, t.slots)
 	}
 	return total >= t.tasks
 }
@@ -104,11 +112,11 @@ func (t *setSearch) grow(set, total int) bool {
 		t.seen[larger] = true
 		t.Cluster.Steps += stepsToTry
 		t.take(v, t.needOf(v))
-		if t.grow(larger, total+t.recount(v, t.slots, t.tasks)) {
+		if t.grow(larger, total+t.recount(v, t.slots)) {
 			return true
 		}
 		t.spareFrom(len(t.victims) - 1)
-		t.recount(v, t.slots, t.tasks)
+		t.recount(v, t.slots)
 	}
 	return false
 }
@@ -116,23 +124,30 @@ func (t *setSearch) grow(set, total int) bool {
 // needOf returns what one more task lacks on a victim's agents, or the whole task if that is only room in one piece.
 func (t *setSearch) needOf(v *Victim) (n need) {
 	for _, ag := range v.agents {
-		if slots, counts := t.slots[ag]; counts {
-			n.short = n.short.Max(t.Task.Shape.Times(slots + 1).Sub(t.roomOn(ag, nil).Counts()))
-			n.on = append(n.on, ag)
+		if _, counts := t.slots[ag]; !counts {
+			continue
 		}
+		room := t.roomOn(ag, nil)
+		for part := range t.eachPart {
+			if part.Allows(ag) {
+				oneMore := part.Task.Shape.Times(part.Task.Count(room, part.Count) + 1)
+				n.short = n.short.Max(oneMore.Sub(room.Counts()))
+			}
+		}
+		n.on = append(n.on, ag)
 	}
 	if n.short.IsEmpty() {
-		n.short = t.Task.Shape
+		n.short = t.names()
 	}
 	return n
 }
 
 // findRoom places the tasks within quota if it can, and otherwise anywhere.
 func (t *setSearch) findRoom() ([]place.Spot[*Agent], bool) {
-	if spots, fits := t.fit(t.agents, t.slots, t.tasks, t.quota()); fits {
+	if spots, fits := t.fit(t.agents, t.slots, t.quota()); fits {
 		return spots, true
 	}
-	return t.fit(t.agents, t.slots, t.tasks, place.Budget{})
+	return t.fit(t.agents, t.slots, place.Budget{})
 }
 
 // settleAll takes more victims if the tasks lack quota. It changes nothing if it reports false.

@@ -13,16 +13,16 @@ import (
 // spareUnneeded drops, dearest first, each victim without which the tasks still fit somewhere. One that was taken
 // for a later task or for quota, above all a group, often frees room that makes an earlier one needless.
 // The tasks are taken to need at least that much quota, which saves fitting them anew for each victim that frees it.
-func (s *Search) spareUnneeded(count int, quota resources.Quantities) {
+func (s *Search) spareUnneeded(quota resources.Quantities) {
+	count := s.Parts.count()
 	isOneForOne := len(s.victims) == 1 && count == 1 && len(s.victims[0].members) == 0
 	if len(s.victims) == 0 || isOneForOne {
 		return
 	}
 	sp := sparing{Search: s, count: count, leastQuota: quota, refitted: s.spots}
 	s.unsettle()
-	s.tasksLeft = count
 	s.takeLeaving()
-	sp.touched, sp.slots, sp.total = s.countSlots(sp.refitted, count)
+	sp.touched, sp.slots, sp.total = s.countSlots(sp.refitted)
 	for i, v := range slices.Backward(s.victims) {
 		if sp.spare(v) {
 			s.victims = slices.Delete(s.victims, i, i+1)
@@ -53,15 +53,15 @@ type sparing struct {
 // spare reports whether the tasks fit without a victim, and otherwise leaves it taken.
 func (sp *sparing) spare(v *Victim) bool {
 	sp.Cluster.spare(v)
-	left := sp.total + sp.recount(v, sp.slots, sp.count)
+	left := sp.total + sp.recount(v, sp.slots)
 	if left >= sp.count && sp.budget().Contains(sp.leastQuota) {
-		if spots, fits := sp.fit(sp.touched, sp.slots, sp.count, sp.quota()); fits && sp.keepsGroundsWithout(v) {
+		if spots, fits := sp.fit(sp.touched, sp.slots, sp.quota()); fits && sp.keepsGroundsWithout(v) {
 			sp.refitted, sp.total = spots, left
 			return true
 		}
 	}
 	sp.Cluster.take(v)
-	sp.recount(v, sp.slots, sp.count)
+	sp.recount(v, sp.slots)
 	return false
 }
 
@@ -80,14 +80,14 @@ func (sp *sparing) shrink(gang *Victim) (tasks []*Victim) {
 		sp.Cluster.take(task)
 	}
 	tasks = slices.DeleteFunc(tasks, sp.spare)
-	if gang.SpareTasks >= 0 {
+	if !slices.ContainsFunc(tasks, func(task *Victim) bool { return *task.spares < 0 }) {
 		return tasks
 	}
 	for _, task := range tasks {
 		sp.Cluster.spare(task)
 	}
 	sp.Cluster.take(gang)
-	sp.total += sp.recount(gang, sp.slots, sp.count)
+	sp.total += sp.recount(gang, sp.slots)
 	sp.refitted = spots
 	return nil
 }
@@ -135,11 +135,11 @@ func (s *Search) takeLeaving() {
 }
 
 // countSlots finds how many tasks fit on each agent that the plan touches.
-func (s *Search) countSlots(spots []place.Spot[*Agent], count int) (agents []*Agent, slots map[*Agent]int, total int) {
+func (s *Search) countSlots(spots []place.Spot[*Agent]) (agents []*Agent, slots map[*Agent]int, total int) {
 	slots = map[*Agent]int{}
 	add := func(ag *Agent) {
-		if _, known := slots[ag]; !known && s.allows(ag) {
-			slots[ag] = s.Task.Count(s.roomOn(ag, nil), count)
+		if _, known := slots[ag]; !known && s.anyPart(s.allows, ag) {
+			slots[ag] = s.slotsOn(ag)
 			agents = append(agents, ag)
 			total += slots[ag]
 		}
@@ -152,14 +152,18 @@ func (s *Search) countSlots(spots []place.Spot[*Agent], count int) (agents []*Ag
 			add(ag)
 		}
 	}
+	// Like tasks have taken all free room before any victim's. A part may have left some that would do for another.
+	for i := 0; len(s.Parts) > 1 && i < len(s.Cluster.withRoom); i++ {
+		add(s.Cluster.withRoom[i])
+	}
 	return agents, slots, total
 }
 
 // recount brings slots up to date on a victim's agents, and returns by how many they have grown.
-func (s *Search) recount(v *Victim, slots map[*Agent]int, count int) (growth int) {
+func (s *Search) recount(v *Victim, slots map[*Agent]int) (growth int) {
 	for _, ag := range v.agents {
 		if before, known := slots[ag]; known {
-			slots[ag] = s.Task.Count(s.roomOn(ag, nil), count)
+			slots[ag] = s.slotsOn(ag)
 			growth += slots[ag] - before
 		}
 	}
@@ -173,15 +177,4 @@ func (s *Search) quota() place.Budget {
 		budget.Limits = s.Role.Account.AllowanceFor(s.Reach)
 	}
 	return budget
-}
-
-func (s *Search) fit(agents []*Agent, slots map[*Agent]int, count int, budget place.Budget) ([]place.Spot[*Agent], bool) {
-	f := place.Fitting[*Agent]{Task: &s.Task, Tasks: count, Budget: budget, Rules: s.Rules}
-	defer s.Rules.Restart()
-	for _, ag := range agents {
-		if slots[ag] > 0 && !f.IsComplete() {
-			f.Fill(ag, s.roomOn(ag, nil))
-		}
-	}
-	return f.Spots, f.IsComplete()
 }

@@ -30,7 +30,8 @@ func (s *Search) Trim() []Plan {
 	if len(plans) < 2 || len(planOf) < 2 {
 		return nil
 	}
-	s.spareUnneeded(len(s.spots), quota)
+	s.Count = len(s.spots) // all plans are now taken as one
+	s.spareUnneeded(quota)
 	isNew := func(v *Victim) bool {
 		_, isPlanned := planOf[v]
 		return !isPlanned

@@ -48,12 +48,12 @@ type Victim struct {
 
 	// Gang is set for a task of an elastic gang: see [Victim.Include].
 	Gang *Victim
-	// SpareTasks is how many more tasks such a gang can lose and go on.
-	SpareTasks int
 
 	// Ground is that on which a plan has taken it.
 	Ground Grounds
 
+	// spares, which the tasks of one part of such a gang share, is how many more of them it can lose and go on.
+	spares        *int
 	members       []*Victim
 	agents        []*Agent
 	isTaken       bool
@@ -115,9 +115,9 @@ func (v *Victim) Frees(ag *Agent, frees resources.Resources) {
 }
 
 // Include says that v is an elastic gang, and that one of its tasks is a victim too. It must be called for all of them.
-// As many as the gang has to spare may go alone, and all go with the gang.
-func (v *Victim) Include(task *Victim) {
-	task.Gang = v
+// As many as their part has to spare may go alone, and all go with the gang. The tasks of a part get the same count.
+func (v *Victim) Include(task *Victim, spares *int) {
+	task.Gang, task.spares = v, spares
 	v.members = append(v.members, task)
 }
 
@@ -128,7 +128,7 @@ func (v *Victim) isGone() bool { return v.isTaken || v.Gang != nil && v.Gang.isT
 // isRunning reports whether it is work that would go on if it were left alone.
 func (v *Victim) isRunning() bool { return v.Tier == Revocable || v.Tier == Firm }
 
-func (v *Victim) isNeededByGang() bool { return v.Gang != nil && v.Gang.SpareTasks <= 0 }
+func (v *Victim) isNeededByGang() bool { return v.Gang != nil && *v.spares <= 0 }
 
 func (v *Victim) hasStakeOf(r *Role) bool {
 	return slices.ContainsFunc(v.Stakes, func(stake Stake) bool { return stake.Role == r })

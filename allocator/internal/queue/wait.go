@@ -29,6 +29,8 @@ type Need struct {
 	place.Need
 	// Classes has the bit of each one's Class.
 	Classes uint64
+	// HasOtherTasks says that some gang among them also has tasks that Size says nothing of.
+	HasOtherTasks bool
 	// Quota is the least that starting any of them would be charged.
 	Quota resources.Quantities
 	// Priority is the highest of them. It is zero outside a scope.
@@ -39,12 +41,13 @@ func (n *Need) lower(other *Need) {
 	n.Lower(&other.Need)
 	n.Classes |= other.Classes
 	n.Priority = max(n.Priority, other.Priority)
+	n.HasOtherTasks = n.HasOtherTasks || other.HasOtherTasks
 	amounts.InPlace(&n.Quota).Lower(amounts.InPlace(&other.Quota))
 }
 
 func (n *Need) equal(other *Need) bool {
-	isAlike := n.Need == other.Need && n.Classes == other.Classes && n.Priority == other.Priority
-	return isAlike && amounts.InPlace(&n.Quota).Equal(amounts.InPlace(&other.Quota))
+	isSameRoom := n.Need == other.Need && n.Classes == other.Classes && n.HasOtherTasks == other.HasOtherTasks
+	return isSameRoom && n.Priority == other.Priority && amounts.InPlace(&n.Quota).Equal(amounts.InPlace(&other.Quota))
 }
 
 // Wait is what one request waits for.

@@ -47,9 +47,9 @@ func (s *search) searchAmongYoung(failed []*job.Request) (wait eviction, isFound
 		}
 		terms := tries[len(tries)-1]
 		terms.IgnoresAge = true
-		in := s.scene.searchFor(r, r.Task(false))
+		in := s.scene.searchFor(r)
 		in.Due = s.dueOf(r.Role())
-		if found, failure := in.Tasks(terms, r.AtOnce()); failure == preempt.Succeeded {
+		if found, failure := in.Tasks(terms); failure == preempt.Succeeded {
 			wait = eviction{request: r, role: r.Role()}
 			s.scene.translate(found, &wait)
 			return wait, true

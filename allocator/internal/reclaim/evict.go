@@ -123,7 +123,7 @@ func (rc *Reclaimer) restrain(e *eviction) {
 func (rc *Reclaimer) keepRoomOf(e *eviction) {
 	pl := rc.planFor(e)
 	for _, spot := range e.spots {
-		pl.Keep(spot.Agent, 1, place.Keep(spot.Resources))
+		pl.Keep(place.ChoiceOf(spot))
 		rc.planner.RoomOpened(spot.Agent) // to the plan's own tasks
 	}
 	for _, v := range e.victims {

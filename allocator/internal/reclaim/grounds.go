@@ -70,9 +70,9 @@ func (sc *scene) withHung(tries []preempt.Terms) []preempt.Terms {
 }
 
 // firstPlan searches on each of some terms in turn. If all fail, it says whether any did for quota.
-func firstPlan(in *preempt.Search, tries []preempt.Terms, tasks int) (_ preempt.Plan, failure preempt.Failure) {
+func firstPlan(in *preempt.Search, tries []preempt.Terms) (_ preempt.Plan, failure preempt.Failure) {
 	for _, terms := range tries {
-		found, result := in.Tasks(terms, tasks)
+		found, result := in.Tasks(terms)
 		if result == preempt.Succeeded {
 			return found, result
 		}

@@ -121,16 +121,13 @@ func (lr *loanRecall) findVictims(owner *timeline.Taker) bool {
 	if mayStopShort {
 		most = lendersCompared/4 + 2*r.AtOnce()
 	}
-	lenders := lr.planner.LendersTo(r, func(found *planner.Lenders, ag *books.Agent) bool {
-		lr.steps += stepsToPass * weightOf(ag)
-		return len(found.Agents) < most && (!mayStopShort || lr.steps <= mostSteps)
-	})
-	if lenders.Slots < r.AtOnce() {
+	lenders, areEnough := lr.lendersTo(r, most, mayStopShort)
+	if !areEnough {
 		return false
 	}
 	forOwner := purpose{owner: owner, dues: lr.Dues(), isAutomatic: true}
-	failure := lr.searchIn(lr.newScene(lenders.Agents, forOwner))
-	mayDoBetter := len(lenders.Agents) == most || failure == preempt.NoQuota
+	failure := lr.searchIn(lr.newScene(lenders, forOwner))
+	mayDoBetter := len(lenders) >= most || failure == preempt.NoQuota
 	if !lr.hasFound() && mayDoBetter && !mayStopShort {
 		lr.searchIn(lr.wholeScene(forOwner))
 	}
@@ -138,6 +135,23 @@ func (lr *loanRecall) findVictims(owner *timeline.Taker) bool {
 		lr.evictions = nil
 	}
 	return lr.hasFound()
+}
+
+// lendersTo returns up to that many agents for each part of a request, on which a task would fit once loans were back.
+func (lr *loanRecall) lendersTo(r *job.Request, most int, mayStopShort bool) (agents []*books.Agent, areEnough bool) {
+	for tasks := range r.Next {
+		lenders := lr.planner.LendersTo(r, tasks, func(found *planner.Lenders, ag *books.Agent) bool {
+			lr.steps += stepsToPass * weightOf(ag)
+			return len(found.Agents) < most && (!mayStopShort || lr.steps <= mostSteps)
+		})
+		if lenders.Slots < tasks.AtOnce {
+			return nil, false
+		}
+		known := agents
+		isKnown := func(ag *books.Agent) bool { return slices.Contains(known, ag) }
+		agents = append(agents, slices.DeleteFunc(lenders.Agents, isKnown)...)
+	}
+	return agents, true
 }
 
 func (lr *loanRecall) hasFound() bool { return slices.ContainsFunc(lr.evictions, lr.isNeeded) }
@@ -177,7 +191,7 @@ func (lr *loanRecall) searchIn(sc *scene) (failure preempt.Failure) {
 	}
 	owner, r := sc.owner, sc.owner.Request
 	lr.evictions = nil
-	in := sc.searchFor(r, r.Task(false))
+	in := sc.searchFor(r)
 	tries := []preempt.Terms{{Grounds: preempt.ForLoan}}
 	// Where a look may take any task for a guarantee, it is for the look to find out that only a hung one would do.
 	if !lr.books.Settings.PreemptForGuarantee {
@@ -194,11 +208,11 @@ func (lr *loanRecall) searchIn(sc *scene) (failure preempt.Failure) {
 		if hasDoneItsShare || owner.IsAssured && sc.takesFromSiblings() {
 			break
 		}
-		if starts > 0 && len(r.Rules) > 0 {
-			in = sc.searchFor(r, r.Task(false))
+		if starts > 0 && (r.HasRules() || r.HasParts()) {
+			in = sc.searchFor(r)
 		}
 		var found preempt.Plan
-		if found, failure = firstPlan(in, tries, r.AtOnce()); failure != preempt.Succeeded {
+		if found, failure = firstPlan(in, tries); failure != preempt.Succeeded {
 			break
 		}
 		e := eviction{role: owner.Role, request: r}

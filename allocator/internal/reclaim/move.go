@@ -41,9 +41,9 @@ func (s *search) makeRoomByMoves(r *job.Request, terms preempt.Terms) bool {
 	m := moving{search: s, claimant: r.Role(), again: map[*preempt.Victim]*job.Request{}}
 	m.mayRecall = terms.IsAssured && !s.restraint.HasGoneRound(r.Role())
 	for range moveTries {
-		in := s.scene.searchFor(r, r.Task(false))
+		in := s.scene.searchFor(r)
 		in.MayMove = m.mayMove
-		found, isFound := findPlanOn(in, terms, preempt.ForMove, r.AtOnce())
+		found, isFound := findPlanOn(in, terms, preempt.ForMove)
 		if !isFound {
 			return false
 		}
@@ -68,11 +68,21 @@ func (m *moving) mayMove(v *preempt.Victim) bool {
 		return r != nil
 	}
 	r = m.requests.ImagineAgain(m.scene.victims[v.Number].allocations)
-	if r != nil && m.termsOf(r).Grounds == 0 && !m.scene.HasRoomBeside(v, r.Shape) {
+	if r != nil && m.termsOf(r).Grounds == 0 && !m.hasRoomBeside(v, r) {
 		r = nil
 	}
 	m.again[v] = r
 	return r != nil
+}
+
+// hasRoomBeside reports false if no task of a victim could start again on another agent than its first.
+func (m *moving) hasRoomBeside(v *preempt.Victim, again *job.Request) bool {
+	for tasks := range again.Next {
+		if m.scene.HasRoomBeside(v, tasks.Shape) {
+			return true
+		}
+	}
+	return false
 }
 
 // termsOf returns those of a moved task.
@@ -98,9 +108,9 @@ func (m *moving) findRoomFor(victims []*preempt.Victim) (moves []move, areFound 
 	slices.SortStableFunc(moved, func(a, b *preempt.Victim) int { return cmp.Compare(b.Size, a.Size) })
 	for _, v := range moved {
 		r := m.again[v]
-		in := m.scene.searchFor(r, r.Task(false))
+		in := m.scene.searchFor(r)
 		m.spareClaimant(in)
-		found, failure := in.Tasks(m.termsOf(r), r.AtOnce())
+		found, failure := in.Tasks(m.termsOf(r))
 		if failure != preempt.Succeeded {
 			for _, made := range slices.Backward(moves) {
 				made.in.Undo()

@@ -37,7 +37,7 @@ func (rc *Reclaimer) progressOf(tasks []*books.Allocation) (progress preempt.Pro
 }
 
 func (rc *Reclaimer) waiterOf(r *job.Request) preempt.Waiter {
-	size := rc.shareOf(r.Shape.Times(r.AtOnce()))
+	size := rc.shareOf(r.Needs())
 	return preempt.Waiter{Service: rc.requests.ServiceOf(r.History, size), Size: size, Waited: rc.books.Since(r.Queued), HeldSince: r.HeldSince}
 }
 
@@ -74,7 +74,7 @@ func (s *search) makeRoomByProgress(r *job.Request, terms preempt.Terms) bool {
 
 // makeRoomOn adds one ground to some terms.
 func (s *search) makeRoomOn(r *job.Request, terms preempt.Terms, ground preempt.Grounds) bool {
-	found, isFound := findPlanOn(s.scene.searchFor(r, r.Task(false)), terms, ground, r.AtOnce())
+	found, isFound := findPlanOn(s.scene.searchFor(r), terms, ground)
 	if isFound {
 		s.add(eviction{request: r, role: r.Role()}, found)
 	}
@@ -83,9 +83,9 @@ func (s *search) makeRoomOn(r *job.Request, terms preempt.Terms, ground preempt.
 
 // findPlanOn accepts only a plan with a victim on the ground that is added. Any other
 // would only take room that is free or coming free, and so jump the queue for it.
-func findPlanOn(in *preempt.Search, terms preempt.Terms, ground preempt.Grounds, tasks int) (_ preempt.Plan, isFound bool) {
+func findPlanOn(in *preempt.Search, terms preempt.Terms, ground preempt.Grounds) (_ preempt.Plan, isFound bool) {
 	terms.Grounds |= ground
-	found, failure := in.Tasks(terms, tasks)
+	found, failure := in.Tasks(terms)
 	if failure != preempt.Succeeded {
 		return found, false
 	}

@@ -38,8 +38,8 @@ type scene struct {
 	replicas map[*job.Set][]preempt.Replica
 	// served has the requests that an eviction has been found for, which takes the place of their holds.
 	served map[*job.Request]bool
-	// planned has the agent of each task that room has been made for in the scene, by its set.
-	planned map[*job.Set][]*books.Agent
+	// planned has the spot of each task that room has been made for in the scene, by its set.
+	planned map[*job.Set][]planner.Spot
 }
 
 // purpose says what a scene is for.
@@ -65,7 +65,7 @@ func (rc *Reclaimer) newScene(agents []*books.Agent, why purpose) *scene {
 		roles: map[*books.Role]*preempt.Role{}, copies: make(map[*books.Agent]*preempt.Agent, len(agents)),
 		unlisted:   map[*books.Role][]*books.Allocation{},
 		groupsSeen: map[*books.Group]bool{}, replicas: map[*job.Set][]preempt.Replica{},
-		served: map[*job.Request]bool{}, planned: map[*job.Set][]*books.Agent{},
+		served: map[*job.Request]bool{}, planned: map[*job.Set][]planner.Spot{},
 	}
 	sc.List = sc.list
 	if why.isAutomatic {
@@ -197,7 +197,7 @@ func (sc *scene) forgetSpots(e *eviction) {
 	}
 	set := e.request.OwnSet()
 	for _, spot := range e.spots {
-		at := slices.Index(sc.planned[set], spot.Agent)
+		at := slices.IndexFunc(sc.planned[set], func(other planner.Spot) bool { return other.Agent == spot.Agent && other.Part == spot.Part })
 		sc.planned[set] = slices.Delete(sc.planned[set], at, at+1)
 	}
 }
@@ -206,10 +206,10 @@ func (sc *scene) forgetSpots(e *eviction) {
 func (sc *scene) translate(found preempt.Plan, e *eviction) {
 	sc.served[e.request] = true
 	for _, placed := range found.Spots {
-		ag := sc.agents[placed.Agent.Number]
-		e.spots = append(e.spots, planner.Spot{Agent: ag, Resources: placed.Resources})
+		spot := planner.Spot{Agent: sc.agents[placed.Agent.Number], Resources: placed.Resources, Part: placed.Part}
+		e.spots = append(e.spots, spot)
 		if r := e.request; r != nil && r.OwnSet() != nil {
-			sc.planned[r.OwnSet()] = append(sc.planned[r.OwnSet()], ag)
+			sc.planned[r.OwnSet()] = append(sc.planned[r.OwnSet()], spot)
 		}
 	}
 	for _, copied := range found.Victims {

@@ -18,16 +18,21 @@ import (
 
 // This file tells package preempt what a search is for: which tasks, on which agents, and whom it must spare.
 
-// searchFor returns a search for a request's tasks.
-func (sc *scene) searchFor(r *job.Request, task place.Task) *preempt.Search {
+// searchFor returns a search for a request's next start.
+func (sc *scene) searchFor(r *job.Request) *preempt.Search {
+	return sc.searchLike(r, r.Lead().Task(false))
+}
+
+// searchLike is searchFor with the kinds of room that one of its tasks may have.
+func (sc *scene) searchLike(r *job.Request, task place.Task) *preempt.Search {
 	in := sc.searchForRole(r.Role(), []*books.Seat{r.Seat}, task)
-	in.Model, in.Reach, in.Priority = r.Model(), r.Reach(), r.Priority
-	if len(r.Rules) > 0 {
+	in.Reach, in.Priority = r.Reach(), r.Priority
+	if r.HasRules() {
 		sc.ListAll() // as the order of areas, and what the rules count, rest on all victims
 	}
 	in.Waiter = sc.waiterOf(r)
 	in.Rules, in.Replicas = sc.rulesFor(r), sc.replicasFor(r)
-	sc.spareLenders(in, r)
+	sc.spareLenders(in, r, &task)
 
 	evictor := timeline.ForRequest(r)
 	evictor.Means, evictor.Served = timeline.ByEviction, sc.served
@@ -38,13 +43,20 @@ func (sc *scene) searchFor(r *job.Request, task place.Task) *preempt.Search {
 	// For an owner, promisedOn has seen to all holds.
 	mindsHolds := sc.owner == nil
 	patient := sc.plans.PatientHold()
-	in.Allows = func(copied *preempt.Agent) bool {
-		ag := sc.agents[copied.Number]
-		if !r.Allows(ag) || ag.Refusals.HasFilterOf(r.Seat) || sc.plans.IsKeptAwayFrom(r, ag) {
+	isOpen := func(ag *books.Agent) bool {
+		if ag.Refusals.HasFilterOf(r.Seat) || sc.plans.IsKeptAwayFrom(r, ag) {
 			return false
 		}
 		hasPatientHold := mindsHolds && patient != nil && patient.PlotOn(ag) != nil
 		return !hasPatientHold || taker().MayEvictBeside(patient)
+	}
+	in.Parts = nil
+	for tasks := range r.Next {
+		allows := func(copied *preempt.Agent) bool {
+			ag := sc.agents[copied.Number]
+			return tasks.Allows(ag) && isOpen(ag)
+		}
+		in.Parts = append(in.Parts, preempt.Part{Task: tasks.TaskLike(task), Count: tasks.AtOnce, Model: tasks.Model(), Allows: allows})
 	}
 	in.Held = func(copied *preempt.Agent) place.Kept {
 		if ag := sc.agents[copied.Number]; mindsHolds && sc.plans.KeepsRoomOn(ag) {
@@ -57,8 +69,9 @@ func (sc *scene) searchFor(r *job.Request, task place.Task) *preempt.Search {
 
 // searchForRole returns a search for room that any of a role's seats could have. The role's placements stay.
 func (sc *scene) searchForRole(r *books.Role, seats []*books.Seat, task place.Task) *preempt.Search {
-	in := &preempt.Search{Cluster: &sc.Cluster, Role: sc.role(r), Task: task, Reach: ledger.Guaranteed}
-	in.Allows = func(copied *preempt.Agent) bool { return firstAdmitting(seats, sc.agents[copied.Number]) != nil }
+	in := &preempt.Search{Cluster: &sc.Cluster, Role: sc.role(r), Reach: ledger.Guaranteed}
+	allows := func(copied *preempt.Agent) bool { return firstAdmitting(seats, sc.agents[copied.Number]) != nil }
+	in.Parts = preempt.Parts{{Task: task, Count: 1, Allows: allows}}
 	in.Usable = func(copied *preempt.Agent, room resources.Resources) resources.Resources {
 		ag := sc.agents[copied.Number]
 		return cmp.Or(firstAdmitting(seats, ag), seats[0]).UsableFor(&task, ag, room)
@@ -85,13 +98,13 @@ func firstAdmitting(seats []*books.Seat, ag *books.Agent) *books.Seat {
 
 // rulesFor returns a request's rules, with the evictions that the scene has found so far counted.
 func (sc *scene) rulesFor(r *job.Request) (rules place.Rules[*preempt.Agent]) {
-	if len(r.Rules) == 0 {
+	if !r.HasRules() {
 		return rules
 	}
 	rules.Arrangement = sc.plans.RulesWithPlans(r, r.RulesLater(), (*timeline.Plan).IsPaidFor).Arrangement
 	rules.HostOf = func(copied *preempt.Agent) place.Host { return sc.agents[copied.Number].AsHost() }
-	for _, ag := range sc.planned[r.OwnSet()] {
-		rules.Plan(ag.AsHost())
+	for _, spot := range sc.planned[r.OwnSet()] {
+		rules.Plan(spot.Agent.AsHost(), spot.Part)
 	}
 	return rules
 }
@@ -99,7 +112,7 @@ func (sc *scene) rulesFor(r *job.Request) (rules place.Rules[*preempt.Agent]) {
 // replicasFor returns the victims that a request's rules count.
 func (sc *scene) replicasFor(r *job.Request) (replicas []preempt.Replica) {
 	var seen []string
-	for _, rule := range r.Rules {
+	for rule := range r.EachRule {
 		if slices.Contains(seen, rule.Set) {
 			continue
 		}
@@ -114,9 +127,9 @@ func (sc *scene) replicasFor(r *job.Request) (replicas []preempt.Replica) {
 
 // spareLenders keeps a borrower from evicting those whose reservations it has. They can recall those at
 // any time, so it may lose as much as it has gained, as soon as their task is requested again.
-func (sc *scene) spareLenders(in *preempt.Search, r *job.Request) {
+func (sc *scene) spareLenders(in *preempt.Search, r *job.Request, task *place.Task) {
 	toGang, toSeat := r.LentToGang(), borrowedReservations(r.Seat)
-	if in.Task.Borrower == "" && toSeat.IsEmpty() {
+	if task.Borrower == "" && toSeat.IsEmpty() {
 		return
 	}
 	spares := in.Spares
@@ -124,7 +137,7 @@ func (sc *scene) spareLenders(in *preempt.Search, r *job.Request) {
 		v := sc.victims[copied.Number]
 		// A guarantee is worth trading a borrowed task for.
 		isMereTrade := !in.Terms().IsAssured && v.wouldFitIn(toSeat)
-		return spares(copied) || isMereTrade || v.wouldRecall(&in.Task, toGang)
+		return spares(copied) || isMereTrade || v.wouldRecall(task, toGang)
 	}
 }
 

@@ -101,11 +101,10 @@ func (sc *scene) addGroup(g *books.Group) {
 		}
 	}
 	byStart := func(a, b *books.Allocation) int { return cmp.Compare(a.Start(), b.Start()) }
-	if least := g.MinCount(); least > 0 && len(members) > least {
+	if spares, hasAny := sparesOf(members, g.Minimums()); hasAny {
 		gang := sc.addTasks(members, slices.MaxFunc(members, byStart).Start())
-		gang.SpareTasks = len(members) - least
 		for _, al := range members {
-			gang.Include(sc.addAlone(al))
+			gang.Include(sc.addAlone(al), spares[al.Terms().Part])
 		}
 		members = nil
 	}
@@ -114,6 +113,23 @@ func (sc *scene) addGroup(g *books.Group) {
 			sc.noteReplicas(sc.addTasks(tasks, slices.MinFunc(tasks, byStart).Start()))
 		}
 	}
+}
+
+// sparesOf returns how many tasks each part of a group has above its minimum. Those are nil if it needs all.
+func sparesOf(members []*books.Allocation, minimums map[string]int) (spares map[string]*int, hasAny bool) {
+	if minimums == nil {
+		return nil, false
+	}
+	spares = map[string]*int{}
+	for part, least := range minimums {
+		spares[part] = new(-least)
+	}
+	for _, al := range members {
+		count := spares[al.Terms().Part]
+		*count++
+		hasAny = hasAny || *count > 0
+	}
+	return spares, hasAny
 }
 
 func (sc *scene) addAlone(al *books.Allocation) *preempt.Victim {
@@ -125,7 +141,8 @@ func (sc *scene) addAlone(al *books.Allocation) *preempt.Victim {
 func (sc *scene) noteReplicas(v *preempt.Victim) {
 	for _, al := range sc.victims[v.Number].allocations {
 		if set := sc.requests.Sets.Of(al); set != nil && al.Recalled() == 0 {
-			sc.replicas[set] = append(sc.replicas[set], preempt.Replica{Victim: v, Host: al.Agent.AsHost()})
+			task := place.Replica{Part: al.Terms().Part, Host: al.Agent.AsHost()}
+			sc.replicas[set] = append(sc.replicas[set], preempt.Replica{Victim: v, Replica: task})
 		}
 	}
 }

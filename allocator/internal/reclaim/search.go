@@ -89,7 +89,7 @@ func (s *search) requestsOf(r *books.Role) (requests []*job.Request) {
 		return requests
 	}
 	for request := range s.waitingOf(r) {
-		if s.asked.Shape.IsEmpty() || s.asked.Shape.Equal(request.Shape) {
+		if s.asked.Shape.IsEmpty() || s.asked.Shape.Equal(request.Lead().Shape) {
 			requests = append(requests, request)
 		}
 	}
@@ -159,23 +159,25 @@ func (s *search) makeRoomByStanding(r *job.Request, tries []preempt.Terms) bool 
 	if _, isKnown := s.failed.Of(r); isKnown || !s.setSceneFor(r) {
 		return false
 	}
-	if !s.mayGoOnFor(r) {
+	if s.mayGoOnFor(r) {
+		s.inHand.Parts[0].Count = r.AtOnce()
+	} else {
 		s.endSearchInHand()
-		s.inHand, s.searchedFor = s.scene.searchFor(r, r.Task(false)), r
+		s.inHand, s.searchedFor = s.scene.searchFor(r), r
 	}
 	e := eviction{request: r, role: r.Role()}
-	if s.makeRoom(s.inHand, tries, r.AtOnce(), e) || s.makeRoomOnReservations(tries[len(tries)-1], e) {
+	if s.makeRoom(s.inHand, tries, e) || s.makeRoomOnReservations(tries[len(tries)-1], e) {
 		return true
 	}
 	s.failed.Add(r, queue.Untried)
 	return false
 }
 
-// mayGoOnFor reports whether the search in hand can serve a request too. One with rules makes a single plan.
+// mayGoOnFor reports whether the search in hand can serve a request too. One with rules or parts makes a single plan.
 func (s *search) mayGoOnFor(r *job.Request) bool {
 	other := s.searchedFor
 	isPeer := other != nil && other.Priority == r.Priority
-	return isPeer && len(r.Rules) == 0 && other.HasSameTasks(r)
+	return isPeer && !r.HasRules() && !r.HasParts() && other.HasSameTasks(r)
 }
 
 // endSearchInHand spares whom its plans can do without.
@@ -192,19 +194,19 @@ func (s *search) makeRoomOnReservations(terms preempt.Terms, e eviction) bool {
 		return false
 	}
 	s.endSearchInHand()
-	return s.makeRoom(s.scene.searchFor(r, r.BorrowingTask(false)), []preempt.Terms{terms}, r.AtOnce(), e)
+	return s.makeRoom(s.scene.searchLike(r, r.Lead().BorrowingTask(false)), []preempt.Terms{terms}, e)
 }
 
-// makeRoom searches on each of some terms in turn, for that many tasks.
-func (s *search) makeRoom(in *preempt.Search, tries []preempt.Terms, tasks int, e eviction) bool {
+// makeRoom searches on each of some terms in turn.
+func (s *search) makeRoom(in *preempt.Search, tries []preempt.Terms, e eviction) bool {
 	in.Due = s.dueOf(e.role)
-	found, failure := firstPlan(in, s.scene.withHung(tries), tasks)
+	found, failure := firstPlan(in, s.scene.withHung(tries))
 	if failure == preempt.Succeeded {
 		s.add(e, found)
 		return true
 	}
 	if failure == preempt.NoQuota && s.reason.Obstacle == obstacle.None {
-		amount := in.Task.Shape.Times(tasks)
+		amount := in.Parts.Needs()
 		if limiter := limiterOf(e.role, amount, in.Reach); limiter != nil {
 			s.reason = Reason{Obstacle: obstacle.AtLimit, Amount: amount, OtherRole: limiter.Name}
 		}

@@ -30,7 +30,7 @@ func (s *search) searchForShape(r *books.Role) {
 		if in == nil {
 			in = s.scene.searchForRole(r, seats, place.Task{Shape: shape})
 		}
-		if !s.makeRoom(in, []preempt.Terms{{Grounds: grounds}}, 1, eviction{role: r, opensWhole: true}) {
+		if !s.makeRoom(in, []preempt.Terms{{Grounds: grounds}}, eviction{role: r, opensWhole: true}) {
 			break
 		}
 	}

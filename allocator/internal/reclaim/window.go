@@ -57,6 +57,8 @@ type window struct {
 	over domain.Subject
 	// tasks is the largest gang that it is wide enough for.
 	tasks int
+	// first is the request that it is made for.
+	first *job.Request
 }
 
 // usualGang is the largest that every window is wide enough for.
@@ -65,7 +67,7 @@ const usualGang = 16
 // windowFor returns one for a request, which also suits as many as it can of those that follow.
 func (rc *Reclaimer) windowFor(r *job.Request, following []*job.Request, dues Dues) *window {
 	rc.Census.start(rc.books)
-	w := &window{Reclaimer: rc, has: map[*books.Agent]bool{}, tasks: max(r.AtOnce(), usualGang)}
+	w := &window{Reclaimer: rc, has: map[*books.Agent]bool{}, tasks: max(r.AtOnce(), usualGang), first: r}
 	requests := append([]*job.Request{r}, following...)
 	for i := 0; i < len(requests) && w.over == ""; i++ {
 		w.over, _ = requests[i].Gathering()
@@ -75,7 +77,12 @@ func (rc *Reclaimer) windowFor(r *job.Request, following []*job.Request, dues Du
 		w.addSome(slices.Values(page), pageWeight, w.tasks)
 	}
 	w.addSome(w.withCheapestTasks(r.Role(), dues), pageWeight, 2*w.tasks)
-	w.addSome(rc.planner.AgentsWithRoom(r.Size), 0, w.tasks)
+	for tasks := range r.Next {
+		w.addSome(rc.planner.AgentsWithRoom(*tasks.Size), 0, w.tasks)
+		if !tasks.Constraints.IsEmpty() {
+			w.addSome(rc.planner.AgentsFor(r, tasks), 0, 2*w.tasks) // as no one page need have agents for all parts
+		}
+	}
 	w.addSome(rc.planner.AgentsWithRoom(place.Size{}), pageWeight/4, 0)
 	w.addSome(w.namedBy(requests), pageWeight/2, 0)
 	for _, ag := range page {
@@ -88,6 +95,10 @@ func (rc *Reclaimer) windowFor(r *job.Request, following []*job.Request, dues Du
 func (w *window) suits(r *job.Request) bool {
 	if w == nil {
 		return true
+	}
+	isConstrained := func(part job.Part) bool { return !part.Constraints.IsEmpty() }
+	if slices.ContainsFunc(r.Parts, isConstrained) && !r.HasSameNeeds(&w.first.Spec) {
+		return false
 	}
 	over, _ := r.Gathering()
 	return r.AtOnce() <= w.tasks && (over == "" || over == w.over)

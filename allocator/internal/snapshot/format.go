@@ -160,7 +160,7 @@ func codeAllocation(c *wire.Coder, a *allocationImage) {
 	if c.Version >= 3 {
 		wire.Flags(c, &a.Loan.IsUse, &a.IsHung, &a.Run.IsResumed)
 		wire.Int(c, &a.HangsAt)
-		codeSaving(c, &a.Terms)
+		codeLaterTerms(c, &a.Terms)
 		wire.Uint(c, &a.Run.Job)
 		wire.Int(c, &a.Run.SavedAt)
 		wire.Uint(c, &a.Run.GuestOf)

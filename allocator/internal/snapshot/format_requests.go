@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/allot/allot/allocator/internal/books"
@@ -36,6 +37,7 @@ func (im *Image) codePlanning(c *wire.Coder) {
 	codePacking(c, &im.planner.Packing)
 	if c.Version >= 3 {
 		wire.List(c, &im.requests.Histories, codeHistory)
+		wire.List(c, &im.requests.Gangs, codeGang)
 		wire.Flags(c, &im.requests.HasPriorities, &im.requests.HasMovers, &im.requests.HasSavers)
 		codeLooks(c, &im.looks)
 	}
@@ -65,24 +67,58 @@ func codeHistory(c *wire.Coder, h *job.Record) {
 	wire.Float(c, &h.Served)
 	hasSpec := h.Spec != nil
 	if wire.Flags(c, &hasSpec, &h.HasSaved); hasSpec {
-		var last job.RequestImage
-		if h.Spec != nil {
-			last.Spec = *h.Spec
-		}
-		codeRequest(c, &last)
-		h.Spec = &last.Spec
+		h.Spec = cmp.Or(h.Spec, &job.Spec{})
+		codeSpec(c, h.Spec)
 	}
 }
 
-func codeSaving(c *wire.Coder, terms *books.Terms) {
+// codeLaterTerms has those that came with version 3.
+func codeLaterTerms(c *wire.Coder, terms *books.Terms) {
 	wire.Int(c, &terms.SaveEvery)
 	wire.Int(c, &terms.RestartCost)
+	wire.Int(c, &terms.ReplaceWithin)
+	wire.Name(c, &terms.Part)
+}
+
+// codeSpec has one that is kept beside the requests.
+func codeSpec(c *wire.Coder, spec *job.Spec) {
+	im := job.RequestImage{Spec: *spec}
+	codeRequest(c, &im)
+	*spec = im.Spec
+}
+
+func codeGang(c *wire.Coder, g *job.GangImage) {
+	wire.Name(c, &g.Framework)
+	wire.Name(c, &g.Role)
+	codeSpec(c, &g.Spec)
+	wire.List(c, &g.Losses, func(c *wire.Coder, loss *job.Loss) {
+		wire.Name(c, &loss.Part)
+		wire.Int(c, &loss.Until)
+	})
+}
+
+func codePart(c *wire.Coder, part *job.Part) {
+	wire.Name(c, &part.Name)
+	wire.Text(c, &part.Shape)
+	wire.List(c, &part.Models, wire.Name)
+	wire.Resources(c, &part.Exact)
+	wire.Int(c, &part.Count)
+	wire.Int(c, &part.MinCount)
+	codeConstraints(c, &part.Constraints)
+	wire.List(c, &part.Rules, codeRule)
+}
+
+func codeRule(c *wire.Coder, rule *domain.Rule) {
+	wire.Name(c, &rule.Kind)
+	wire.Name(c, &rule.Over)
+	wire.Int(c, &rule.Count)
+	wire.Name(c, &rule.Set)
 }
 
 func codeRequest(c *wire.Coder, r *job.RequestImage) {
 	wire.String(c, &r.ID)
 	wire.Name(c, &r.Role)
-	wire.Text(c, &r.Shape)
+	wire.Text(c, &r.Only.Shape)
 	wire.Int(c, &r.Count)
 	codeConstraints(c, &r.Constraints)
 	wire.Flags(c, &r.Gang, &r.Revocable)
@@ -105,16 +141,11 @@ func codeRequest(c *wire.Coder, r *job.RequestImage) {
 	wire.Int(c, &r.MinCount)
 	wire.Name(c, &r.Kind)
 	wire.Flags(c, &r.HasLaunched)
-	wire.List(c, &r.Models, wire.Name)
-	wire.Resources(c, &r.Exact)
+	wire.List(c, &r.Only.Models, wire.Name)
+	wire.Resources(c, &r.Only.Exact)
 	wire.Name(c, &r.Set)
 	wire.Int(c, &r.MaxAway)
-	wire.List(c, &r.Rules, func(c *wire.Coder, rule *domain.Rule) {
-		wire.Name(c, &rule.Kind)
-		wire.Name(c, &rule.Over)
-		wire.Int(c, &rule.Count)
-		wire.Name(c, &rule.Set)
-	})
+	wire.List(c, &r.Rules, codeRule)
 	if c.Version == 2 {
 		r.Queued = r.Arrived
 		return
@@ -123,7 +154,11 @@ func codeRequest(c *wire.Coder, r *job.RequestImage) {
 	wire.Int(c, &r.RestsUntil)
 	wire.Uint(c, &r.HeldSince)
 	wire.Int(c, &r.Expected)
-	codeSaving(c, &r.Terms)
+	codeLaterTerms(c, &r.Terms)
+	wire.List(c, &r.Parts, codePart)
+	wire.List(c, &r.Waiting, wire.Int)
+	wire.List(c, &r.Replacing, wire.Name)
+	wire.Flags(c, &r.IsReplacement)
 }
 
 func codePlacement(c *wire.Coder, p *job.PlacementImage) {
@@ -141,10 +176,11 @@ func codePlacement(c *wire.Coder, p *job.PlacementImage) {
 	if c.Version >= 3 {
 		wire.Flags(c, &p.IsRecallable)
 		wire.Uint(c, &p.GuestOf)
+		wire.Name(c, &p.Part)
 	}
 	if c.Version >= 3 && p.IsCancelled {
 		wire.Uint(c, &p.Serial)
-		codeSaving(c, &p.Terms)
+		codeLaterTerms(c, &p.Terms)
 	}
 }
 
@@ -177,5 +213,8 @@ func codePlot(c *wire.Coder, pt *timeline.PlotImage) {
 	wire.Resources(c, &pt.Room.Exact)
 	if c.Version >= 2 {
 		wire.Int(c, &pt.Tasks)
+	}
+	if c.Version >= 3 {
+		wire.List(c, &pt.Parts, wire.Name)
 	}
 }

@@ -77,7 +77,7 @@ func (s *restoring) restoreFrameworks() error {
 			if err != nil {
 				return err
 			}
-			s.Planner.SetWaiting(r, saved.Count)
+			s.Planner.WaitingChanged(r)
 		}
 	}
 	return nil
@@ -177,7 +177,7 @@ func (s *restoring) restoreOffer(ag *books.Agent, im *offerImage) error {
 			return err
 		}
 		placed := books.Placement{Resources: saved.Resources, IsBought: saved.IsBought, IsRecallable: saved.IsRecallable}
-		placed.GuestOf = saved.GuestOf
+		placed.Part, placed.GuestOf = saved.Part, saved.GuestOf
 		if s.image.isBeforeVersion3 {
 			isLoan := o.Loan() != nil && saved.Resources.Has(resources.Resource.IsRevocable)
 			placed.IsRecallable = isLoan || r.IsRecallable()

@@ -125,10 +125,15 @@ func (t *Taker) visits(hold *Plan) bool {
 
 // MayBePassedBy reports whether a request may take the room of a hold, having come later but gone ahead by being shorter.
 // The hold stays where it is. Were it handed to each such newcomer, room would idle for many and come together for none.
+//
+// A replacement passes every hold but those of its like, and those for the guarantees of other roles.
 func (pl *Plan) MayBePassedBy(r *job.Request) bool {
 	other := pl.Request
 	if other == nil || pl.Evicts || pl.hasEnded {
 		return false
+	}
+	if r.IsReplacing() {
+		return !other.IsReplacing() && (!pl.IsAssured || pl.Role == r.Role())
 	}
 	isPeer := other.Seat == r.Seat && other.Priority == r.Priority
 	return isPeer && pl.Began < r.Queued && r.IsAheadOf(other)
@@ -136,7 +141,15 @@ func (pl *Plan) MayBePassedBy(r *job.Request) bool {
 
 // MayPassAny reports whether a request may so take the room of any hold.
 func (tl *Timeline) MayPassAny(r *job.Request) bool {
-	return slices.ContainsFunc(tl.HoldsOf(r.Seat), func(pl *Plan) bool { return pl.MayBePassedBy(r) })
+	return slices.ContainsFunc(tl.holdsBefore(r), func(pl *Plan) bool { return pl.MayBePassedBy(r) })
+}
+
+// holdsBefore returns all that a request could pass.
+func (tl *Timeline) holdsBefore(r *job.Request) []*Plan {
+	if r.IsReplacing() {
+		return tl.Holds()
+	}
+	return tl.HoldsOf(r.Seat)
 }
 
 // MayUseOthers reports false if, backfill aside, no plan but its own could yield any room to a request that starts now.

@@ -19,12 +19,46 @@ type Plot struct {
 	Plan    *Plan
 	Agent   *books.Agent
 	tasks   int
+	parts   []string // of each task, if the request has any
 	room    place.Kept
 	movedIn uint64 // the last of Timeline.moves that has kept it
 }
 
 // Tasks returns how many it has room for.
 func (pt *Plot) Tasks() int { return pt.tasks }
+
+// TasksOf returns how many of those are of a named part.
+func (pt *Plot) TasksOf(part string) (tasks int) {
+	for name := range pt.EachTask {
+		if name == part {
+			tasks++
+		}
+	}
+	return tasks
+}
+
+// EachTask yields the part of each task, which is empty if the request has none.
+func (pt *Plot) EachTask(yield func(string) bool) {
+	for i := range pt.tasks {
+		var part string
+		if i < len(pt.parts) {
+			part = pt.parts[i]
+		}
+		if !yield(part) {
+			return
+		}
+	}
+}
+
+// IsAllowed reports whether the constraints of the plan's request let its tasks onto its agent.
+func (pt *Plot) IsAllowed() bool {
+	for part := range pt.EachTask {
+		if !pt.Plan.Request.TasksOf(part).Allows(pt.Agent) {
+			return false
+		}
+	}
+	return true
+}
 
 // Room returns what it keeps. The caller must not change that.
 func (pt *Plot) Room() *place.Kept { return &pt.room }
@@ -41,13 +75,14 @@ func (pt *Plot) charge() resources.Quantities {
 }
 
 // Keep adds room for some tasks on an agent.
-func (pl *Plan) Keep(ag *books.Agent, tasks int, room place.Kept) *Plot {
-	pt := pl.PlotOn(ag)
+func (pl *Plan) Keep(room place.Choice[*books.Agent]) *Plot {
+	pt := pl.PlotOn(room.Agent)
 	if pt == nil {
-		pt = pl.openPlot(ag)
+		pt = pl.openPlot(room.Agent)
 	}
-	pt.tasks += tasks
-	pt.setRoom(pt.room.Plus(room))
+	pt.tasks += room.Tasks
+	pt.parts = slices.Concat(pt.parts, room.Parts)
+	pt.setRoom(pt.room.Plus(room.Room))
 	return pt
 }
 
@@ -104,7 +139,7 @@ func (pt *Plot) letGo() {
 	tl.watcher.RoomOpened(ag)
 }
 
-// DropTask takes one task out of a hold's plot. The plot goes with its last.
+// DropTask takes one task out of the plot of a hold for like tasks. The plot goes with its last.
 func (pt *Plot) DropTask() {
 	pl := pt.Plan
 	pt.tasks--
@@ -113,7 +148,7 @@ func (pt *Plot) DropTask() {
 		pt.letGo()
 		return
 	}
-	pt.setRoom(pt.room.WithoutTask(pl.Request.Shape))
+	pt.setRoom(pt.room.WithoutTask(pl.Request.Only.Shape))
 	pl.timeline.watcher.RoomOpened(pt.Agent)
 }
 
@@ -149,14 +184,14 @@ func (pl *Plan) MoveTo(rooms []place.Choice[*books.Agent], readyAt time.Duration
 		pt := pl.PlotOn(ag)
 		switch {
 		case pt == nil:
-			pt = pl.Keep(ag, room.Tasks, room.Room)
+			pt = pl.Keep(*room)
 		case !pt.room.Equal(room.Room):
 			pt.setRoom(room.Room)
 			tl.watcher.RoomOpened(ag)
 		case hasNewTime && HasRoom(ag):
 			tl.watcher.RoomOpened(ag)
 		}
-		pt.tasks, pt.movedIn = room.Tasks, tl.moves
+		pt.tasks, pt.parts, pt.movedIn = room.Tasks, room.Parts, tl.moves
 	}
 	pl.plots = slices.DeleteFunc(pl.plots, func(pt *Plot) bool {
 		isLeft := pt.movedIn != tl.moves

@@ -21,7 +21,7 @@ func (tl *Timeline) FillBudget(b *ledger.Budget, t *Taker, reach ledger.Reach) {
 	t.Role.Account.FillBudget(b, reach)
 	givesBackInTime := t.Limit <= tl.BackfillWindow() || t.IsGuest && tl.evicting.Len() == 0
 	if !tl.IsEmpty() && tl.OfRole(t.Role) == nil && !givesBackInTime {
-		tl.leaveKept(b, t.Role, tl.passedCharge(t.Request))
+		tl.leaveKept(b, t.Role, tl.passedBy(t.Request)...)
 	}
 }
 
@@ -45,34 +45,38 @@ func (pl *Plan) FillBudget(b *ledger.Budget) {
 	tl := pl.timeline
 	pl.Role.Account.FillBudget(b, pl.Request.Reach())
 	if outranksAll := pl == tl.oldestHold() && tl.evicting.Len() == 0; !pl.Evicts && !outranksAll {
-		tl.leaveKept(b, pl.Role, pl.Charge())
+		tl.leaveKept(b, pl.Role, pl)
 	}
 }
 
-// passedCharge returns the quota that is kept by the holds which a request may pass, and by the plan that its start would end.
-func (tl *Timeline) passedCharge(r *job.Request) (charge resources.Quantities) {
+// passedBy returns the holds that a request may pass, and the plan that its start would end.
+func (tl *Timeline) passedBy(r *job.Request) (passed []*Plan) {
 	if r == nil {
-		return charge
+		return nil
 	}
-	for _, pl := range tl.HoldsOf(r.Seat) {
+	for _, pl := range tl.holdsBefore(r) {
 		if pl.MayBePassedBy(r) {
-			charge = charge.Add(pl.Charge())
+			passed = append(passed, pl)
 		}
 	}
 	if own := tl.EndedByStart(r); own != nil {
-		charge = charge.Add(own.Charge())
+		passed = append(passed, own)
 	}
-	return charge
+	return passed
 }
 
-// leaveKept narrows a role's budget by what plans keep, apart from some of its own.
-func (tl *Timeline) leaveKept(b *ledger.Budget, r *books.Role, own resources.Quantities) {
-	if !own.IsEmpty() {
+// leaveKept narrows a role's budget by what plans keep, apart from some that it may draw on.
+func (tl *Timeline) leaveKept(b *ledger.Budget, r *books.Role, open ...*Plan) {
+	idle := tl.idle
+	if len(open) > 0 {
 		trial := tl.books.Ledger.Try()
 		defer trial.RollBack()
-		trial.Free(r.Account, ledger.Kept, own, resources.Quantities{})
+		for _, pl := range open {
+			trial.Free(pl.Role.Account, ledger.Kept, pl.Charge(), resources.Quantities{})
+			idle = idle.Sub(pl.Charge())
+		}
 	}
-	r.Account.LeaveKept(b, tl.idle.Sub(own))
+	r.Account.LeaveKept(b, idle)
 }
 
 // BackfillWindow returns how long a task may run if it takes quota that is kept. That goes by the

@@ -28,8 +28,8 @@ func (tl *Timeline) RulesWithPlans(r *job.Request, rules job.Rules, counts func(
 
 func (pl *Plan) countInto(rules job.Rules) {
 	for _, pt := range pl.plots {
-		for range pt.tasks {
-			rules.Plan(pt.Agent.AsHost())
+		for part := range pt.EachTask {
+			rules.Plan(pt.Agent.AsHost(), part)
 		}
 	}
 }
@@ -37,7 +37,7 @@ func (pl *Plan) countInto(rules job.Rules) {
 // RulesForStart is for a start in a plan's room, or anywhere if that is nil. It leaves the
 // places that others were evicted for to the tasks that they were named for. Holds can move.
 func (tl *Timeline) RulesForStart(r *job.Request, own *Plan) job.Rules {
-	if len(r.Rules) == 0 {
+	if !r.HasRules() {
 		return job.Rules{}
 	}
 	if own == nil {
@@ -53,7 +53,7 @@ func (tl *Timeline) IsKeptAwayFrom(r *job.Request, ag *books.Agent) bool {
 		return false
 	}
 	for watcher := range r.OwnSet().Watchers() {
-		for _, rule := range watcher.Rules {
+		for rule := range watcher.EachRule {
 			if rule.Kind == domain.AwayFrom && rule.Set == r.Set && tl.isPlannedBeside(watcher, ag, rule.Over) {
 				return true
 			}
@@ -79,8 +79,8 @@ func (pl *Plan) ObeysRules() bool {
 		return true
 	}
 	for _, pt := range pl.plots {
-		for range pt.tasks {
-			if !rules.Take(pt.Agent) {
+		for part := range pt.EachTask {
+			if !rules.OfPart(part).Take(pt.Agent) {
 				return false
 			}
 		}

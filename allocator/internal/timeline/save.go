@@ -29,6 +29,7 @@ type PlotImage struct {
 	// Tasks is zero if the format does not have it.
 	Tasks int
 	Room  place.Kept
+	Parts []string
 }
 
 // Save returns its image.
@@ -37,7 +38,7 @@ func (pl *Plan) Save() PlanImage {
 	if r := pl.Request; r != nil {
 		im.Framework, im.Request = r.Seat.Framework.ID, r.ID
 	}
-	im.Plots = list.Mapped(pl.plots, func(pt *Plot) PlotImage { return PlotImage{pt.Agent.ID, pt.tasks, pt.room} })
+	im.Plots = list.Mapped(pl.plots, func(pt *Plot) PlotImage { return PlotImage{pt.Agent.ID, pt.tasks, pt.room, pt.parts} })
 	im.Victims = list.Mapped(pl.victims, (*books.Allocation).Key)
 	return im
 }
@@ -89,9 +90,9 @@ func (pl *Plan) restore(im *PlanImage) error {
 			return fmt.Errorf("cannot have room on agent %.80q", saved.Agent)
 		}
 		if saved.Tasks == 0 && pl.Request != nil {
-			saved.Tasks = min(amounts.Quotient(saved.Room.Counts(), pl.Request.Shape), pl.Request.AtOnce())
+			saved.Tasks = min(amounts.Quotient(saved.Room.Counts(), pl.Request.Lead().Shape), pl.Request.AtOnce())
 		}
-		pl.Keep(ag, max(saved.Tasks, 1), saved.Room)
+		pl.Keep(place.Choice[*books.Agent]{Agent: ag, Tasks: max(saved.Tasks, 1), Room: saved.Room, Parts: saved.Parts})
 	}
 	for _, id := range im.Victims {
 		al := tl.books.Allocations.Get(id)

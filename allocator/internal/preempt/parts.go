@@ -1,0 +1,167 @@
+package preempt
+
+import (
+	"slices"
+
+	"github.com/allot/allot/allocator/internal/amounts"
+	"github.com/allot/allot/allocator/internal/place"
+	"github.com/allot/allot/resources"
+)
+
+// Part is like tasks that a search makes room for. Only a gang of unlike tasks has several, which get their room in turn.
+type Part struct {
+	// Task has an empty shape in a search for [Search.Pieces].
+	Task  place.Task
+	Count int
+	// Model has something under the name of the one model that the tasks take, if they take only one.
+	Model resources.Quantities
+	// Allows reports whether the tasks may run on an agent.
+	Allows func(*Agent) bool
+
+	left  int // of Count, that have no room yet
+	rules place.Rules[*Agent]
+}
+
+// Parts are all that must fit at once.
+type Parts []Part
+
+// Needs returns what all their tasks need.
+func (parts Parts) Needs() (needs resources.Quantities) {
+	for i := range parts {
+		needs = needs.Add(parts[i].Task.Shape.Times(parts[i].Count))
+	}
+	return needs
+}
+
+func (parts Parts) count() (tasks int) {
+	for i := range parts {
+		tasks += parts[i].Count
+	}
+	return tasks
+}
+
+// startOver leaves all tasks without room.
+func (parts Parts) startOver() {
+	for i := range parts {
+		parts[i].left = parts[i].Count
+	}
+}
+
+// wanted returns what those without room need.
+func (parts Parts) wanted() (wanted resources.Quantities) {
+	for i := range parts {
+		wanted = wanted.Add(parts[i].Task.Shape.Times(parts[i].left))
+	}
+	return wanted
+}
+
+// claim is wanted and some more, as quota would charge it. What names no model is taken to be of anyModel, which may be empty.
+func (parts Parts) claim(more, anyModel resources.Quantities) (claim resources.Quantities) {
+	for i := range parts {
+		wanted := parts[i].Task.Shape.Times(parts[i].left)
+		if model := parts[i].Model; model.IsEmpty() {
+			more = more.Add(wanted)
+		} else {
+			claim = claim.Add(amounts.OfModels(wanted, model))
+		}
+	}
+	return claim.Add(amounts.OfModels(more, anyModel))
+}
+
+// eachPart has each part in hand in turn, and then again the one that was.
+func (s *Search) eachPart(yield func(*Part) bool) {
+	inHand := s.Part
+	defer func() { s.Part = inHand }()
+	for i := range s.Parts {
+		if s.Part = &s.Parts[i]; !yield(s.Part) {
+			return
+		}
+	}
+}
+
+// anyPart reports whether a test holds with some part in hand.
+func (s *Search) anyPart(test func(*Agent) bool, ag *Agent) bool {
+	for range s.eachPart {
+		if test(ag) {
+			return true
+		}
+	}
+	return false
+}
+
+// slotsOn returns no fewer than the tasks that fit on an agent, and just that many if they are alike.
+func (s *Search) slotsOn(ag *Agent) (slots int) {
+	room := s.roomOn(ag, nil)
+	for i := range s.Parts {
+		if part := &s.Parts[i]; len(s.Parts) == 1 || part.Allows(ag) {
+			slots += part.Task.Count(room, part.Count)
+		}
+	}
+	return slots
+}
+
+// fit places all the tasks on some agents, as they are with the victims so far.
+func (s *Search) fit(agents []*Agent, slots map[*Agent]int, budget place.Budget) ([]place.Spot[*Agent], bool) {
+	if len(s.Parts) > 1 {
+		return s.fitParts(agents, budget)
+	}
+	f := place.Fitting[*Agent]{Task: &s.Task, Tasks: s.Count, Budget: budget, Rules: s.rules}
+	defer s.Rules.Restart()
+	for _, ag := range agents {
+		if slots[ag] > 0 && !f.IsComplete() {
+			f.Fill(ag, s.roomOn(ag, nil))
+		}
+	}
+	return f.Spots, f.IsComplete()
+}
+
+func (s *Search) fitParts(agents []*Agent, budget place.Budget) ([]place.Spot[*Agent], bool) {
+	gang := place.Gang[*Agent]{Budget: budget, Rules: s.Rules}
+	for part := range s.eachPart {
+		roomOn := func(ag *Agent) (room resources.Resources) {
+			if !part.Allows(ag) {
+				return room
+			}
+			return s.roomOn(ag, nil)
+		}
+		gang.Parts = append(gang.Parts, place.Part[*Agent]{Task: &part.Task, Tasks: part.Count, Agents: slices.Values(agents), RoomOn: roomOn})
+	}
+	s.Cluster.Steps += len(agents) * len(s.Parts)
+	return gang.Fit()
+}
+
+// addParts finds room for each part in turn.
+func (s *Search) addParts() Failure {
+	for range s.eachPart {
+		if len(s.Parts) > 1 {
+			s.forgetOptions()
+		}
+		if failure := s.addPart(); failure != Succeeded {
+			return failure
+		}
+	}
+	return Succeeded
+}
+
+// addPart keeps a named part that is to be together to one area, within that of its gang.
+func (s *Search) addPart() Failure {
+	if s.Task.Part == "" || !s.rules.Gathers() {
+		return s.addTasks()
+	}
+	agents, area, victims, spots := s.agents, s.area, len(s.victims), len(s.spots)
+	defer func() { s.agents, s.area = agents, area }()
+	return s.inOneArea(s.rules, areaTrial{
+		try: func() ([]*Victim, Failure) {
+			s.yields = map[*Role]bool{}
+			s.forgetOptions()
+			failure := s.addTasks()
+			return s.victims[victims:], failure
+		},
+		undo: func() {
+			s.unsettleFrom(spots)
+			s.spareFrom(victims)
+			s.rules.Restart()
+			s.left = s.Count
+		},
+	})
+}
