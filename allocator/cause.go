@@ -33,7 +33,7 @@ const (
 	GangWithdrawn                         // another offer of its gang ended before any task was launched
 	OutOfTime                             // it has run past its time limit
 	DeviceFailed                          // a device that it has is out of service
-	Outranked                             // a request of its own role has a higher priority, or the same if it is an elastic gang's spare task
+	Outranked                             // a request of its own role or scope has a higher priority, or the same if it is an elastic gang's spare task
 	Displaced                             // it saves its work, and yields to a job of its role that has had far less, or to one whose held room it has
 	Moved                                 // a request needs its place, and room is kept for it to start again on another
 	NotReplaced                           // its gang has lost a task, and no replacement has started in time

@@ -79,7 +79,7 @@ type Config struct {
 	PriorityScopes []string
 	// PreemptForGuarantee, PreemptForFairShare and PreemptForPriority have the allocator name victims by itself, as
 	// [Allocator.Reclaim] would, for a request that stays within its role's guarantee, whose role is below its due, or
-	// whose priority is above that of tasks of its own role. One plan may combine these grounds. Victims go to
+	// whose priority is above that of tasks of its own role or scope. One plan may combine these grounds. Victims go to
 	// OnRecall, each with the cause of its own ground, and the host must end them.
 	//
 	// The first two also have tasks [Moved]. Under [ShortestFirst], the last has those that save their work [Displaced].

@@ -41,8 +41,8 @@ type Request struct {
 	// they may also use what is idle of other roles' guarantees and reservations. In return an owner may have
 	// any of them ended at any age, whenever their role is above its guarantee: see [Allocation.Recallable].
 	Revocable bool
-	// Priority orders the framework's requests in a role, highest first. It counts for nothing
-	// against other roles. A launch that sets no priority of its own takes it.
+	// Priority orders the framework's requests in a role, highest first. It counts against other
+	// roles only within one of [Config.PriorityScopes]. A launch that sets no priority of its own takes it.
 	Priority int
 	// TimeLimit, if above zero, is the longest that each task runs. The tasks may then use room that is
 	// held for another, if they end in time. A launch that sets no limit of its own takes it.

@@ -43,6 +43,16 @@ func (r *Role) CoversAgainst(charge resources.Quantities, other *Role) bool {
 	return r.Account.Covers(charge, nil)
 }
 
+// IsLimitedAgainst reports whether a charge is beyond a limit that binds the role, and does not bind another.
+func (r *Role) IsLimitedAgainst(charge resources.Quantities, other *Role) bool {
+	for common := r.CommonWith(other); r != common; r = r.Parent {
+		if !r.Account.UnusedLimits().Excess(charge).IsEmpty() {
+			return true
+		}
+	}
+	return false
+}
+
 // SetQuotas replaces the quotas of some roles, all or nothing. Unless forced, it refuses what cannot be met.
 func (b *Books) SetQuotas(quotas []quota.Quota, isForced, keepsOffers bool) error {
 	guaranteed, err := b.Ledger.Check(quotas...)

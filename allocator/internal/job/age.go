@@ -4,6 +4,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/allot/allot/allocator/internal/queue"
 	"github.com/allot/allot/allocator/internal/tree"
 )
 
@@ -30,7 +31,7 @@ func (a *Age) CountFrom(t time.Duration) { a.Delay = withinFarthest(t) - withinF
 // Key orders jobs by priority, highest first, and then by age. A replacement goes before all,
 // and an elastic gang grows only after the rest of its priority have started.
 func (j *Job) Key(priority int) tree.Key {
-	highestFirst := math.MaxInt64 - uint64(priority) // which wraps, so that negative ones come last
+	highestFirst := queue.PriorityKey(priority).Major
 	earliestFirst := uint64(withinFarthest(j.CountsFrom()) + farthest)
 	if j.IsReplacing() {
 		highestFirst, earliestFirst = 0, 0

@@ -58,6 +58,14 @@ func (r *Request) IsCancelled() bool { return r.isCancelled }
 // Order returns its place among its seat's requests.
 func (r *Request) Order() tree.Key { return r.Job.Key(r.Priority) }
 
+// PriorityInLine returns the priority that goes before fair order. That is zero outside a listed scope.
+func (r *Request) PriorityInLine() int {
+	if !r.Role().Scope.IsListed {
+		return 0
+	}
+	return r.Priority
+}
+
 // IsAheadOf compares two requests of one seat.
 func (r *Request) IsAheadOf(other *Request) bool {
 	mine, theirs := r.Order(), other.Order()

@@ -30,7 +30,9 @@ func startOf(r *job.Request) expectedStart {
 // the lowest share on each level of the tree, and it raises the share of all that are above it.
 type contender struct {
 	share, weight float64
-	// below is in order of share. A seat has none.
+	// isWithinScope says that it is below a listed scope, where the priority of its next start goes before its share.
+	isWithinScope bool
+	// below is in order. A seat has none.
 	below []*contender
 	// request is a seat's next, of which some starts are left. It is nil once the seat has no more.
 	request    *job.Request
@@ -42,10 +44,7 @@ type contender struct {
 func (f *Forecast) expectStarts(last *job.Request) {
 	top, total := f.gatherContenders(), f.books.Order.Total()
 	for len(top.below) > 0 && len(f.starts) < maxForecast {
-		seat := top
-		for len(seat.below) > 0 {
-			seat = seat.below[0]
-		}
+		seat := top.nextSeat()
 		r := seat.request
 		if seat.startsLeft == r.Starts() {
 			f.firstStartOf[r] = len(f.starts)
@@ -69,6 +68,7 @@ func (f *Forecast) gatherContenders() *contender {
 	var join func(*books.Standing, *contender)
 	join = func(s *books.Standing, c *contender) {
 		c.share, c.weight = f.books.ShareOf(&s.Node), s.Weight()
+		c.isWithinScope = s.Value.Role.Scope.IsListed && !s.IsListedScope()
 		known[s] = c
 		if known[s.Above()] == nil {
 			join(s.Above(), &contender{})
@@ -82,10 +82,31 @@ func (f *Forecast) gatherContenders() *contender {
 			join(&st.Standing, seat)
 		}
 	}
-	for _, c := range known {
-		slices.SortStableFunc(c.below, func(a, b *contender) int { return cmp.Compare(a.share, b.share) })
-	}
+	top.sort()
 	return top
+}
+
+func (c *contender) sort() {
+	for _, below := range c.below {
+		below.sort()
+	}
+	slices.SortStableFunc(c.below, (*contender).compare)
+}
+
+// compare is for two on one level.
+func (c *contender) compare(other *contender) int {
+	byShare := cmp.Compare(c.share, other.share)
+	if !c.isWithinScope {
+		return byShare
+	}
+	return cmp.Or(cmp.Compare(other.nextSeat().request.Priority, c.nextSeat().request.Priority), byShare)
+}
+
+func (c *contender) nextSeat() *contender {
+	for len(c.below) > 0 {
+		c = c.below[0]
+	}
+	return c
 }
 
 // Seats returns those that have requests in line, in fair order.
@@ -128,7 +149,7 @@ func (c *contender) chargeFirst(size float64) {
 		return
 	}
 	first.share += size / first.weight
-	place := sort.Search(len(rest), func(i int) bool { return rest[i].share > first.share })
+	place := sort.Search(len(rest), func(i int) bool { return rest[i].compare(first) > 0 })
 	copy(c.below, rest[:place])
 	c.below[place] = first
 }

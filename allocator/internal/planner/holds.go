@@ -26,13 +26,27 @@ func (h *Holds) open(c *choice) {
 	pl.Lack = h.lackOf(pl)
 }
 
-// endBehind is for a request that has come ahead of others of its seat, whose holds must not keep it waiting.
+// endBehind is for a request that has come ahead of others of its seat or its scope, whose holds must not keep it waiting.
 func (h *Holds) endBehind(r *job.Request) {
 	for _, pl := range slices.Clone(h.Plans.HoldsOf(r.Seat)) {
 		if r.IsAheadOf(pl.Request) && !pl.MayBePassedBy(r) {
 			pl.End()
 		}
 	}
+	if !r.Role().Scope.IsListed || h.Plans.Counts().Holds == 0 || !h.Lines.Has(r, Firm) {
+		return
+	}
+	for _, pl := range h.Plans.Holds() {
+		if pl.IsOutrankedBy(r) && !isCappedAgainst(r, pl.Role) && h.IsPossible(r) {
+			pl.End()
+		}
+	}
+}
+
+// isCappedAgainst reports whether a request in a listed scope waits for a limit of its own, and so not for another role.
+// A high priority stays ahead however much its role has, so a user at a cap would otherwise keep room idle for good.
+func isCappedAgainst(r *job.Request, other *books.Role) bool {
+	return r.Role().Scope.IsListed && r.Role().IsLimitedAgainst(r.Claim(), other)
 }
 
 // EndUnwanted ends the holds that only earlier settings would have made, and has all plans judged by the present ones.

@@ -60,6 +60,10 @@ func (ls *Lines) init(p *Planner) {
 	ls.standings.Follow(&p.books.Roles.Standings)
 	for line := range lineCount {
 		ls.queues[line].KeyOf = func(s *books.Standing) tree.Key { return ls.keyOf(s, line) }
+		ls.queues[line].IsScope = (*books.Standing).IsListedScope
+		if p.books.Settings.IsOneScope() {
+			ls.queues[line].SetOneScope()
+		}
 	}
 	ls.queues[Guaranteed].Gate = gateGuaranteed
 	ls.queues[Firm].Gate = ls.gateFirm
@@ -207,6 +211,7 @@ func (ls *Lines) waitOf(r *job.Request, line Line, state queue.State) queue.Wait
 	lead := r.Lead()
 	w.Size, w.Tasks, w.Limit = *lead.Size, int32(lead.AtOnce), r.Limit()
 	w.HasOtherTasks = lead.AtOnce < r.AtOnce()
+	w.Priority = r.PriorityInLine()
 
 	mayBeOwner := line == Guaranteed || line == Firm && ls.reserved.isInTree(r.Role())
 	mayRecall := settings.LendIdle && mayBeOwner

@@ -1,6 +1,8 @@
 package planner
 
 import (
+	"iter"
+	"math"
 	"slices"
 
 	"github.com/allot/allot/allocator/internal/amounts"
@@ -74,16 +76,37 @@ func (ls *Lines) accountChanged(r *books.Role) {
 }
 
 // positionOf returns where a seat is in a line's order, whether or not it has requests there.
-// With a request, it is that one's place. It appends to position, which must be empty.
+// With a request, it is that one's place, and without one that of priority zero. It appends to position, which must be empty.
 func (ls *Lines) positionOf(s *books.Standing, r *job.Request, line Line, position queue.Position) queue.Position {
-	if r != nil {
-		position = append(position, r.Order())
+	if r == nil {
+		return ls.positionAt(s, 0, line, position)
 	}
+	return append(ls.positionAt(s, r.Priority, line, position), r.Order())
+}
+
+// positionAt returns where a standing's requests of one priority are. It appends to position, which must be empty.
+func (ls *Lines) positionAt(s *books.Standing, priority int, line Line, position queue.Position) queue.Position {
+	scope := s.Value.Role.Scope
 	for ; s != nil; s = s.Above() {
 		position = append(position, ls.keyOf(s, line))
+		if scope.IsListed && scope.Standing == s.Above() {
+			position = append(position, queue.PriorityKey(priority))
+		}
 	}
 	slices.Reverse(position)
 	return position
+}
+
+// positionBelow returns what a search within a role needs of a position that lies there.
+func positionBelow(top *books.Role, position queue.Position) queue.Position {
+	if !top.Scope.IsListed {
+		return position[top.Depth()+1:]
+	}
+	priorityAt := 0
+	if root := top.Scope.Root(); root != nil {
+		priorityAt = root.Depth() + 1
+	}
+	return slices.Concat(position[priorityAt:priorityAt+1], position[top.Depth()+2:])
 }
 
 // isAhead reports whether a request comes before a position. All do if that is nil.
@@ -113,6 +136,7 @@ func (ls *Lines) countServed(served *books.Seat, line Line, tasks int) {
 }
 
 // ListeningRoles returns those that listen within a role, or anywhere if that is empty, in fair order.
+// In a listed scope each stands where its highest priority does.
 func (ls *Lines) ListeningRoles(within string) []*books.Role {
 	type ranked struct {
 		role     *books.Role
@@ -122,11 +146,70 @@ func (ls *Lines) ListeningRoles(within string) []*books.Role {
 	ls.redraw()
 	for r := range ls.books.Roles.Values() {
 		if (within == "" || resources.RoleWithin(r.Name, within)) && ls.Listens(r) {
-			roles = append(roles, ranked{r, ls.positionOf(&r.Own, nil, Firm, nil)})
+			roles = append(roles, ranked{r, ls.positionAt(&r.Own, ls.highestPriorityOf(r), Firm, nil)})
 		}
 	}
 	slices.SortFunc(roles, func(a, b ranked) int { return a.position.Compare(b.position) })
 	return list.Mapped(roles, func(r ranked) *books.Role { return r.role })
+}
+
+// highestPriorityOf is for a role that listens. Plain offers count as zero.
+func (ls *Lines) highestPriorityOf(r *books.Role) int {
+	highest := math.MinInt
+	for st := range r.Seats() {
+		if first := ls.FirstOf(st); first != nil {
+			highest = max(highest, first.Priority)
+		} else if st.IsListening() {
+			highest = max(highest, 0)
+		}
+	}
+	return highest
+}
+
+// Band is the waiting requests of a role that stand together in the firm line.
+// That is all of them, or in a listed scope those of one priority.
+type Band struct {
+	Role     *books.Role
+	Requests iter.Seq[*job.Request]
+	position queue.Position
+}
+
+// Bands returns those of all roles that listen, in order.
+func (ls *Lines) Bands() (bands []Band) {
+	ls.redraw()
+	for r := range ls.books.Roles.Values() {
+		if r.Scope.IsListed {
+			bands = append(bands, ls.bandsInScope(r)...)
+		} else if ls.Listens(r) {
+			bands = append(bands, Band{r, ls.WaitingIn(r), ls.positionAt(&r.Own, 0, Firm, nil)})
+		}
+	}
+	slices.SortFunc(bands, func(a, b Band) int { return a.position.Compare(b.position) })
+	return bands
+}
+
+func (ls *Lines) bandsInScope(r *books.Role) (bands []Band) {
+	byPriority := map[int][]*job.Request{}
+	for request := range ls.WaitingIn(r) {
+		byPriority[request.Priority] = append(byPriority[request.Priority], request)
+	}
+	for priority, requests := range byPriority {
+		bands = append(bands, Band{r, slices.Values(requests), ls.positionAt(&r.Own, priority, Firm, nil)})
+	}
+	return bands
+}
+
+// WaitingIn yields the requests of a role's own frameworks, seat by seat in fair order.
+func (ls *Lines) WaitingIn(r *books.Role) iter.Seq[*job.Request] {
+	return func(yield func(*job.Request) bool) {
+		for _, st := range ls.ListeningSeats(r) {
+			for request := range ls.Waiting(st) {
+				if !yield(request) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // ListeningSeats returns a role's listeners of both kinds, in fair order.

@@ -152,7 +152,7 @@ func (o *overtaking) holdFirst(top *books.Role, ahead queue.Position) bool {
 	if q := &o.Lines.queues[o.line]; top == nil {
 		o.search.First(q, quotaBound{}, ahead)
 	} else {
-		o.search.FirstWithin(q, o.Lines.holderIn(&top.Branch, o.line), quotaBound{}, ahead[top.Depth()+1:])
+		o.search.FirstWithin(q, o.Lines.holderIn(&top.Branch, o.line), quotaBound{}, positionBelow(top, ahead))
 	}
 	if o.found.request == nil {
 		return false
@@ -170,7 +170,7 @@ func (o *overtaking) tryListed(ahead queue.Position, top *books.Role) queue.Posi
 		if e == nil || !e.Wait().WantsHold || isElsewhere {
 			return
 		}
-		isOvertaken := o.Lines.isAhead(r, o.line, ahead) && o.mayStartFor(r.Seat) && o.isStillAhead(r.Seat)
+		isOvertaken := o.Lines.isAhead(r, o.line, ahead) && o.mayStartFor(r.Seat) && o.isStillAhead(r.Seat, r.Priority)
 		if isOvertaken && o.Try(r) {
 			ahead = o.Lines.positionOf(&r.Seat.Standing, r, o.line, nil)
 		}
@@ -183,7 +183,7 @@ func (o *overtaking) Enter(s *books.Standing, bound *quotaBound) bool {
 	switch r := s.Value.Role; {
 	case s.Kind() == fair.Leaf:
 		st := s.Value.Seat
-		return o.mayStartFor(st) && !o.isServed(st) && o.isStillAhead(st)
+		return o.mayStartFor(st) && !o.isServed(st) && o.isStillAhead(st, o.search.Priority())
 	case s.Kind() == fair.Branch || o.books.Ledger.IsEmpty():
 	case o.line == Guaranteed:
 		*bound = quotaBound{isBounded: true, amount: r.Account.UnmetBesideKept()}
@@ -193,15 +193,25 @@ func (o *overtaking) Enter(s *books.Standing, bound *quotaBound) bool {
 	return true
 }
 
-// isStillAhead reports whether a seat would be ahead of the rival if its holds had been served.
-func (o *overtaking) isStillAhead(st *books.Seat) bool {
-	if o.rival == nil || o.rival == st || o.line == Guaranteed {
+// isStillAhead reports whether a seat's requests of some priority would be ahead of the rival if its holds had been served.
+func (o *overtaking) isStillAhead(st *books.Seat, priority int) bool {
+	if o.rival == nil || o.rival == st || o.line == Guaranteed || o.outranksRival(st, priority) {
 		return true
 	}
 	b := o.books
 	mine, theirs := fair.Fork(&st.Node, &o.rival.Node)
 	held := o.Plans.HeldFor(books.StandingOf(mine))
 	return held.IsEmpty() || b.ShareOf(mine)+held.DominantShare(b.Order.Total())/mine.Weight() < b.ShareOf(theirs)
+}
+
+// outranksRival reports whether they are ahead of it whatever the shares.
+func (o *overtaking) outranksRival(st *books.Seat, priority int) bool {
+	var rivals int
+	if o.rivalsOwn != nil {
+		rivals = o.rivalsOwn.Priority
+	}
+	scope := st.Role.Scope
+	return scope.IsListed && scope == o.rival.Role.Scope && priority > rivals
 }
 
 // Admits implements queue.Seeker.
@@ -242,6 +252,8 @@ func (o *overtaking) Try(r *job.Request) bool {
 	isBeyondGuarantee := o.line == Guaranteed && !c.isAssured
 	switch {
 	case r == o.rivalsOwn || !o.Lines.entryOf(r, o.line).Wait().WantsHold || isBeyondGuarantee:
+		return false
+	case o.rival != nil && isCappedAgainst(r, o.rival.Role):
 		return false
 	case o.outsider != nil && !r.Role().CoversAgainst(r.Claim(), o.outsider):
 		return false

@@ -78,15 +78,15 @@ func (s *Search) consider(ag *Agent) {
 	if !c.addOption(candidates) {
 		return
 	}
-	// A role's low priority may have been passed over here for another role's task. It must still save that role's high one elsewhere.
-	var tried []*Role
+	// A scope's low priority may have been passed over here for another's task. It must still save that scope's high one elsewhere.
+	var tried []*Scope
 	for _, v := range candidates {
-		r := v.role()
-		if r.lowest == r.highest || slices.Contains(tried, r) {
+		scope := v.scope()
+		if scope.hasOnePriority() || slices.Contains(tried, scope) {
 			continue
 		}
-		tried = append(tried, r)
-		isOthers := func(other *Victim) bool { return other.role() != r && other.Tier != Leaving }
+		tried = append(tried, scope)
+		isOthers := func(other *Victim) bool { return other.scope() != scope && other.Tier != Leaving }
 		if slices.ContainsFunc(candidates, isOthers) {
 			c.addOption(slices.DeleteFunc(slices.Clone(candidates), isOthers))
 		}

@@ -47,6 +47,7 @@ type Cluster struct {
 type Role struct {
 	Name        string
 	Parent      *Role
+	Scope       *Scope
 	Account     *ledger.Account
 	Weight      float64
 	HasChildren bool
@@ -64,11 +65,8 @@ type Role struct {
 
 	planned  resources.Quantities // the part of its charges, with its descendants', that is for tasks which plans have yet to start
 	victims  []*Victim
-	isSorted bool // says that victims is
-	// lowest and highest are the priorities of those of them that are not leaving.
-	lowest, highest int
-	hasTasks        bool
-	yielded         []rival // those that it has taken from for fair share
+	isSorted bool    // says that victims is
+	yielded  []rival // those that it has taken from for fair share
 }
 
 // Agent is an active agent.
@@ -105,14 +103,9 @@ func (c *Cluster) Add(v *Victim) {
 	}
 	r.victims = append(r.victims, v)
 	r.isSorted, c.isSorted = false, false
-	if !v.isRunning() {
-		return
+	if v.isRunning() {
+		r.Scope.notePriority(v.Priority)
 	}
-	if !r.hasTasks {
-		r.hasTasks = true
-		r.lowest, r.highest = v.Priority, v.Priority
-	}
-	r.lowest, r.highest = min(r.lowest, v.Priority), max(r.highest, v.Priority)
 }
 
 // IsHurried reports whether that count has been reached.

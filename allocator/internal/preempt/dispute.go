@@ -46,6 +46,9 @@ func (d *dispute) isShortCounted() bool {
 	return amounts.InNamesOf(d.short, d.Cluster.Total).Equal(d.short)
 }
 
+// Dues has one for a claim within the role's scope, and one for a claim against an outsider if the scope has a root.
+type Dues struct{ Own, OfScope Due }
+
 // Due says how far a role may take for fair share.
 type Due struct {
 	// Share is the dominant share below which it may.
@@ -70,24 +73,31 @@ const rounding = 1e-9
 
 // isWonByShare is for a claimant below its due, against a role above its own.
 func (d *dispute) isWonByShare() bool {
-	held, gain := d.Role.OwnHeld.Sub(d.settled), d.gain(d.stake).Add(d.settled)
-	if !d.Due.Allows(held, gain, d.Cluster.Total) || !d.isAboveDue(d.stake.Role) && !d.keepsMoreOfItsDue(held.Add(gain)) {
+	mine, theirs, total := d.Role.partyAgainst(d.stake.Role), d.stake.Role.partyAgainst(d.Role), d.Cluster.Total
+	held, gain, due := mine.held.Sub(d.settled), d.gain(d.stake).Add(d.settled), d.Dues.Own
+	if mine.isScope {
+		due = d.Dues.OfScope
+	}
+	if !due.Allows(held, gain, total) || !theirs.isAboveDue(total) && !d.keepsMoreOfItsDue(mine, theirs) {
 		return false
 	}
-	return !d.isProtected(d.short) && d.staysBelowIn(d.Cluster.Total) && !d.wouldBeWonBack()
+	return !d.isProtected(d.short) && d.staysBelowIn(total) && !d.wouldBeWonBack()
 }
+
+// isWonByPriority is for a claimant that outranks the victim. Only a guarantee stands against that.
+func (d *dispute) isWonByPriority() bool { return !d.isProtected(d.short) && !d.wouldBeWonBack() }
 
 // keepsMoreOfItsDue is for dues that cannot be met, as they count on room that is idle and of no use to the claimant: gpus
 // of another model, say, or pieces that are too small. The other role then yields while it keeps as large a part of its due.
-func (d *dispute) keepsMoreOfItsDue(claimantAfter resources.Quantities) bool {
+func (d *dispute) keepsMoreOfItsDue(mine, theirs party) bool {
 	needed := amounts.InNamesOf(d.gain(d.stake), d.short)
 	if needed.IsEmpty() || !d.Cluster.Idle.Contains(needed) {
 		return false
 	}
-	other, total := d.stake.Role, d.Cluster.Total
-	kept, taken := other.OwnHeld.Sub(d.stake.Counted).DominantShare(total), claimantAfter.DominantShare(total)
+	kept := theirs.held.Sub(d.stake.Counted).DominantShare(d.Cluster.Total)
+	taken := mine.held.Add(d.gain(d.stake)).DominantShare(d.Cluster.Total)
 	const slack = 1.05 // dues that differ only by a little past use count as equal
-	return float64(kept*d.Role.Due)*slack >= float64(taken*other.Due)
+	return float64(kept*mine.due)*slack >= float64(taken*theirs.due)
 }
 
 // wouldBeWonBack reports whether the other role's guarantee would take the same names back.

@@ -23,7 +23,7 @@ type option struct {
 	tasks   int       // that they are made of
 	// size and work are what is lost with them.
 	size, work float64
-	// dearest has, for each role that loses running tasks, the victim with the highest priority.
+	// dearest has, for each scope that loses running tasks, the victim with the highest priority.
 	dearest []*Victim
 	// crowding is that of the agent, for tasks that are to be spread.
 	crowding []int
@@ -41,7 +41,7 @@ func (o *option) sumUp() {
 		if !v.isRunning() {
 			continue
 		}
-		if i := o.indexOf(v.role()); i < 0 {
+		if i := o.indexOf(v.scope()); i < 0 {
 			o.dearest = append(o.dearest, v)
 		} else if v.Priority > o.dearest[i].Priority {
 			o.dearest[i] = v
@@ -49,19 +49,19 @@ func (o *option) sumUp() {
 	}
 }
 
-func (o *option) indexOf(r *Role) int {
-	return slices.IndexFunc(o.dearest, func(v *Victim) bool { return v.role() == r })
+func (o *option) indexOf(scope *Scope) int {
+	return slices.IndexFunc(o.dearest, func(v *Victim) bool { return v.scope() == scope })
 }
 
 func (o *option) last() *Victim { return o.victims[len(o.victims)-1] }
 
-// isMilderThan reports whether o takes a lower priority than other from some role, and nothing higher from any.
+// isMilderThan reports whether o takes a lower priority than other from some scope, and nothing higher from any.
 func (o *option) isMilderThan(other *option) (isMilder bool) {
 	if len(o.victims) == 0 || o.last().Tier > other.last().Tier || slices.Compare(o.crowding, other.crowding) > 0 {
 		return false
 	}
 	for _, v := range o.dearest {
-		i := other.indexOf(v.role())
+		i := other.indexOf(v.scope())
 		if i < 0 || v.Priority > other.dearest[i].Priority {
 			return false
 		}

@@ -7,8 +7,8 @@ import (
 	"github.com/allot/allot/allocator/internal/amounts"
 )
 
-// This file says who goes first, among those who may go. Priorities count only within a role, so it is no
-// order of all victims: each role puts forward its own first, and those are compared.
+// This file says who goes first, among those who may go. Priorities count only within a scope, so it is no
+// order of all victims: each scope puts forward its own first, and those are compared.
 
 // excess returns how far a role's own frameworks are above their entitlement: the larger of due and guarantee.
 func (c *Cluster) excess(r *Role) float64 {
@@ -17,6 +17,15 @@ func (c *Cluster) excess(r *Role) float64 {
 		r.excess, r.hasExcess = r.OwnHeld.DominantShare(c.Total)-entitlement, true
 	}
 	return r.excess
+}
+
+// excessOfScope is excess for all of a role's scope.
+func (c *Cluster) excessOfScope(r *Role) float64 {
+	root := r.Scope.Root
+	if root == nil {
+		return c.excess(r)
+	}
+	return root.Held.DominantShare(c.Total) - max(r.Scope.Due, root.Account.Quota().Guarantees.DominantShare(c.Total))
 }
 
 // farMore is how many times as large as the tasks in hand a loss is, from which it counts as far more than they need.
@@ -30,17 +39,21 @@ func (s *Search) waste(size float64) (times int) {
 	return times
 }
 
-// byRank compares two losses as far as tier, role, priority, waste and guarantee decide it. Each is a victim, with the size of all that goes with it.
+// byRank compares two losses as far as tier, scope, priority, waste and guarantee decide it. Each is a victim, with the size of all that goes with it.
 func (s *Search) byRank(a *Victim, aSize float64, b *Victim, bSize float64) int {
-	if order := cmp.Or(cmp.Compare(a.Tier, b.Tier), falseFirst(a.role() == s.Role, b.role() == s.Role)); order != 0 {
+	own := s.Role.Scope
+	if order := cmp.Or(cmp.Compare(a.Tier, b.Tier), falseFirst(a.scope() == own, b.scope() == own)); order != 0 {
 		return order
 	}
 	byWaste := cmp.Compare(s.waste(aSize), s.waste(bSize))
 	var order int
-	if a.role() == b.role() {
-		order = cmp.Or(cmp.Compare(a.Priority, b.Priority), bySpareness(a, b), byWaste)
-	} else {
-		order = cmp.Or(byWaste, s.Cluster.byExcess(a, b), bySpareness(a, b))
+	switch byPriority := cmp.Compare(a.Priority, b.Priority); {
+	case a.role() == b.role():
+		order = cmp.Or(byPriority, bySpareness(a, b), byWaste)
+	case a.scope() == b.scope():
+		order = cmp.Or(byPriority, byWaste, s.Cluster.byExcess(a, b), bySpareness(a, b))
+	default:
+		order = cmp.Or(byWaste, s.Cluster.byExcessOfScope(a, b), bySpareness(a, b))
 	}
 	if order != 0 {
 		return order
@@ -50,6 +63,10 @@ func (s *Search) byRank(a *Victim, aSize float64, b *Victim, bSize float64) int 
 
 func (c *Cluster) byExcess(a, b *Victim) int {
 	return cmp.Compare(c.excess(b.role()), c.excess(a.role()))
+}
+
+func (c *Cluster) byExcessOfScope(a, b *Victim) int {
+	return cmp.Compare(c.excessOfScope(b.role()), c.excessOfScope(a.role()))
 }
 
 // bySpareness puts first a task of an elastic gang, as the gang goes on running.
@@ -103,7 +120,7 @@ func byAge(a, b *Victim) int {
 	return cmp.Or(cmp.Compare(b.Size/float64(max(b.Tasks, 1)), a.Size/float64(max(a.Tasks, 1))), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Tasks, b.Tasks))
 }
 
-// compare is an order of one role's victims, or of one from each role. It changes as roles lose some.
+// compare is an order of one scope's victims, or of one from each scope. It changes as roles lose some.
 func (s *Search) compare(a, b *Victim) int {
 	if order := s.byRank(a, a.Size, b, b.Size); order != 0 {
 		return order
@@ -111,12 +128,12 @@ func (s *Search) compare(a, b *Victim) int {
 	return byAge(a, b)
 }
 
-// lineUp has some victims by role. Each role's are in the order that holds as the first is taken.
+// lineUp has some victims by scope. Each scope's are in the order that holds as the first is taken.
 type lineUp [][]*Victim
 
 func (s *Search) lineUp(victims []*Victim) (line lineUp) {
 	for _, v := range victims {
-		i := slices.IndexFunc(line, func(own []*Victim) bool { return own[0].role() == v.role() })
+		i := slices.IndexFunc(line, func(own []*Victim) bool { return own[0].scope() == v.scope() })
 		if i < 0 {
 			i = len(line)
 			line = append(line, nil)
@@ -131,50 +148,53 @@ func (s *Search) lineUp(victims []*Victim) (line lineUp) {
 	return line
 }
 
-// reordered is how many of a role's victims are compared anew for each that is taken, as the role nears its guarantee.
+// reordered is how many of a scope's victims are compared anew for each that is taken, as roles near their guarantees.
 const reordered = 12
 
 // takeFirst takes out the victim that goes before the others.
 func (s *Search) takeFirst(line *lineUp) *Victim {
 	var first *Victim
-	var role int
+	var scope int
 	for i, own := range *line {
 		v := slices.MinFunc(own[:min(len(own), reordered)], s.compare)
 		if first == nil || s.compare(v, first) < 0 {
-			first, role = v, i
+			first, scope = v, i
 		}
 	}
-	own := (*line)[role]
+	own := (*line)[scope]
 	own[slices.Index(own, first)] = own[0]
-	(*line)[role] = own[1:]
+	(*line)[scope] = own[1:]
 	if len(own) == 1 {
-		*line = slices.Delete(*line, role, role+1)
+		*line = slices.Delete(*line, scope, scope+1)
 	}
 	return first
 }
 
-// rough is an order of all victims, for any search. Within a role it goes by priority.
+// rough is an order of all victims, for any search. Within a scope it goes by priority.
 func (c *Cluster) rough(a, b *Victim) int {
 	if a.Tier != b.Tier {
 		return cmp.Compare(a.Tier, b.Tier)
 	}
-	if a.role() != b.role() {
-		if order := c.byExcess(a, b); order != 0 {
-			return order
-		}
+	var order int
+	if a.scope() != b.scope() {
+		order = c.byExcessOfScope(a, b)
 	}
-	if order := cmp.Or(cmp.Compare(a.aboveLowest(), b.aboveLowest()), bySpareness(a, b)); order != 0 {
+	order = cmp.Or(order, cmp.Compare(a.aboveLowest(), b.aboveLowest()))
+	if order == 0 && a.role() != b.role() {
+		order = c.byExcess(a, b)
+	}
+	if order = cmp.Or(order, bySpareness(a, b)); order != 0 {
 		return order
 	}
 	return cmp.Or(falseFirst(a.straddlesOwn(), b.straddlesOwn()), byAge(a, b))
 }
 
-// aboveLowest returns how far a victim's priority is above the lowest of its role.
+// aboveLowest returns how far a victim's priority is above the lowest of its scope.
 func (v *Victim) aboveLowest() uint {
 	if !v.isRunning() {
 		return 0
 	}
-	return uint(v.Priority) - uint(v.role().lowest)
+	return uint(v.Priority) - uint(v.scope().lowest)
 }
 
 // inOrder returns a role's victims, by [Cluster.rough].

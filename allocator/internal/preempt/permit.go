@@ -21,7 +21,7 @@ const (
 	ForGuarantee
 	// ForFairShare is for a role below its due.
 	ForFairShare
-	// ForPriority takes the role's own tasks: those of a lower priority, and the spare ones of the same.
+	// ForPriority takes the lower priorities of the role's scope, and the role's own spare tasks of the same.
 	ForPriority
 	// ForHold takes the guests that started in room which was held for the tasks, at any age.
 	ForHold
@@ -74,16 +74,16 @@ func (s *Search) groundsOpen(v *Victim) Grounds {
 		grounds &= ForLoan | ForHold
 	}
 	grounds &^= s.groundsUnearned(v, grounds)
+	if v.Tier == Offered || !s.outranks(v) {
+		grounds &^= ForPriority
+	}
 	if v.Tier == Offered || !v.hasStakeOf(s.Role) {
-		return grounds &^ (ForPriority | ForService)
+		return grounds &^ ForService
 	}
 	// A role gains nothing else by evicting its own tasks.
-	var own Grounds
+	own := ForPriority
 	if v.HasLoan {
-		own = ForLoan
-	}
-	if s.outranks(v) {
-		own |= ForPriority
+		own |= ForLoan
 	}
 	if v.Priority <= s.Priority && len(v.Stakes) == 1 {
 		own |= ForHold | ForService | ForMove
@@ -91,9 +91,9 @@ func (s *Search) groundsOpen(v *Victim) Grounds {
 	return grounds & own
 }
 
-func (s *Search) outranks(own *Victim) bool {
-	isSpareOfAPeer := own.Priority == s.Priority && own.Gang != nil
-	return len(own.Stakes) == 1 && (own.Priority < s.Priority || isSpareOfAPeer)
+func (s *Search) outranks(v *Victim) bool {
+	isSpareOfAPeer := v.Priority == s.Priority && v.Gang != nil && v.role() == s.Role
+	return (v.Priority < s.Priority || isSpareOfAPeer) && v.isAllIn(s.Role.Scope)
 }
 
 // need is what a victim would go for: the names that are short, and the agents on which they are. It has none if what is short is quota.
@@ -147,16 +147,25 @@ func (s *Search) hasLentTo(v *Victim, n need) bool {
 func (s *Search) groundsAgainst(v *Victim, stake *Stake, n need, open Grounds) (grounds Grounds) {
 	if !stake.IsUse {
 		if s.Role.Account.Covers(s.claim(), nil) {
-			return open & forOwners
+			return open & (forOwners | ForPriority)
 		}
-		return 0
+		return open & ForPriority
 	}
 	// What moves within one subtree leaves the guarantees at and above its root as they are.
 	d := dispute{Search: s, victim: v, stake: stake, common: s.commonWith(stake.Role), short: amounts.ByName(n.short), model: n.model}
 	if open.Has(forOwners) && d.isWonByGuarantee() {
 		grounds |= forOwners
 	}
-	if open.Has(ForFairShare) && d.isWonByShare() {
+	if stake.Role.Scope == s.Role.Scope && v.Priority > s.Priority {
+		// Only a guarantee stands against a higher priority.
+		open &^= ForFairShare | ForHold
+		if !d.isCovered(d.claimWithStake()) {
+			open &^= ForMove
+		}
+	}
+	if open.Has(ForPriority) && d.isWonByPriority() {
+		grounds |= ForPriority
+	} else if open.Has(ForFairShare) && d.isWonByShare() {
 		grounds |= ForFairShare
 	}
 	if open.Has(ForHold) && !d.isProtected(d.short) {
@@ -187,8 +196,8 @@ func (s *Search) couldTake(v *Victim) bool {
 func (s *Search) couldYield(r *Role) bool {
 	could, known := s.yields[r]
 	if !known {
-		forGuarantee := s.terms.Has(forOwners) && !s.isWithinGuarantees(r)
-		could = forGuarantee || s.terms.Has(ForFairShare) && s.mayHaveTooMuch(r)
+		hasClaim := s.terms.Has(forOwners) || s.terms.Has(ForPriority) && r.Scope == s.Role.Scope
+		could = hasClaim && !s.isWithinGuarantees(r) || s.terms.Has(ForFairShare) && s.mayHaveTooMuch(r)
 		s.yields[r] = could
 	}
 	return could
@@ -198,7 +207,8 @@ func (s *Search) couldYield(r *Role) bool {
 func (s *Search) mayHaveTooMuch(r *Role) bool {
 	total := s.Cluster.Total
 	isAnyIdle := amounts.Overlap(s.Cluster.Idle, s.names())
-	hasTooMuch := s.isAboveDue(r) || isAnyIdle && r.partOfDue(total) > s.Role.partOfDue(total)
+	mine, theirs := s.Role.partyAgainst(r), r.partyAgainst(s.Role)
+	hasTooMuch := theirs.isAboveDue(total) || isAnyIdle && theirs.partOfDue(total) > mine.partOfDue(total)
 	return hasTooMuch && !s.wouldOvertake(r)
 }
 
@@ -234,13 +244,6 @@ func (s *Search) isWithinGuarantees(r *Role) bool {
 		}
 	}
 	return false
-}
-
-func (s *Search) isAboveDue(r *Role) bool { return r.OwnHeld.DominantShare(s.Cluster.Total) > r.Due }
-
-// partOfDue returns how much of their due its own frameworks have.
-func (r *Role) partOfDue(total resources.Quantities) float64 {
-	return r.OwnHeld.DominantShare(total) / max(r.Due, rounding)
 }
 
 // commonWith returns the lowest role that has both r and the claimant within it, or nil.

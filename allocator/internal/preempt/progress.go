@@ -65,8 +65,7 @@ func (s *Search) groundsUnearned(v *Victim, open Grounds) (unearned Grounds) {
 		return ForHold | ForService | ForMove
 	}
 	w := &s.Waiter
-	hasOnePriority := v.role().lowest == v.role().highest
-	if open.Has(ForFairShare) && v.Saves && hasOnePriority && !s.hasWaitedFor(v.Loss/bearable) {
+	if open.Has(ForFairShare) && v.Saves && v.scope().hasOnePriority() && !s.hasWaitedFor(v.Loss/bearable) {
 		unearned |= ForFairShare
 	}
 	if !queue.GuestGivesWay(v.GuestOf, w.HeldSince) {
@@ -93,7 +92,7 @@ func (s *Search) hasWaitedFor(cost float64) bool {
 func (s *Search) isMoveWorth(loss float64) bool { return s.terms.IsAssured || s.hasWaitedFor(loss) }
 
 // isWorthItsLosses judges the victims of the plan in hand together. One that saves its work goes for fair share only once the wait
-// is worth that, as it will soon lose less. It is passed over for another meanwhile only if its role has no higher priority.
+// is worth that, as it will soon lose less. It is passed over for another meanwhile only if its scope has no higher priority.
 func (s *Search) isWorthItsLosses() bool {
 	var displaced, moved, reclaimed float64
 	for _, v := range s.victims {

@@ -57,18 +57,18 @@ func (s *Search) takeForQuota(want *Stake, lineOf func(*Role) []*Victim, shortFo
 			short := shortFor(v)
 			return !short.IsEmpty() && s.mayTake(v, need{short: short, model: model})
 		}
-		var firstOfRoles []*Victim
+		var firsts []*Victim
 		for i, line := range lines {
 			lines[i] = nil
 			if at := slices.IndexFunc(line, helps); at >= 0 {
 				lines[i] = line[at:]
-				firstOfRoles = append(firstOfRoles, line[at])
+				firsts = s.putForward(firsts, line[at])
 			}
 		}
-		if len(firstOfRoles) == 0 {
+		if len(firsts) == 0 {
 			return
 		}
-		next := slices.MinFunc(firstOfRoles, s.compare)
+		next := slices.MinFunc(firsts, s.compare)
 		s.take(next, need{short: shortFor(next), model: model})
 	}
 }

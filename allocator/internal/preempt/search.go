@@ -18,9 +18,9 @@ type Search struct {
 	*Part
 	// Reach is that of the tasks' budget.
 	Reach ledger.Reach
-	// Priority is that of the tasks, for ForPriority, and Due the role's, for ForFairShare.
+	// Priority is that of the tasks, for ForPriority, and Dues the role's, for ForFairShare.
 	Priority int
-	Due      Due
+	Dues     Dues
 	// Usable returns what the tasks may have of an agent's resources.
 	Usable func(*Agent, resources.Resources) resources.Resources
 	// Rules are those of the tasks, and Replicas the victims that they count. A search with any rules, or several parts, makes one plan only.
@@ -130,7 +130,7 @@ func (s *Search) Tasks(terms Terms) (Plan, Failure) {
 	return plan, failure
 }
 
-// tasks has a second try with the role's own victims gone first, as that may bring it within its guarantee or its due.
+// tasks has a second try with the scope's own victims gone first, as that may bring it within its guarantee or its due.
 func (s *Search) tasks(terms Terms) (Plan, Failure) {
 	amount := s.Parts.Needs()
 	s.begin(terms, amount)
@@ -145,11 +145,22 @@ func (s *Search) tasks(terms Terms) (Plan, Failure) {
 	return Plan{s.victims, s.spots}, failure
 }
 
-// takeOwn takes all that the tasks outrank.
+// takeOwn takes all that the tasks outrank, in their scope's order.
 func (s *Search) takeOwn() {
-	for _, v := range s.Cluster.inOrder(s.Role) {
-		if s.groundToTake(v, need{}) == ForPriority {
-			s.take(v, need{})
+	var own []*Victim
+	for _, r := range s.Cluster.byRole {
+		if r.Scope == s.Role.Scope {
+			own = append(own, s.Cluster.inOrder(r)...)
+		}
+	}
+	slices.SortStableFunc(own, s.Cluster.rough)
+	for _, v := range own {
+		var n need
+		if v.role() != s.Role {
+			n.short = s.names() // so that any guarantee of those shields it
+		}
+		if s.groundToTake(v, n) == ForPriority {
+			s.take(v, n)
 		}
 	}
 }

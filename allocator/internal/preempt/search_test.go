@@ -36,7 +36,8 @@ type task struct {
 func newStage(agents int, guarantees map[string]int) *stage {
 	s := &stage{roles: map[string]*preempt.Role{}}
 	for _, name := range []string{"owner", "x", "y"} {
-		s.roles[name] = &preempt.Role{Name: name, Account: s.books.Open(name, nil), Weight: 1, HasClaim: func(*ledger.Account) bool { return false }}
+		s.roles[name] = &preempt.Role{Name: name, Account: s.books.Open(name, nil), Weight: 1, Scope: &preempt.Scope{}}
+		s.roles[name].HasClaim = func(*ledger.Account) bool { return false }
 		s.roles[name].Account.SetQuota(cpus(guarantees[name]), resources.Limits{})
 	}
 	for i := range agents {
@@ -63,7 +64,8 @@ func (s *stage) run(role string, agent, size int, v preempt.Victim) {
 
 func (s *stage) search(size, count int) *preempt.Search {
 	return &preempt.Search{
-		Cluster: &s.Cluster, Role: s.roles["owner"], Reach: ledger.Guaranteed, Due: preempt.Due{Share: 1},
+		Cluster: &s.Cluster, Role: s.roles["owner"], Reach: ledger.Guaranteed,
+		Dues:   preempt.Dues{Own: preempt.Due{Share: 1}},
 		Parts:  preempt.Parts{{Task: place.Task{Shape: cpus(size)}, Count: count, Allows: func(*preempt.Agent) bool { return true }}},
 		Usable: func(_ *preempt.Agent, room resources.Resources) resources.Resources { return room },
 	}

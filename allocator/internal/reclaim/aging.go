@@ -19,6 +19,10 @@ func (s *search) searchAllAmongYoung(failed [][]*job.Request) (waits []eviction)
 	s.scene.allowSteps()
 	mayGoOnUntil := s.scene.Steps + mostSteps/8
 	for i := 0; i < len(failed) && s.scene.Steps < mayGoOnUntil; i++ {
+		isOfSameRole := func(wait eviction) bool { return wait.role == failed[i][0].Role() }
+		if len(failed[i]) == 0 || slices.ContainsFunc(waits, isOfSameRole) {
+			continue
+		}
 		if wait, found := s.searchAmongYoung(failed[i]); found {
 			waits = append(waits, wait)
 		}
@@ -33,8 +37,7 @@ const maxAgingTries = 8
 // would allow. Where short tasks come and go, one of them is always too young, and a request that needs it gone would
 // never start. So the room is held while they age. A role has one such hold at a time.
 func (s *search) searchAmongYoung(failed []*job.Request) (wait eviction, isFound bool) {
-	mayHold := len(failed) > 0 && !s.books.Settings.NoHolds
-	if !mayHold || s.scene.firstAgedAt == deadline.Never || s.awaitsAge(failed[0].Role()) {
+	if s.books.Settings.NoHolds || s.scene.firstAgedAt == deadline.Never || s.awaitsAge(failed[0].Role()) {
 		return wait, false
 	}
 	for _, r := range failed[:min(len(failed), maxAgingTries)] {
@@ -48,7 +51,7 @@ func (s *search) searchAmongYoung(failed []*job.Request) (wait eviction, isFound
 		terms := tries[len(tries)-1]
 		terms.IgnoresAge = true
 		in := s.scene.searchFor(r)
-		in.Due = s.dueOf(r.Role())
+		in.Dues = s.duesOf(r.Role())
 		if found, failure := in.Tasks(terms); failure == preempt.Succeeded {
 			wait = eviction{request: r, role: r.Role()}
 			s.scene.translate(found, &wait)

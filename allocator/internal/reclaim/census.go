@@ -1,8 +1,11 @@
 package reclaim
 
 import (
+	"cmp"
 	"iter"
+	"maps"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/google/btree"
@@ -22,7 +25,7 @@ type Census struct {
 // listed is a task, with what it is ordered by.
 type listed struct {
 	task *books.Allocation
-	// outrankedAbove is the priority that a request must exceed to have any hope of taking it from its own role.
+	// outrankedAbove is the priority that a request must exceed to have any hope of taking it within its scope.
 	outrankedAbove int
 	start          time.Duration
 }
@@ -108,6 +111,26 @@ func (c *Census) tasksOf(r *books.Role) iter.Seq[*listed] {
 			tasks.Ascend(func(entry *listed) bool { return !couldGo(entry.task) || yield(entry) })
 		}
 	}
+}
+
+// rolesIn returns those of a role's scope with tasks that could be victims, the one with the lowest priority first.
+func (c *Census) rolesIn(scopeOf *books.Role) (roles []*books.Role) {
+	if !scopeOf.Scope.IsListed {
+		return []*books.Role{scopeOf}
+	}
+	firstOf := map[*books.Role]*listed{}
+	for r := range c.ofRole {
+		if r.Scope != scopeOf.Scope {
+			continue
+		}
+		for first := range c.tasksOf(r) {
+			firstOf[r] = first
+			break
+		}
+	}
+	return slices.SortedFunc(maps.Keys(firstOf), func(a, b *books.Role) int {
+		return cmp.Or(cmp.Compare(firstOf[a].outrankedAbove, firstOf[b].outrankedAbove), cmp.Compare(a.Name, b.Name))
+	})
 }
 
 func couldGo(al *books.Allocation) bool {

@@ -16,7 +16,7 @@ import (
 const farBelow = 0.5
 
 // termsFor returns those on which to search for a request's victims, in order, within what the settings allow.
-// Other roles go first, as far as they owe it room. Then its role's own lower priorities go with them.
+// Other roles go first, as far as they owe it room. Then its scope's lower priorities go with them.
 func (s *search) termsFor(r *job.Request) (tries []preempt.Terms) {
 	if r.AwaitsFirstLaunch() {
 		s.fail(obstacle.NotNeeded) // its minimum is on offer
@@ -28,13 +28,17 @@ func (s *search) termsFor(r *job.Request) (tries []preempt.Terms) {
 		owed = s.groundsFor(role, r, claim, s.planner.IsPossible(r))
 	}
 	isAssured := owed&allowed&preempt.ForGuarantee != 0
+	mayOutrank := allowed.Has(preempt.ForPriority) && !s.restraint.OwesProof(role) && s.planner.IsPossible(r)
+	if mayOutrank && role.Scope.IsListed {
+		owed &^= preempt.ForFairShare // which on its own could pass over the scope's lowest priority
+	}
 	if owed.Has(allowed) && !s.plans.LacksOwnKeptQuota(r, claim) {
 		if owed.Has(preempt.ForGuarantee) || role.OwnsReservations() {
 			owed |= preempt.ForLoan
 		}
 		tries = append(tries, preempt.Terms{Grounds: owed & allowed, IsAssured: isAssured})
 	}
-	if allowed.Has(preempt.ForPriority) && !s.restraint.OwesProof(role) && s.planner.IsPossible(r) {
+	if mayOutrank {
 		if role.Account.Guarded(claim).IsEmpty() && !role.OwnsReservations() {
 			allowed &^= preempt.ForGuarantee | preempt.ForLoan
 		}
@@ -126,18 +130,39 @@ func (s *search) duesNow() Dues {
 	return s.dues
 }
 
-// isOwedShare reports whether a role may take some amount for fair share, even if it had more than it has.
+// isOwedShare reports whether a role may take some amount for its fair share or its scope's, even if it had more than it has.
 func (s *search) isOwedShare(r *books.Role, more, amount resources.Quantities) bool {
-	held := r.Own.Held()
-	if s.scene != nil {
-		held = s.scene.role(r).OwnHeld
+	allows := func(st *books.Standing) bool {
+		return s.dueOf(st).Allows(s.heldBy(st).Add(more), amount, s.books.Order.Total())
 	}
-	return !s.restraint.OwesProof(r) && s.dueOf(r).Allows(held.Add(more), amount, s.books.Order.Total())
+	root := r.Scope.Root()
+	return !s.restraint.OwesProof(r) && (allows(&r.Own) || root != nil && allows(&root.Branch))
 }
 
-// dueOf says how far that may go. An Ask starts only for a role that is far below its due.
-func (s *search) dueOf(r *books.Role) preempt.Due {
-	due := s.duesNow().of(&r.Own)
+// heldBy is for the Own or the Branch of a role. It counts the plans of the scene, if there is one.
+func (s *search) heldBy(st *books.Standing) resources.Quantities {
+	switch r := st.Value.Role; {
+	case s.scene == nil:
+		return st.Held()
+	case st == &r.Own:
+		return s.scene.role(r).OwnHeld
+	default:
+		return s.scene.role(r).Held
+	}
+}
+
+// duesOf says how far a role may take for fair share.
+func (s *search) duesOf(r *books.Role) preempt.Dues {
+	dues := preempt.Dues{Own: s.dueOf(&r.Own)}
+	if root := r.Scope.Root(); root != nil {
+		dues.OfScope = s.dueOf(&root.Branch)
+	}
+	return dues
+}
+
+// dueOf lets an Ask start only for those who are far below their due.
+func (s *search) dueOf(st *books.Standing) preempt.Due {
+	due := s.duesNow().of(st)
 	share := due.DominantShare(s.books.Order.Total())
 	if !s.hasEvicted && s.automatic == nil {
 		return preempt.Due{Share: share * farBelow}

@@ -156,7 +156,7 @@ func (lr *loanRecall) lendersTo(r *job.Request, most int, mayStopShort bool) (ag
 
 func (lr *loanRecall) hasFound() bool { return slices.ContainsFunc(lr.evictions, lr.isNeeded) }
 
-// mayTakeTooHighAPriority reports whether a victim's role has a lower priority that no recall can take, and preemption can.
+// mayTakeTooHighAPriority reports whether a victim's scope has a lower priority that no recall can take, and preemption can.
 // The choice is then left to preemption, as the victim would otherwise come back and evict that task too.
 func (lr *loanRecall) mayTakeTooHighAPriority(e eviction) bool {
 	b := lr.books
@@ -164,8 +164,8 @@ func (lr *loanRecall) mayTakeTooHighAPriority(e eviction) bool {
 		return false
 	}
 	lr.Census.start(b)
-	outranksFirmTask := func(taken *books.Allocation) bool {
-		for entry := range lr.Census.tasksOf(taken.Seat.Role) {
+	outranksFirmTaskOf := func(taken *books.Allocation, r *books.Role) bool {
+		for entry := range lr.Census.tasksOf(r) {
 			al := entry.task
 			if entry.outrankedAbove >= taken.Terms().Priority {
 				break
@@ -179,7 +179,14 @@ func (lr *loanRecall) mayTakeTooHighAPriority(e eviction) bool {
 		return false
 	}
 	return slices.ContainsFunc(e.victims, func(v victim) bool {
-		return len(v.allocations) > 0 && !v.allocations[0].IsLeaving() && outranksFirmTask(v.allocations[0])
+		if len(v.allocations) == 0 || v.allocations[0].IsLeaving() {
+			return false
+		}
+		taken := v.allocations[0]
+		return slices.ContainsFunc(lr.Census.rolesIn(taken.Seat.Role), func(r *books.Role) bool {
+			couldYield := r == taken.Seat.Role || r != e.role && !r.AboveGuarantee().IsEmpty()
+			return couldYield && outranksFirmTaskOf(taken, r)
+		})
 	})
 }
 

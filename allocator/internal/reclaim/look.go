@@ -15,11 +15,11 @@ const (
 	mostRequests = 2048
 )
 
-// turn is a role, with the requests that one look is about.
+// turn is a planner.Band, with the requests that one look is about.
 type turn struct {
 	role     *books.Role
 	requests []*job.Request
-	// place is that of the role in fair order, and places has that of each request among all of the role's.
+	// place is that of the band in line, and places has that of each request among all of the band's.
 	place  int
 	places []int
 }
@@ -76,10 +76,10 @@ func (s *search) nextTurns() (turns []turn) {
 	if len(s.automatic.lowest) == 0 {
 		return nil
 	}
-	roles, room := s.planner.Lines.ListeningRoles(""), mostRequests
-	for place := from; place < len(roles); place++ {
-		t, at := turn{role: roles[place], place: place}, -1
-		for r := range s.waitingOf(t.role) {
+	bands, room := s.planner.Lines.Bands(), mostRequests
+	for place := from; place < len(bands); place++ {
+		t, at := turn{role: bands[place].Role, place: place}, -1
+		for r := range bands[place].Requests {
 			if at++; at < skipped || !s.automatic.hasWaited(r) {
 				continue
 			}

@@ -24,6 +24,7 @@ type scene struct {
 	*Reclaimer
 
 	roles   map[*books.Role]*preempt.Role
+	scopes  map[books.Scope]*preempt.Scope // the listed ones
 	copies  map[*books.Agent]*preempt.Agent
 	agents  []*books.Agent // by number
 	victims []victim       // likewise
@@ -63,6 +64,7 @@ func (rc *Reclaimer) newScene(agents []*books.Agent, why purpose) *scene {
 		Cluster: preempt.Cluster{Total: b.Order.Total(), Trial: b.Ledger.Try()}, purpose: why,
 		Reclaimer: rc, firstAgedAt: deadline.Never,
 		roles: map[*books.Role]*preempt.Role{}, copies: make(map[*books.Agent]*preempt.Agent, len(agents)),
+		scopes:     map[books.Scope]*preempt.Scope{},
 		unlisted:   map[*books.Role][]*books.Allocation{},
 		groupsSeen: map[*books.Group]bool{}, replicas: map[*job.Set][]preempt.Replica{},
 		served: map[*job.Request]bool{}, planned: map[*job.Set][]planner.Spot{},
@@ -151,8 +153,24 @@ func (sc *scene) role(r *books.Role) *preempt.Role {
 		copied.Due = sc.dues.of(&r.Own).DominantShare(sc.Total)
 		copied.HasClaim = func(stop *ledger.Account) bool { return sc.hasClaim(r, stop) }
 		sc.roles[r] = copied
+		copied.Scope = sc.scope(r.Scope)
 	}
 	return sc.roles[r]
+}
+
+// scope is asked once for each role.
+func (sc *scene) scope(s books.Scope) *preempt.Scope {
+	if !s.IsListed {
+		return &preempt.Scope{}
+	}
+	if sc.scopes[s] == nil {
+		copied := &preempt.Scope{IsListed: true}
+		sc.scopes[s] = copied
+		if root := s.Root(); root != nil {
+			copied.Root, copied.Due = sc.role(root), sc.dues.Of(root).DominantShare(sc.Total)
+		}
+	}
+	return sc.scopes[s]
 }
 
 // hasClaim reports whether one of a role's first requests could run, and is within a guarantee below stop, which may be nil.

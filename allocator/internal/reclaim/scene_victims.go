@@ -9,6 +9,7 @@ import (
 	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/allocator/internal/deadline"
 	"github.com/allot/allot/allocator/internal/items"
+	"github.com/allot/allot/allocator/internal/job"
 	"github.com/allot/allot/allocator/internal/place"
 	"github.com/allot/allot/allocator/internal/preempt"
 	"github.com/allot/allot/resources"
@@ -193,9 +194,19 @@ func tierOf(tasks []*books.Allocation) preempt.Tier {
 func (sc *scene) addOffer(o *books.Offer) {
 	// Its id stands for its start, so that the newest go first.
 	v := &preempt.Victim{Tier: preempt.Offered, Start: time.Duration(o.ID), Name: fmt.Sprint(o.ID)}
-	v.IsRecallable = o.MayBeRecalled()
+	v.IsRecallable, v.Priority = o.MayBeRecalled(), priorityOf(o)
 	sc.include(v, o.Charged())
 	sc.add(v, victim{offer: o})
+}
+
+// priorityOf returns the highest with which an offer's tasks stood in line.
+func priorityOf(o *books.Offer) (highest int) {
+	for i := range o.Placements() {
+		if priority := job.Of(&o.Placements()[i]).PriorityInLine(); i == 0 || priority > highest {
+			highest = priority
+		}
+	}
+	return highest
 }
 
 func (sc *scene) add(copied *preempt.Victim, v victim) {

@@ -2,7 +2,6 @@ package reclaim
 
 import (
 	"cmp"
-	"iter"
 	"slices"
 
 	"github.com/allot/allot/allocator/internal/books"
@@ -88,26 +87,13 @@ func (s *search) requestsOf(r *books.Role) (requests []*job.Request) {
 		}
 		return requests
 	}
-	for request := range s.waitingOf(r) {
+	for request := range s.planner.Lines.WaitingIn(r) {
 		if s.asked.Shape.IsEmpty() || s.asked.Shape.Equal(request.Lead().Shape) {
 			requests = append(requests, request)
 		}
 	}
+	slices.SortStableFunc(requests, func(a, b *job.Request) int { return cmp.Compare(b.PriorityInLine(), a.PriorityInLine()) })
 	return requests
-}
-
-// waitingOf yields all of a role's, in order.
-func (s *search) waitingOf(r *books.Role) iter.Seq[*job.Request] {
-	return func(yield func(*job.Request) bool) {
-		lines := &s.planner.Lines
-		for _, st := range lines.ListeningSeats(r) {
-			for request := range lines.Waiting(st) {
-				if !yield(request) {
-					return
-				}
-			}
-		}
-	}
 }
 
 func (s *search) searchForRequests(requests []*job.Request) {
@@ -199,7 +185,7 @@ func (s *search) makeRoomOnReservations(terms preempt.Terms, e eviction) bool {
 
 // makeRoom searches on each of some terms in turn.
 func (s *search) makeRoom(in *preempt.Search, tries []preempt.Terms, e eviction) bool {
-	in.Due = s.dueOf(e.role)
+	in.Dues = s.duesOf(e.role)
 	found, failure := firstPlan(in, s.scene.withHung(tries))
 	if failure == preempt.Succeeded {
 		s.add(e, found)

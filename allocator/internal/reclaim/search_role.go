@@ -60,7 +60,8 @@ func (s *search) searchForPieces(r *books.Role) {
 	}
 	seats := slices.DeleteFunc(s.planner.Lines.ListeningSeats(r), func(st *books.Seat) bool { return st.Subscription().OnRequest })
 	in := s.scene.searchForRole(r, seats, place.Task{})
-	in.Due.Share = s.duesNow().of(&r.Own).DominantShare(s.scene.Total)
+	in.Dues.Own.Share = s.duesNow().of(&r.Own).DominantShare(s.scene.Total)
+	in.Dues.OfScope.Share = in.Role.Scope.Due
 	isWorthOffering := func(ag *preempt.Agent, room resources.Resources) bool {
 		return firstAdmitting(seats, s.scene.agents[ag.Number]).Subscription().Minimum.MetBy(room)
 	}

@@ -16,6 +16,8 @@ type survey struct {
 	// lowest has the lowest of listed.outrankedAbove for each role with tasks that could be victims, now or once they have aged.
 	// It is the highest number for one that has only offers.
 	lowest map[*books.Role]int
+	// lowestIn has the lowest of those for each scope.
+	lowestIn map[books.Scope]int
 	// peers are those of the request that they were last asked for.
 	peers peers
 	// changesAt is when the clock alone may next change what a look finds.
@@ -48,6 +50,12 @@ func newSurvey(rc *Reclaimer) *survey {
 			break
 		}
 	}
+	v.lowestIn = make(map[books.Scope]int, len(v.lowest))
+	for r, lowest := range v.lowest {
+		if known, isKnown := v.lowestIn[r.Scope]; !isKnown || lowest < known {
+			v.lowestIn[r.Scope] = lowest
+		}
+	}
 	if wait := b.Order.NextTick(); wait > 0 && len(v.lowest) > 0 && b.Roles.Len() > 1 {
 		v.changesAt = b.In(wait) // dues follow past use
 	}
@@ -66,7 +74,7 @@ func (v *survey) hasWaited(r *job.Request) bool {
 // groundsOf returns those of a role's standing on which the settings let a request take victims, and there could be any.
 func (v *survey) groundsOf(r *job.Request) (grounds preempt.Grounds) {
 	settings := &v.books.Settings
-	lowest, hasOwn := v.lowest[r.Role()]
+	_, hasOwn := v.lowest[r.Role()]
 	hasOthers := len(v.lowest) > 1 || !hasOwn
 	if settings.PreemptForGuarantee && hasOthers {
 		grounds |= preempt.ForGuarantee
@@ -74,7 +82,8 @@ func (v *survey) groundsOf(r *job.Request) (grounds preempt.Grounds) {
 	if settings.PreemptForFairShare && hasOthers {
 		grounds |= preempt.ForFairShare
 	}
-	outranksAny := hasOwn && lowest < r.Priority && !r.IsGrowing()
+	lowest, hasAny := v.lowestIn[r.Role().Scope]
+	outranksAny := hasAny && lowest < r.Priority && !r.IsGrowing()
 	if settings.PreemptForPriority && outranksAny {
 		grounds |= preempt.ForPriority
 	}

@@ -159,7 +159,7 @@ func (w *window) withCheapestTasks(claimant *books.Role, dues Dues) iter.Seq[*bo
 	})
 	roles = slices.DeleteFunc(roles[:min(len(roles), mostRoles)], func(r *books.Role) bool { return r == claimant || excess(r) < 0 })
 	var lines [][]*books.Agent
-	for _, r := range append(roles, claimant) {
+	for _, r := range w.withLowestOfScopes(append(roles, claimant), mostRoles) {
 		var line []*books.Agent
 		for entry := range w.Census.tasksOf(r) {
 			if line = append(line, entry.task.Agent); len(line) == pageWeight+16*w.tasks {
@@ -169,6 +169,20 @@ func (w *window) withCheapestTasks(claimant *books.Role, dues Dues) iter.Seq[*bo
 		lines = append(lines, line)
 	}
 	return inTurns(lines)
+}
+
+// withLowestOfScopes adds to some roles the few that have the lowest priorities of each one's scope.
+func (w *window) withLowestOfScopes(roles []*books.Role, few int) []*books.Role {
+	all := slices.Clone(roles)
+	for _, r := range roles {
+		peers := w.Census.rolesIn(r)
+		for _, peer := range peers[:min(len(peers), few)] {
+			if !slices.Contains(all, peer) {
+				all = append(all, peer)
+			}
+		}
+	}
+	return all
 }
 
 func inTurns(lines [][]*books.Agent) iter.Seq[*books.Agent] {

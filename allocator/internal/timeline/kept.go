@@ -83,11 +83,22 @@ func (t *Taker) MayEvictBeside(hold *Plan) bool {
 	switch {
 	case hold.hasEnded || t.Served[other] || other.HasSameTasks(r):
 		return true
+	case hold.IsOutrankedBy(r):
+		return true
 	case t.IsAssured:
 		claiming := Taker{Role: t.Role, IsAssured: true, Charge: r.Claim()}
 		return hold.Role == t.Role || hold.IsAssured || claiming.overrides(hold)
 	}
-	return hold.Role == t.Role && other.Priority < r.Priority
+	return false
+}
+
+// IsOutrankedBy reports whether it is a hold for a lower priority of a request's scope.
+// One that has a guarantee on which the request does not draw goes first all the same.
+func (pl *Plan) IsOutrankedBy(r *job.Request) bool {
+	if pl.Role.Scope != r.Role().Scope || pl.Request.Priority >= r.Priority {
+		return false
+	}
+	return !pl.IsAssured || !pl.Role.CoversAgainst(pl.Request.Claim(), r.Role())
 }
 
 // endsBefore reports whether the taker would be gone by the time a hold is ready. That is backfill.
@@ -117,10 +128,10 @@ func (t *Taker) visits(hold *Plan) bool {
 	if !t.IsGuest {
 		return false
 	}
-	if hold.Role == t.Role {
-		return t.Priority <= hold.Request.Priority
+	if hold.Role.Scope == t.Role.Scope && t.Priority > hold.Request.Priority {
+		return false
 	}
-	return t.IsBorrowing
+	return hold.Role == t.Role || t.IsBorrowing
 }
 
 // MayBePassedBy reports whether a request may take the room of a hold, having come later but gone ahead by being shorter.
