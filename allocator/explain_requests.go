@@ -70,6 +70,9 @@ func (x *inquiry) examineRequest(r *job.Request) {
 			x.result.Start, x.result.HasStart = start, true
 		}
 	}
+	if x.Planner.IsBarredByGuarantee(r) {
+		x.noteFor(r, nil, Reason{Obstacle: BeyondGuarantee, Amount: r.Claim()})
+	}
 	if !x.Planner.IsPossible(r) {
 		x.noteFor(r, nil, Reason{Obstacle: Impossible})
 	}

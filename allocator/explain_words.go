@@ -8,6 +8,7 @@ import (
 	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/allocator/internal/job"
 	"github.com/allot/allot/allocator/internal/ledger"
+	"github.com/allot/allot/allocator/internal/planner"
 	"github.com/allot/allot/resources"
 )
 
@@ -102,6 +103,25 @@ func exactOf(r *job.Request) (exact resources.Resources) {
 	return exact
 }
 
+// describeBeyondGuarantee is given nil for the reason of a Reclaim.
+func describeBeyondGuarantee(r *job.Request) string {
+	if r == nil {
+		return "the tasks are protected, and other protected tasks leave too little of the role's guarantee"
+	}
+	need, owner := describeNeed(r)+" and is protected, so it must fit in a guarantee", r.Role().Guarantor()
+	if owner.Account.Quota().Guarantees.IsEmpty() {
+		return fmt.Sprintf("%s, and %s has none", need, r.Role().Name)
+	}
+	guarantee := fmt.Sprintf("that of %s (%v)", owner.Name, owner.Account.Quota().Guarantees)
+	if planner.ExceedsWholeGuarantee(r) {
+		return fmt.Sprintf("%s; %s leaves it too little even if nothing runs", need, guarantee)
+	}
+	if used := owner.Account.Charged(ledger.Protected); !used.IsEmpty() {
+		return fmt.Sprintf("%s; %s has too little left beside protected tasks of %v", need, guarantee, used)
+	}
+	return fmt.Sprintf("%s; %s is kept for protected requests that are ahead", need, guarantee)
+}
+
 // worded returns a reason with its text. The framework is nil for the reason of a Reclaim.
 func (s *state) worded(fw *books.Framework, r Reason) Reason {
 	r.Text = s.sentence(fw, r)
@@ -160,6 +180,8 @@ func (s *state) sentence(fw *books.Framework, r Reason) string {
 			", which its limits, constraints and rules do not allow on the active agents, even if those were empty"
 	case AwaitsRoom:
 		return fmt.Sprintf("%s is held for %q as tasks end", what, r.Request)
+	case BeyondGuarantee:
+		return describeBeyondGuarantee(request)
 	case NoDevice:
 		return describeNoDevice(r, request)
 	case LacksExact:

@@ -54,6 +54,8 @@ const (
 	NoDevice   // there is enough in all, but no device has room, or none of an accepted model
 	LacksExact // a port, set member or volume that the request names is not free there
 	BreaksRule // a placement rule of the request does not allow it
+
+	BeyondGuarantee // the request is protected, and other protected tasks leave too little of its role's guarantee
 )
 
 var obstacles = enum[Obstacle]{
@@ -62,7 +64,7 @@ var obstacles = enum[Obstacle]{
 	"lacks capability", "at limit", "held for a guarantee", "held for another", "below minimum", "no request fits",
 	"filtered", "had its turn", "others ahead", "recalled", "impossible", "awaits room",
 	"no listener", "has its due", "no victims", "not needed", "left unused", "awaits victims",
-	"no device has room", "lacks what is named", "breaks a rule",
+	"no device has room", "lacks what is named", "breaks a rule", "beyond the guarantee",
 }
 
 // String returns the obstacle in a few words, such as "at limit".
@@ -79,4 +81,5 @@ var obstacleOf = [obstacle.Kinds]Obstacle{
 	obstacle.Recalled: Recalled, obstacle.Impossible: Impossible, obstacle.NoListener: NoListener,
 	obstacle.HasItsDue: HasItsDue, obstacle.NoVictims: NoVictims, obstacle.NotNeeded: NotNeeded,
 	obstacle.LeftUnused: LeftUnused, obstacle.AwaitsVictims: AwaitsVictims, obstacle.NoDevice: NoDevice,
+	obstacle.BeyondGuarantee: BeyondGuarantee,
 }

@@ -78,7 +78,8 @@ type Request struct {
 	// The rest run on, and the allocator requests a replacement under the gang's id, ahead of all that waits.
 	// If none is launched in that time, the rest are recalled as [NotReplaced]. An eviction still takes the gang whole.
 	ReplaceWithin time.Duration
-	// Protected says that its tasks cannot be evicted. They then start only within their role's guarantee.
+	// Protected says that its tasks cannot be evicted: each launch is [Launch.Protected]. They then start only
+	// within what other protected tasks leave of their role's guarantee. It cannot be set with Revocable.
 	Protected bool
 }
 
@@ -117,7 +118,7 @@ func (e Request) apply(s *state) error {
 	return s.Planner.Submit(&job.Spec{
 		ID: string(e.ID), Only: job.Part{Shape: e.Shape, Models: e.Models, Exact: e.Exact},
 		Parts: list.Mapped(e.Parts, func(p Part) job.Part { return job.Part(p) }), Count: e.Count,
-		Constraints: e.Constraints, Gang: e.Gang, Revocable: e.Revocable, Kind: e.Kind, Rules: e.Rules,
+		Constraints: e.Constraints, Gang: e.Gang, Revocable: e.Revocable, Protected: e.Protected, Kind: e.Kind, Rules: e.Rules,
 		Terms: books.Terms{
 			Priority: e.Priority, TimeLimit: e.TimeLimit, MinCount: e.MinCount, Set: e.Set, MaxAway: e.MaxAway,
 			SaveEvery: e.SaveEvery, RestartCost: e.RestartCost, ReplaceWithin: e.ReplaceWithin,
@@ -161,7 +162,7 @@ func showRequest(r *job.Request) Request {
 		ID: RequestID(r.ID), Framework: FrameworkID(r.Seat.Framework.ID), Role: r.Role().Name, Count: spec.Count,
 		Shape: spec.Only.Shape, Models: spec.Only.Models, Exact: spec.Only.Exact, Constraints: r.Constraints,
 		Parts: list.Mapped(spec.Parts, func(p job.Part) Part { return Part(p) }),
-		Gang:  r.Gang, Revocable: r.Revocable, Kind: r.Kind, Rules: spec.Rules,
+		Gang:  r.Gang, Revocable: r.Revocable, Protected: r.Protected, Kind: r.Kind, Rules: spec.Rules,
 		Priority: r.Priority, TimeLimit: r.TimeLimit, MinCount: spec.MinCount, Set: r.Set, MaxAway: r.MaxAway,
 		SaveEvery: r.SaveEvery, RestartCost: r.RestartCost, ReplaceWithin: r.ReplaceWithin,
 	}

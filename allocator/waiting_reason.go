@@ -124,6 +124,9 @@ func (d *diagnosis) queueForRoom(r *job.Request) *rival {
 
 // ownReason leaves aside who else waits.
 func (d *diagnosis) ownReason(r *job.Request, kind *planner.Kind) Reason {
+	if d.Planner.IsBarredByGuarantee(r) && (d.Planner.IsPossible(r) || planner.ExceedsWholeGuarantee(r)) {
+		return Reason{Obstacle: BeyondGuarantee, Amount: r.Claim()}
+	}
 	hasPlan := d.Plans.Has(r) && d.Planner.IsPossible(r)
 	found := d.findings[kind]
 	if found == nil && !hasPlan {

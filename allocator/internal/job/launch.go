@@ -45,7 +45,22 @@ func Match(accepted []*books.Offer, launches []books.Launch) error {
 			}
 		}
 	}
-	return checkMatched(launches)
+	return cmp.Or(checkMatched(launches), protect(launches))
+}
+
+// protect marks the launches of protected requests. It returns an error for one that cannot be so.
+func protect(launches []books.Launch) error {
+	for i := range launches {
+		l := &launches[i]
+		if l.Placement == nil || !l.Placement.IsProtected {
+			continue
+		}
+		l.Protected = true
+		if err := l.Validate(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func checkMatched(launches []books.Launch) error {

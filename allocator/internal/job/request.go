@@ -83,7 +83,7 @@ func (r *Request) HasSameTasks(other *Request) bool {
 	terms := other.Terms
 	terms.Priority = r.Priority
 	goToSamePlaces := r.Constraints.Equal(other.Constraints) && slices.Equal(r.Rules, other.Rules)
-	areOfSameKind := r.Gang == other.Gang && r.Revocable == other.Revocable && r.Kind == other.Kind
+	areOfSameKind := r.Gang == other.Gang && r.Revocable == other.Revocable && r.Protected == other.Protected && r.Kind == other.Kind
 	return r.Terms == terms && goToSamePlaces && areOfSameKind
 }
 
@@ -93,7 +93,7 @@ func (r *Request) NeedsAllOf(other *Request) bool {
 	if !hasNoMoreAgents || r.AtOnce() < other.AtOnce() {
 		return false
 	}
-	isNoFreer := !other.HasRules() || r.isBoundAs(other)
+	isNoFreer := (!other.HasRules() || r.isBoundAs(other)) && (!other.Protected || r.Protected)
 	return isNoFreer && r.HasSameNeeds(&other.Spec) && r.hasSameStart(other)
 }
 
@@ -170,7 +170,7 @@ func (r *Request) AgentsIn(agents *place.Index[*books.Agent]) place.Agents[*book
 
 // Place puts one of its tasks in an offer. TakeWaiting goes with it, unless the offer is being restored.
 func (r *Request) Place(o *books.Offer, placed books.Placement) {
-	placed.Request = r
+	placed.Request, placed.IsProtected = r, r.Protected
 	r.countOffered(placed.Part, +1)
 	o.Place(placed)
 	r.set.count(spot{o.Agent, placed.Part}, offeredTask, +1)

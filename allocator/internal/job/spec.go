@@ -21,6 +21,7 @@ type Spec struct {
 	Count           int
 	Constraints     domain.Constraints
 	Gang, Revocable bool
+	Protected       bool
 	Kind            string
 	Rules           []domain.Rule
 	books.Terms

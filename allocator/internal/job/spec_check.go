@@ -34,6 +34,9 @@ func (s *Spec) validate(role string) error {
 	if err := check.ID("request", s.ID); err != nil {
 		return err
 	}
+	if s.Protected && s.Revocable {
+		return check.Invalidf("request", "%q is Revocable, so it cannot be Protected", s.ID)
+	}
 	if problem := cmp.Or(s.checkTasks(role), s.checkTerms(), s.checkRules(s.Rules)); problem != nil {
 		return check.Invalid("request", fmt.Errorf("%q %w", s.ID, problem))
 	}

@@ -38,16 +38,45 @@ func (a *Account) updateOwedWithProtected() {
 	}
 }
 
-// CoversBesideProtected is Covers for what protected tasks leave of the guarantees.
-func (a *Account) CoversBesideProtected(charge resources.Quantities) bool {
-	return a.covers(charge, nil, func(q *Account, sum *vector.Vector) {
-		addDifference(sum, q.protected.owed, &q.protected.owedBelow)
-	})
+// Protectable is the guarantees that a role draws on, as far as protected tasks may still have them.
+type Protectable struct {
+	account   *Account
+	addUnused func(*Account, *vector.Vector)
 }
 
-// CouldCover is Covers for a cluster in which nothing runs.
-func (a *Account) CouldCover(charge resources.Quantities) bool {
-	return a.covers(charge, nil, func(q *Account, sum *vector.Vector) {
+// Protectable returns what the protected tasks so far leave. It follows later changes to the ledger.
+func (a *Account) Protectable() Protectable {
+	return Protectable{a, func(q *Account, sum *vector.Vector) {
+		addDifference(sum, q.protected.owed, &q.protected.owedBelow)
+	}}
+}
+
+// ProtectableIfEmpty is Protectable for a cluster in which nothing runs.
+func (a *Account) ProtectableIfEmpty() Protectable {
+	return Protectable{a, func(q *Account, sum *vector.Vector) {
 		addDifference(sum, q.guarantee, vectorOf(&q.guaranteedBelow))
-	})
+	}}
+}
+
+// Covers is as [Account.Covers].
+func (p Protectable) Covers(charge resources.Quantities) bool {
+	return p.account.covers(charge, nil, p.addUnused)
+}
+
+// CutModels cuts each model of an amount to what it has of that model, and of no model in particular.
+// It leaves the models of a name that is not guaranteed as they are.
+func (p Protectable) CutModels(amount resources.Quantities) resources.Quantities {
+	var unused vector.Vector
+	top := p.account
+	for q := p.account; q != nil; q = q.parent {
+		p.addUnused(q, &unused)
+		top = q
+	}
+	assured, models := assuredOf(vector.Vector(amount), &unused), vectorOf(&amount).Models()
+	for counted := range models.Custom() {
+		if name, _ := vector.SplitModel(counted); top.guarantee.Get(name) > 0 {
+			amount = amount.With(counted, resources.Scalar(assured.Get(counted)))
+		}
+	}
+	return amount
 }

@@ -34,6 +34,7 @@ const (
 	LeftUnused
 	AwaitsVictims
 	NoDevice
+	BeyondGuarantee
 	// Kinds is how many there are.
 	Kinds
 )

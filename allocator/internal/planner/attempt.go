@@ -101,6 +101,9 @@ func (a *attempt) borrow() bool {
 
 // fits looks in the room of the request's plans, and then anywhere.
 func (a *attempt) fits() bool {
+	if a.planner.IsBarredByGuarantee(a.taker.Request) {
+		return false
+	}
 	if a.fitsAsTaker() {
 		return true
 	}
@@ -177,6 +180,9 @@ func (a *attempt) fitsOn(ag *books.Agent) bool {
 	if a.round.Line == Guaranteed {
 		a.claimGuarantee()
 	}
+	if a.planner.IsBarredByGuarantee(a.taker.Request) {
+		return false
+	}
 	a.restart()
 	a.Tasks, a.Task, a.Rules = 1, a.taskOf(a.lead), a.Rules.OfPart(a.lead.Name)
 	a.fill(ag)
@@ -188,7 +194,7 @@ func (a *attempt) fitsAtBest() bool {
 	p, r := a.planner, a.taker.Request
 	mayBorrow := a.round.Line == Firm && r.IsRecallable()
 	// A set that others must be away from is kept off the agents of their plans.
-	mayHaveBeenBarred := !p.books.Ledger.IsEmpty() || a.wasTurnedAway || r.OwnSet().IsWatched()
+	mayHaveBeenBarred := !p.books.Ledger.IsEmpty() || r.Protected || a.wasTurnedAway || r.OwnSet().IsWatched()
 	mayReachFurther := mayBorrow && p.hasRoomToLend()
 	if !mayHaveBeenBarred && !mayReachFurther && !r.HasParts() {
 		return false // that is just what has been tried
@@ -230,7 +236,7 @@ func (a *attempt) restart() bool {
 	} else {
 		p.Plans.FillBudget(&budget, &a.taker, r.Reach())
 	}
-	a.Budget = place.Budget{Bounded: true, Amount: budget.Amount}
+	a.Budget = place.Budget{Bounded: true, Amount: p.Plans.WithinGuarantee(r, timeline.NextStart, budget.Amount)}
 	mayFindSpecial := p.books.Agents.AnyHasSpecialFree() // which no budget bounds
 	if a.round.Borrows && mayFindSpecial {
 		a.Budget.Limits = r.Role().LoanAllowance(kept)

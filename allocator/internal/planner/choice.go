@@ -107,6 +107,9 @@ func (h *Holds) lastingToRecall(c *choice, ag *books.Agent) (lent resources.Reso
 // That a loan may be recalled is only a hope, as its role may be near its guarantee. So a choice counts on
 // that only if it must, and only while other tasks have yet to end. After that, the recall would have come.
 func (h *Holds) choose(c *choice) bool {
+	if r := c.request; r.Protected && !r.IsWithin(h.outlook.of(r.Role()).Protectable()) {
+		return false
+	}
 	if h.chooseAgents(c) {
 		return true
 	}
@@ -237,11 +240,21 @@ func (h *Holds) chooseAmong(c *choice, rules job.Rules, among []*books.Agent) bo
 
 // taskWithinQuota returns the task in hand, without the models that its role will have no quota for.
 func (h *Holds) taskWithinQuota(c *choice) *place.Task {
-	b, r, task := h.books, c.request, c.task()
+	b, task := h.books, c.task()
 	if b.Totals.HasDevices() && !b.Ledger.IsEmpty() && !c.isRevocable {
-		task.Barred = modelsBeyond(h.outlook.budgetOf(r.Role(), r.Reach(), c.countsOnRecall), task.Shape, &b.Totals)
+		task.Barred = modelsBeyond(h.budgetFor(c), task.Shape, &b.Totals)
 	}
 	return task
+}
+
+// budgetFor returns the budget that a choice's request will have.
+func (h *Holds) budgetFor(c *choice) resources.Quantities {
+	r := c.request
+	budget := h.outlook.budgetOf(r.Role(), r.Reach(), c.countsOnRecall)
+	if r.Protected {
+		return h.outlook.of(r.Role()).Protectable().CutModels(budget)
+	}
+	return budget
 }
 
 // modelsBeyond returns the cluster's models of which a budget has too little for a task. A search for room
@@ -270,7 +283,7 @@ func (h *Holds) willHaveQuota(c *choice) bool {
 	if !onLoan.IsEmpty() && !h.outlook.of(r.Role()).AllowanceFor(r.Reach()).Excess(charge.Add(onLoan)).IsEmpty() {
 		return false
 	}
-	return h.outlook.budgetOf(r.Role(), r.Reach(), c.countsOnRecall).Contains(charge)
+	return h.budgetFor(c).Contains(charge)
 }
 
 // describe tells place.Nearest what is free on an agent, what will end there, and what other plans have been promised.

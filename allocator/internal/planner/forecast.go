@@ -53,6 +53,9 @@ func (p *Planner) forecastUpTo(last *job.Request) *Forecast {
 
 // StartOf returns deadline.Never unless time limits say when a request of some kind starts.
 func (f *Forecast) StartOf(r *job.Request, k *Kind) time.Duration {
+	if f.IsBarredByGuarantee(r) {
+		return deadline.Never // as no pool stands for what may be protected
+	}
 	if f.Plans.Has(r) {
 		return f.startByPlan(r)
 	}

@@ -36,8 +36,8 @@ type agentOutlook struct {
 
 // lastingCharges are what a lasting booking has been counted with.
 type lastingCharges struct {
-	taken, lent              resources.Resources
-	used, recallable, onLoan resources.Quantities
+	taken, lent                         resources.Resources
+	used, recallable, onLoan, protected resources.Quantities
 }
 
 func (o *outlook) start(b *books.Books, indexed *agents) {
@@ -169,7 +169,7 @@ func (o *outlook) add(c books.Charged) {
 	if o.isLasting(c.Booking) {
 		return
 	}
-	charges := &lastingCharges{c.Taken(), c.Loan().Apart(), c.Used().PlainQuantities(), c.Recallable, c.LoanCharge()}
+	charges := &lastingCharges{c.Taken(), c.Loan().Apart(), c.Used().PlainQuantities(), c.Recallable, c.LoanCharge(), c.Protected}
 	o.lasting.Put(c.Booking, charges)
 	on := o.onAgent.At(c.Agent.Number)
 	on.lasting, on.lastingLent = on.lasting.Add(charges.taken), on.lastingLent.Add(charges.lent)
@@ -202,4 +202,5 @@ func (c *lastingCharges) apply(change func(ledger.Use, resources.Quantities)) {
 	change(ledger.Allocated, c.used)
 	change(ledger.Recallable, c.recallable)
 	change(ledger.OnLoan, c.onLoan)
+	change(ledger.Protected, c.protected)
 }

@@ -255,6 +255,8 @@ func (o *overtaking) Try(r *job.Request) bool {
 		return false
 	case o.rival != nil && isCappedAgainst(r, o.rival.Role):
 		return false
+	case o.waitsOnlyForGuarantee(r):
+		return false
 	case o.outsider != nil && !r.Role().CoversAgainst(r.Claim(), o.outsider):
 		return false
 	case o.agent != nil && !o.Holds.couldUse(c, o.agent):

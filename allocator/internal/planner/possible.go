@@ -61,6 +61,9 @@ func (ps *possibility) forget(r *job.Request) { ps.known.At(r.Number).era = 0 }
 
 // IsPossible reports whether a request could run on the active agents were they empty, within its constraints and limits.
 func (p *Planner) IsPossible(r *job.Request) bool {
+	if ExceedsWholeGuarantee(r) {
+		return false
+	}
 	ps := &p.possibility
 	if r.Number == 0 {
 		return ps.fitsEmptyCluster(r)
@@ -163,6 +166,9 @@ func (p *Planner) couldServe(pl *timeline.Plan) bool {
 		return p.Lines.Listens(pl.Role) && pl.Role.Account.Quota().Limits.Excess(pl.Charge()).IsEmpty()
 	}
 	if !r.Seat.WouldListen() || pl.IsRevocable && !r.TakesRevocable() {
+		return false
+	}
+	if ExceedsWholeGuarantee(r) || pl.Evicts && p.IsBarredByGuarantee(r) {
 		return false
 	}
 	// The victims that a hold waits for to age may be what its rules object to.

@@ -12,6 +12,9 @@ import (
 func (s *Search) budget() resources.Quantities {
 	var b ledger.Budget
 	s.Role.Account.FillBudget(&b, s.Reach)
+	if s.WithinGuarantee != nil {
+		return s.WithinGuarantee(b.Amount)
+	}
 	return b.Amount
 }
 

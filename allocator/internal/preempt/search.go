@@ -18,6 +18,8 @@ type Search struct {
 	*Part
 	// Reach is that of the tasks' budget.
 	Reach ledger.Reach
+	// WithinGuarantee is set if the tasks are protected. It cuts their budget to the models that they may have.
+	WithinGuarantee func(resources.Quantities) resources.Quantities
 	// Priority is that of the tasks, for ForPriority, and Dues the role's, for ForFairShare.
 	Priority int
 	Dues     Dues
@@ -319,6 +321,9 @@ func (s *Search) roomOn(ag *Agent, also *Victim) resources.Resources {
 func (s *Search) stakeIn(task resources.Resources) *Stake {
 	plain := task.PlainQuantities()
 	stake := &Stake{Role: s.Role, Use: ledger.Offered, Charge: plain, Headroom: plain, Counted: task.Quantities()}
+	if s.WithinGuarantee != nil {
+		stake.Protected = amounts.WithModels(task)
+	}
 	if s.Reach == ledger.Borrowing {
 		stake.Recallable = ledger.RecallablePart(plain)
 		stake.OnLoan = amounts.WithModels(s.Task.Loan(task))

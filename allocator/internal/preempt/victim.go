@@ -70,6 +70,8 @@ type Stake struct {
 	Charge, Headroom, Counted resources.Quantities
 	// Recallable and OnLoan are what it is charged for those uses.
 	Recallable, OnLoan resources.Quantities
+	// Protected is likewise, but only tasks that are planned have any.
+	Protected resources.Quantities
 	// IsUse is false if all of it is an estimate, or a loan to a plain offer.
 	IsUse bool
 }
@@ -88,6 +90,9 @@ func (stake *Stake) changeLedger(change func(_ *ledger.Account, _ ledger.Use, am
 	change(account, stake.Use, stake.Charge, stake.Headroom)
 	if !stake.Recallable.IsEmpty() {
 		change(account, ledger.Recallable, stake.Recallable, resources.Quantities{})
+	}
+	if !stake.Protected.IsEmpty() {
+		change(account, ledger.Protected, stake.Protected, resources.Quantities{})
 	}
 	if !stake.OnLoan.IsEmpty() {
 		change(account, ledger.OnLoan, stake.OnLoan, resources.Quantities{})

@@ -44,6 +44,9 @@ func (s *search) searchAmongYoung(failed []*job.Request) (wait eviction, isFound
 		if s.scene.IsHurried() {
 			break
 		}
+		if s.plans.IsBeyondGuarantee(r, timeline.FurtherEviction) {
+			continue
+		}
 		tries := s.termsFor(r)
 		if len(tries) == 0 || r.IsGrowing() || r.WaitsOutItsDelay() && !tries[0].IsAssured {
 			continue

@@ -96,7 +96,7 @@ func (lr *loanRecall) ownerFor(r *job.Request) (owner *timeline.Taker, isBlocked
 	}
 	owner = new(timeline.ForRequest(r))
 	owner.Means, owner.Charge = timeline.ByRecall, r.Claim()
-	if lr.plans.LacksOwnKeptQuota(r, owner.Charge) {
+	if lr.plans.LacksOwnKeptQuota(r, owner.Charge) || lr.plans.IsBeyondGuarantee(r, timeline.FurtherEviction) {
 		return nil, false
 	}
 	if lr.line == planner.Guaranteed {
@@ -209,6 +209,9 @@ func (lr *loanRecall) searchIn(sc *scene) (failure preempt.Failure) {
 	holds := len(lr.plans.Of(r)) - planned
 	for starts := range min(r.Starts()-planned, MaxCount) {
 		if owner.IsAssured && starts >= holds && !owner.Role.Account.CoversBesideKept(owner.Charge) {
+			break
+		}
+		if lr.plans.IsBeyondGuarantee(r, timeline.FurtherEviction) {
 			break
 		}
 		hasDoneItsShare := starts > 0 && lr.steps+sc.Steps > mostSteps

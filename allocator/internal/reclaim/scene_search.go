@@ -30,6 +30,11 @@ func (sc *scene) searchLike(r *job.Request, task place.Task) *preempt.Search {
 	if r.HasRules() {
 		sc.ListAll() // as the order of areas, and what the rules count, rest on all victims
 	}
+	if r.Protected {
+		in.WithinGuarantee = func(budget resources.Quantities) resources.Quantities {
+			return sc.plans.WithinGuarantee(r, timeline.FurtherEviction, budget)
+		}
+	}
 	in.Waiter = sc.waiterOf(r)
 	in.Rules, in.Replicas = sc.rulesFor(r), sc.replicasFor(r)
 	sc.spareLenders(in, r, &task)

@@ -11,6 +11,7 @@ import (
 	"github.com/allot/allot/allocator/internal/planner"
 	"github.com/allot/allot/allocator/internal/preempt"
 	"github.com/allot/allot/allocator/internal/queue"
+	"github.com/allot/allot/allocator/internal/timeline"
 	"github.com/allot/allot/resources"
 )
 
@@ -124,6 +125,10 @@ func (s *search) searchForRequests(requests []*job.Request) {
 
 // searchForStart reports whether it has made room for a request's next start.
 func (s *search) searchForStart(r *job.Request) bool {
+	if s.plans.IsBeyondGuarantee(r, timeline.FurtherEviction) {
+		s.fail(obstacle.BeyondGuarantee)
+		return false
+	}
 	var last preempt.Terms
 	if tries := s.termsFor(r); len(tries) > 0 {
 		if s.makeRoomByStanding(r, tries) {

@@ -158,7 +158,7 @@ func codeRequest(c *wire.Coder, r *job.RequestImage) {
 	wire.List(c, &r.Parts, codePart)
 	wire.List(c, &r.Waiting, wire.Int)
 	wire.List(c, &r.Replacing, wire.Name)
-	wire.Flags(c, &r.IsReplacement)
+	wire.Flags(c, &r.IsReplacement, &r.Protected)
 }
 
 func codePlacement(c *wire.Coder, p *job.PlacementImage) {

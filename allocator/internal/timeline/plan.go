@@ -148,6 +148,9 @@ func (pl *Plan) add(reviewAt time.Duration) {
 		}
 		seat.holds = append(seat.holds, pl)
 	}
+	if r != nil && r.Protected {
+		tl.protected = append(tl.protected, pl)
+	}
 	tl.watcher.PlanOpened(pl)
 }
 
@@ -180,6 +183,7 @@ func (pl *Plan) End() {
 	} else {
 		*tl.ofRequest.At(r.Number) = slices.DeleteFunc(tl.Of(r), isThis)
 	}
+	tl.protected = slices.DeleteFunc(tl.protected, isThis)
 	tl.watcher.PlanEnded(pl)
 }
 

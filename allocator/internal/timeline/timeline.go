@@ -31,6 +31,7 @@ type Timeline struct {
 	watcher Watcher
 
 	holds, evicting *btree.BTreeG[*Plan] // by age
+	protected       []*Plan              // those of protected requests
 	lastSerial      uint64
 	changes         uint64
 	onAgent         index.Beside[*keptRoom]
