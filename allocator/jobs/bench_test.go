@@ -11,7 +11,6 @@ import (
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/allocator/jobs"
-	"github.com/allot/allot/resources"
 )
 
 // treadmill keeps a full cluster and a backlog of one size: for each job that ends, one is submitted and one starts.
@@ -31,7 +30,7 @@ func newTreadmill(t testing.TB, config jobs.Config, agents, waiting int) *treadm
 	m.Queue, err = jobs.New(allocator.Batch(), config)
 	require.NoError(t, err)
 	for i := range agents {
-		m.ok(m.Allocator().AddAgent(allocator.Agent{ID: allocator.AgentID(strconv.Itoa(i)), Resources: resources.MustParse("gpus:8")}))
+		m.ok(m.Allocator().AddAgent(agent(strconv.Itoa(i), 8)))
 	}
 	for range 8*agents + waiting {
 		m.submit()

@@ -32,7 +32,8 @@ type Config struct {
 	// After is for a host that keeps the time itself, as package alloctest and the simulator do. It must call
 	// wake once the allocator's clock has moved on by d. [Queue.Run] and [Queue.RunFor] do not need it.
 	After func(d time.Duration, wake func())
-	// EditLaunch, if set, may change the launch of each task, such as its priority or its id. An id must never be used again.
+	// EditLaunch, if set, may change the launch of each task, such as its priority or its id. An id must
+	// never be used again.
 	EditLaunch func(Job, *allocator.Launch)
 }
 

@@ -18,8 +18,8 @@
 // # Callbacks
 //
 // Methods may be called from any goroutine. A call first decides, then lists what follows from that: calls of the
-// allocator and of the functions in [Config]. The list is carried out in order, one at a time and with no lock
-// held, by whichever caller finds nobody else doing so. With one goroutine, all is done before the outermost call returns.
+// allocator and of the functions in [Config]. The list is carried out in order, one at a time and with no lock held,
+// by whichever caller finds nobody else doing so. With one goroutine, all is done before the outermost call returns.
 //
 // So those functions may call the queue and the allocator, but should not block. Do not call either while holding a
 // lock that they take. If one panics, the rest of the list is kept for the next call.

@@ -21,7 +21,8 @@ type entry struct {
 	alarm     alarm // for NotBefore
 	turn      turn
 
-	// asked is how many tasks the allocator has been asked for and has not launched, and askedOf the framework that asks.
+	// asked is how many tasks the allocator has been asked for and has not launched, and askedOf the
+	// framework that asks.
 	asked   int
 	askedOf allocator.FrameworkID
 	// isStale says that its request and offers no longer count, and isToRestate that a step is listed to see to them.

@@ -21,7 +21,8 @@ var (
 	ErrNotReady = errors.New("the queue is not ready")
 )
 
-// ErrLost is what to give [Queue.Ended] for a task that has ended through no fault of its own. It counts as an eviction.
+// ErrLost is what to give [Queue.Ended] for a task that has ended through no fault of its own. It
+// counts as an eviction.
 var ErrLost = errors.New("lost")
 
 func invalidf(format string, args ...any) error {

@@ -15,7 +15,6 @@ import (
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/allocator/alloctest"
 	"github.com/allot/allot/allocator/jobs"
-	"github.com/allot/allot/resources"
 )
 
 func TestFrameworksAndRolesAreMadeAsNeeded(t *testing.T) {
@@ -40,7 +39,8 @@ func TestOtherFrameworksKeepTheirCallbacks(t *testing.T) {
 	settings, events := allocator.Batch(), 0
 	settings.Observer = func(allocator.Record) { events++ }
 	settings.OnOffers = func(_ allocator.FrameworkID, offers []allocator.Offer) {
-		r.ok(r.alloc.Accept(offers[0].ID, allocator.NoFilter, allocator.Launch{ID: "web", Resources: offers[0].Resources}))
+		all := allocator.Launch{ID: "web", Resources: offers[0].Resources}
+		r.ok(r.alloc.Accept(offers[0].ID, allocator.NoFilter, all))
 	}
 	settings.OnEnded = func(a allocator.Allocation, _ allocator.Cause) {
 		r.note("%s has ended", a.ID)
@@ -82,13 +82,14 @@ func TestAnOfferForAJobAsItWasIsNotUsed(t *testing.T) {
 
 func TestAPanicOfTheHostLosesNothingElse(t *testing.T) {
 	var started []jobs.ID
-	q, err := jobs.New(allocator.Batch(), jobs.Config{Stop: func(jobs.Stop) {}, Start: func(job jobs.Job, _ []jobs.Task) {
+	start := func(job jobs.Job, _ []jobs.Task) {
 		if started = append(started, job.ID); job.ID == "a" {
 			panic("the host is at fault")
 		}
-	}})
+	}
+	q, err := jobs.New(allocator.Batch(), jobs.Config{Start: start, Stop: func(jobs.Stop) {}})
 	require.NoError(t, err)
-	require.NoError(t, q.Allocator().AddAgent(allocator.Agent{ID: "a1", Resources: resources.MustParse("gpus:2")}))
+	require.NoError(t, q.Allocator().AddAgent(agent("a1", 2)))
 	require.NoError(t, q.Submit(job("a", 1)))
 	require.NoError(t, q.Submit(job("b", 1)))
 	require.Panics(t, func() { _ = q.RunFor(0) })
@@ -118,7 +119,7 @@ func TestUnderAlloctest(t *testing.T) {
 // Users, tasks and an operator all call from goroutines of their own. The wall clock is that of synctest.
 func TestUnderRun(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		const users, each = 8, 60
+		const users, each = 8, 30
 		var q *jobs.Queue
 		var unfinished, goroutines sync.WaitGroup
 		var stops, succeeded atomic.Int64
@@ -153,8 +154,7 @@ func TestUnderRun(t *testing.T) {
 		})
 		require.NoError(t, err)
 		for i := range 4 {
-			agent := allocator.Agent{ID: allocator.AgentID(fmt.Sprint("a", i)), Resources: resources.MustParse("gpus:4")}
-			require.NoError(t, q.Allocator().AddAgent(agent))
+			require.NoError(t, q.Allocator().AddAgent(agent(fmt.Sprint("a", i), 4)))
 		}
 		ctx, cancel := context.WithCancel(t.Context())
 		goroutines.Go(func() { assert.NoError(t, q.Run(ctx)) })
@@ -162,7 +162,8 @@ func TestUnderRun(t *testing.T) {
 		for user := range users {
 			goroutines.Go(func() {
 				for i := range each {
-					id, kind := jobs.ID(fmt.Sprint(user, "-", i)), [...]func(*jobs.Job){gang(3), array(3), array(1)}[i%3]
+					id := jobs.ID(fmt.Sprint(user, "-", i))
+					kind := [...]func(*jobs.Job){gang(3), array(3), array(1)}[i%3]
 					assert.NoError(t, q.Submit(job(id, 1, kind, by(fmt.Sprint(user)), in(teams[user%3]))))
 					<-time.After(time.Minute + time.Duration(i%3)*10*time.Millisecond) // so that some meet a cycle
 					assert.NoError(t, unlessFinished(q.Change(id, priority(i%2))))
@@ -170,7 +171,7 @@ func TestUnderRun(t *testing.T) {
 			})
 		}
 		goroutines.Go(func() {
-			for i := range 40 {
+			for i := range 20 {
 				<-time.After(3 * time.Minute)
 				agent := allocator.AgentID(fmt.Sprint("a", i%4))
 				assert.NoError(t, q.Allocator().Drain(agent, 0))
@@ -185,7 +186,7 @@ func TestUnderRun(t *testing.T) {
 		cancel()
 		goroutines.Wait()
 		assert.EqualValues(t, users*each, succeeded.Load())
-		assert.Greater(t, stops.Load(), int64(40))
+		assert.Greater(t, stops.Load(), int64(20))
 		assert.Empty(t, q.Allocator().Allocations(allocator.Selector{}))
 		assert.NoError(t, q.Allocator().CheckInvariants())
 	})

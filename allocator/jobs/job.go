@@ -44,7 +44,8 @@ type Task struct {
 	Job ID
 	// Serial is its job's number in the order of arrival, which tells that from an earlier job with the same id.
 	Serial uint64
-	// Index numbers the tasks of an array, or of one part of a gang, from 0. A task that takes another's place gets its index.
+	// Index numbers the tasks of an array, or of one part of a gang, from 0. A task that takes another's
+	// place gets its index.
 	Index int
 	// Try counts the starts of its job, from 1. In an array it counts those of its index.
 	Try int

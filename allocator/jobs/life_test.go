@@ -188,7 +188,7 @@ func TestChange(t *testing.T) {
 	r := newRig(t, jobs.Config{}, 2)
 	r.submit(job("j", 4, limit(time.Hour)))
 	r.want(time.Minute)
-	r.ok(r.Change("j", func(j *jobs.Job) { j.Shape, j.Count, j.Gang, j.Framework, j.Role = gpus(1), 2, true, "", "other" }))
+	r.ok(r.Change("j", func(j *jobs.Job) { *j = job("j", 1, gang(2), in("other"), limit(time.Hour)) }))
 	r.want(0, "start j[0 1]")
 	assert.Equal(t, "other", r.status("j").Tasks[0].Role)
 

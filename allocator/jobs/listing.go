@@ -34,7 +34,7 @@ type Listed struct {
 
 // List returns the jobs that have not finished.
 func (q *Queue) List() (listing Listing, err error) {
-	err = q.transact(func() error {
+	err = q.ifReady(func() error {
 		listing.Time = q.now
 		for _, e := range q.unfinished() {
 			listing.Jobs = append(listing.Jobs, Listed{Status: q.status(e)})
@@ -100,8 +100,8 @@ func (l Listing) String() string {
 			size += p.Size
 		}
 		rows = append(rows, []string{
-			string(job.Job.ID), job.Job.Role, job.Job.User, job.State.String(), fmt.Sprintf("%d/%d", len(job.Tasks), size),
-			inSeconds(l.Time - since), place, startsIn, last,
+			string(job.Job.ID), job.Job.Role, job.Job.User, job.State.String(),
+			fmt.Sprintf("%d/%d", len(job.Tasks), size), inSeconds(l.Time - since), place, startsIn, last,
 		})
 	}
 	return table(rows)

@@ -71,7 +71,8 @@ func TestALongChainIsSkippedWhole(t *testing.T) {
 
 func TestAUsersJobsAreCapped(t *testing.T) {
 	r := newRig(t, jobs.Config{MaxRunning: 2, MaxWaiting: 4}, 8)
-	r.submit(job("a", 1, by("ann")), job("b", 1, by("ann")), job("c", 1, by("ann")), job("urgent", 1, by("ann"), priority(1)))
+	r.submit(job("a", 1, by("ann")), job("b", 1, by("ann")), job("c", 1, by("ann")))
+	r.submit(job("urgent", 1, by("ann"), priority(1)))
 	require.ErrorIs(t, r.Submit(job("d", 1, by("ann"))), jobs.ErrTooMany)
 	r.submit(job("other", 1, by("bob")))
 	r.want(time.Hour, "start urgent[0]", "start a[0]", "start other[0]")

@@ -15,17 +15,21 @@ type outbox struct {
 func (q *Queue) later(step func()) { q.outbox.steps = append(q.outbox.steps, step) }
 
 // transact makes one change under the lock, then carries out what follows from it.
-func (q *Queue) transact(change func() error) (err error) {
-	func() {
-		q.mu.Lock()
-		defer q.mu.Unlock()
-		if err = q.notReady; err == nil {
-			q.now = q.alloc.Now()
-			err = change()
-		}
-	}()
+func (q *Queue) transact(change func() error) error {
+	err := q.ifReady(change)
 	q.carryOut()
 	return err
+}
+
+// ifReady calls f under the lock. By itself it is for calls that change nothing, which thus run no callback.
+func (q *Queue) ifReady(f func() error) error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.notReady != nil {
+		return q.notReady
+	}
+	q.now = q.alloc.Now()
+	return f()
 }
 
 // locked returns a step that makes a change under the lock.

@@ -51,8 +51,10 @@ func TestAKillAtAnyEventLosesNothingAndStartsNothingTwice(t *testing.T) {
 	seen := map[string]int{}
 	play := func(t *testing.T, seed uint64, saveAt, killAt int) (events int) {
 		w := newWorld(t, seed, seen)
-		for range 10 {
-			w.submit(w.newWork(30))
+		for i := range 12 {
+			job := w.newWork(60)
+			job.NotBefore = time.Duration(i/4*10) * tick // so that latecomers have others evicted
+			w.submit(job)
 		}
 		w.onEvent = func() {
 			if events++; events == saveAt {
@@ -60,7 +62,7 @@ func TestAKillAtAnyEventLosesNothingAndStartsNothingTwice(t *testing.T) {
 			}
 			w.isKilled = events == killAt
 		}
-		for range 50 {
+		for range 60 {
 			if w.oneIn(4) {
 				w.meddle()
 			}

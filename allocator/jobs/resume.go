@@ -12,13 +12,10 @@ import (
 	"github.com/allot/allot/allocator"
 )
 
-var (
-	errNotResumed = fmt.Errorf("%w: call Resume", ErrNotReady)
-	errReported   = errors.New("reported as failed")
-)
+var errNotResumed = fmt.Errorf("%w: call Resume", ErrNotReady)
 
-// Report says what has become of tasks, each as Config.Start was given it. It should have all that run, and all that have
-// ended by themselves since the snapshot; earlier ones do no harm. Leave out those that were stopped in order to wait again.
+// Report says what has become of tasks, each as Config.Start was given it. It should have all that run, and all that
+// have ended by themselves or run out of time since the snapshot; earlier ones do no harm. Leave out evicted ones.
 type Report struct{ Running, Succeeded, Failed []Task }
 
 // Resume brings a queue from [Restore] in line with what the host knows, and lets it go on.
@@ -92,108 +89,6 @@ func (q *Queue) resume(reported map[ID][]reportedTask) {
 	}
 	for _, e := range entries {
 		q.settle(e)
-	}
-}
-
-// catchUp gives a job the tasks that are reported of it, and returns those that the snapshot lacked.
-func (q *Queue) catchUp(e *entry, reported []reportedTask) (adopted []*task) {
-	if !e.isArray() && e.Outcome == 0 && len(reported) > 0 && reported[0].Try > e.Starts {
-		q.dropUnreported(e, nil) // that try is over, as a later one has begun
-		e.reset()
-		e.Starts, e.Started = reported[0].Try, q.now
-	} else if !e.isArray() && !e.isRunning() || !q.dropUnreported(e, reported) {
-		return nil // it waits, and what is reported is of earlier tries
-	}
-	q.repeatStops(e)
-	for _, r := range reported {
-		if q.tasks[r.ID] == nil && e.claim(r.Task) {
-			adopted = append(adopted, q.addTask(e, r.Task))
-			e.IsAdopted = e.IsAdopted || r.state == Running
-		}
-	}
-	for _, r := range reported {
-		if t := q.tasks[r.ID]; t != nil {
-			t.IsStarted = true
-			if r.state == Succeeded {
-				q.end(t, nil)
-			}
-		}
-	}
-	for _, r := range reported {
-		if t := q.tasks[r.ID]; t != nil && r.state == Failed {
-			q.end(t, errReported)
-		}
-	}
-	if e.isShort() {
-		q.stopIfBroken(e)
-	}
-	return adopted
-}
-
-// dropUnreported takes a job's other tasks to be lost. It reports false if that undoes a gang's start.
-func (q *Queue) dropUnreported(e *entry, reported []reportedTask) bool {
-	isReported := map[allocator.AllocationID]bool{}
-	for _, r := range reported {
-		isReported[r.ID] = true
-	}
-	hasRun := e.isArray() || !e.isRunning() || e.Succeeded > 0 || slices.ContainsFunc(e.tasks, func(t *task) bool {
-		return t.IsStarted || isReported[t.ID]
-	})
-	for _, t := range e.sortedTasks() {
-		if isReported[t.ID] {
-			continue
-		}
-		if !t.IsStarted {
-			t.Try-- // the host may never have heard of it, so it costs no try
-		}
-		if t.isLeaving() {
-			q.endStopped(t)
-		} else {
-			q.lose(t, "not reported")
-		}
-	}
-	if !hasRun {
-		e.Starts--
-		e.reset()
-	}
-	return hasRun
-}
-
-// claim gives a task its index, and reports false if the job has no place for it.
-func (e *entry) claim(t Task) bool {
-	p := e.part(t.Part)
-	if p == nil || t.Index >= p.Size || e.IsStopping || e.Outcome != 0 || !e.isArray() && t.Try != e.Starts {
-		return false
-	}
-	if t.Index >= p.Next {
-		for ; p.Next < t.Index; p.Next++ {
-			p.Vacant = append(p.Vacant, vacancy{Index: p.Next})
-		}
-		p.Next++
-		return true
-	}
-	at := slices.IndexFunc(p.Vacant, func(v vacancy) bool { return v.Index == t.Index })
-	if at < 0 || e.isArray() && t.Try <= p.Vacant[at].Starts {
-		return false
-	}
-	p.Vacant = slices.Delete(p.Vacant, at, at+1)
-	return true
-}
-
-// repeatStops is for the tasks that were leaving, of which the host may not have heard.
-func (q *Queue) repeatStops(e *entry) {
-	var causes []order
-	together := map[order][]*task{}
-	for _, t := range e.sortedTasks() {
-		if why := (order{t.Cause, t.Reason, t.Deadline - q.now}); t.isLeaving() {
-			if together[why] == nil {
-				causes = append(causes, why)
-			}
-			together[why] = append(together[why], t)
-		}
-	}
-	for _, why := range causes {
-		q.tellStop(e, together[why])
 	}
 }
 

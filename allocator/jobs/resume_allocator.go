@@ -96,6 +96,6 @@ func (q *Queue) withdrawOrphans(framework allocator.FrameworkID) {
 		})
 	})
 	for _, r := range status.Waiting {
-		_ = q.alloc.CancelRequest(framework, r.ID) // a cycle may have put it on offer, and it is then withdrawn as that comes
+		_ = q.alloc.CancelRequest(framework, r.ID) // if it has gone on offer, it is withdrawn as that comes
 	}
 }

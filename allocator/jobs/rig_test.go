@@ -73,7 +73,7 @@ func (r *rig) ok(err error) {
 
 func (r *rig) addAgent(id string, gpus int) {
 	r.t.Helper()
-	r.ok(r.alloc.AddAgent(allocator.Agent{ID: allocator.AgentID(id), Resources: resources.MustParse(fmt.Sprint("gpus:", gpus))}))
+	r.ok(r.alloc.AddAgent(agent(id, gpus)))
 }
 
 func (r *rig) submit(all ...jobs.Job) {
@@ -126,6 +126,10 @@ func (r *rig) wantEmpty() {
 	for _, framework := range r.alloc.Frameworks() {
 		require.Empty(r.t, framework.Waiting)
 	}
+}
+
+func agent(id string, gpus int) allocator.Agent {
+	return allocator.Agent{ID: allocator.AgentID(id), Resources: resources.MustParse(fmt.Sprint("gpus:", gpus))}
 }
 
 func gpus(count int) resources.Quantities {

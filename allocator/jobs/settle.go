@@ -21,7 +21,8 @@ func (q *Queue) settle(changed *entry) {
 	}
 }
 
-// closeTry is for a job with no task. It decides the outcome of one that has run its course, and has an evicted one wait again.
+// closeTry is for a job with no task. It decides the outcome of one that has run its course, and has
+// an evicted one wait again.
 func (e *entry) closeTry() {
 	switch {
 	case e.Outcome != 0:

@@ -32,7 +32,7 @@ func (q *Queue) Shares() (Shares, error) {
 		}
 		return byRole[role]
 	}
-	err := q.transact(func() error {
+	err := q.ifReady(func() error {
 		for _, status := range q.alloc.Roles() {
 			byRole[status.Role] = &Share{RoleStatus: status}
 		}
@@ -63,9 +63,12 @@ func (s *Share) count(e *entry) {
 	}
 }
 
-// String returns a table with a line for each role. The lowest SHARE is served first, and PAST is the part of it that is past use.
+// String returns a table with a line for each role. The lowest SHARE is served first, and PAST is the
+// part of it that is past use.
 func (s Shares) String() string {
-	rows := [][]string{{"ROLE", "WEIGHT", "GUARANTEE", "DUE", "HELD", "BORROWED", "SHARE", "PAST", "RUNNING", "WAITING"}}
+	rows := [][]string{
+		{"ROLE", "WEIGHT", "GUARANTEE", "DUE", "HELD", "BORROWED", "SHARE", "PAST", "RUNNING", "WAITING"},
+	}
 	percent := func(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
 	for _, role := range s {
 		rows = append(rows, []string{

@@ -30,11 +30,12 @@ type savedJob struct {
 	Awaits   []ID   `json:",omitempty"`
 }
 
-// Snapshot returns the state of the queue and of its allocator, for [Restore]. It may be called at any moment, from a callback too.
+// Snapshot returns the state of the queue and of its allocator, for [Restore]. It may be called at any
+// moment, from a callback too.
 func (q *Queue) Snapshot() ([]byte, error) {
 	var saved savedQueue
 	var books []byte
-	err := q.transact(func() (err error) {
+	err := q.ifReady(func() (err error) {
 		saved = q.save()
 		books, err = q.alloc.Snapshot()
 		return err
@@ -80,9 +81,9 @@ func (q *Queue) unfinished() (entries []*entry) {
 	return sortEntries(entries)
 }
 
-// Restore is [New] for a queue that goes on from a snapshot, under the settings that are given here. Its clock goes on from
-// there too. Tell its allocator of any agents that have come or gone, and then call [Queue.Resume]: until then it does nothing.
-// Bad data gets [allocator.ErrDamaged] or [allocator.ErrVersion].
+// Restore is [New] for a queue that goes on from a snapshot, under the settings that are given here. Its
+// clock goes on from there too. Tell its allocator of any agents that have come or gone, and then call
+// [Queue.Resume]: until then it does nothing. Bad data gets [allocator.ErrDamaged] or [allocator.ErrVersion].
 func Restore(snapshot []byte, settings allocator.Config, config Config) (*Queue, error) {
 	q, err := NewDetached(config)
 	if err != nil {

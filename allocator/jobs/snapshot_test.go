@@ -119,13 +119,15 @@ func TestBadSnapshotsAreRefused(t *testing.T) {
 
 // A snapshot has jobs and tasks as JSON. This fails if either gains a field that JSON loses.
 func TestEveryFieldOfAJobAndATaskIsStored(t *testing.T) {
-	constraints, err := domain.NewConstraints([]domain.Test{{On: domain.Attribute("rack"), Test: domain.Equals, Value: "r1"}})
+	inRack := domain.Test{On: domain.Attribute("rack"), Test: domain.Equals, Value: "r1"}
+	constraints, err := domain.NewConstraints([]domain.Test{inRack})
 	require.NoError(t, err)
 	devices, err := resources.Devices("gpus", "A100", 2)
 	require.NoError(t, err)
+	ports := resources.MustParse("ports(web):[80-81]")
 	opaque := map[reflect.Type]reflect.Value{
 		reflect.TypeFor[resources.Quantities](): reflect.ValueOf(resources.MustParseQuantities("gpus:0.5;mem:1G")),
-		reflect.TypeFor[resources.Resources]():  reflect.ValueOf(devices.Add(resources.MustParse("ports(web):[80-81]"))),
+		reflect.TypeFor[resources.Resources]():  reflect.ValueOf(devices.Add(ports)),
 		reflect.TypeFor[domain.Constraints]():   reflect.ValueOf(constraints),
 	}
 	var fill func(reflect.Value)

@@ -55,7 +55,7 @@ type Status struct {
 
 // Status returns that of one job. To learn all that keeps it waiting, give its id to [allocator.Allocator.Explain].
 func (q *Queue) Status(id ID) (status Status, err error) {
-	err = q.transact(func() error {
+	err = q.ifReady(func() error {
 		e, err := q.find(id)
 		if err == nil {
 			status = q.status(e)

@@ -15,8 +15,8 @@ type order struct {
 	grace  time.Duration
 }
 
-// Evict stops a task as the allocator might, with the rest of its gang unless that can go on. What is stopped waits again.
-// It does nothing if the task has ended, or has been told to stop.
+// Evict stops a task as the allocator might, with the rest of its gang unless that can go on. What is
+// stopped waits again. It does nothing if the task has ended, or has been told to stop.
 func (q *Queue) Evict(id allocator.AllocationID, reason string) error {
 	return q.withTask(id, func(t *task) {
 		if !t.isLeaving() {

@@ -18,8 +18,9 @@ func (w *world) between(least, most int) int { return least + w.random.IntN(most
 // newWork makes a job that takes up to so many ticks.
 func (w *world) newWork(ticks int) *work {
 	team := teams[w.random.IntN(len(teams))]
+	id := jobs.ID(fmt.Sprintf("j%04d", len(w.works)))
 	made := &work{
-		Job:   job(jobs.ID(fmt.Sprintf("j%04d", len(w.works))), 1<<w.random.IntN(3), in(team), by(fmt.Sprint(team, w.random.IntN(2)))),
+		Job:   job(id, 1<<w.random.IntN(3), in(team), by(fmt.Sprint(team, w.random.IntN(2)))),
 		takes: time.Duration(w.between(1, ticks)) * tick, isDoomed: w.oneIn(15), succeeded: map[string]bool{},
 	}
 	w.shape(&made.Job)

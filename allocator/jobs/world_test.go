@@ -1,6 +1,7 @@
 package jobs_test
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -27,7 +28,8 @@ const (
 
 var teams = []string{"vision", "speech", "search"} // with 8 gpus each
 
-// world is a host with machines and users, which outlive its queue. It keeps its own books, and judges the queue by them.
+// world is a host with machines and users, which outlive its queue. It keeps its own books, and judges
+// the queue by them.
 type world struct {
 	t      *testing.T
 	random *rand.Rand
@@ -201,7 +203,7 @@ func (w *world) checkGangStart(job *work, tasks []jobs.Task) {
 	size := 0
 	for _, part := range parts {
 		has := len(slices.DeleteFunc(slices.Clone(tasks), func(t jobs.Task) bool { return t.Part != part.Name }))
-		w.must(has == max(part.Count, 1) || part.MinCount > 0 && has >= part.MinCount, "%s starts with %d tasks", job.ID, has)
+		w.must(has >= cmp.Or(part.MinCount, part.Count, 1), "%s starts with %d tasks", job.ID, has)
 		size += max(part.Count, 1)
 	}
 	w.must(len(job.succeeded) < size, "%s has succeeded, and is started again", job.ID)
@@ -211,7 +213,8 @@ func (w *world) checkGates(job *work) {
 	w.must(!job.Held && !job.isCancelled && job.NotBefore <= w.now(), "%s starts though it may not", job.ID)
 	for _, id := range slices.Concat(job.After, job.AfterEnd) {
 		outcome := w.works[id].outcome
-		w.must(outcome == jobs.Succeeded || outcome != 0 && !slices.Contains(job.After, id), "%s starts before %s", job.ID, id)
+		isMet := outcome == jobs.Succeeded || outcome != 0 && !slices.Contains(job.After, id)
+		w.must(isMet, "%s starts before %s", job.ID, id)
 		w.seen["start after another"]++
 	}
 	ofUser := map[*work]bool{}
@@ -266,7 +269,8 @@ func (w *world) done(status jobs.Status) {
 	case jobs.Succeeded:
 		isRight = len(job.succeeded) > 0 && (!job.isArray() || len(job.succeeded) == job.Count)
 	case jobs.Failed:
-		isRight = job.isDoomed || job.Tries > 0 && status.Starts == job.Tries || job.isArray() && job.TimeLimit < job.takes
+		isOutOfTries := job.Tries > 0 && status.Starts == job.Tries
+		isRight = job.isDoomed || isOutOfTries || job.isArray() && job.TimeLimit < job.takes
 	case jobs.TimedOut:
 		isRight = job.TimeLimit < job.takes
 	case jobs.Cancelled:
@@ -380,7 +384,7 @@ func (w *world) repeatCalls(job *work) {
 	}
 	if job.outcome != 0 {
 		// It has been stopped for good since.
-		w.must(job.outcome != jobs.Succeeded || status.State == jobs.Stopping, "%s has succeeded, but is %v", job.ID, status.State)
+		w.must(job.outcome != jobs.Succeeded || status.State == jobs.Stopping, "the success of %s is lost", job.ID)
 		job.isCancelled = true
 	}
 	if job.isCancelled {

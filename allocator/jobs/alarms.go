@@ -2,9 +2,7 @@ package jobs
 
 import (
 	"cmp"
-	"context"
 	"math"
-	"sync"
 	"time"
 
 	"github.com/google/btree"
@@ -62,15 +60,14 @@ func (q *Queue) askToBeWoken() {
 	default:
 	}
 	if q.config.After != nil {
-		q.later(func() {
-			q.config.After(max(at-q.alloc.Now(), 0), func() { _, _ = q.ringAlarms(at) }) // it is ready, as it has set an alarm
-		})
+		q.later(func() { q.config.After(max(at-q.alloc.Now(), 0), func() { q.ringAlarms(at) }) })
 	}
 }
 
-// ringAlarms rings those that are due, and returns the time of the next. WokenFor is the time that the caller has waited for.
-func (q *Queue) ringAlarms(wokenFor time.Duration) (next time.Duration, err error) {
-	err = q.transact(func() error {
+// ringAlarms is for a queue that is ready. It rings those that are due, and returns the
+// time of the next. WokenFor is the time that the caller has been asked to wait for, if any.
+func (q *Queue) ringAlarms(wokenFor time.Duration) (next time.Duration) {
+	_ = q.transact(func() error {
 		for q.alarms.byTime.Len() > 0 && q.alarms.next() <= q.now {
 			due, _ := q.alarms.byTime.DeleteMin()
 			due.ring()
@@ -83,7 +80,7 @@ func (q *Queue) ringAlarms(wokenFor time.Duration) (next time.Duration, err erro
 	})
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return q.alarms.next(), err
+	return q.alarms.next()
 }
 
 // watchNotBefore keeps an alarm for a job for as long as its time has not come.
@@ -99,58 +96,5 @@ func (q *Queue) watchNotBefore(e *entry) {
 	e.alarm = alarm{}
 	if at > 0 {
 		e.alarm = q.setAlarm(at, func() { q.settle(e) })
-	}
-}
-
-// Run runs the queue and its allocator on the wall clock, until ctx ends. Its errors are those of [allocator.Allocator.Run].
-func (q *Queue) Run(ctx context.Context) error {
-	if _, err := q.ringAlarms(0); err != nil {
-		return err
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	var keeper sync.WaitGroup
-	defer keeper.Wait()
-	defer cancel()
-	keeper.Go(func() { q.keepTime(ctx) })
-	return q.alloc.Run(ctx)
-}
-
-func (q *Queue) keepTime(ctx context.Context) {
-	for ctx.Err() == nil {
-		next, _ := q.ringAlarms(0) // Run has found it ready
-		select {
-		case <-ctx.Done():
-		case <-q.alarms.moved:
-		case <-time.After(next - q.alloc.Now()):
-		}
-	}
-}
-
-// RunFor lets virtual time pass, and does all that falls due up to its last instant. With zero, it starts what can
-// start now. It runs at most one cycle in each [allocator.Config.CycleGap], apart from its first. Do not call it from a callback.
-func (q *Queue) RunFor(d time.Duration) error {
-	if err := cmp.Or(notNegative("duration", d), q.transact(func() error { return nil })); err != nil {
-		return err
-	}
-	now, gap := q.alloc.Now(), q.alloc.Config().CycleGap
-	end, earliestCycle := min(after(now, d), never-1), now
-	for {
-		nextAlarm, _ := q.ringAlarms(0) // it has been found ready
-		nextCycle := never
-		if due, found := q.alloc.NextDue(); found {
-			nextCycle = max(due, earliestCycle)
-		}
-		switch {
-		case nextCycle <= now:
-			q.alloc.Allocate()
-			earliestCycle = after(now, gap)
-		case now == end:
-			return q.alloc.Err()
-		default:
-			if err := q.alloc.Advance(min(nextAlarm, nextCycle, end) - now); err != nil {
-				return err
-			}
-			now = q.alloc.Now()
-		}
 	}
 }
