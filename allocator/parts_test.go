@@ -206,3 +206,57 @@ func TestBadPartsAreRefusedByName(t *testing.T) {
 		r.refusesEvent(allocator.ErrInvalid, mention, j)
 	}
 }
+
+func TestAGuaranteeByModelCoversPartsWithAndWithoutAModel(t *testing.T) {
+	r := queueOn(t, allocator.Batch(), 0, "", "f", "g")
+	r.agent("t4", "gpus[T4#0]:1;gpus[T4#1]:1")
+	r.runJob("other", "gpus:1", job{Framework: "g", Count: 2})
+	r.agent("a100", "gpus[A100#0]:1;gpus[A100#1]:1")
+	r.quota("f", "gpus:4;gpus[A100]:2;gpus[T4]:2", "")
+	r.after(time.Hour)
+	head := part("head", 1, "gpus:1")
+	head.Models = []string{"T4"}
+	r.send("job", "", job{Parts: parts{head, part("worker", 1, "gpus:1")}})
+	r.after(2 * time.Minute)
+	require.Equal(t, 1, r.finishRecalled())
+	r.launchJobs()
+	r.hasTasksOf("job", "head@t4 worker@a100")
+}
+
+func TestAGangIsPossibleOnLaterAgentsWhenALimitRulesOutTheFirst(t *testing.T) {
+	r := queueOn(t, allocator.Batch(), 3, "gpus[A100#0]:1", "f")
+	r.agent("z", "gpus[T4#0]:1")
+	r.quota("f", "", "gpus[A100]:1")
+	r.send("job", "gpus:1", job{Count: 2, Gang: true})
+	assert.NotEqual(t, allocator.Impossible, r.Waiting()[0].Reason.Obstacle)
+}
+
+func TestAGangIsPossibleOnAHostWithoutAName(t *testing.T) {
+	r := queueOn(t, allocator.Batch(), 1, "gpus:2", "f")
+	r.send("job", "gpus:1", job{Count: 2, Gang: true, Rules: []domain.Rule{{Kind: domain.Together}}})
+	assert.NotEqual(t, allocator.Impossible, r.Waiting()[0].Reason.Obstacle)
+}
+
+func TestExplainHasAnOpeningForEachPart(t *testing.T) {
+	r := queueOn(t, allocator.Batch(), 1, "gpus:2", "f")
+	r.agent("cpu", "cpus:1")
+	r.send("job", "", job{Parts: parts{part("head", 1, "cpus:1"), part("worker", 1, "gpus:2")}})
+	why, err := r.Explain(allocator.Question{Framework: "f"})
+	require.NoError(t, err)
+	assert.Len(t, why.Openings, 2)
+	assert.Empty(t, why.Reasons)
+}
+
+func TestAPreferenceToBeTogetherBuysNoEviction(t *testing.T) {
+	r := queueOn(t, allocator.Batch(), 0, "", "f")
+	r.agentInRack("a0", "r0", "gpus:4")
+	r.agentInRack("a1", "r0", "gpus:4")
+	r.runJob("low", "gpus:4", job{Count: 2})
+	r.agentInRack("b0", "r1", "gpus:4")
+	r.after(time.Hour)
+	prefers := domain.Rule{Kind: domain.PreferTogether, Over: inOneRack.Over}
+	r.send("high", "gpus:4", job{Count: 2, Gang: true, Priority: 1, Rules: []domain.Rule{prefers}})
+	r.after(2 * time.Minute)
+	assert.Equal(t, 1, r.finishRecalled())
+	r.starts("high/0 high/1")
+}

@@ -129,3 +129,17 @@ func TestAnEvictionTakesAReplaceableGangWhole(t *testing.T) {
 	assert.Equal(t, 3, r.finishRecalled())
 	r.starts("urgent/0")
 }
+
+func TestAnElasticGangThatStillGrowsEndsCleanlyWithoutAReplacement(t *testing.T) {
+	r := queueOn(t, allocator.Batch(), 2, "gpus:8", "f")
+	r.send("train", "gpus:8", job{Count: 4, Gang: true, MinCount: 2, ReplaceWithin: time.Minute})
+	r.starts("train/0 train/1")
+	before := mustSnapshot(t, r.Allocator)
+	r.restored()
+	assert.Equal(t, before, mustSnapshot(t, r.Allocator))
+
+	r.ok(r.RemoveAgent("a1"))
+	r.after(time.Minute)
+	r.hasRecalled("train/0", allocator.NotReplaced)
+	assert.Empty(t, r.standing("f").Waiting)
+}

@@ -66,6 +66,9 @@ func (gs *Gangs) begin(r *Request) {
 	g.spec, g.losses = nil, nil
 	if r.ReplaceWithin > 0 && !r.isCancelled {
 		g.spec = new(r.Spec)
+		if !r.HasParts() {
+			g.spec.Count = 1 // which is all that is asked for at a time, and a restored request knows no more
+		}
 	}
 	g.touch()
 }
@@ -260,7 +263,9 @@ func (g *Gang) end(r *Request, requester Requester) {
 		return
 	}
 	offers := r.outstandingOffers()
-	requester.Cancel(r)
+	if !r.isCancelled {
+		requester.Cancel(r)
+	}
 	g.gangs.all.withdraw(offers)
 }
 

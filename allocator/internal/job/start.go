@@ -181,8 +181,16 @@ func (r *Request) Needs() resources.Quantities { return r.sum(Tasks.Needs) }
 func (r *Request) Charge() resources.Quantities { return r.sum(Tasks.Charge) }
 
 // Claim is Charge for asking whether a guarantee covers it, which may depend on the model.
-func (r *Request) Claim() resources.Quantities {
-	return r.sum(func(t Tasks) resources.Quantities { return amounts.OfModels(t.Charge(), t.Model()) })
+func (r *Request) Claim() resources.Quantities { return r.ClaimIfGiven(resources.Quantities{}) }
+
+// ClaimIfGiven is Claim if the tasks that have a choice of models got that one.
+func (r *Request) ClaimIfGiven(model resources.Quantities) resources.Quantities {
+	return r.sum(func(t Tasks) resources.Quantities {
+		if len(t.Models) == 1 {
+			return amounts.OfModels(t.Charge(), t.Model())
+		}
+		return amounts.OfModels(t.Charge(), model)
+	})
 }
 
 func (r *Request) sum(of func(Tasks) resources.Quantities) (sum resources.Quantities) {

@@ -37,6 +37,7 @@ func raiseToModels(owed *vector.Vector) {
 }
 
 // withoutOtherModels takes off unused what is guaranteed of the models that a charge does not use, if it names any.
+// But a charge may have some devices of any model beside those that it names, and these can use the others.
 func withoutOtherModels(unused vector.Vector, charge *vector.Vector) vector.Vector {
 	if !unused.HasCustom() || !charge.HasCustom() {
 		return unused
@@ -45,6 +46,9 @@ func withoutOtherModels(unused vector.Vector, charge *vector.Vector) vector.Vect
 	others.Sub(charge)
 	earmarked, named := sumOfModels(&others), sumOfModels(charge)
 	earmarked.KeepNamesOf(&named)
+	ofAnyModel := *charge
+	ofAnyModel.Sub(&named)
+	earmarked.Sub(&ofAnyModel)
 	unused.Sub(&earmarked)
 	return unused
 }

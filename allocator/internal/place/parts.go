@@ -2,6 +2,7 @@ package place
 
 import (
 	"iter"
+	"math"
 	"slices"
 
 	"github.com/allot/allot/resources"
@@ -35,8 +36,24 @@ type Gang[A comparable] struct {
 
 // Fit returns a spot for each task, or false. It obeys the rules that are required, and leaves them as they were.
 func (g *Gang[A]) Fit() ([]Spot[A], bool) {
+	// A part that could use as many agents as the gang has tasks needs no more, as the others cannot take them all.
+	// But a rule may allow none of those, and a budget none of their models.
+	var enough int
+	for _, part := range g.Parts {
+		enough += part.Tasks
+	}
+	if g.Rules.Arrangement == nil {
+		agents, areAll := g.candidates(enough)
+		if spots, fits := g.fitOn(agents); fits || areAll || !g.Budget.Bounded {
+			return spots, fits
+		}
+	}
+	agents, _ := g.candidates(math.MaxInt)
+	return g.fitOn(agents)
+}
+
+func (g *Gang[A]) fitOn(agents []A) ([]Spot[A], bool) {
 	defer g.Rules.Restart()
-	agents := g.candidates()
 	areas := []Area[A]{{Agents: agents}}
 	if g.Rules.Gathers() {
 		_, widest := g.Rules.Levels()
@@ -55,14 +72,9 @@ func (g *Gang[A]) Fit() ([]Spot[A], bool) {
 	return nil, false
 }
 
-// candidates returns the agents worth trying. Where no rule binds, a part that could
-// use as many agents as the gang has tasks needs no more: the others cannot take them all.
-func (g *Gang[A]) candidates() (agents []A) {
-	var enough int
-	for _, part := range g.Parts {
-		enough += part.Tasks
-	}
-	isListed := map[A]bool{}
+// candidates returns the agents on which a task fits, but at most that many for each part.
+func (g *Gang[A]) candidates(most int) (agents []A, areAll bool) {
+	isListed, areAll := map[A]bool{}, true
 	for _, part := range g.Parts {
 		var found int
 		for agent := range part.Agents {
@@ -73,16 +85,16 @@ func (g *Gang[A]) candidates() (agents []A) {
 				isListed[agent] = true
 				agents = append(agents, agent)
 			}
-			found++
-			if found == enough && g.Rules.Arrangement == nil {
+			if found++; found == most {
+				areAll = false
 				break
 			}
 		}
 		if found == 0 {
-			return nil
+			return nil, true
 		}
 	}
-	return agents
+	return agents, areAll
 }
 
 // perPart has a number of tasks for each part.

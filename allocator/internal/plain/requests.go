@@ -90,8 +90,8 @@ type lostJob struct {
 
 func (p *Allocator) noteLoss(al allocator.Allocation) {
 	r := p.jobOf[al.ID]
-	if r == nil {
-		return
+	if r == nil || r.TimeLimit > 0 && p.now > al.Start+r.TimeLimit {
+		return // one that is out of time has run its course
 	}
 	name := jobName{r.Framework, r.Role, r.ID}
 	job := p.lost[name]

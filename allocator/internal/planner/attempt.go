@@ -73,14 +73,8 @@ func modelsBeyondGuarantee(r *job.Request, totals *books.Totals) (barred []strin
 	if !totals.HasDevices() || amounts.Models(account.Unmet()).IsEmpty() {
 		return nil
 	}
-	charge := r.Charge()
-	for tasks := range r.Next {
-		if r.HasParts() && len(tasks.Models) == 1 {
-			charge = charge.Sub(tasks.Charge()) // they have no choice of model
-		}
-	}
 	for model, amount := range amounts.Models(*totals.Firm()).All() {
-		if !account.Covers(amounts.OfModels(charge, resources.Quantities{}.With(model, amount)), nil) {
+		if !account.Covers(r.ClaimIfGiven(resources.Quantities{}.With(model, amount)), nil) {
 			barred = append(barred, model)
 		}
 	}
@@ -174,7 +168,7 @@ func (a *attempt) fitsAnywhere() bool {
 	return a.IsComplete()
 }
 
-// fitsOn tries for one task of the lead on one agent.
+// fitsOn tries for one task, of any part, on one agent.
 func (a *attempt) fitsOn(ag *books.Agent) bool {
 	a.plan = a.planner.Plans.OwnPlanOn(ag, &a.taker)
 	if a.round.Line == Guaranteed {
@@ -183,10 +177,14 @@ func (a *attempt) fitsOn(ag *books.Agent) bool {
 	if a.planner.IsBarredByGuarantee(a.taker.Request) {
 		return false
 	}
-	a.restart()
-	a.Tasks, a.Task, a.Rules = 1, a.taskOf(a.lead), a.Rules.OfPart(a.lead.Name)
-	a.fill(ag)
-	return a.IsComplete()
+	for a.lead = range a.taker.Request.Next {
+		a.restart()
+		a.Tasks, a.Task, a.Rules = 1, a.taskOf(a.lead), a.Rules.OfPart(a.lead.Name)
+		if a.fill(ag); a.IsComplete() {
+			return true
+		}
+	}
+	return false
 }
 
 // fitsAtBest reports false only if the request cannot start in this line until an agent is freed.

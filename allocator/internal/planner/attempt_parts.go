@@ -41,7 +41,7 @@ func (t partTrial) Costs(candidates []*books.Agent) []float64 {
 func (a *attempt) taskOf(tasks job.Tasks) *place.Task {
 	task := tasks.TaskLike(a.task)
 	if len(task.Models) == 1 {
-		task.Barred = nil // as the request's claim has had that model
+		task.Barred = nil // which is about the tasks that have a choice
 	}
 	return &task
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/allot/allot/allocator/internal/place"
 	"github.com/allot/allot/allocator/internal/queue"
 	"github.com/allot/allot/allocator/internal/timeline"
+	"github.com/allot/allot/domain"
 	"github.com/allot/allot/resources"
 )
 
@@ -146,7 +147,8 @@ func (ps *possibility) fitsEmptyCluster(r *job.Request) bool {
 		return fits
 	}
 	over, isRequired := r.Gathering()
-	if !isRequired || r.HasParts() {
+	// The index does not know an agent without a hostname as a host.
+	if !isRequired || r.HasParts() || over == domain.Hostname {
 		return fits()
 	}
 	// The index has the agents by area, and most often the first area will do.

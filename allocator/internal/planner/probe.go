@@ -109,7 +109,8 @@ func (pr *Probe) Enter(s *books.Standing, bound *quotaBound) bool { return pr.se
 
 // Admits implements queue.Seeker.
 func (pr *Probe) Admits(_ queue.State, need *queue.Need, bound *quotaBound) bool {
-	if pr.tries >= MaxTries || need.Classes&pr.classes == 0 || !pr.serving.agents.mayFitOn(pr.agent, &need.Need) {
+	mayFitHere := need.HasOtherTasks || pr.serving.agents.mayFitOn(pr.agent, &need.Need)
+	if pr.tries >= MaxTries || need.Classes&pr.classes == 0 || !mayFitHere {
 		return false
 	}
 	return pr.serving.Admits(queue.Untried, need, bound)

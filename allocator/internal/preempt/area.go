@@ -31,26 +31,39 @@ func (s *Search) tasksInOneArea(terms Terms) (plan Plan, failure Failure) {
 }
 
 // inOneArea gives tasks that are to be together the widest area that their rules name, as a tighter one could
-// only take more victims. If they only prefer that, and no area will do, they may go on any of the search's agents.
+// only take more victims. If they only prefer that, they go on any of the search's agents where that takes fewer.
 func (s *Search) inOneArea(rules place.Rules[*Agent], trial areaTrial) Failure {
 	agents := s.agents
 	named, widest := rules.Levels()
+	var best areaOption
 	failure := NoRoom
 	for level := max(min(widest, named-1), 0); level <= widest; level++ {
 		areas := rules.AllAreas(level, agents)
 		if named == 0 && len(areas) == 1 {
-			s.confineTo(areas[0].Agents)
-		} else if failure = s.confineToCheapest(areas, trial); failure != Succeeded {
-			continue
+			best.agents = areas[0].Agents
+			break
 		}
+		cheapest, result := s.cheapestArea(areas, trial)
+		failure = max(failure, result)
+		if result == Succeeded && (best.agents == nil || cheapest.tasks < best.tasks) {
+			best = cheapest
+		}
+	}
+	if best.agents != nil {
+		s.confineTo(best.agents)
 		_, failure = trial.try()
-		break
 	}
 	return failure
 }
 
-// confineToCheapest tries each area, and takes that back.
-func (s *Search) confineToCheapest(areas []place.Area[*Agent], trial areaTrial) Failure {
+// areaOption is an area with a plan, and how many tasks that would end.
+type areaOption struct {
+	agents []*Agent
+	tasks  int
+}
+
+// cheapestArea tries each area, and takes that back.
+func (s *Search) cheapestArea(areas []place.Area[*Agent], trial areaTrial) (areaOption, Failure) {
 	failure := NoRoom
 	var costs []option
 	var found [][]*Agent
@@ -69,10 +82,10 @@ func (s *Search) confineToCheapest(areas []place.Area[*Agent], trial areaTrial) 
 		costs, found = append(costs, cost), append(found, areas[i].Agents)
 	}
 	if len(found) == 0 {
-		return failure
+		return areaOption{}, failure
 	}
-	s.confineTo(found[s.best(costs)])
-	return Succeeded
+	best := s.best(costs)
+	return areaOption{found[best], costs[best].tasks}, Succeeded
 }
 
 func (s *Search) confineTo(agents []*Agent) {

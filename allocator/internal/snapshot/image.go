@@ -144,7 +144,12 @@ func (im *Image) KeepOnlyDemand() {
 		}
 		for j := range f.requests {
 			r := &f.requests[j]
-			r.Rules = slices.DeleteFunc(r.Rules, func(rule domain.Rule) bool { return rule.Kind == domain.Evenly })
+			r.Rules = slices.DeleteFunc(r.Rules, spreads)
+			for k := range r.Parts {
+				r.Parts[k].Rules = slices.DeleteFunc(r.Parts[k].Rules, spreads)
+			}
 		}
 	}
 }
+
+func spreads(rule domain.Rule) bool { return rule.Kind == domain.Evenly }
