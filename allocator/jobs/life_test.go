@@ -74,6 +74,8 @@ func TestAnEvictedJobKeepsItsAge(t *testing.T) {
 			r.ok(r.alloc.RemoveAgent("a1"))
 			r.addAgent("a1", 1)
 		},
+		"lost":    func(r *rig) { r.ok(r.Ended(r.task("old", 0), jobs.ErrLost)) },
+		"evicted": func(r *rig) { r.ok(r.Evict(r.task("old", 0), "a test")) },
 		"drained": func(r *rig) {
 			r.ok(r.alloc.Drain("a1", 0))
 			r.ok(r.alloc.ActivateAgent("a1"))

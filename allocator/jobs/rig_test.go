@@ -59,7 +59,7 @@ func (r *rig) listening(config jobs.Config) jobs.Config {
 func indexes(tasks []jobs.Task) string {
 	var all []string
 	for _, task := range tasks {
-		all = append(all, fmt.Sprint(task.Index))
+		all = append(all, fmt.Sprint(task.Part, task.Index))
 	}
 	return "[" + strings.Join(all, " ") + "]"
 }

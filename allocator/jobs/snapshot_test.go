@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"reflect"
+	"slices"
 	"testing"
 	"time"
 
@@ -66,7 +67,7 @@ func TestTasksThatTheSnapshotHasNoPlaceForAreStopped(t *testing.T) {
 	r.addAgent("a2", 2)
 	r.submit(job("unknown", 1))
 	r.ok(r.RunFor(0))
-	running := append(r.status("known").Tasks, r.status("unknown").Tasks...)
+	running := slices.Concat(r.status("known").Tasks, r.status("unknown").Tasks)
 
 	r.restore(snapshot, jobs.Config{})
 	r.ok(r.Resume(jobs.Report{Running: running}))

@@ -63,20 +63,16 @@ func (w *world) shape(j *jobs.Job) {
 	case 3:
 		j.Shape, j.Count, j.AtOnce = gpus(1), w.between(2, 8), w.random.IntN(4)
 	case 4:
-		if hasParts {
-			j.Parts = []allocator.Part{
-				{Name: "head", Shape: resources.MustParseQuantities("cpus:4")},
-				{Name: "worker", Shape: j.Shape, Count: w.between(2, 4), MinCount: 2 * w.random.IntN(2)},
-			}
-			j.Shape = resources.Quantities{}
+		j.Parts = []allocator.Part{
+			{Name: "head", Shape: resources.MustParseQuantities("cpus:4")},
+			{Name: "worker", Shape: j.Shape, Count: w.between(2, 4), MinCount: 2 * w.random.IntN(2)},
 		}
+		j.Shape = resources.Quantities{}
 	}
-	if isGang := j.Gang || len(j.Parts) > 0; hasReplacement && isGang && w.oneIn(2) {
+	if isGang := j.Gang || len(j.Parts) > 0; isGang && w.oneIn(2) {
 		j.ReplaceWithin = 10 * tick
 	}
 }
-
-const hasParts, hasReplacement = false, false
 
 func (w *world) anyOpen() *work { return w.open[w.random.IntN(len(w.open))] }
 

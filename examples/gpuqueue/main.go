@@ -1,125 +1,125 @@
-// Gpuqueue is a GPU queue for three teams on [allocator.Batch], with no scheduling logic of its own.
+// Gpuqueue is a GPU queue for three teams on package jobs, with no scheduling logic of its own.
 //
-// Each team is guaranteed one node of four, and borrows what the others leave idle. The
-// demonstration runs live, on [allocator.Allocator.Run] and an inbox, with a minute in 10 ms.
+// Each team is guaranteed one node of three, and borrows what the others leave idle. It plays a
+// morning in virtual time, in the middle of which the queue is killed and starts again from a snapshot.
 package main
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"io"
 	"log"
-	"os"
-	"os/signal"
+	"slices"
 	"time"
 
 	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/allocator/jobs"
 	"github.com/allot/allot/domain"
+	"github.com/allot/allot/quota"
 	"github.com/allot/allot/resources"
 )
 
-const minute = 10 * time.Millisecond
+var needs = resources.MustParseQuantities
 
-var teams = []string{"vision", "speech", "search"}
+// morning is the jobs, by the minute at which they come.
+var morning = map[int]allocator.Request{
+	0: {ID: "pretrain", Role: "vision", Revocable: true, TimeLimit: 8 * time.Hour,
+		Rules: []domain.Rule{{Kind: domain.Together, Over: domain.Attribute("rack")}},
+		Parts: []allocator.Part{
+			{Name: "launcher", Shape: needs("cpus:4")},
+			{Name: "worker", Shape: needs("gpus:8;cpus:32"), Count: 3, MinCount: 1},
+		}},
+	15: {ID: "notebook", Role: "search", Shape: needs("gpus:0.5;cpus:2"), TimeLimit: 30 * time.Minute},
+	25: {ID: "finetune", Role: "speech", Shape: needs("gpus:4;cpus:16"), Count: 2, Gang: true},
+}
 
-// morning is the jobs of the demonstration, by when they come.
-var morning = map[time.Duration]Job{
-	0:           {Name: "sweep-1", Team: "vision", Workers: 1, Each: "gpus:8;cpus:32", Limit: 240 * minute, Takes: 100 * minute},
-	1 * minute:  {Name: "sweep-2", Team: "vision", Workers: 1, Each: "gpus:8;cpus:32", Limit: 240 * minute, Takes: 100 * minute},
-	2 * minute:  {Name: "sweep-3", Team: "vision", Workers: 2, Each: "gpus:8;cpus:32", OneRack: true, Limit: 240 * minute, Takes: 100 * minute},
-	20 * minute: {Name: "notebook-1", Team: "search", Workers: 1, Each: "gpus:0.5;cpus:2", Limit: 60 * minute, Takes: 45 * minute},
-	25 * minute: {Name: "notebook-2", Team: "search", Workers: 1, Each: "gpus:0.5;cpus:2", Limit: 60 * minute, Takes: 90 * minute},
-	30 * minute: {Name: "train", Team: "speech", Workers: 2, Each: "gpus:4;cpus:16", Limit: 90 * minute, Takes: 60 * minute},
+// takes is how long each turns out to need.
+var takes = map[jobs.ID]time.Duration{"pretrain": 2 * time.Hour, "notebook": time.Hour, "finetune": time.Hour}
+
+// site stands for the machines, which run on when the queue is killed.
+type site struct {
+	queue   *jobs.Queue
+	running []jobs.Task
+	endsAt  map[jobs.ID]time.Duration
+}
+
+func (s *site) config() jobs.Config {
+	done := func(status jobs.Status) { s.logf("%s has %v", status.Job.ID, status.State) }
+	return jobs.Config{Start: s.start, Stop: s.stop, Done: done, Grace: 2 * time.Minute}
+}
+
+func (s *site) start(job jobs.Job, tasks []jobs.Task) {
+	s.logf("%s starts %s", job.ID, describe(tasks))
+	if !slices.ContainsFunc(s.running, func(t jobs.Task) bool { return t.Job == job.ID }) {
+		s.endsAt[job.ID] = s.now() + takes[job.ID]
+	}
+	s.running = append(s.running, tasks...)
+}
+
+// stop leaves the tasks all of their grace period, to save their work.
+func (s *site) stop(stop jobs.Stop) {
+	s.logf("%s has %v to stop %s: %s", stop.Job.ID, stop.Deadline-s.now(), describe(stop.Tasks), stop.Reason)
+	for _, stopped := range stop.Tasks {
+		s.running = slices.DeleteFunc(s.running, func(t jobs.Task) bool { return t.ID == stopped.ID })
+	}
+}
+
+func (s *site) endWhatIsDone() {
+	isDone := func(t jobs.Task) bool { return s.endsAt[t.Job] <= s.now() }
+	for at := slices.IndexFunc(s.running, isDone); at >= 0; at = slices.IndexFunc(s.running, isDone) {
+		done := s.running[at]
+		s.running = slices.Delete(s.running, at, at+1)
+		check(s.queue.Ended(done.ID, nil))
+	}
+}
+
+func (s *site) restart() {
+	snapshot := must(s.queue.Snapshot())
+	s.queue = must(jobs.Restore(snapshot, allocator.Batch(), s.config()))
+	check(s.queue.Resume(jobs.Report{Running: s.running}))
+	s.logf("the queue has restarted\n\n%v\n%v", must(s.queue.List()), must(s.queue.Shares()))
 }
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx, os.Stdout)
-	if stop(); err != nil {
+	s := &site{endsAt: map[jobs.ID]time.Duration{}}
+	s.queue = must(jobs.New(allocator.Batch(), s.config()))
+	node := must(resources.Devices("gpus", "A100", 8)).Add(resources.MustParse("cpus:64"))
+	for i, team := range []string{"vision", "speech", "search"} {
+		id, rack := allocator.AgentID(fmt.Sprint("n", i+1)), must(domain.ParseAttributes("rack:r1"))
+		check(s.queue.Allocator().AddAgent(allocator.Agent{ID: id, Resources: node, Attributes: rack}))
+		check(s.queue.Allocator().SetQuota(quota.Quota{Role: team, Guarantees: needs("gpus:8")}))
+	}
+	for minute := range 180 {
+		if request, comes := morning[minute]; comes {
+			check(s.queue.Submit(jobs.Job{Request: request}))
+		}
+		if minute == 40 {
+			s.restart()
+		}
+		s.endWhatIsDone()
+		check(s.queue.RunFor(time.Minute))
+	}
+}
+
+func (s *site) now() time.Duration { return s.queue.Allocator().Now() }
+
+func (s *site) logf(format string, args ...any) {
+	fmt.Printf("minute %3d  %s\n", s.now()/time.Minute, fmt.Sprintf(format, args...))
+}
+
+// describe returns text such as "[worker#0@n1 worker#1@n2]".
+func describe(tasks []jobs.Task) (places []string) {
+	for _, t := range tasks {
+		places = append(places, fmt.Sprint(t.Part, "#", t.Index, "@", t.Agent))
+	}
+	return places
+}
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+func check(err error) {
+	if err != nil {
 		log.Fatal(err)
 	}
-}
-
-// settings is Batch, with its times as much shorter as the demonstration's minute.
-func settings() allocator.Config {
-	const faster = time.Minute / minute
-	config := allocator.Batch()
-	config.PreemptAfter /= faster
-	config.MinRunTime /= faster
-	config.HalfLife /= faster
-	config.HoldTimeout = 5 * minute
-	config.Interval = minute / 10
-	config.CycleGap = minute / 10
-	return config
-}
-
-// setUp adds nodes of eight GPUs, two to a rack, and guarantees each team one node's worth.
-func setUp(q *Queue, alloc *allocator.Allocator, models ...string) error {
-	q.Attach(alloc)
-	for i, model := range models {
-		gpus, gpusErr := resources.Devices("gpus", model, 8)
-		rack, rackErr := domain.ParseAttributes(fmt.Sprint("rack:r", i/2+1))
-		node := allocator.Agent{ID: allocator.AgentID(fmt.Sprint("n", i+1)), Resources: gpus.Add(resources.MustParse("cpus:64")), Attributes: rack}
-		if err := errors.Join(gpusErr, rackErr, alloc.AddAgent(node)); err != nil {
-			return err
-		}
-	}
-	for _, team := range teams {
-		if err := q.AddTeam(team, resources.MustParseQuantities("gpus:8;cpus:64")); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func run(ctx context.Context, out io.Writer) error {
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	began := time.Now()
-	logf := func(format string, args ...any) {
-		fmt.Fprintf(out, "minute %3d  %s\n", time.Since(began)/minute, fmt.Sprintf(format, args...))
-	}
-	due := make(chan func())
-	after := func(d time.Duration, f func()) {
-		time.AfterFunc(d, func() {
-			select {
-			case due <- f:
-			case <-ctx.Done():
-			}
-		})
-	}
-
-	q := NewQueue(after, logf)
-	alloc, err := allocator.New(q.Callbacks(settings()))
-	if err != nil {
-		return err
-	}
-	inbox := alloc.OpenInbox()
-	if err := setUp(q, alloc, "A100", "A100", "A100", "A100"); err != nil {
-		return err
-	}
-	toCome := len(morning)
-	for at, job := range morning {
-		after(at, func() {
-			toCome--
-			logf("%s submits %s: %d x %s", job.Team, job.Name, job.Workers, job.Each)
-			q.report(q.Submit(job))
-		})
-	}
-
-	stopped := make(chan error, 1)
-	go func() { stopped <- alloc.Run(ctx) }()
-	for toCome > 0 || !q.IsEmpty() {
-		select {
-		case deliver := <-inbox:
-			deliver()
-		case f := <-due:
-			f()
-		case err := <-stopped:
-			return errors.Join(err, ctx.Err())
-		}
-	}
-	stop()
-	return <-stopped
 }
