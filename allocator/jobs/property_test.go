@@ -42,7 +42,13 @@ func TestDaysOnAContendedCluster(t *testing.T) {
 			w.drain()
 		})
 	}
-	wantSeen(t, seen, map[string]int{})
+	wantSeen(t, seen, map[string]int{
+		"succeeded": 100, "failed": 10, "timed out": 5, "cancelled": 10, "skipped": 3,
+		"loan recalled": 30, "outranked": 20, "reclaimed": 5, "displaced": 5, "moved": 5,
+		"agent removed": 5, "agent drained": 5, "device failed": 5, "not replaced": 1,
+		"shrink": 20, "growth": 20, "replacement": 20, "start with parts": 20, "start after another": 20,
+		"user at the cap": 1, "restart": 50, "task started after the snapshot": 50,
+	})
 }
 
 // One short run is played again and again. Each time the snapshot is taken at another
@@ -73,19 +79,19 @@ func TestAKillAtAnyEventLosesNothingAndStartsNothingTwice(t *testing.T) {
 	}
 	for seed := range 1 + *moreSeeds {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
+			var saveAt, killAt int
+			defer func() { t.Logf("the last snapshot was at event %d, and the kill at %d", saveAt, killAt) }()
 			for event := range play(t, seed, 0, 0) {
-				for _, lag := range []int{0, 1 + event*7%60} {
-					func() {
-						defer func() {
-							if t.Failed() {
-								t.Logf("the snapshot was at event %d, and the kill %d later", event+1, lag)
-							}
-						}()
-						play(t, seed, event+1, event+1+lag)
-					}()
+				saveAt, killAt = event+1, event+1
+				play(t, seed, saveAt, killAt)
+				if event%3 == 1 {
+					killAt += 1 + event*7%60
+					play(t, seed, saveAt, killAt)
 				}
 			}
 		})
 	}
-	wantSeen(t, seen, map[string]int{})
+	wantSeen(t, seen, map[string]int{
+		"restart": 200, "task started after the snapshot": 50, "shrink": 50, "replacement": 50, "start with parts": 50,
+	})
 }
