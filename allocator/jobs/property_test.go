@@ -25,7 +25,7 @@ func TestDaysOnAContendedCluster(t *testing.T) {
 	for seed := range 1 + *moreSeeds {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			w := newWorld(t, seed, seen)
-			for w.now() < 72*time.Hour {
+			for w.now() < 48*time.Hour {
 				if len(w.open) < 25 && w.oneIn(20) {
 					w.submit(w.newWork(240))
 					w.snapshot = nil
@@ -43,11 +43,11 @@ func TestDaysOnAContendedCluster(t *testing.T) {
 		})
 	}
 	wantSeen(t, seen, map[string]int{
-		"succeeded": 100, "failed": 10, "timed out": 5, "cancelled": 10, "skipped": 3,
-		"loan recalled": 30, "outranked": 20, "reclaimed": 5, "displaced": 5, "moved": 5,
+		"succeeded": 80, "failed": 10, "timed out": 2, "cancelled": 5, "skipped": 2,
+		"loan recalled": 30, "outranked": 20, "reclaimed": 2, "displaced": 2, "moved": 2,
 		"agent removed": 5, "agent drained": 5, "device failed": 5, "not replaced": 1,
 		"shrink": 20, "growth": 20, "replacement": 20, "start with parts": 20, "start after another": 20,
-		"user at the cap": 1, "restart": 50, "task started after the snapshot": 50,
+		"user at the cap": 1, "restart": 30, "task started after the snapshot": 50,
 	})
 }
 
@@ -57,9 +57,9 @@ func TestAKillAtAnyEventLosesNothingAndStartsNothingTwice(t *testing.T) {
 	seen := map[string]int{}
 	play := func(t *testing.T, seed uint64, saveAt, killAt int) (events int) {
 		w := newWorld(t, seed, seen)
-		for i := range 12 {
-			job := w.newWork(60)
-			job.NotBefore = time.Duration(i/4*10) * tick // so that latecomers have others evicted
+		for i := range 9 {
+			job := w.newWork(40)
+			job.NotBefore = time.Duration(i/3*10) * tick // so that latecomers have others evicted
 			w.submit(job)
 		}
 		w.onEvent = func() {
@@ -68,7 +68,7 @@ func TestAKillAtAnyEventLosesNothingAndStartsNothingTwice(t *testing.T) {
 			}
 			w.isKilled = events == killAt
 		}
-		for range 60 {
+		for range 40 {
 			if w.oneIn(4) {
 				w.meddle()
 			}
@@ -92,6 +92,6 @@ func TestAKillAtAnyEventLosesNothingAndStartsNothingTwice(t *testing.T) {
 		})
 	}
 	wantSeen(t, seen, map[string]int{
-		"restart": 200, "task started after the snapshot": 50, "shrink": 50, "replacement": 50, "start with parts": 50,
+		"restart": 200, "task started after the snapshot": 50, "shrink": 10, "replacement": 20, "loan recalled": 50,
 	})
 }

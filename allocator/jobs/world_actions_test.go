@@ -21,7 +21,7 @@ func (w *world) newWork(ticks int) *work {
 	id := jobs.ID(fmt.Sprintf("j%04d", len(w.works)))
 	made := &work{
 		Job:   job(id, 1<<w.random.IntN(3), in(team), by(fmt.Sprint(team, w.random.IntN(2)))),
-		takes: time.Duration(w.between(1, ticks)) * tick, isDoomed: w.oneIn(15), succeeded: map[string]bool{},
+		takes: time.Duration(w.between(1, ticks)) * tick, isDoomed: w.oneIn(8), succeeded: map[string]bool{},
 	}
 	w.shape(&made.Job)
 	made.Revocable, made.Priority = true, w.random.IntN(3)/2
@@ -41,7 +41,7 @@ func (w *world) newWork(ticks int) *work {
 	if w.oneIn(10) {
 		made.NotBefore = w.now() + time.Duration(w.between(1, ticks))*tick
 	}
-	if len(w.open) > 0 && w.oneIn(5) {
+	if len(w.open) > 0 && w.oneIn(4) {
 		if leader := []jobs.ID{w.anyOpen().ID}; w.oneIn(2) {
 			made.After = leader
 		} else {
