@@ -143,3 +143,31 @@ func TestAnElasticGangThatStillGrowsEndsCleanlyWithoutAReplacement(t *testing.T)
 	r.hasRecalled("train/0", allocator.NotReplaced)
 	assert.Empty(t, r.standing("f").Waiting)
 }
+
+func TestAGangGrowsByAPartWithoutRulesBesideOneWithSome(t *testing.T) {
+	r := queueOn(t, allocator.Batch(), 1, "cpus:3", "f")
+	head, actor := part("head", 1, "cpus:1"), part("actor", 1, "cpus:1")
+	head.Rules, actor.MinCount = []domain.Rule{{Kind: domain.AtMost, Count: 1}}, 1
+	r.send("ray", "", job{ReplaceWithin: time.Hour, Parts: parts{head, actor}})
+	r.starts("ray/0 ray/1")
+	r.send("ray", "", job{ReplaceWithin: time.Hour, Parts: parts{actor}})
+	r.starts("ray/2")
+	assert.Equal(t, "ray", r.task("ray/2").Set)
+}
+
+func TestAReplacementMayShrinkItsOwnGangButNotEndIt(t *testing.T) {
+	for minCount, want := range map[int]string{1: "head@a0 actor@a0", 2: "actor@a0 actor@a0"} {
+		r := queueOn(t, allocator.Batch(), 1, "cpus:2;gpus:2", "f")
+		r.agent("a1", "cpus:1")
+		head, actor := part("head", 1, "cpus:1"), part("actor", 2, "cpus:1;gpus:1")
+		actor.MinCount = minCount
+		r.send("ray", "", job{ReplaceWithin: 2 * time.Hour, SaveEvery: time.Minute, Parts: parts{actor, head}})
+		r.launchJobs()
+		r.after(24 * time.Hour)
+		r.ok(r.RemoveAgent(r.taskOfPart("head").Agent))
+		r.after(time.Hour)
+		r.finishRecalled()
+		r.launchJobs()
+		r.hasTasksOf("ray", want)
+	}
+}

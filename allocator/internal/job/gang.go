@@ -17,6 +17,14 @@ func runsGang(fw *books.Framework, id string) bool {
 	return g.IsStaying() && g.Minimums() != nil
 }
 
+// setOfGang returns the set that its tasks are in, which those that join it belong to as well.
+func setOfGang(g *books.Group) string {
+	for al := range g.Members() {
+		return al.Terms().Set
+	}
+	return ""
+}
+
 // GrowingFrom returns the request that would add to the group of a task, or nil.
 func (all *Requests) GrowingFrom(al *books.Allocation) *Request {
 	if r := all.Get(al.Seat.Framework, al.Group().Name()); r != nil && r.IsElastic() && r.HasLaunched() {

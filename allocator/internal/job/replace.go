@@ -148,6 +148,7 @@ func (gs *Gangs) addOtherParts(spec *Spec, fw *books.Framework) {
 			spec.Parts = append(spec.Parts, part)
 		}
 	}
+	spec.Set = cmp.Or(spec.Set, g.spec.Set)
 	spec.sumParts()
 }
 

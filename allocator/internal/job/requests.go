@@ -93,6 +93,7 @@ func SortByArrival(requests []*Request) []*Request {
 func (all *Requests) New(spec *Spec, st *books.Seat) *Request {
 	growsGang := spec.MinCount > 0 && runsGang(st.Framework, spec.ID)
 	if growsGang {
+		spec.Set = cmp.Or(spec.Set, setOfGang(st.Framework.Group(spec.ID)))
 		all.Gangs.addOtherParts(spec, st.Framework)
 	}
 	r := all.unkept(spec, st, growsGang)

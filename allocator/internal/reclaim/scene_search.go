@@ -38,6 +38,7 @@ func (sc *scene) searchLike(r *job.Request, task place.Task) *preempt.Search {
 	in.Waiter = sc.waiterOf(r)
 	in.Rules, in.Replicas = sc.rulesFor(r), sc.replicasFor(r)
 	sc.spareLenders(in, r, &task)
+	sc.spareOwnGang(in, r)
 
 	evictor := timeline.ForRequest(r)
 	evictor.Means, evictor.Served = timeline.ByEviction, sc.served
@@ -128,6 +129,19 @@ func (sc *scene) replicasFor(r *job.Request) (replicas []preempt.Replica) {
 		}
 	}
 	return replicas
+}
+
+// spareOwnGang keeps a task that would join a gang from ending it. A replacement may still have it shrink.
+func (sc *scene) spareOwnGang(in *preempt.Search, r *job.Request) {
+	gang, spares := r.Seat.Framework.Group(r.ID), in.Spares
+	if gang == nil || !r.AddsToGang() {
+		return
+	}
+	in.Spares = func(copied *preempt.Victim) bool {
+		tasks := sc.victims[copied.Number].allocations
+		isWholeGang := copied.Gang == nil && len(tasks) > 0 && tasks[0].Group() == gang && tasks[0].Recalled() == 0
+		return isWholeGang || spares(copied)
+	}
 }
 
 // spareLenders keeps a borrower from evicting those whose reservations it has. They can recall those at
