@@ -31,9 +31,10 @@ func TestAProtectedRequestStartsOnlyWithinItsGuarantee(t *testing.T) {
 	r.starts("")
 	assert.True(t, r.standing("web").Waiting[0].Protected)
 	r.waitsFor(allocator.BeyondGuarantee)
+	want := allocator.Reason{Obstacle: allocator.BeyondGuarantee, Role: "web", Request: "web-a"}
+	want.Amount = qty("gpus:1;cpus:1")
 	r.says(r.explain(allocator.Question{Framework: "web", Request: "web-a"}),
-		allocator.Reason{Obstacle: allocator.BeyondGuarantee, Role: "web", Request: "web-a", Amount: qty("gpus:1;cpus:1")},
-		"that of web (gpus:2)", "protected tasks of cpus:2;gpus:2")
+		want, "that of web (gpus:2)", "protected tasks of cpus:2;gpus:2")
 	r.has("web-b", "gpus:1;cpus:1", job{})
 
 	r.changeTask("web-a/0", func(al *allocator.Allocation) { al.Protected = false })
@@ -69,7 +70,9 @@ func TestALaunchForAProtectedRequestCannotTakeWhatIsRevocable(t *testing.T) {
 	require.Len(t, offers[0].Placements, 2)
 	launch := launchOf("t", "cpus{REV}:1")
 	launch.Request = "web-firm"
-	r.refuses(allocator.ErrInvalid, "cannot be protected", func() error { return r.Accept(offers[0].ID, allocator.NoFilter, launch) })
+	r.refuses(allocator.ErrInvalid, "cannot be protected", func() error {
+		return r.Accept(offers[0].ID, allocator.NoFilter, launch)
+	})
 }
 
 func TestAProtectedTaskIsNeverAVictim(t *testing.T) {
@@ -84,7 +87,9 @@ func TestAProtectedTaskIsNeverAVictim(t *testing.T) {
 }
 
 func TestOneThatExceedsTheWholeGuaranteeHasNoEffect(t *testing.T) {
-	for guarantee, words := range map[string]string{"": "web has none", "gpus:1": "even if nothing runs", "cpus:8": "even if nothing runs"} {
+	for guarantee, words := range map[string]string{
+		"": "web has none", "gpus:1": "even if nothing runs", "cpus:8": "even if nothing runs",
+	} {
 		r := teams(t, allocator.Batch(), "gpus:4;cpus:8")
 		r.quota("web", guarantee, "")
 		r.has("ann-a", "gpus:3", job{Revocable: true})
@@ -235,4 +240,13 @@ func TestLoweringAGuaranteeEndsThePlanOfAProtectedRequest(t *testing.T) {
 	r.finishRecalled()
 	r.has("ann-a", "gpus:3", job{Revocable: true})
 	r.evicts("", 0)
+}
+
+func TestAUserAtACapKeepsNoneOfWhatTheTeamMayProtect(t *testing.T) {
+	r := teams(t, allocator.Config{}, "gpus:8")
+	r.quota("ml", "gpus:4", "")
+	r.quota("ml/ann", "", "gpus:1")
+	r.wants("ann-a", "gpus:1", job{Protected: true, Count: 3})
+	r.wants("bob-a", "gpus:1", job{Protected: true, Count: 4})
+	r.starts("ann-a/0 bob-a/0 bob-a/1 bob-a/2")
 }

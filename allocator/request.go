@@ -118,7 +118,8 @@ func (e Request) apply(s *state) error {
 	return s.Planner.Submit(&job.Spec{
 		ID: string(e.ID), Only: job.Part{Shape: e.Shape, Models: e.Models, Exact: e.Exact},
 		Parts: list.Mapped(e.Parts, func(p Part) job.Part { return job.Part(p) }), Count: e.Count,
-		Constraints: e.Constraints, Gang: e.Gang, Revocable: e.Revocable, Protected: e.Protected, Kind: e.Kind, Rules: e.Rules,
+		Constraints: e.Constraints, Gang: e.Gang, Revocable: e.Revocable, Protected: e.Protected,
+		Kind: e.Kind, Rules: e.Rules,
 		Terms: books.Terms{
 			Priority: e.Priority, TimeLimit: e.TimeLimit, MinCount: e.MinCount, Set: e.Set, MaxAway: e.MaxAway,
 			SaveEvery: e.SaveEvery, RestartCost: e.RestartCost, ReplaceWithin: e.ReplaceWithin,

@@ -20,7 +20,9 @@ func teams(t *testing.T, config allocator.Config, total string, scopes ...string
 	r.agents(1, total)
 	for _, role := range []string{"ml/ann", "ml/bob", "ml/cy", "web"} {
 		id := allocator.FrameworkID(strings.TrimPrefix(role, "ml/"))
-		r.ok(r.AddFramework(allocator.Framework{ID: id, Roles: []string{role}, OnRequest: true, Capabilities: allocator.Revocable}))
+		r.ok(r.AddFramework(allocator.Framework{
+			ID: id, Roles: []string{role}, OnRequest: true, Capabilities: allocator.Revocable,
+		}))
 	}
 	return r
 }
@@ -51,7 +53,9 @@ func (r *rig) evicts(tasks string, cause allocator.Cause) {
 }
 
 func TestInAScopeAHigherPriorityIsServedFirstWhateverTheShares(t *testing.T) {
-	for scope, want := range map[string]string{"ml": "ann-high/0", "": "ann-high/0", "ml/ann": "bob-low/0", "web": "bob-low/0"} {
+	for scope, want := range map[string]string{
+		"ml": "ann-high/0", "": "ann-high/0", "ml/ann": "bob-low/0", "web": "bob-low/0",
+	} {
 		t.Run(scope, func(t *testing.T) {
 			r := teams(t, allocator.Config{}, "gpus:4", scope)
 			r.has("ann-old", "gpus:3", job{})
@@ -277,4 +281,18 @@ func TestALookAtALargeClusterFindsTheLowestPriorityOfAScope(t *testing.T) {
 	r.has("ann-more", "gpus:1", job{Priority: 1, Count: 399})
 	r.wants("cy-high", "gpus:1", job{Priority: 2})
 	r.evicts("bob-low/0", allocator.Outranked)
+}
+
+func TestTheListingNamesNoLowerPriorityAsAhead(t *testing.T) {
+	r := teams(t, allocator.Config{}, "gpus:1", "ml")
+	r.has("ann-old", "gpus:1", job{})
+	r.wants("bob-low", "gpus:1", job{})
+	r.wants("ann-high", "gpus:1", job{Priority: 1})
+	r.wants("ann-low", "gpus:1", job{})
+	reasons := map[allocator.RequestID]allocator.Reason{}
+	for _, w := range r.Waiting() {
+		reasons[w.Request] = w.Reason
+	}
+	assert.Equal(t, allocator.InUse, reasons["ann-high"].Obstacle)
+	assert.Contains(t, reasons["ann-low"].Text, "ann-high")
 }

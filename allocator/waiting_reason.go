@@ -83,7 +83,7 @@ func (d *diagnosis) mainReason(w *WaitingRequest, r *job.Request, kind *planner.
 	var ahead *rival
 	switch reason.Obstacle {
 	case 0:
-		if d.firstToFit == nil {
+		if d.firstToFit == nil || r.GoesBefore(d.firstToFit.request) {
 			d.firstToFit = newRival(r)
 		} else if !w.HasStart || w.Start > d.Books.Now() {
 			ahead = d.firstToFit
@@ -115,7 +115,7 @@ func newRival(r *job.Request) *rival {
 func (d *diagnosis) queueForRoom(r *job.Request) *rival {
 	wanted := roomWanted{r.Class, *r.Lead().Size, r.AtOnce()}
 	first := d.firstForRoom[wanted]
-	if first != nil && r.HasSameNeeds(&first.request.Spec) {
+	if first != nil && r.HasSameNeeds(&first.request.Spec) && !r.GoesBefore(first.request) {
 		return first
 	}
 	d.firstForRoom[wanted] = newRival(r)

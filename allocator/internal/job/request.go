@@ -66,6 +66,11 @@ func (r *Request) PriorityInLine() int {
 	return r.Priority
 }
 
+// GoesBefore reports whether it is served before another request whatever the shares.
+func (r *Request) GoesBefore(other *Request) bool {
+	return r.Role().Scope == other.Role().Scope && r.PriorityInLine() > other.PriorityInLine()
+}
+
 // IsAheadOf compares two requests of one seat.
 func (r *Request) IsAheadOf(other *Request) bool {
 	mine, theirs := r.Order(), other.Order()
@@ -83,7 +88,8 @@ func (r *Request) HasSameTasks(other *Request) bool {
 	terms := other.Terms
 	terms.Priority = r.Priority
 	goToSamePlaces := r.Constraints.Equal(other.Constraints) && slices.Equal(r.Rules, other.Rules)
-	areOfSameKind := r.Gang == other.Gang && r.Revocable == other.Revocable && r.Protected == other.Protected && r.Kind == other.Kind
+	areAsFirm := r.Revocable == other.Revocable && r.Protected == other.Protected
+	areOfSameKind := r.Gang == other.Gang && areAsFirm && r.Kind == other.Kind
 	return r.Terms == terms && goToSamePlaces && areOfSameKind
 }
 

@@ -63,6 +63,30 @@ func (p Protectable) Covers(charge resources.Quantities) bool {
 	return p.account.covers(charge, nil, p.addUnused)
 }
 
+// Ceiling is a quick test of many charges, as things stood when it was made.
+type Ceiling struct {
+	// names are those of the nearest guarantee, which all above it have too. It is empty if there is none.
+	names, unused vector.Vector
+}
+
+// Ceiling returns one for what is protectable now.
+func (p Protectable) Ceiling() *Ceiling {
+	var c Ceiling
+	for q := p.account; q != nil; q = q.parent {
+		p.addUnused(q, &c.unused)
+		if c.names.IsEmpty() {
+			c.names = q.guarantee
+		}
+	}
+	return &c
+}
+
+// Bars reports true only if no charge of at least that much is covered.
+func (c *Ceiling) Bars(least resources.Quantities) bool {
+	vectorOf(&least).KeepNamesOf(&c.names)
+	return c.names.IsEmpty() || !c.unused.Contains(vectorOf(&least))
+}
+
 // CutModels cuts each model of an amount to what it has of that model, and of no model in particular.
 // It leaves the models of a name that is not guaranteed as they are.
 func (p Protectable) CutModels(amount resources.Quantities) resources.Quantities {

@@ -190,9 +190,12 @@ func (a *attempt) fitsOn(ag *books.Agent) bool {
 // fitsAtBest reports false only if the request cannot start in this line until an agent is freed.
 func (a *attempt) fitsAtBest() bool {
 	p, r := a.planner, a.taker.Request
+	if p.IsBarredByGuarantee(r) {
+		return true // it waits for quota, by which a search can pass it over
+	}
 	mayBorrow := a.round.Line == Firm && r.IsRecallable()
 	// A set that others must be away from is kept off the agents of their plans.
-	mayHaveBeenBarred := !p.books.Ledger.IsEmpty() || r.Protected || a.wasTurnedAway || r.OwnSet().IsWatched()
+	mayHaveBeenBarred := !p.books.Ledger.IsEmpty() || a.wasTurnedAway || r.OwnSet().IsWatched()
 	mayReachFurther := mayBorrow && p.hasRoomToLend()
 	if !mayHaveBeenBarred && !mayReachFurther && !r.HasParts() {
 		return false // that is just what has been tried

@@ -26,7 +26,8 @@ func (h *Holds) open(c *choice) {
 	pl.Lack = h.lackOf(pl)
 }
 
-// endBehind is for a request that has come ahead of others of its seat or its scope, whose holds must not keep it waiting.
+// endBehind is for a request that has come ahead of others of its seat or scope.
+// Their holds must not keep it waiting.
 func (h *Holds) endBehind(r *job.Request) {
 	for _, pl := range slices.Clone(h.Plans.HoldsOf(r.Seat)) {
 		if r.IsAheadOf(pl.Request) && !pl.MayBePassedBy(r) {
@@ -43,10 +44,11 @@ func (h *Holds) endBehind(r *job.Request) {
 	}
 }
 
-// isCappedAgainst reports whether a request in a listed scope waits for a limit of its own, and so not for another role.
-// A high priority stays ahead however much its role has, so a user at a cap would otherwise keep room idle for good.
+// isCappedAgainst reports whether a request waits for its own limit and not for another role, where a hold would cost
+// others dear. In a listed scope a high priority stays ahead however much its role has, so a user at a cap would keep
+// room idle for good. And a protected request's hold would keep a part of what its siblings may protect.
 func isCappedAgainst(r *job.Request, other *books.Role) bool {
-	return r.Role().Scope.IsListed && r.Role().IsLimitedAgainst(r.Claim(), other)
+	return (r.Role().Scope.IsListed || r.Protected) && r.Role().IsLimitedAgainst(r.Claim(), other)
 }
 
 // EndUnwanted ends the holds that only earlier settings would have made, and has all plans judged by the present ones.

@@ -211,7 +211,7 @@ func (ls *Lines) waitOf(r *job.Request, line Line, state queue.State) queue.Wait
 	lead := r.Lead()
 	w.Size, w.Tasks, w.Limit = *lead.Size, int32(lead.AtOnce), r.Limit()
 	w.HasOtherTasks = lead.AtOnce < r.AtOnce()
-	w.Priority = r.PriorityInLine()
+	w.Priority, w.AreProtected = r.PriorityInLine(), r.Protected && !r.IsReplacing()
 
 	mayBeOwner := line == Guaranteed || line == Firm && ls.reserved.isInTree(r.Role())
 	mayRecall := settings.LendIdle && mayBeOwner

@@ -76,7 +76,8 @@ func (ls *Lines) accountChanged(r *books.Role) {
 }
 
 // positionOf returns where a seat is in a line's order, whether or not it has requests there.
-// With a request, it is that one's place, and without one that of priority zero. It appends to position, which must be empty.
+// With a request, it is that one's place, and without one that of priority zero.
+// It appends to position, which must be empty.
 func (ls *Lines) positionOf(s *books.Standing, r *job.Request, line Line, position queue.Position) queue.Position {
 	if r == nil {
 		return ls.positionAt(s, 0, line, position)

@@ -169,7 +169,10 @@ func (o *outlook) add(c books.Charged) {
 	if o.isLasting(c.Booking) {
 		return
 	}
-	charges := &lastingCharges{c.Taken(), c.Loan().Apart(), c.Used().PlainQuantities(), c.Recallable, c.LoanCharge(), c.Protected}
+	charges := &lastingCharges{
+		taken: c.Taken(), lent: c.Loan().Apart(), used: c.Used().PlainQuantities(),
+		recallable: c.Recallable, onLoan: c.LoanCharge(), protected: c.Protected,
+	}
 	o.lasting.Put(c.Booking, charges)
 	on := o.onAgent.At(c.Agent.Number)
 	on.lasting, on.lastingLent = on.lasting.Add(charges.taken), on.lastingLent.Add(charges.lent)

@@ -190,10 +190,12 @@ func (o *overtaking) Enter(s *books.Standing, bound *quotaBound) bool {
 	case o.line == Firm && !o.reserved.isInTree(r) && !o.MayLendReservations():
 		*bound = quotaBound{isBounded: true, amount: o.outlook.budgetOf(r, ledger.Borrowing, true)}
 	}
+	bound.noteRole(s)
 	return true
 }
 
-// isStillAhead reports whether a seat's requests of some priority would be ahead of the rival if its holds had been served.
+// isStillAhead reports whether a seat's requests of some priority would be ahead of the rival,
+// if its holds had been served.
 func (o *overtaking) isStillAhead(st *books.Seat, priority int) bool {
 	if o.rival == nil || o.rival == st || o.line == Guaranteed || o.outranksRival(st, priority) {
 		return true
@@ -220,6 +222,9 @@ func (o *overtaking) Admits(_ queue.State, need *queue.Need, bound *quotaBound) 
 		return false // their constraints rule the agent out
 	}
 	if bound.isBounded && !amounts.InPlace(&bound.amount).Contains(amounts.InPlace(&need.Quota)) {
+		return false
+	}
+	if !o.isRivalProtected() && bound.barsProtected(need, o.Plans) {
 		return false
 	}
 	later := &o.agents.later

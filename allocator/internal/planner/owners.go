@@ -44,17 +44,18 @@ func (o *owners) init(p *Planner) {
 // Enter implements queue.Seeker.
 func (o *owners) Enter(s *books.Standing, bound *quotaBound) bool {
 	r := s.Value.Role
-	if o.line == Firm {
-		return o.reserved.isInTree(r) && (s.Kind() == fair.Branch || r.OwnsReservations())
-	}
-	if s.Kind() == fair.Own {
+	if o.line == Guaranteed && s.Kind() == fair.Own {
 		*bound = boundOfGuarantee(r)
 	}
-	return true
+	bound.noteRole(s)
+	return o.line != Firm || o.reserved.isInTree(r) && (s.Kind() == fair.Branch || r.OwnsReservations())
 }
 
 // Admits implements queue.Seeker.
 func (o *owners) Admits(_ queue.State, need *queue.Need, bound *quotaBound) bool {
+	if bound.barsProtected(need, o.Plans) {
+		return false
+	}
 	return bound.covers(need, o.Plans) && o.agents.returning.All().MayFit(&need.Need, o.books.Now())
 }
 

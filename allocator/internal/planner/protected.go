@@ -1,7 +1,10 @@
 package planner
 
 import (
+	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/fair"
 	"github.com/allot/allot/allocator/internal/job"
+	"github.com/allot/allot/allocator/internal/queue"
 	"github.com/allot/allot/allocator/internal/timeline"
 )
 
@@ -21,7 +24,26 @@ func (o *overtaking) waitsOnlyForGuarantee(r *job.Request) bool {
 	if !o.Plans.IsBeyondGuarantee(r, timeline.FurtherHold) {
 		return false
 	}
-	rival := o.rivalsOwn
-	isContested := rival != nil && rival.Protected && rival.Role().Top == r.Role().Top
+	isContested := o.isRivalProtected() && o.rivalsOwn.Role().Top == r.Role().Top
 	return !isContested || o.Plans.Has(r)
+}
+
+func (o *overtaking) isRivalProtected() bool { return o.rivalsOwn != nil && o.rivalsOwn.Protected }
+
+// noteRole is for each holder that a search enters.
+func (b *quotaBound) noteRole(s *books.Standing) {
+	if s.Kind() == fair.Own {
+		b.role = s.Value.Role
+	}
+}
+
+// barsProtected lets a search pass over a backlog of protected requests while their guarantee is used up.
+func (b *quotaBound) barsProtected(need *queue.Need, plans *timeline.Timeline) bool {
+	if !need.AreProtected || b.role == nil {
+		return false
+	}
+	if b.ceiling == nil {
+		b.ceiling = plans.CeilingFor(b.role)
+	}
+	return b.ceiling.Bars(need.Quota)
 }

@@ -57,6 +57,9 @@ type quotaBound struct {
 	isBounded bool
 	// amount is for any request, and brief for one that ends within the backfill window.
 	amount, brief resources.Quantities
+	// role is set once they are all of one, and ceiling when it is first needed after that.
+	role    *books.Role
+	ceiling *ledger.Ceiling
 }
 
 func (sv *serving) init(p *Planner) {
@@ -189,6 +192,7 @@ func (sv *serving) Enter(s *books.Standing, bound *quotaBound) bool {
 		own := r.Account.Owed().Add(sv.reserved.inReachOf(r))
 		bound.amount, bound.brief = bound.amount.Add(own), bound.brief.Add(own)
 	}
+	bound.noteRole(s)
 	return true
 }
 
@@ -224,6 +228,9 @@ func (b *quotaBound) covers(need *queue.Need, plans *timeline.Timeline) bool {
 func (sv *serving) Admits(state queue.State, need *queue.Need, bound *quotaBound) bool {
 	if state == queue.NoRoom {
 		return sv.mayFitFreed(need)
+	}
+	if bound.barsProtected(need, sv.Plans) {
+		return false
 	}
 	if sv.round.Borrows {
 		bound = &quotaBound{isBounded: bound.isBounded, amount: bound.brief} // as a guest may use quota that is kept

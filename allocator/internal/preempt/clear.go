@@ -78,7 +78,8 @@ func (s *Search) consider(ag *Agent) {
 	if !c.addOption(candidates) {
 		return
 	}
-	// A scope's low priority may have been passed over here for another's task. It must still save that scope's high one elsewhere.
+	// A scope's low priority may have been passed over here for another's task.
+	// It must still save that scope's high one elsewhere.
 	var tried []*Scope
 	for _, v := range candidates {
 		scope := v.scope()

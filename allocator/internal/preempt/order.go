@@ -39,7 +39,8 @@ func (s *Search) waste(size float64) (times int) {
 	return times
 }
 
-// byRank compares two losses as far as tier, scope, priority, waste and guarantee decide it. Each is a victim, with the size of all that goes with it.
+// byRank compares two losses as far as tier, scope, priority, waste and guarantee decide it.
+// Each is a victim, with the size of all that goes with it.
 func (s *Search) byRank(a *Victim, aSize float64, b *Victim, bSize float64) int {
 	own := s.Role.Scope
 	if order := cmp.Or(cmp.Compare(a.Tier, b.Tier), falseFirst(a.scope() == own, b.scope() == own)); order != 0 {

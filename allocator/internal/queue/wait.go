@@ -33,6 +33,8 @@ type Need struct {
 	HasOtherTasks bool
 	// Quota is the least that starting any of them would be charged.
 	Quota resources.Quantities
+	// AreProtected says that all of them are, and so need that much of what their role may protect.
+	AreProtected bool
 	// Priority is the highest of them. It is zero outside a scope.
 	Priority int
 }
@@ -40,6 +42,7 @@ type Need struct {
 func (n *Need) lower(other *Need) {
 	n.Lower(&other.Need)
 	n.Classes |= other.Classes
+	n.AreProtected = n.AreProtected && other.AreProtected
 	n.Priority = max(n.Priority, other.Priority)
 	n.HasOtherTasks = n.HasOtherTasks || other.HasOtherTasks
 	amounts.InPlace(&n.Quota).Lower(amounts.InPlace(&other.Quota))
@@ -47,7 +50,8 @@ func (n *Need) lower(other *Need) {
 
 func (n *Need) equal(other *Need) bool {
 	isSameRoom := n.Need == other.Need && n.Classes == other.Classes && n.HasOtherTasks == other.HasOtherTasks
-	return isSameRoom && n.Priority == other.Priority && amounts.InPlace(&n.Quota).Equal(amounts.InPlace(&other.Quota))
+	isSameClaim := n.Priority == other.Priority && n.AreProtected == other.AreProtected
+	return isSameRoom && isSameClaim && amounts.InPlace(&n.Quota).Equal(amounts.InPlace(&other.Quota))
 }
 
 // Wait is what one request waits for.

@@ -130,7 +130,8 @@ func (s *search) duesNow() Dues {
 	return s.dues
 }
 
-// isOwedShare reports whether a role may take some amount for its fair share or its scope's, even if it had more than it has.
+// isOwedShare reports whether a role may take some amount for its fair share or its scope's,
+// even if it had more than it has.
 func (s *search) isOwedShare(r *books.Role, more, amount resources.Quantities) bool {
 	allows := func(st *books.Standing) bool {
 		return s.dueOf(st).Allows(s.heldBy(st).Add(more), amount, s.books.Order.Total())

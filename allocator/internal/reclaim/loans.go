@@ -156,8 +156,8 @@ func (lr *loanRecall) lendersTo(r *job.Request, most int, mayStopShort bool) (ag
 
 func (lr *loanRecall) hasFound() bool { return slices.ContainsFunc(lr.evictions, lr.isNeeded) }
 
-// mayTakeTooHighAPriority reports whether a victim's scope has a lower priority that no recall can take, and preemption can.
-// The choice is then left to preemption, as the victim would otherwise come back and evict that task too.
+// mayTakeTooHighAPriority reports whether a victim's scope has a lower priority that no recall can take, and
+// preemption can. The choice is then left to that, as the victim would otherwise come back and evict that task too.
 func (lr *loanRecall) mayTakeTooHighAPriority(e eviction) bool {
 	b := lr.books
 	if !b.Settings.PreemptForGuarantee || !lr.requests.HasPriorities() {

@@ -93,7 +93,9 @@ func (s *search) requestsOf(r *books.Role) (requests []*job.Request) {
 			requests = append(requests, request)
 		}
 	}
-	slices.SortStableFunc(requests, func(a, b *job.Request) int { return cmp.Compare(b.PriorityInLine(), a.PriorityInLine()) })
+	slices.SortStableFunc(requests, func(a, b *job.Request) int {
+		return cmp.Compare(b.PriorityInLine(), a.PriorityInLine())
+	})
 	return requests
 }
 

@@ -1,6 +1,7 @@
 package timeline
 
 import (
+	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/allocator/internal/job"
 	"github.com/allot/allot/allocator/internal/ledger"
 	"github.com/allot/allot/resources"
@@ -55,9 +56,20 @@ func (tl *Timeline) chargeProtectedPlans(r *job.Request, step Step) *ledger.Tria
 		}
 		return highest == nil || pl.Outranks(highest)
 	}
+	return tl.chargeProtected(r.Role(), goesFirst)
+}
+
+// CeilingFor is for the protected requests of a role that have no plan, and may pass none.
+func (tl *Timeline) CeilingFor(role *books.Role) *ledger.Ceiling {
+	defer tl.chargeProtected(role, func(*Plan) bool { return true }).RollBack()
+	return role.Account.Protectable().Ceiling()
+}
+
+// chargeProtected charges those of the plans that could bear on a role's guarantees.
+func (tl *Timeline) chargeProtected(role *books.Role, counts func(*Plan) bool) *ledger.Trial {
 	trial := tl.books.Ledger.Try()
 	for _, pl := range tl.protected {
-		if pl.Role.Top == r.Role().Top && goesFirst(pl) {
+		if pl.Role.Top == role.Top && counts(pl) {
 			trial.Take(pl.Role.Account, ledger.Protected, pl.protectedCharge(), resources.Quantities{})
 		}
 	}
