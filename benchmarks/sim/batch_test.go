@@ -1,7 +1,6 @@
 package sim_test
 
 import (
-	"strings"
 	"testing"
 	"time"
 
@@ -88,11 +87,7 @@ func TestRandomScenariosUnderBatch(t *testing.T) {
 		r := play(t, s)
 		rows := placementsOf(t, s)
 		assert.Len(t, rows, int(r.Launches), seed)
-		for _, row := range rows {
-			if strings.Contains(row, "/3,") { // a gang of three gives that index only after it has lost a task
-				shrunk++
-			}
-		}
+		shrunk += countOutlived(rows)
 		for cause, n := range r.EvictionCauses {
 			causes[cause] += n
 		}

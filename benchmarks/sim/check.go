@@ -216,11 +216,15 @@ func (c *checker) frameworks() {
 		for j, tasks := range f.Tasks {
 			c.stream(fmt.Sprintf("%stasks[%d].", at, j), tasks)
 		}
+		c.modeOfParts(at+"mode", f)
 	}
 }
 
 func (c *checker) stream(at string, t Tasks) {
-	c.require(at+"needs", !t.Needs.IsEmpty() || !t.Exact.IsEmpty(), "a task must need something, such as \"cpus:1;mem:2G\"")
+	c.parts(at, &t)
+	if c.problem != nil {
+		return
+	}
 	if t.Name != "" {
 		c.field(at+"name", checkName(t.Name))
 	}
@@ -230,12 +234,9 @@ func (c *checker) stream(at string, t Tasks) {
 	c.require(at+"batch", t.Batch >= 0 && t.Batch <= max(t.Count, 1), "%d is negative, or above the count of tasks", t.Batch)
 	c.require(at+"gang", !t.Gang || t.Batch >= 1 && t.Batch <= maxGang, "a gang needs a batch, its size, from 1 to %d", maxGang)
 	c.require(at+"min_count", t.MinCount == 0 || t.Gang && t.MinCount > 0 && t.MinCount <= t.Batch, "it needs a gang, and must be from 1 to the batch")
-	for _, model := range t.Models {
-		c.field(at+"models", resources.ValidateModel(model))
-	}
-	for i, rule := range t.Rules {
-		c.field(fmt.Sprintf("%srules[%d]", at, i), rule.Validate())
-	}
+	c.field(at+"replace_within", checkDuration(t.ReplaceWithin))
+	c.require(at+"replace_within", t.ReplaceWithin == 0 || t.isGang(), "it needs a gang")
+	c.rules(at, t.Rules)
 	if t.Set != "" {
 		c.field(at+"set", checkName(t.Set))
 	}
@@ -250,7 +251,7 @@ func (c *checker) stream(at string, t Tasks) {
 	c.field(at+"checkpoint", checkDuration(t.Checkpoint))
 	c.field(at+"restart", checkDuration(t.Restart))
 	if t.ranAtStart() {
-		isOneJob := t.jobs() == 1 && len(t.Running) == max(t.Count, 1)
+		isOneJob := t.jobs() == 1 && t.runsWhole()
 		c.require(at+"running", isOneJob && t.Start == 0, "it needs one entry for each task of a single task or gang, and no start")
 	}
 	for _, a := range t.Running {
@@ -264,6 +265,9 @@ func (c *checker) stream(at string, t Tasks) {
 // weight is what a stream counts toward maxTasks. A gang's tasks take memory only while they
 // run, so it counts as one where the size of the cluster bounds those, as for the jobs of a log.
 func (c *checker) weight(t *Tasks) int {
+	if len(t.Parts) > 0 {
+		return min(t.jobs(), maxTasks+1) * t.shapes().size()
+	}
 	if c.total.Contains(t.Needs.Times(maxAgents + 1)) {
 		return max(t.Count, 1)
 	}
@@ -276,6 +280,9 @@ func (c *checker) variants() {
 		at := fmt.Sprintf("compare[%d].", i)
 		c.unique(at+"name", v.Name, seen)
 		c.mode(at+"mode", v.Mode)
+		for _, f := range c.scenario.With(Variant{Mode: v.Mode}).Frameworks {
+			c.modeOfParts(at+"mode", f)
+		}
 		if v.Settings != nil {
 			c.settings(at+"settings", *v.Settings)
 		}

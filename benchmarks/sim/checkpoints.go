@@ -52,12 +52,16 @@ func (j *job) progressBy(now time.Duration) time.Duration {
 	return max(j.workedBy(now)-j.restartCost(), 0)
 }
 
-// workLeft is never for a job that does not end.
-func (j *job) workLeft(now time.Duration) time.Duration {
-	if j.runTime == never {
+// timeNeeded is how long the job has left to run at its present speed. It is never for one that would not end.
+func (j *job) timeNeeded(now time.Duration) time.Duration {
+	if j.runTime == never || j.speed == 0 {
 		return never
 	}
-	return max(j.restartCost()+j.runTime-j.saved-j.workedBy(now), 0)
+	work := max(j.restartCost()+j.runTime-j.saved-j.workedBy(now), 0)
+	if j.speed == 1 {
+		return work
+	}
+	return scale(work, 1/j.speed)
 }
 
 // interrupt ends a launch that keeps its progress only up to its last checkpoint.
@@ -76,16 +80,17 @@ func (j *job) conclude(now time.Duration) { j.bookLaunch(now, j.progressBy(now))
 
 // bookLaunch counts the time of the job's tasks. As large a part of that is lost as of the launch's work was not kept.
 func (j *job) bookLaunch(now, kept time.Duration) {
-	ran := timeRun(j.tasks, now)
 	worked := j.workedBy(now)
-	j.ran += ran
-	j.lost += ran * ratio(float64(worked-kept), float64(worked))
+	j.bookTasks(j.tasks, now, ratio(float64(worked-kept), float64(worked)))
 }
 
-// timeRun returns the sum, in seconds, of the times for which tasks have run.
-func timeRun(tasks []task, now time.Duration) (seconds float64) {
-	for i := range tasks {
-		seconds += (now - tasks[i].startedAt).Seconds()
+// spent is the seconds that some tasks have run, all together, and those of them that left no progress.
+type spent struct{ ran, lost float64 }
+
+func (j *job) bookTasks(tasks []*task, now time.Duration, fractionLost float64) {
+	for _, t := range tasks {
+		ran := (now - t.startedAt).Seconds()
+		j.spent[t.part].ran += ran
+		j.spent[t.part].lost += ran * fractionLost
 	}
-	return seconds
 }

@@ -69,7 +69,7 @@ func (f *framework) claim(plan []placed, chance chance) {
 	for _, p := range plan {
 		claim := allocator.Claim{Framework: f.id, TakeOffered: true}
 		for _, t := range p.tasks {
-			claim.Tasks = append(claim.Tasks, allocator.Task{Agent: t.agent.ID, Launch: t.launch(p.attempt)})
+			claim.Tasks = append(claim.Tasks, allocator.Task{Agent: t.agent.ID, Launch: t.launch()})
 		}
 		var err error
 		w.timed(func() { err = w.alloc.Claim(claim) })

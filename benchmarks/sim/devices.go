@@ -80,28 +80,32 @@ func (s Scenario) withModelsAsAttributes() Scenario {
 	if slices.ContainsFunc(s.Agents, func(a Agents) bool { return a.total().Has(resources.Resource.IsDevice) }) {
 		return s
 	}
-	s.Frameworks = slices.Clone(s.Frameworks)
-	for i, f := range s.Frameworks {
-		if slices.ContainsFunc(f.Tasks, func(t Tasks) bool { return len(t.Models) > 0 }) {
-			s.Frameworks[i].Tasks = nil
-			for _, tasks := range f.Tasks {
-				s.Frameworks[i].Tasks = append(s.Frameworks[i].Tasks, tasks.withModelsAsAttributes())
-			}
-		}
+	listsModels := false
+	for part := range s.allShapes {
+		listsModels = listsModels || len(part.Models) > 0
 	}
-	return s
+	if !listsModels {
+		return s
+	}
+	return s.withEachStream(func(t *Tasks) {
+		t.Models, t.Constraints = modelsAsConstraints(t.Models, t.Constraints)
+		t.Parts = slices.Clone(t.Parts)
+		for i, p := range t.Parts {
+			t.Parts[i].Models, t.Parts[i].Constraints = modelsAsConstraints(p.Models, p.Constraints)
+		}
+	})
 }
 
-// withModelsAsAttributes leaves alone tasks with constraints of their own, which then fit nowhere and get a warning.
-func (t Tasks) withModelsAsAttributes() Tasks {
+// modelsAsConstraints leaves alone tasks with constraints of their own, which then fit nowhere and get a warning.
+func modelsAsConstraints(models []string, own domain.Constraints) ([]string, domain.Constraints) {
 	var groups [][]domain.Test
-	for _, model := range t.Models {
+	for _, model := range models {
 		groups = append(groups, []domain.Test{{On: domain.Attribute(modelAttribute), Test: domain.Equals, Value: model}})
 	}
-	if constraints, err := domain.NewConstraints(groups...); err == nil && t.Constraints.Equal(domain.Constraints{}) {
-		t.Constraints, t.Models = constraints, nil
+	if constraints, err := domain.NewConstraints(groups...); err == nil && own.Equal(domain.Constraints{}) {
+		return nil, constraints
 	}
-	return t
+	return models, own
 }
 
 // onePiece returns the most of a name that one task could take of free devices: all the whole ones, or else the largest fraction.

@@ -5,7 +5,7 @@
 // one from tables with [ReadNodes] and [ReadPods], or from a job log with [ReadSWF].
 // The With methods of a scenario add what [ReadJobs] and [ReadTeams] read, a Kubernetes or Mesos
 // cluster, or a live allocator.
-// A framework follows a script, or is a [Scheduler] of your own.
+// A framework follows a script, or is a [Scheduler] of your own. One that works by requests runs on package jobs.
 // [Run] plays it and returns a [Result], and [Compare] plays it once for each of
 // several settings.
 //

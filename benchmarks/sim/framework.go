@@ -6,9 +6,10 @@ import (
 	"slices"
 
 	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/allocator/jobs"
 )
 
-// framework is a simulated scheduler. What differs by mode is in offers.go, requests.go, claims.go and scheduler.go.
+// framework is a simulated scheduler. What differs by mode is in offers.go, queue.go, claims.go and scheduler.go.
 type framework struct {
 	Framework
 	world  *world
@@ -70,7 +71,7 @@ func (f *framework) description() allocator.Framework {
 	if f.Revocable {
 		d.Capabilities |= allocator.Revocable
 	}
-	if slices.ContainsFunc(f.Tasks, func(t Tasks) bool { return t.Needs.Get("gpus") > 0 }) {
+	if slices.ContainsFunc(f.Tasks, func(t Tasks) bool { return t.shapes().needs().Get("gpus") > 0 }) {
 		d.Capabilities |= allocator.GPU
 	}
 	if f.Status != nil {
@@ -93,7 +94,9 @@ func (f *framework) submit(j *job) {
 	case ByOffers:
 		f.listenFor(j)
 	case ByRequests:
-		f.request(j)
+		if j.launches == 0 { // the queue has an evicted job wait again by itself
+			f.world.callQueue(func() { f.world.fail(f.world.queue.Submit(jobs.Job{Request: j.request()})) })
+		}
 	case ByClaims:
 		f.lookSoon()
 	case ownMode:
@@ -117,55 +120,10 @@ func (f *framework) receive(offers []allocator.Offer) {
 			return f.rescinded[o.ID]
 		})
 		if f.Mode == ByRequests {
-			f.answerPlacements(offers)
+			f.world.callQueue(func() { f.world.queue.callbacks.OnOffers(f.id, offers) })
 		} else {
 			f.answerOffers(offers)
 		}
 		f.world.endChance(chance)
 	})
-}
-
-// answer accepts the offers that a plan launches on, and declines the others.
-func (f *framework) answer(offers []allocator.Offer, plan []placed, refusal allocator.Refusal) {
-	w := f.world
-	// A cycle makes a framework one offer of an agent, so launches are gathered on their agents.
-	for _, p := range plan {
-		var request allocator.RequestID
-		if f.Mode == ByRequests {
-			request = p.job.requestID()
-		}
-		for i := range p.tasks {
-			t := &p.tasks[i]
-			launch := t.launch(p.attempt)
-			launch.Request = request
-			t.agent.launches = append(t.agent.launches, launch)
-		}
-	}
-	var unused []allocator.OfferID
-	w.timed(func() { unused = f.acceptLaunches(offers, refusal) })
-	if len(unused) > 0 {
-		w.apply(allocator.Decline{Offers: unused, Refusal: refusal})
-	}
-	for _, p := range plan {
-		w.start(p.job, p.tasks)
-	}
-}
-
-// acceptLaunches accepts the offers of the agents on which launches have been gathered, and returns the others.
-func (f *framework) acceptLaunches(offers []allocator.Offer, refusal allocator.Refusal) (unused []allocator.OfferID) {
-	w := f.world
-	for i := range offers {
-		ag := w.agentOf[offers[i].Agent]
-		if len(ag.launches) == 0 {
-			unused = append(unused, offers[i].ID)
-			continue
-		}
-		rest := refusal
-		if len(ag.launches) == f.TasksPerOffer {
-			rest = allocator.NoFilter // it may well want more
-		}
-		w.fail(w.alloc.Accept(offers[i].ID, rest, ag.launches...))
-		ag.launches = ag.launches[:0]
-	}
-	return unused
 }

@@ -41,26 +41,21 @@ func (w *world) dequeue(j *job) {
 	w.meter.addWaiting(-j.size)
 }
 
-// start notes that the allocator has launched a job's tasks.
-func (w *world) start(j *job, tasks []task) {
-	if j.isRunning() {
-		w.grow(j, tasks)
-		return
-	}
+// start notes that the allocator has launched the tasks of a job that waited.
+func (w *world) start(j *job, tasks []*task) {
 	w.dequeue(j)
 	w.occupy(j, tasks)
 }
 
-func (w *world) occupy(j *job, tasks []task) {
+func (w *world) occupy(j *job, tasks []*task) {
 	j.launches++
 	if j.launches == 1 {
 		w.longWaits.end(j, w.now)
 		w.tally.Placed += j.size
 		j.wait = w.now - j.arrival
+		j.spent = make([]spent, len(j.line.parts))
 	}
 	j.startedAt = w.now
-	j.tasks = tasks
-	j.numbered = len(tasks)
 	w.startTasks(j, tasks)
 	j.worked = 0
 	j.workedAt = w.now
@@ -70,11 +65,18 @@ func (w *world) occupy(j *job, tasks []task) {
 
 func (j *job) isRunning() bool { return len(j.tasks) > 0 }
 
-// startTasks takes a part of the job's own slice, as agents point into that.
-func (w *world) startTasks(j *job, tasks []task) {
+// strength is the part of its tasks that a running job has, or zero if those are too few to work with.
+func (j *job) strength() float64 {
+	if len(j.tasks) < j.size && j.isShort() {
+		return 0
+	}
+	return float64(len(j.tasks)) / float64(j.size)
+}
+
+func (w *world) startTasks(j *job, tasks []*task) {
 	w.lastChange = w.now
-	for i := range tasks {
-		t := &tasks[i]
+	j.tasks = append(j.tasks, tasks...)
+	for _, t := range tasks {
 		t.startedAt = w.now
 		t.agent.tasks = append(t.agent.tasks, t)
 	}
@@ -83,23 +85,20 @@ func (w *world) startTasks(j *job, tasks []task) {
 
 // planEnd keeps the time limit itself, so that it holds for a [Scheduler] that does not tell the allocator of it too.
 func (w *world) planEnd(j *job) {
-	if j.runTime == never && j.TimeLimit == 0 {
-		return
-	}
-	delay := j.workLeft(w.now)
-	if j.speed < 1 && j.runTime != never {
-		delay = scale(delay, 1/j.speed)
-	}
+	w.forgetEnd(j)
+	needed := j.timeNeeded(w.now)
 	allowed := never
 	if j.TimeLimit > 0 {
 		allowed = j.startedAt + j.TimeLimit - w.now
 	}
-	j.end = w.await(min(delay, allowed), func() {
+	if min(needed, allowed) == never {
+		return
+	}
+	j.end = w.await(min(needed, allowed), func() {
 		j.end = nil
-		j.conclude(w.now)
-		w.stop(j, nil)
-		w.meter.jobLeft(j)
-		if delay > allowed {
+		w.release(j, nil)
+		w.retire(j)
+		if needed > allowed {
 			w.tally.OutOfTime += j.size
 			return
 		}
@@ -108,7 +107,14 @@ func (w *world) planEnd(j *job) {
 	})
 }
 
-// setSpeed makes a running job go at a fraction of its full speed, above zero.
+func (w *world) forgetEnd(j *job) {
+	if j.end != nil {
+		w.calendar.remove(j.end)
+		j.end = nil
+	}
+}
+
+// setSpeed makes a running job go at a fraction of its full speed.
 func (w *world) setSpeed(j *job, speed float64) {
 	if speed == j.speed {
 		return
@@ -117,37 +123,49 @@ func (w *world) setSpeed(j *job, speed float64) {
 	j.workedAt = w.now
 	j.speed = speed
 	if j.runTime != never {
-		w.calendar.remove(j.end)
 		w.planEnd(j)
 	}
 }
 
-// stop ends a job's tasks, and releases those that the allocator has not ended itself.
-func (w *world) stop(j *job, ended map[allocator.AllocationID]bool) {
-	if j.end != nil {
-		w.calendar.remove(j.end)
+// release gives back the room of a job's tasks, but for those that the allocator has ended itself.
+// A job of the queue comes here only at its end, as the queue releases what it evicts.
+func (w *world) release(j *job, ended map[allocator.AllocationID]bool) {
+	if j.isQueued() {
+		j.isOver = true
+		w.callQueue(func() { w.fail(w.queue.Finish(j.requestID(), nil)) })
+		return
 	}
-	w.stopTasks(j, j.tasks, ended)
-	j.tasks, j.end = nil, nil
+	var ids []allocator.AllocationID
+	for _, t := range j.tasks {
+		if !ended[t.id] {
+			ids = append(ids, t.id)
+		}
+	}
+	if len(ids) > 0 {
+		w.apply(allocator.Release{Allocations: ids})
+	}
 }
 
-// stopTasks takes a part of the job's own slice.
-func (w *world) stopTasks(j *job, tasks []task, ended map[allocator.AllocationID]bool) {
+// retire stops a job for good.
+func (w *world) retire(j *job) {
+	j.conclude(w.now)
+	w.stop(j)
+	w.meter.jobLeft(j)
+}
+
+func (w *world) stop(j *job) {
+	w.forgetEnd(j)
+	w.stopTasks(j, j.tasks)
+	j.tasks = nil
+}
+
+// stopTasks takes tasks that have been released off their agents.
+func (w *world) stopTasks(j *job, tasks []*task) {
 	w.placements.add(j, tasks, w.now)
 	w.meter.tasksStopped(j, tasks)
-	release := make([]allocator.AllocationID, 0, len(tasks))
-	for i := range tasks {
-		t := &tasks[i]
-		if !ended[t.id] {
-			release = append(release, t.id)
-		}
+	for _, t := range tasks {
 		t.agent.tasks = slices.DeleteFunc(t.agent.tasks, func(other *task) bool { return other == t })
-	}
-	if len(release) > 0 {
-		w.apply(allocator.Release{Allocations: release})
-	}
-	for i := range tasks {
-		w.refreshUsage(&tasks[i])
+		w.refreshUsage(t)
 	}
 	w.roomCameFree()
 }

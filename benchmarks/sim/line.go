@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/allot/allot/resources"
 )
@@ -13,8 +12,10 @@ import (
 type line struct {
 	framework *framework
 	kind      *Tasks
-	// least is how many of its size a job needs to start.
-	size, least int
+	parts     makeup
+	// size and needs are those of all parts together.
+	size  int
+	needs resources.Quantities
 	// tooLarge is true if such a job would not fit even in the empty cluster.
 	tooLarge bool
 	firmOnly bool
@@ -26,26 +27,29 @@ type line struct {
 }
 
 type lineKey struct {
-	needs, exact, models, constraints, rules string
-	size, least, priority                    int
-	firmOnly                                 bool
+	parts, constraints, rules string
+	priority                  int
+	firmOnly, guaranteed      bool
 }
 
+// lineFor takes the size of a job of like tasks.
 func (w *world) lineFor(f *framework, kind *Tasks, size int) *line {
-	least := size
-	if kind.MinCount > 0 && f.Mode == ByRequests {
-		least = min(kind.MinCount, size)
-	}
-	var rules string
-	if len(kind.Rules) > 0 {
-		rules = fmt.Sprint(kind.Rules, kind.Set)
+	parts := kind.partsOf(size)
+	if f.Mode != ByRequests {
+		parts[0].MinCount = size
 	}
 	// What a request borrows has no mark by which to leave its protection off, so a protected task does not borrow.
-	firmOnly := kind.FirmOnly || kind.Protected && w.Settings.LendIdle && f.Mode == ByRequests
-	key := lineKey{kind.Needs.String(), kind.Exact.String(), strings.Join(kind.Models, "|"), kind.Constraints.String(), rules, size, least, kind.QueuePriority, firmOnly}
+	firmOnly := kind.FirmOnly || kind.Guaranteed || kind.Protected && w.Settings.LendIdle && f.Mode == ByRequests
+	key := lineKey{
+		parts: fmt.Sprint(parts), constraints: kind.Constraints.String(), priority: kind.QueuePriority,
+		firmOnly: firmOnly, guaranteed: kind.Guaranteed && f.mayRequest(),
+	}
+	if len(kind.Rules) > 0 {
+		key.rules = fmt.Sprint(kind.Rules, kind.Set)
+	}
 	l := f.lineOf[key]
 	if l == nil {
-		l = &line{framework: f, kind: kind, size: size, least: least, firmOnly: firmOnly}
+		l = &line{framework: f, kind: kind, parts: parts, size: parts.size(), needs: parts.needs(), firmOnly: firmOnly}
 		f.lineOf[key], f.lines = l, append(f.lines, l)
 	}
 	if !l.judged && !kind.ranAtStart() {
@@ -59,17 +63,22 @@ func (l *line) takesRevocable() bool { return l.framework.Revocable && !l.firmOn
 
 func (l *line) mayUse(ag *agent) bool { return !ag.inactive && l.kind.Constraints.Allows(ag.site()) }
 
+// couldEverFit judges each part by itself. Parts that fit only one at a time are left to wait.
 func (w *world) couldEverFit(l *line) bool {
-	left, role := l.least, l.framework.role()
+	return !slices.ContainsFunc(l.parts, func(p Part) bool { return !w.couldEverHold(l, &p) })
+}
+
+func (w *world) couldEverHold(l *line, p *Part) bool {
+	left, role := p.MinCount, l.framework.role()
 	// Particular members go by their count, as the allocator also finds them in a role's reservations.
-	needs := l.kind.Needs.Add(l.kind.Exact.Counts())
+	needs := p.Needs.Add(p.Exact.Counts())
 	borrows := w.Settings.LendIdle && l.takesRevocable()
 	for _, ag := range w.agents {
-		if !l.mayUse(ag) {
+		if !l.mayUse(ag) || !p.Constraints.Allows(ag.site()) {
 			continue
 		}
 		free := ag.Resources.Filter(func(r resources.Resource) bool { return borrows || r.AllocatableTo(role) })
-		for picked, fits := l.pickAmounts(free, needs); fits; picked, fits = l.pickAmounts(free, needs) {
+		for picked, fits := l.pickAmounts(p, free, needs); fits; picked, fits = l.pickAmounts(p, free, needs) {
 			if left, free = left-1, free.Sub(picked.Filter(isUsedUp)); left == 0 {
 				return true
 			}
@@ -78,33 +87,28 @@ func (w *world) couldEverFit(l *line) bool {
 	return false
 }
 
-// pick returns one task's resources out of free.
+// pick returns one task's resources out of free, for a job of like tasks.
 func (l *line) pick(free resources.Resources) (resources.Resources, bool) {
-	exact := l.kind.Exact
-	if !free.Contains(exact) {
+	p := &l.parts[0]
+	if !free.Contains(p.Exact) {
 		return resources.Resources{}, false
 	}
-	picked, fits := l.pickAmounts(free.Sub(exact), l.kind.Needs)
-	return picked.Add(exact), fits
+	picked, fits := l.pickAmounts(p, free.Sub(p.Exact), p.Needs)
+	return picked.Add(p.Exact), fits
 }
 
-func (l *line) pickAmounts(free resources.Resources, needs resources.Quantities) (resources.Resources, bool) {
+func (l *line) pickAmounts(p *Part, free resources.Resources, needs resources.Quantities) (resources.Resources, bool) {
 	if !l.takesRevocable() {
 		free = free.Firm()
 	}
-	if len(l.kind.Models) == 0 {
+	if len(p.Models) == 0 {
 		return free.Pick(needs)
 	}
-	picked, fits := free.Filter(l.kind.accepts).Pick(needs)
+	picked, fits := free.Filter(p.accepts).Pick(needs)
 	return picked, fits && picked.Has(resources.Resource.IsDevice)
 }
 
 func isUsedUp(item resources.Resource) bool { return !item.IsShared() }
-
-// accepts is false of a device whose model the tasks do not list, if they list any.
-func (t *Tasks) accepts(item resources.Resource) bool {
-	return len(t.Models) == 0 || !item.IsDevice() || slices.Contains(t.Models, item.Device().Model)
-}
 
 // add puts a job in its place by age, which for one that was evicted is near the head.
 func (l *line) add(j *job) {

@@ -130,7 +130,7 @@ func liveTasks(status allocator.FrameworkStatus, running []allocator.Allocation,
 		byRole[role] = nil
 	}
 	for _, group := range groupsOf(running) {
-		tasks := runningTasks(group, now)
+		tasks := runningTasks(group, status.OnRequest, now)
 		if slices.ContainsFunc(group, func(a allocator.Allocation) bool { return a.Recalled != 0 }) {
 			tally.Add("jobs that have been recalled, which run on until they are recalled again", tasks.Name)
 		}
@@ -138,13 +138,21 @@ func liveTasks(status allocator.FrameworkStatus, running []allocator.Allocation,
 	}
 	for _, request := range status.Waiting {
 		tasks := Tasks{
-			Name: plainName(string(request.ID)), Needs: request.Shape, Count: request.Count, Gang: request.Gang,
+			Name: plainName(string(request.ID)), Needs: request.Shape, Count: request.Count,
 			Models: request.Models, Exact: request.Exact, Constraints: request.Constraints, FirmOnly: !request.Revocable, QueuePriority: request.Priority, Kind: plainLabel(request.Kind),
 			Rules: request.Rules, Set: plainLabel(request.Set), MaxAway: request.MaxAway,
 			Checkpoint: min(request.SaveEvery, maxTime), Restart: min(request.RestartCost, maxTime),
+			ReplaceWithin: min(request.ReplaceWithin, maxTime), Guaranteed: request.Protected,
 		}
 		tasks.runToLimit(request.TimeLimit)
-		if request.Gang {
+		for _, p := range request.Parts {
+			tasks.Parts = append(tasks.Parts, Part{
+				Name: plainName(p.Name), Needs: p.Shape, Models: p.Models, Exact: p.Exact,
+				Count: p.Count, MinCount: min(p.MinCount, p.Count), Constraints: p.Constraints, Rules: p.Rules,
+			})
+		}
+		if request.Gang && len(request.Parts) == 0 {
+			tasks.Gang = true
 			tasks.Batch = request.Count
 			tasks.MinCount = min(request.MinCount, request.Count)
 		}
@@ -169,31 +177,54 @@ func groupsOf(running []allocator.Allocation) (groups [][]allocator.Allocation) 
 	return groups
 }
 
-// runningTasks makes one job of a group. If it must start over, each task needs as much as the largest.
-func runningTasks(group []allocator.Allocation, now time.Duration) Tasks {
+// runningTasks makes one job of a group. If it must start over, each task needs as much as the largest of its part.
+func runningTasks(group []allocator.Allocation, mayHaveParts bool, now time.Duration) Tasks {
 	first := group[0]
 	tasks := Tasks{
 		Name: plainName(cmp.Or(first.Group, string(first.ID))), Running: group, Priority: first.Priority, FirmOnly: true,
 		Set: plainLabel(first.Set), MaxAway: first.MaxAway,
 		Checkpoint: min(first.SaveEvery, maxTime), Restart: min(first.RestartCost, maxTime),
 	}
-	if len(group) > 1 {
+	if parts := runningParts(group); mayHaveParts && len(parts) > 1 {
+		tasks.Parts = parts
+	} else if len(group) > 1 {
 		tasks.Gang = true
 		tasks.Count, tasks.Batch = len(group), len(group)
 		tasks.MinCount = min(first.MinCount, len(group))
 	}
 	left := never
-	for _, a := range group {
+	for i, a := range group {
+		if len(tasks.Parts) > 0 {
+			group[i].Part = plainName(a.Part)
+		} else {
+			tasks.Needs = tasks.Needs.Max(a.Resources.Counts())
+		}
 		if a.TimeLimit > 0 {
 			left = min(left, max(a.TimeLimit-(now-a.Start), time.Millisecond))
 		}
-		tasks.Needs = tasks.Needs.Max(a.Resources.Counts())
 		tasks.Priority = max(tasks.Priority, a.Priority)
 		tasks.Protected = tasks.Protected || a.Protected
 		tasks.FirmOnly = tasks.FirmOnly && !a.IsRevocable() && !a.Recallable
 	}
 	tasks.runToLimit(left)
 	return tasks
+}
+
+// runningParts sorts a group by part.
+func runningParts(group []allocator.Allocation) (parts []Part) {
+	for _, a := range group {
+		name := plainName(a.Part)
+		at := slices.IndexFunc(parts, func(p Part) bool { return p.Name == name })
+		if at < 0 {
+			at = len(parts)
+			parts = append(parts, Part{Name: name})
+		}
+		p := &parts[at]
+		p.Count++
+		p.MinCount = min(a.MinCount, p.Count)
+		p.Needs = p.Needs.Max(a.Resources.Counts())
+	}
+	return parts
 }
 
 // runToLimit takes a limit for the run time, as a live cluster tells no other. One that no run could reach is none.

@@ -131,7 +131,7 @@ func (w *world) longWaitResults() []LongWait {
 	for _, entry := range w.longWaits.longest {
 		j := entry.job
 		results = append(results, LongWait{
-			Job: j.title(), Framework: j.line.framework.Name, Needs: j.describeNeeds(),
+			Job: j.title(), Framework: j.line.framework.Name, Needs: j.line.parts.describe(),
 			Arrival: j.arrival.Seconds(), Wait: rounded(entry.wait.Seconds()), Placed: j.launches > 0, Reasons: entry.reasons,
 		})
 	}

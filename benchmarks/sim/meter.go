@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"iter"
 	"slices"
 	"time"
 
@@ -60,7 +61,7 @@ func newMeter(s Scenario) *meter {
 		all = all.Max(group.total().Firm().Quantities())
 	}
 	for name := range all.All() {
-		m.names, m.smallest = append(m.names, name), append(m.smallest, smallestNeeds(s, name, all))
+		m.names, m.smallest = append(m.names, name), append(m.smallest, smallestNeeds(s.allShapes, name, all))
 	}
 	m.plantRoles(s)
 	m.peaks = make([]float64, len(m.names))
@@ -75,18 +76,16 @@ func newMeter(s Scenario) *meter {
 }
 
 // smallestNeeds keeps of each task's needs only the scalars that agents have.
-func smallestNeeds(s Scenario, name string, scalars resources.Quantities) []resources.Quantities {
+func smallestNeeds(shapes iter.Seq[Part], name string, scalars resources.Quantities) []resources.Quantities {
 	var smallest []resources.Quantities
-	for _, f := range s.Frameworks {
-		for _, tasks := range f.Tasks {
-			var needs resources.Quantities
-			for scalar := range scalars.All() {
-				needs = needs.With(scalar, tasks.Needs.Get(scalar))
-			}
-			if needs.Get(name) > 0 && !slices.ContainsFunc(smallest, needs.Contains) {
-				smallest = slices.DeleteFunc(smallest, func(other resources.Quantities) bool { return other.Contains(needs) })
-				smallest = append(smallest, needs)
-			}
+	for part := range shapes {
+		var needs resources.Quantities
+		for scalar := range scalars.All() {
+			needs = needs.With(scalar, part.Needs.Get(scalar))
+		}
+		if needs.Get(name) > 0 && !slices.ContainsFunc(smallest, needs.Contains) {
+			isLarger := func(other resources.Quantities) bool { return other.Contains(needs) }
+			smallest = append(slices.DeleteFunc(smallest, isLarger), needs)
 		}
 	}
 	return smallest
@@ -147,19 +146,18 @@ type arithmetic struct {
 	devices func(a, b resources.Resources) resources.Resources
 }
 
-func (m *meter) tasksStarted(j *job, tasks []task) {
+func (m *meter) tasksStarted(j *job, tasks []*task) {
 	m.move(j, tasks, arithmetic{resources.Quantities.Add, resources.Resources.Add})
 }
 
-func (m *meter) tasksStopped(j *job, tasks []task) {
+func (m *meter) tasksStopped(j *job, tasks []*task) {
 	m.move(j, tasks, arithmetic{resources.Quantities.Sub, resources.Resources.Sub})
 }
 
 // move books what some of a job's tasks hold.
-func (m *meter) move(j *job, tasks []task, toHeld arithmetic) {
+func (m *meter) move(j *job, tasks []*task, toHeld arithmetic) {
 	var sum resources.Quantities
-	for i := range tasks {
-		t := &tasks[i]
+	for _, t := range tasks {
 		firm, revocable := t.amounts()
 		sum = sum.Add(firm)
 		if !revocable.IsEmpty() {

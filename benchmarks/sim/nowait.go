@@ -86,7 +86,7 @@ func (w *world) drop(j *job) {
 	w.tally.Dropped += j.size
 	switch f := j.line.framework; f.Mode {
 	case ByRequests:
-		f.cancel(j)
+		w.callQueue(func() { w.fail(w.queue.Cancel(j.requestID())) })
 	case ByOffers:
 		f.suppressIfIdle()
 	}

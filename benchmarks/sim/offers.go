@@ -48,3 +48,41 @@ func (f *framework) refusalNow() allocator.Refusal {
 	}
 	return allocator.RefuseFor(left)
 }
+
+// answer accepts the offers that a plan launches on, and declines the others.
+func (f *framework) answer(offers []allocator.Offer, plan []placed, refusal allocator.Refusal) {
+	w := f.world
+	// A cycle makes a framework one offer of an agent, so launches are gathered on their agents.
+	for _, p := range plan {
+		for _, t := range p.tasks {
+			t.agent.launches = append(t.agent.launches, t.launch())
+		}
+	}
+	var unused []allocator.OfferID
+	w.timed(func() { unused = f.acceptLaunches(offers, refusal) })
+	if len(unused) > 0 {
+		w.apply(allocator.Decline{Offers: unused, Refusal: refusal})
+	}
+	for _, p := range plan {
+		w.start(p.job, p.tasks)
+	}
+}
+
+// acceptLaunches accepts the offers of the agents on which launches have been gathered, and returns the others.
+func (f *framework) acceptLaunches(offers []allocator.Offer, refusal allocator.Refusal) (unused []allocator.OfferID) {
+	w := f.world
+	for i := range offers {
+		ag := w.agentOf[offers[i].Agent]
+		if len(ag.launches) == 0 {
+			unused = append(unused, offers[i].ID)
+			continue
+		}
+		rest := refusal
+		if len(ag.launches) == f.TasksPerOffer {
+			rest = allocator.NoFilter // it may well want more
+		}
+		w.fail(w.alloc.Accept(offers[i].ID, rest, ag.launches...))
+		ag.launches = ag.launches[:0]
+	}
+	return unused
+}

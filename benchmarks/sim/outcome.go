@@ -26,7 +26,9 @@ func (o *outcome) add(j *job) {
 	o.jobs = append(o.jobs, j)
 	o.tasks += j.size
 	o.running += len(j.tasks)
-	o.lost += j.lost
+	for _, part := range j.spent {
+		o.lost += part.lost
+	}
 	o.evictions += j.evictions
 	o.mostEvictions = max(o.mostEvictions, j.evictions)
 	if j.launches > 0 {
@@ -49,9 +51,11 @@ func (o *outcome) slowdown() float64 { return rounded(ratio(o.slowdowns, float64
 func (o *outcome) loss(resource string) (seconds, fraction float64) {
 	var had float64
 	for _, j := range o.jobs {
-		each := j.Needs.Get(resource).Float64()
-		had += each * j.ran
-		seconds += each * j.lost
+		for i, part := range j.spent {
+			each := j.line.parts[i].Needs.Get(resource).Float64()
+			had += each * part.ran
+			seconds += each * part.lost
+		}
 	}
 	return rounded(seconds), rounded(ratio(seconds, had))
 }

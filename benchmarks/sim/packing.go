@@ -11,30 +11,16 @@ import (
 // placed is a job with a place for each of its tasks.
 type placed struct {
 	job   *job
-	tasks []task
-	// attempt names the job's next launch.
-	attempt string
-	// first is the index of its first task, which is above zero for a gang that grows.
-	first int
-}
-
-func newPlaced(j *job) placed {
-	if j.isRunning() {
-		return placed{job: j, attempt: j.name() + "." + strconv.Itoa(j.launches-1), first: j.numbered}
-	}
-	return placed{job: j, attempt: j.name() + "." + strconv.Itoa(j.launches)}
+	tasks []*task
 }
 
 func (p *placed) add(ag *agent, r resources.Resources) {
-	if p.tasks == nil {
-		p.tasks = make([]task, 0, p.job.size)
-	}
-	index := p.first + len(p.tasks)
-	id := p.attempt
+	index := len(p.tasks)
+	id := p.job.attempt()
 	if p.job.size > 1 {
 		id += "." + strconv.Itoa(index)
 	}
-	p.tasks = append(p.tasks, task{id: allocator.AllocationID(id), job: p.job, index: index, agent: ag, held: r})
+	p.tasks = append(p.tasks, &task{id: allocator.AllocationID(id), job: p.job, index: index, agent: ag, held: r})
 }
 
 // slot is what is left of an offer, or of an agent in a view.
@@ -102,7 +88,7 @@ func (room *packing) place(j *job, from *int) (placed, bool) {
 		before slot
 	}
 	var changes []change
-	p, budget := newPlaced(j), room.budget
+	p, budget := placed{job: j}, room.budget
 	for *from < len(room.slots) {
 		s := &room.slots[*from]
 		picked, fits := room.pick(j, s)

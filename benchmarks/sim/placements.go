@@ -29,7 +29,7 @@ func newPlacementLog(out io.Writer, origin time.Duration) *placementLog {
 func (log *placementLog) write(cells ...string) { _ = log.out.Write(cells) }
 
 // add writes a row for each of some tasks of a job. The end is never for one that still runs.
-func (log *placementLog) add(j *job, tasks []task, end time.Duration) {
+func (log *placementLog) add(j *job, tasks []*task, end time.Duration) {
 	if log == nil || len(tasks) == 0 {
 		return
 	}
@@ -42,7 +42,10 @@ func (log *placementLog) add(j *job, tasks []task, end time.Duration) {
 			from = log.clock(since)
 		}
 		task := name
-		if j.Gang {
+		if len(j.Parts) > 0 {
+			task += "/" + asText(t.spec().Name)
+		}
+		if j.isGang() {
 			task += "/" + strconv.Itoa(t.index)
 		}
 		log.write(task, t.agent.cell, asText(deviceIDs(t.held)), from, to)

@@ -38,6 +38,9 @@ func (f *framework) reclaimFor(j *job) error {
 			return err
 		}
 	}
+	if len(j.Parts) > 0 {
+		return nil // it has no one shape
+	}
 	_, err := alloc.Reclaim(allocator.Reclaim{Role: f.role(), Shape: j.Needs, Count: min(j.size, maxReclaim)})
 	return err
 }

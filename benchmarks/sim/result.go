@@ -60,6 +60,8 @@ type Result struct {
 	// Evictions counts the times that a task was stopped before its end, for any of EvictionCauses.
 	Evictions      int            `json:"evictions"`
 	EvictionCauses map[string]int `json:"eviction_causes,omitempty"`
+	// Replacements counts the tasks that took the place of one that a gang had lost, under [Tasks.ReplaceWithin].
+	Replacements int `json:"replacements,omitempty"`
 	// MostEvictions is the most times that one job had to wait again.
 	MostEvictions int `json:"most_evictions_of_a_job"`
 	// LostWork is the sum of the times that evicted tasks had run since their last checkpoint, and spent on restarts.

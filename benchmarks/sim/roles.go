@@ -53,12 +53,12 @@ func (m *meter) plant(name string) *roleLoad {
 }
 
 func (m *meter) jobCame(j *job) {
-	m.dues.Add(j.line.framework.load.Role, j.Needs.Times(j.size))
+	m.dues.Add(j.line.framework.load.Role, j.line.needs)
 	m.addWanted(j, +1)
 }
 
 func (m *meter) jobLeft(j *job) {
-	m.dues.Remove(j.line.framework.load.Role, j.Needs.Times(j.size))
+	m.dues.Remove(j.line.framework.load.Role, j.line.needs)
 	m.addWanted(j, -1)
 }
 

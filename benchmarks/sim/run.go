@@ -156,7 +156,11 @@ func (w *world) end() time.Duration {
 // It outlasts every timer that could stand between a task and an agent with room for it.
 func (w *world) findPatience() time.Duration {
 	var round, holds float64
+	var replacement time.Duration
 	for _, f := range w.frameworks {
+		for i := range f.Tasks {
+			replacement = max(replacement, f.Tasks[i].ReplaceWithin)
+		}
 		round += f.ThinkTime.long().Seconds() + w.Settings.CycleGap.Seconds()
 		if f.mayRequest() && !w.Settings.NoHolds {
 			holds = w.Settings.HoldTimeout.Seconds()
@@ -169,7 +173,7 @@ func (w *world) findPatience() time.Duration {
 	for _, f := range w.frameworks {
 		refusal = max(refusal, f.refusal().Duration())
 	}
-	return max(time.Minute, scale(time.Second, 2*(round+holds+refusal.Seconds())))
+	return replacement + max(time.Minute, scale(time.Second, 2*(round+holds+refusal.Seconds())))
 }
 
 func (w *world) moveTo(at time.Duration) {

@@ -93,7 +93,7 @@ const (
 	// ByOffers fills offers with waiting tasks, oldest first, and declines the rest. It
 	// suppresses offers while nothing waits, and revives them when a new kind of task does.
 	ByOffers Mode = "offers"
-	// ByRequests tells the allocator of each task, and launches it where it is offered.
+	// ByRequests hands each task or gang to a queue of package jobs, which launches it where the allocator says.
 	ByRequests Mode = "requests"
 	// ByClaims takes a view of the cluster, and claims the first agent, by id, that fits each task.
 	ByClaims Mode = "claims"
@@ -153,6 +153,12 @@ type Tasks struct {
 	// MinCount, if above zero, makes a gang elastic under [ByRequests]: it runs with that many tasks or more, and
 	// slows in proportion to those that it lacks. All its tasks count as placed when it starts.
 	MinCount int `yaml:"min_count"`
+	// Parts make each job a gang of unlike tasks, which needs [ByRequests]. Count and Batch then count whole gangs,
+	// and Needs, Models, Exact, Gang and MinCount must be empty.
+	Parts []Part `yaml:"parts"`
+	// ReplaceWithin, under [ByRequests], is that of [allocator.Request]. A gang that has lost a
+	// task that it needs keeps its progress, and makes none until that is replaced.
+	ReplaceWithin time.Duration `yaml:"replace_within"`
 	// RunTime is how long each runs. If it is not set they never end.
 	RunTime     Span               `yaml:"run_time"`
 	Constraints domain.Constraints `yaml:"constraints"`
@@ -163,11 +169,15 @@ type Tasks struct {
 	MaxAway int           `yaml:"max_away"`
 	// Priority decides what is evicted first: the lowest.
 	Priority int `yaml:"priority"`
-	// QueuePriority decides which of a framework's tasks is placed first: the highest. It is the Priority too, if that is zero.
+	// QueuePriority decides which task of a framework, or of a priority scope, is placed first: the highest.
+	// It is the Priority too, if that is zero.
 	QueuePriority int   `yaml:"queue_priority"`
 	Usage         Usage `yaml:"usage"`
 	// Protected keeps a task on firm resources from being evicted for another.
 	Protected bool `yaml:"protected"`
+	// Guaranteed is [allocator.Request.Protected]: the task is Protected and FirmOnly,
+	// and if it is requested it starts only within its role's guarantee.
+	Guaranteed bool `yaml:"guaranteed"`
 	// TimeLimit, if above zero, is all that the allocator is told of the run time. A task that overruns it is stopped for good.
 	TimeLimit time.Duration `yaml:"time_limit"`
 	// Kind tells the allocator which of a framework's tasks may be expected to run for a like time. For a log it is the user.
@@ -179,8 +189,8 @@ type Tasks struct {
 	Restart    time.Duration `yaml:"restart"`
 	// FirmOnly keeps them off revocable resources, though their framework takes such.
 	FirmOnly bool `yaml:"firm_only"`
-	// Running gives the Agent, Resources, Recallable and any Borrowed of each task, for a single task or gang that already
-	// runs when the run starts. Such tasks count as placed, and have no wait.
+	// Running gives the Agent, Resources, Recallable and any Borrowed and Part of each task, for a single task or gang
+	// that already runs when the run starts. Such tasks count as placed, and have no wait.
 	Running []allocator.Allocation
 }
 

@@ -99,7 +99,7 @@ func (w *world) deliverNotices() {
 }
 
 func (p *plugin) submit(j *job) {
-	request := p.requestFor(j)
+	request := j.request()
 	p.world.notify(func() { p.fail(p.scheduler.Submit(request)) })
 }
 

@@ -102,7 +102,7 @@ func (p *plugin) launched(on allocator.AgentID, launch allocator.Launch) {
 		p.fail(fmt.Errorf("it launched %s, which is not a job that waits, nor such an id with a slash and more", id))
 	case !launch.Resources.Counts().Contains(j.Needs):
 		p.fail(fmt.Errorf("it launched %s with %q, but the job needs %q", id, launch.Resources, j.Needs))
-	case ag == nil || !launch.Resources.Filter(j.accepts).Equal(launch.Resources) || !j.Constraints.Allows(ag.site()):
+	case ag == nil || !j.line.parts[0].acceptsAll(launch.Resources) || !j.Constraints.Allows(ag.site()):
 		p.fail(fmt.Errorf("it launched %s on %s, where the job may not run", id, input.Quote(string(on))))
 	default:
 		p.addLaunch(j, ag, launch)
@@ -111,10 +111,10 @@ func (p *plugin) launched(on allocator.AgentID, launch allocator.Launch) {
 
 func (p *plugin) addLaunch(j *job, ag *agent, launch allocator.Launch) {
 	if p.launching[j] == nil {
-		p.launching[j] = new(newPlaced(j))
+		p.launching[j] = &placed{job: j}
 	}
 	plan := p.launching[j]
-	plan.tasks = append(plan.tasks, task{id: launch.ID, job: j, agent: ag, held: launch.Resources})
+	plan.tasks = append(plan.tasks, &task{id: launch.ID, job: j, agent: ag, held: launch.Resources})
 	if len(plan.tasks) < j.size {
 		return
 	}
@@ -136,14 +136,16 @@ func (w *world) dropLaunch(id allocator.AllocationID) bool {
 		return false
 	}
 	before := len(plan.tasks)
-	plan.tasks = slices.DeleteFunc(plan.tasks, func(t task) bool { return t.id == id })
+	plan.tasks = slices.DeleteFunc(plan.tasks, func(t *task) bool { return t.id == id })
 	return len(plan.tasks) < before
 }
 
 // released takes the release of a task that still runs for an eviction.
 func (w *world) released(id allocator.AllocationID) {
 	if !w.dropLaunch(id) && w.runningTask(id) != nil {
-		w.news.losses = append(w.news.losses, loss{id: id, cause: "released by a scheduler", ended: true})
+		const cause = "released by a scheduler"
+		tell := func() { w.fail(w.queue.Evict(id, cause)) }
+		w.news.losses = append(w.news.losses, loss{id: id, cause: cause, ended: true, tellQueue: tell})
 	}
 }
 
@@ -156,7 +158,7 @@ func (w *world) resized(id allocator.AllocationID, held resources.Resources) {
 	if !held.Counts().Contains(t.job.Needs) {
 		w.fail(fmt.Errorf("a scheduler has cut %s to %q, but the job needs %q", input.Quote(string(id)), held, t.job.Needs))
 	}
-	w.meter.tasksStopped(t.job, []task{*t})
+	w.meter.tasksStopped(t.job, []*task{t})
 	t.held = held
-	w.meter.tasksStarted(t.job, []task{*t})
+	w.meter.tasksStarted(t.job, []*task{t})
 }

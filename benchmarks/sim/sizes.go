@@ -19,7 +19,7 @@ func sizeResults(jobs []*job, total resources.Quantities) []SizeResult {
 		if j.ranAtStart() {
 			continue
 		}
-		share := j.Needs.Times(j.size).DominantShare(total)
+		share := j.line.needs.DominantShare(total)
 		i, _ := slices.BinarySearch(sizeBounds[:len(sizeBounds)-1], share*(1-tolerance))
 		class := &classes[i]
 		class.add(j)
@@ -31,7 +31,7 @@ func sizeResults(jobs []*job, total resources.Quantities) []SizeResult {
 	for i, class := range classes {
 		if class.largest != nil {
 			results = append(results, SizeResult{
-				UpTo: sizeBounds[i], Largest: class.largest.describeNeeds(),
+				UpTo: sizeBounds[i], Largest: class.largest.line.parts.describe(),
 				Jobs: len(class.jobs), Tasks: class.tasks, Placed: class.placed, Wait: summaryOf(class.waits),
 			})
 		}

@@ -55,7 +55,7 @@ func (m *meter) scalarsOf(amounts resources.Quantities) (scalars resources.Quant
 func (m *meter) addWanted(j *job, sign int) {
 	for r := j.line.framework.load; r.team != nil; r = r.parent {
 		t := r.team
-		t.wanted += j.Needs.Get(t.resource) * resources.Scalar(sign*j.size)
+		t.wanted += j.line.needs.Get(t.resource) * resources.Scalar(sign)
 		m.history.set(t.level+teamWantedLevel, t.wanted.Float64())
 	}
 }

@@ -42,7 +42,8 @@ func (w *world) correct(c oversubscribe.Correction) {
 	switch {
 	case t == nil:
 	case c.Action == revocable.Evict:
-		w.news.losses = append(w.news.losses, loss{id: t.id, cause: string(c.Reason)})
+		tell := func() { w.queue.Correct(c) }
+		w.news.losses = append(w.news.losses, loss{id: t.id, cause: string(c.Reason), tellQueue: tell})
 	case c.Action == revocable.Throttle:
 		t.cpuLimit = c.CPUs.Float64()
 		w.tally.Throttles++
@@ -63,7 +64,7 @@ func (w *world) sample() {
 	w.meter.setUsed(cpus, mem)
 	for _, ag := range w.agents {
 		for _, t := range ag.tasks {
-			if t == &t.job.tasks[0] {
+			if t == t.job.tasks[0] {
 				w.setSpeed(t.job, w.speedOf(t.job))
 			}
 		}
@@ -76,7 +77,8 @@ func (w *world) sampleAgent(ag *agent) revocable.Usage {
 	var sum revocable.Usage
 	used := make(map[allocator.AllocationID]revocable.Usage, len(ag.tasks))
 	for _, t := range ag.tasks {
-		use := revocable.Usage{CPUs: w.cpusWanted(t), Mem: t.job.Needs.Get("mem").Float64() * cmp.Or(t.job.Usage.Mem, 1)}
+		mem := t.spec().Needs.Get("mem").Float64() * cmp.Or(t.job.Usage.Mem, 1)
+		use := revocable.Usage{CPUs: w.cpusWanted(t), Mem: mem}
 		if t.cpuLimit > 0 {
 			use.CPUs = min(use.CPUs, t.cpuLimit)
 		}
@@ -98,18 +100,19 @@ func (w *world) cpusWanted(t *task) float64 {
 	usage := t.job.Usage
 	fraction := cmp.Or(usage.CPUs, 1) - usage.Daily*math.Cos(2*math.Pi*float64(w.now%day)/float64(day))
 	if usage.Noise > 0 {
-		task := rand.NewPCG(w.Seed, uint64(t.job.serial)*maxGang+uint64(t.index)).Uint64()
+		inJob := t.job.line.parts[:t.part].size() + t.index
+		task := rand.NewPCG(w.Seed, uint64(t.job.serial)*maxGang+uint64(inJob)).Uint64()
 		fraction += usage.Noise * (2*rand.New(rand.NewPCG(task, uint64(w.now))).Float64() - 1)
 	}
-	return min(max(fraction, 0), 1) * t.job.Needs.Get("cpus").Float64()
+	return min(max(fraction, 0), 1) * t.spec().Needs.Get("cpus").Float64()
 }
 
-// speedOf is that of the job's most throttled task, less what an elastic gang lacks.
+// speedOf is that of the job's most throttled task, less what a gang lacks.
 func (w *world) speedOf(j *job) float64 {
 	speed := 1.0
 	for _, t := range j.tasks {
 		if t.cpuLimit > 0 {
-			speed = min(speed, t.cpuLimit/max(w.cpusWanted(&t), t.cpuLimit))
+			speed = min(speed, t.cpuLimit/max(w.cpusWanted(t), t.cpuLimit))
 		}
 	}
 	return speed * j.strength()
@@ -117,7 +120,7 @@ func (w *world) speedOf(j *job) float64 {
 
 // refreshUsage stops the slack of a task that has ended from being lent until the next sample.
 func (w *world) refreshUsage(t *task) {
-	if t.agent.sampled && t.isFirm() {
+	if t.agent.sampled && isFirm(t.held) {
 		w.fail(w.loop.Refresh(t.agent.ID))
 	}
 }

@@ -66,11 +66,8 @@ func (w *world) warnings() []string {
 		spelling[key] = role.Name
 	}
 	for _, f := range w.frameworks {
-		if f.Mode != ByRequests && slices.ContainsFunc(f.Tasks, func(t Tasks) bool { return t.MinCount > 0 }) {
-			warn("framework %q does not work by requests, so its elastic gangs need all of their tasks", f.Name)
-		}
-		if !f.mayRequest() && slices.ContainsFunc(f.Tasks, func(t Tasks) bool { return len(t.Rules) > 0 }) {
-			warn("framework %q does not work by requests, so it ignores the rules of its tasks", f.Name)
+		for _, effect := range f.ignoredTerms() {
+			warn("framework %q does not work by requests, so %s", f.Name, effect)
 		}
 		for _, l := range f.lines {
 			if !l.tooLarge || len(warnings) == maxWarnings {
@@ -79,7 +76,7 @@ func (w *world) warnings() []string {
 			if !slices.ContainsFunc(w.agents, l.mayUse) {
 				warn("framework %q has %s that no active agent meets the constraints of", f.Name, l)
 			} else {
-				checkNames(fmt.Sprintf("framework %q needs", f.Name), l.kind.Needs.All())
+				checkNames(fmt.Sprintf("framework %q needs", f.Name), l.needs.All())
 				warn("framework %q has %s that would not fit even in the empty cluster", f.Name, l)
 			}
 		}
@@ -87,7 +84,25 @@ func (w *world) warnings() []string {
 	return warnings
 }
 
+// ignoredTerms says what comes of those of its tasks' terms that its mode cannot keep.
+func (f *framework) ignoredTerms() (effects []string) {
+	note := func(isKept bool, isUsed func(Tasks) bool, effect string) {
+		if !isKept && slices.ContainsFunc(f.Tasks, isUsed) {
+			effects = append(effects, effect)
+		}
+	}
+	isQueued := f.Mode == ByRequests
+	note(isQueued, func(t Tasks) bool { return t.MinCount > 0 }, "its elastic gangs need all of their tasks")
+	note(isQueued, func(t Tasks) bool { return t.ReplaceWithin > 0 }, "a gang that loses a task is stopped whole")
+	note(f.mayRequest(), func(t Tasks) bool { return len(t.Rules) > 0 }, "it ignores the rules of its tasks")
+	note(f.mayRequest(), func(t Tasks) bool { return t.Guaranteed }, "its tasks may start beyond the guarantee")
+	return effects
+}
+
 func (l *line) String() string {
+	if len(l.kind.Parts) > 0 {
+		return "gangs of " + strconv.Quote(l.parts.describe())
+	}
 	needs := strconv.Quote(l.kind.Needs.String())
 	if len(l.kind.Models) > 0 {
 		needs += fmt.Sprintf(" on the models %q", l.kind.Models)

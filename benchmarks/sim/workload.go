@@ -31,16 +31,16 @@ type job struct {
 	// wait is from arrival to the first launch, and stay from arrival to the end, once those have come.
 	wait, stay time.Duration
 	finished   bool
+	// isOver says that the queue has been told of its end.
+	isOver bool
 	// saved is the progress that its earlier launches have kept.
 	saved time.Duration
-	// ran is the seconds that its tasks have run, all together, and lost those of them that left no progress.
-	ran, lost float64
+	// spent has an entry for each part, from its first launch on.
+	spent []spent
 
 	// The rest is about the present launch.
-	tasks     []task
+	tasks     []*task
 	startedAt time.Duration
-	// numbered is how many tasks it has had. An elastic gang gives no index twice.
-	numbered int
 	// worked is the work that it had done by workedAt, and speed how fast it has worked since.
 	worked, workedAt time.Duration
 	speed            float64
@@ -51,7 +51,8 @@ type job struct {
 type task struct {
 	id        allocator.AllocationID
 	job       *job
-	index     int // in the job
+	part      int // in its line's parts
+	index     int // in the part
 	agent     *agent
 	held      resources.Resources
 	startedAt time.Duration
@@ -59,38 +60,30 @@ type task struct {
 	cpuLimit float64
 }
 
-func (t *task) isFirm() bool { return !t.held.Has(resources.Resource.IsRevocable) }
+func isFirm(r resources.Resources) bool { return !r.Has(resources.Resource.IsRevocable) }
+
+func (t *task) spec() *Part { return &t.job.line.parts[t.part] }
 
 // amounts returns the scalars that a task holds.
 func (t *task) amounts() (firm, revocable resources.Quantities) {
-	if t.isFirm() {
+	if isFirm(t.held) {
 		return t.held.Quantities(), resources.Quantities{}
 	}
 	return t.held.Firm().Quantities(), t.held.Revocable().Quantities()
 }
 
-func (t *task) launch(attempt string) allocator.Launch {
+// launch is for a task that has no request to take its terms from.
+func (t *task) launch() allocator.Launch {
 	j := t.job
-	launch := allocator.Launch{
-		ID: t.id, Resources: t.held,
-		Priority: cmp.Or(j.Priority, j.QueuePriority), Protected: j.Protected && t.isFirm(), TimeLimit: j.TimeLimit,
-		Set: j.set(), MaxAway: j.MaxAway,
-	}
-	switch {
-	case j.isElastic():
-		launch.Group = string(j.requestID())
-		launch.MinCount = j.line.least
-	case j.size > 1:
-		launch.Group = attempt
-	}
+	launch := allocator.Launch{ID: t.id, Resources: t.held, TimeLimit: j.TimeLimit, Set: j.set(), MaxAway: j.MaxAway}
+	j.setTerms(&launch)
 	return launch
 }
 
-// jobOfTask returns nil for an id that is no job's. An id is the job's name, the number of its
-// launch and, in a scripted gang, the task's index, with points between. So it needs no table.
+// jobOfTask returns nil for an id that is no job's. An id starts with the job's name, up to a point or a slash.
 func (w *world) jobOfTask(id allocator.AllocationID) *job {
 	name, _, _ := strings.Cut(string(id), ".")
-	name, _, _ = strings.Cut(name, "/") // as a Scheduler with KeepIDs has it
+	name, _, _ = strings.Cut(name, "/")
 	serial, err := strconv.Atoi(name)
 	if err != nil || serial < 0 || serial >= len(w.jobs) {
 		return nil
@@ -104,25 +97,16 @@ func (w *world) runningTask(id allocator.AllocationID) *task {
 	if j == nil {
 		return nil
 	}
-	// The last number is the index in a scripted gang, which saves the search.
-	i, err := strconv.Atoi(string(id[strings.LastIndexByte(string(id), '.')+1:]))
-	if err != nil || i < 0 || i >= len(j.tasks) || j.tasks[i].id != id {
-		i = slices.IndexFunc(j.tasks, func(t task) bool { return t.id == id })
+	if i := slices.IndexFunc(j.tasks, func(t *task) bool { return t.id == id }); i >= 0 {
+		return j.tasks[i]
 	}
-	if i < 0 {
-		return nil
-	}
-	return &j.tasks[i]
-}
-
-func (j *job) describeNeeds() string {
-	if j.size > 1 {
-		return fmt.Sprintf("%d × %v", j.size, j.Needs)
-	}
-	return j.Needs.String()
+	return nil
 }
 
 func (j *job) name() string { return strconv.Itoa(j.serial) }
+
+// attempt names the job's next launch.
+func (j *job) attempt() string { return j.name() + "." + strconv.Itoa(j.launches) }
 
 func (w *world) jobOf(request allocator.RequestID) *job {
 	serial, _ := strconv.Atoi(string(request)) // it is the job's name
@@ -134,7 +118,7 @@ func (j *job) set() string {
 	switch {
 	case j.Set != "" || len(j.Rules) == 0 && j.MaxAway == 0:
 		return j.Set
-	case j.Gang:
+	case j.isGang():
 		return fmt.Sprintf("tasks[%d].%d", j.stream, j.number)
 	}
 	return fmt.Sprintf("tasks[%d]", j.stream)
@@ -150,6 +134,8 @@ func (j *job) title() string {
 	}
 	return j.Name
 }
+
+func (t *Tasks) isGang() bool { return t.Gang || len(t.Parts) > 0 }
 
 // jobs returns how many a stream has.
 func (t *Tasks) jobs() int {
@@ -193,7 +179,10 @@ func (w *world) drawStream(jobs []*job, f *framework, index int) ([]*job, error)
 		}
 		line := w.lineFor(f, tasks, size)
 		for range count {
-			j := &job{Tasks: tasks, stream: index, number: len(jobs) - first, line: line, size: size, arrival: at, runTime: never}
+			j := &job{
+				Tasks: tasks, stream: index, number: len(jobs) - first, line: line,
+				size: line.size, arrival: at, runTime: never,
+			}
 			if tasks.RunTime.isSet() {
 				j.runTime = tasks.RunTime.draw(random)
 			}

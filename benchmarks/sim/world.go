@@ -37,6 +37,7 @@ type world struct {
 	// newcomers are, under NoWait, the jobs that await their cycle.
 	newcomers []*job
 	news      news
+	queue     queue
 	// plugins are the schedulers of the user's own, and ownOffers their outstanding offers.
 	plugins   []*plugin
 	ownOffers map[allocator.OfferID]allocator.Offer
@@ -82,6 +83,7 @@ func newWorld(s Scenario) (*world, error) {
 		return nil, fmt.Errorf("%w scenario: %w", ErrInvalid, err)
 	}
 	w.Settings = w.alloc.Config()
+	w.fail(w.openQueue())
 	w.meter = newMeter(s)
 	w.addAgents()
 	w.addFrameworks()
@@ -116,10 +118,12 @@ func (w *world) config() allocator.Config {
 		w.frameworkOf[offer.Framework].rescinded[offer.ID] = true
 	}
 	config.OnEnded = func(a allocator.Allocation, cause allocator.Cause) {
-		w.news.losses = append(w.news.losses, loss{a.ID, cause.String(), true})
+		tell := func() { w.queue.callbacks.OnEnded(a, cause) }
+		w.news.losses = append(w.news.losses, loss{id: a.ID, cause: cause.String(), ended: true, tellQueue: tell})
 	}
 	config.OnRecall = func(a allocator.Allocation, cause allocator.Cause) {
-		w.news.losses = append(w.news.losses, loss{a.ID, cause.String(), false})
+		tell := func() { w.queue.callbacks.OnRecall(a, cause) }
+		w.news.losses = append(w.news.losses, loss{id: a.ID, cause: cause.String(), tellQueue: tell})
 	}
 	config.OnInverseOffers, config.OnInverseRescind = nil, nil
 	if slices.ContainsFunc(w.Frameworks, func(f Framework) bool { return f.NewScheduler != nil }) {

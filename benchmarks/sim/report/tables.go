@@ -230,6 +230,7 @@ func (t *figureTable) evictionRows() {
 	if len(causes) == 0 {
 		return
 	}
+	t.rareRow("tasks replaced", func(r *sim.Result) int { return r.Replacements })
 	t.row("most evictions of a job", func(r *sim.Result) string { return count(r.MostEvictions) })
 	t.row("task time lost", func(r *sim.Result) string { return duration(r.LostWork) })
 	for _, first := range t.results[0].Resources {
