@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/allocator/jobs"
 	"github.com/allot/allot/allocator/trace"
 	"github.com/allot/allot/internal/due"
 	"github.com/allot/allot/quota"
@@ -23,6 +24,14 @@ type Cluster struct {
 	alloc  *allocator.Allocator
 	config allocator.Config // with the defaults
 	random *rand.Rand
+
+	// own has the callbacks for frameworks without a script: those of the test's queues, and then its own.
+	own allocator.Config
+	// queues has those of scripts too, and jobTasks the tasks that they run.
+	queues   []*jobs.Queue
+	jobTasks map[allocator.AllocationID]jobTask
+	// isAnswering says that a queue may have launched tasks which it has yet to start.
+	isAnswering bool
 
 	players    map[allocator.FrameworkID]*player
 	roles      map[allocator.FrameworkID][]string // of each framework that was ever added
@@ -54,7 +63,7 @@ type Cluster struct {
 func New(t testing.TB, config allocator.Config) *Cluster {
 	t.Helper()
 	c := &Cluster{
-		t: t, random: rand.New(rand.NewPCG(config.Seed, 0)),
+		t: t, random: rand.New(rand.NewPCG(config.Seed, 0)), own: config, jobTasks: map[allocator.AllocationID]jobTask{},
 		players: map[allocator.FrameworkID]*player{}, roles: map[allocator.FrameworkID][]string{},
 		liveCycle: never, waits: newWaits(), losses: newLosses(), shareSeconds: map[string]standing{},
 	}
@@ -125,7 +134,7 @@ func (c *Cluster) Add(id allocator.FrameworkID, role string, script Script) {
 }
 
 // AddFramework is [Cluster.Add] for a framework with capabilities, constraints or several roles.
-// If it works on request, its script asks for each task under its first role.
+// If it works on request, its script submits its tasks to a [jobs.Queue], under its first role.
 func (c *Cluster) AddFramework(framework allocator.Framework, script Script) {
 	c.t.Helper()
 	p := newPlayer(c, framework, script)
@@ -151,11 +160,17 @@ func (c *Cluster) SetQuota(role, guarantees, limits string) {
 	}}})
 }
 
-// Evict ends an allocation of a scripted framework early, as a host does on a correction. Its task waits again, with the rest of its gang.
+// Evict ends a task of a script or a queue early, as a host does on a correction. It waits
+// again, with the rest of its gang unless that can go on without it.
 func (c *Cluster) Evict(id allocator.AllocationID) {
 	c.t.Helper()
 	a, err := c.alloc.Allocation(id)
 	c.require(err == nil, "Evict: %v", err)
+	if task, isOfJob := c.jobTasks[id]; isOfJob {
+		c.step(func() { err = task.queue.Evict(id, "evicted by the test") })
+		c.require(err == nil, "Evict: %v", err)
+		return
+	}
 	p := c.players[a.Framework]
 	c.require(p != nil, "Evict: %q is of framework %q, which has no script", id, a.Framework)
 	c.losses.recalled[id] = a
@@ -193,10 +208,13 @@ func (c *Cluster) checkAllocator() {
 }
 
 // route returns config with callbacks that go to a framework's script if it has one.
-func (c *Cluster) route(own allocator.Config) allocator.Config {
-	config := own
+func (c *Cluster) route(config allocator.Config) allocator.Config {
+	own := &c.own
 	config.OnOffers = func(id allocator.FrameworkID, offers []allocator.Offer) {
 		c.checkAllocator() // the books as the cycle, or the last answer, left them
+		c.followRequests(id)
+		c.isAnswering = true
+		defer func() { c.isAnswering = false }()
 		if p := c.players[id]; p != nil {
 			p.offered(offers)
 		} else if own.OnOffers != nil {
@@ -208,8 +226,8 @@ func (c *Cluster) route(own allocator.Config) allocator.Config {
 			own.OnRescind(o, cause)
 		}
 	}
-	config.OnEnded = c.routeAllocation((*player).ended, own.OnEnded)
-	config.OnRecall = c.routeAllocation((*player).recalled, own.OnRecall)
+	config.OnEnded = c.routeAllocation((*player).ended, &own.OnEnded)
+	config.OnRecall = c.routeAllocation((*player).recalled, &own.OnRecall)
 	config.OnInverseOffers = func(id allocator.FrameworkID, offers []allocator.InverseOffer) {
 		if c.players[id] == nil && own.OnInverseOffers != nil {
 			own.OnInverseOffers(id, offers)
@@ -233,12 +251,14 @@ func (c *Cluster) route(own allocator.Config) allocator.Config {
 
 type allocationCallback = func(allocator.Allocation, allocator.Cause)
 
-func (c *Cluster) routeAllocation(scripted func(*player, allocator.Allocation, allocator.Cause), own allocationCallback) allocationCallback {
+func (c *Cluster) routeAllocation(
+	scripted func(*player, allocator.Allocation, allocator.Cause), own *allocationCallback,
+) allocationCallback {
 	return func(a allocator.Allocation, cause allocator.Cause) {
 		if p := c.players[a.Framework]; p != nil {
 			scripted(p, a, cause)
-		} else if own != nil {
-			own(a, cause)
+		} else if *own != nil {
+			(*own)(a, cause)
 		}
 	}
 }
@@ -249,6 +269,7 @@ func (c *Cluster) observe(r allocator.Record) {
 		return
 	}
 	c.offers = append(c.offers, r.Offers...)
+	c.observeJobTasks(r)
 	c.losses.observe(r)
 	switch e := r.Event.(type) {
 	case allocator.AddFramework:

@@ -130,7 +130,7 @@ func (c *Cluster) backlog(f allocator.FrameworkStatus, total resources.Quantitie
 		needs[p.firstRole(f)] = p.backlog(total)
 	case f.OnRequest:
 		for _, request := range f.Waiting {
-			needs[request.Role] = needs[request.Role].Add(request.Shape.Times(request.Count))
+			needs[request.Role] = needs[request.Role].Add(needsOf(request))
 		}
 	default:
 		needs[f.Roles[0]] = c.guessBacklog(f.ID, total)
@@ -149,10 +149,8 @@ func (p *player) firstRole(f allocator.FrameworkStatus) string {
 }
 
 // backlog counts, for an endless script, enough tasks to fill the cluster.
-func (p *player) backlog(total resources.Quantities) (needs resources.Quantities) {
-	for _, task := range p.queue {
-		needs = needs.Add(task.shape)
-	}
+func (p *player) backlog(total resources.Quantities) resources.Quantities {
+	needs := p.waiting()
 	if share := needs.DominantShare(total); p.script.endless && share > 0 {
 		return needs.Times(int(min(math.Ceil(1/share), math.MaxInt32)))
 	}
@@ -162,7 +160,7 @@ func (p *player) backlog(total resources.Quantities) (needs resources.Quantities
 // guessBacklog takes each queued task to be like the framework's latest launch, or before any, to want the whole cluster.
 func (c *Cluster) guessBacklog(id allocator.FrameworkID, total resources.Quantities) resources.Quantities {
 	shape, queued := total, 0
-	for _, wait := range c.waits.of(id) {
+	for _, wait := range c.waits.byFramework[id] {
 		if !wait.Launched {
 			queued++
 		}

@@ -7,6 +7,8 @@ import (
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/allocator/alloctest"
+	"github.com/allot/allot/allocator/jobs"
+	"github.com/allot/allot/resources"
 )
 
 // In these examples, show stands in for go test.
@@ -115,6 +117,62 @@ func ExampleNew() {
 		c.WantWaitAtMost("mine", time.Minute)
 	})
 	// Output: PASS
+}
+
+// A gang of a head and three workers loses an agent. The others run on until a spare agent comes.
+func ExamplePart() {
+	show(func(t testing.TB) {
+		c := alloctest.New(t, allocator.Batch())
+		c.AddAgent("front", "cpus:4")
+		c.AddAgents(3, "gpus:8")
+		ml := allocator.Framework{ID: "ml", Roles: []string{"ml"}, OnRequest: true}
+		c.AddFramework(ml, alloctest.Tasks(alloctest.Task{
+			Parts: []alloctest.Part{{Name: "head", Shape: "cpus:4"}, {Name: "workers", Shape: "gpus:8", Count: 3}},
+			Runs:  8 * time.Hour, ReplaceWithin: 10 * time.Minute, SaveEvery: time.Hour,
+		}))
+		c.After(time.Hour, func() { c.Apply(allocator.RemoveAgent{Agent: "a1"}) })
+		c.RunLive(time.Hour + 5*time.Minute)
+		c.WantParts("ml", "head:1;workers:2")
+		c.AddAgent("spare", "gpus:8")
+		c.RunLive(time.Minute)
+		c.WantOffers("ml on spare: gpus:8 for workers:1")
+		c.WantParts("ml", "head:1;workers:3")
+	})
+	// Output: PASS
+}
+
+// A job queue of your own borrows the cluster, and must give it back to a scripted owner.
+func ExampleCluster_AddQueue() {
+	show(func(t testing.TB) {
+		c := alloctest.New(t, allocator.Batch())
+		c.AddAgent("a1", "gpus:8")
+		c.SetQuota("prod", "gpus:8", "")
+		var q *jobs.Queue
+		q = c.AddQueue(jobs.Config{
+			Grace: time.Minute,
+			Start: func(_ jobs.Job, tasks []jobs.Task) {
+				for _, task := range tasks {
+					c.After(2*time.Hour, func() { _ = q.Ended(task.ID, nil) })
+				}
+			},
+			Stop: func(stop jobs.Stop) { fmt.Println(stop.Job.ID, "must stop:", stop.Cause) },
+			Done: func(status jobs.Status) { fmt.Println(status.Job.ID, status.State, "on try", status.Starts) },
+		})
+		gpus := resources.MustParseQuantities("gpus:8")
+		if err := q.Submit(jobs.Job{Request: allocator.Request{ID: "sweep", Role: "lab", Shape: gpus, Revocable: true}}); err != nil {
+			t.Fatal(err)
+		}
+		web := allocator.Framework{ID: "web", Roles: []string{"prod"}, OnRequest: true}
+		c.AddFramework(web, alloctest.Tasks(alloctest.Task{Shape: "gpus:8", At: time.Hour, Runs: 30 * time.Minute}))
+		c.RunLive(5 * time.Hour)
+		c.WantWaitAtMost("web", 2*time.Minute)
+		c.WantWaitAtMost("lab", 31*time.Minute)
+		c.WantLostWorkAtMost(62 * time.Minute)
+	})
+	// Output:
+	// sweep must stop: loan recalled
+	// sweep succeeded on try 2
+	// PASS
 }
 
 func ExampleSeeds() {

@@ -74,7 +74,7 @@ func (c *Cluster) misspellings(id allocator.FrameworkID) (notes []string) {
 		}
 	}
 	for _, kind := range p.kinds {
-		for name := range kind.shape.All() {
+		for name := range needsOf(kind.request).All() {
 			if meant, near := resources.NearMiss(name, known...); near && !slices.Contains(known, name) {
 				notes = append(notes, fmt.Sprintf("%s has a task that needs %q, which no agent has: is %q meant?", id, name, meant))
 			}

@@ -36,11 +36,21 @@ func (l *losses) observe(r allocator.Record) {
 
 func (l *losses) add(a allocator.Allocation, now time.Duration) {
 	delete(l.recalled, a.ID)
-	l.byFramework[a.Framework] = later(l.byFramework[a.Framework], now-a.Start)
+	ran := now - a.Start
+	l.byFramework[a.Framework] = later(l.byFramework[a.Framework], ran-savedOf(ran, a.SaveEvery))
+}
+
+// savedOf returns how much of a run is kept by a task that saves after every such stretch, or never if that is zero.
+func savedOf(ran, every time.Duration) time.Duration {
+	if every == 0 {
+		return 0
+	}
+	return ran.Truncate(every)
 }
 
 // LostWork sums the times that a framework's evicted tasks had run: those that the allocator
-// ended, those released after a recall, and those given to [Cluster.Evict].
+// ended, those released after a recall, and those that a queue or [Cluster.Evict] stopped to wait again.
+// A task with a SaveEvery loses only the time since the last whole such stretch.
 func (c *Cluster) LostWork(framework allocator.FrameworkID) time.Duration {
 	c.t.Helper()
 	c.requireFramework(framework)

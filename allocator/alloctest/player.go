@@ -1,61 +1,71 @@
 package alloctest
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/resources"
 )
 
-// maxTasks bounds one entry of a task list and the launches from one offer.
-const maxTasks = 1_000_000
-
-// player acts out a script for one framework.
+// player acts out a script for one framework. What it does with its tasks is left to its actor.
 type player struct {
-	c          *Cluster
-	framework  allocator.Framework
-	script     Script
-	kinds      []*taskKind
-	queue      []attempt
-	running    map[allocator.AllocationID]attempt
-	suppressed bool
+	actor
+	c         *Cluster
+	framework allocator.Framework
+	script    Script
+	kinds     []*taskKind
+}
+
+// actor gets tasks launched: by requests and a job queue, or by picking from plain offers.
+type actor interface {
+	// begin is called once, after the tasks that are there from the start have arrived.
+	begin()
+	arrive(*taskKind)
+	offered([]allocator.Offer)
+	// recalled is for an allocation that must be given up, and ended for one that is gone.
+	recalled(allocator.Allocation, allocator.Cause)
+	ended(allocator.Allocation, allocator.Cause)
+	// waiting returns what the tasks that wait need in all.
+	waiting() resources.Quantities
 }
 
 func newPlayer(c *Cluster, framework allocator.Framework, script Script) *player {
 	c.t.Helper()
 	framework.Roles = slices.Clone(framework.Roles)
-	p := &player{c: c, framework: framework, script: script, running: map[allocator.AllocationID]attempt{}}
-	c.require(script.perOffer == nil || *script.perOffer > 0, "framework %q: PerOffer is not above zero", framework.ID)
-	c.require(!framework.OnRequest || len(framework.Roles) > 0, "framework %q works on request, but has no role", framework.ID)
-	c.require(framework.OnRequest || len(script.rules) == 0, "framework %q: rules need a framework that works on request", framework.ID)
+	p := &player{c: c, framework: framework, script: script}
+	p.require(script.perOffer == nil || *script.perOffer > 0, "PerOffer is not above zero")
+	p.require(!framework.OnRequest || len(framework.Roles) > 0, "it works on request, but has no role")
+	p.require(framework.OnRequest || len(script.rules) == 0, "rules need a framework that works on request")
 	for _, task := range script.tasks {
-		kind := &taskKind{Task: task, shape: parse(c, resources.ParseQuantities, task.Shape), exact: parse(c, resources.Parse, task.Exact)}
-		c.require(!kind.shape.IsEmpty() || !kind.exact.IsEmpty(), "framework %q: a task has the empty shape %q", framework.ID, task.Shape)
-		c.require(task.Count >= 0 && task.Count <= maxTasks, "framework %q: the count %d is not from 0 to %d", framework.ID, task.Count, maxTasks)
-		c.require(task.At >= 0 && task.Runs >= 0 && task.TimeLimit >= 0, "framework %q: a task has a negative time: %+v", framework.ID, task)
-		c.require(!task.Gang || framework.OnRequest && script.perOffer == nil, "framework %q: a gang needs a framework that works on request, and no PerOffer", framework.ID)
-		c.require(framework.OnRequest || task.Kind+task.Exact+task.Models == "", "framework %q: Kind, Exact and Models need a framework that works on request", framework.ID)
-		c.require(task.MinCount == 0 || task.Gang, "framework %q: a task with a MinCount is no gang", framework.ID)
-		if !task.Gang && (len(script.rules) > 0 || task.MaxAway > 0) {
-			kind.Set = cmp.Or(task.Set, string(framework.ID))
-		}
-		p.kinds = append(p.kinds, kind)
+		p.kinds = append(p.kinds, p.newKind(task))
+	}
+	if framework.OnRequest && len(p.kinds) > 0 {
+		p.actor = newSubmitter(p)
+	} else {
+		p.actor = &picker{player: p, running: map[allocator.AllocationID]*taskKind{}}
 	}
 	return p
 }
 
+func (p *player) require(ok bool, format string, args ...any) {
+	p.c.t.Helper()
+	p.c.require(ok, "framework %q: "+format, append([]any{p.framework.ID}, args...)...)
+}
+
 func (p *player) start() {
 	for _, kind := range p.kinds {
-		arrive := func() { p.submit(kind, max(kind.Count, 1)/kind.jobSize()) }
+		arrive := func() {
+			if !p.isGone() {
+				p.arrive(kind)
+			}
+		}
 		if kind.At == 0 {
 			arrive()
 		} else {
 			p.c.After(kind.At, arrive)
 		}
 	}
-	p.suppressIfDone()
+	p.begin()
 }
 
 // isGone reports whether the framework has been removed.
@@ -64,52 +74,15 @@ func (p *player) isGone() bool {
 	return err != nil || !status.Registered || p.c.players[p.framework.ID] != p
 }
 
-func (p *player) submit(kind *taskKind, jobs int) { p.submitAs("", kind, jobs) }
-
-// submitAs is given the id of a job that is requested again, and so keeps its age. It is otherwise empty.
-func (p *player) submitAs(again allocator.RequestID, kind *taskKind, jobs int) {
-	if p.isGone() {
-		return
-	}
-	for range jobs {
-		p.addTasks(&job{taskKind: kind, request: again}, kind.jobSize())
-	}
-	if p.script.polite && !p.framework.OnRequest {
-		p.suppressed = false
-		p.c.Apply(allocator.Revive{Framework: p.framework.ID})
-	}
+// isRescinded is true if an earlier callback has had the offer taken back.
+func (p *player) isRescinded(offer allocator.Offer) bool {
+	outstanding := p.c.alloc.Offers(allocator.Selector{Agent: offer.Agent, Framework: offer.Framework})
+	return !slices.ContainsFunc(outstanding, func(o allocator.Offer) bool { return o.ID == offer.ID })
 }
 
-// enqueue puts one task or gang in line.
-func (p *player) enqueue(kind *taskKind) {
-	j := &job{taskKind: kind}
-	p.addTasks(j, kind.jobSize())
-}
-
-// addTasks puts new tasks of a job in line.
-func (p *player) addTasks(j *job, count int) {
-	tasks := make([]attempt, count)
-	for i := range tasks {
-		id := allocator.AllocationID(fmt.Sprint(p.framework.ID, "-", p.c.waits.queued[p.framework.ID]+1))
-		tasks[i] = attempt{j, id}
-		j.request = cmp.Or(j.request, allocator.RequestID(id))
-		j.tasks = append(j.tasks, id)
-		p.c.Queued(p.framework.ID, id)
-	}
-	j.waiting += count
-	place := len(p.queue)
-	for place > 0 && p.queue[place-1].QueuePriority < j.QueuePriority {
-		place--
-	}
-	p.queue = slices.Insert(p.queue, place, tasks...)
-	if p.framework.OnRequest {
-		p.c.Apply(j.requestBy(p.framework, p.script.rules))
-	}
-}
-
-func (p *player) suppressIfDone() {
-	if p.script.polite && !p.framework.OnRequest && len(p.queue) == 0 && !p.suppressed && !p.isGone() {
-		p.suppressed = true
-		p.c.Apply(allocator.Suppress{Framework: p.framework.ID})
+// release passes over an allocation that has already ended.
+func (p *player) release(id allocator.AllocationID) {
+	if _, err := p.c.alloc.Allocation(id); err == nil {
+		p.c.Apply(allocator.Release{Allocations: []allocator.AllocationID{id}})
 	}
 }

@@ -119,6 +119,7 @@ func (c *Cluster) cycle() {
 func (c *Cluster) advanceTo(t time.Duration) {
 	c.t.Helper()
 	if now := c.Now(); t > now {
+		c.followAllRequests()
 		c.measureShares(t - now)
 		c.Apply(allocator.Advance{By: t - now})
 	}

@@ -12,7 +12,7 @@ import (
 // The zero value is [Idle].
 //
 // A script gives up a recalled task at once. A task that is recalled or ended waits again, and
-// then runs from its start. Inverse offers go unanswered.
+// then runs from its start or its last save. Inverse offers go unanswered.
 type Script struct {
 	tasks    []Task
 	endless  bool // each launch is followed by another such task
@@ -50,6 +50,24 @@ type Task struct {
 	// Set and MaxAway are those of its request or launch. Where single tasks need a Set and have none, it is the framework's id.
 	Set     string
 	MaxAway int
+	// Parts make it a gang of unlike tasks. Shape, Count, MinCount, Exact and Models must then be empty.
+	Parts []Part
+	// ReplaceWithin is that of a gang's request. The gang runs on while it lacks a task, and ends no later for that.
+	ReplaceWithin time.Duration
+	// SaveEvery is that of its request. After an eviction, it runs only for what its last save has left of Runs.
+	SaveEvery time.Duration
+	// ProtectedRequest sets [allocator.Request.Protected], so that it starts only within its role's guarantee.
+	// Protected alone protects a task wherever it has started.
+	ProtectedRequest bool
+}
+
+// Part is an [allocator.Part], written as a [Task] is.
+type Part struct {
+	Name                 string
+	Shape, Exact, Models string
+	Count, MinCount      int
+	Constraints          domain.Constraints
+	Rules                []domain.Rule
 }
 
 // Greedy launches as many tasks of a shape as each offer holds. They never end.
@@ -90,6 +108,13 @@ func (s Script) Refusing(refusal allocator.Refusal) Script {
 func (s Script) Obeying(rules ...domain.Rule) Script {
 	s.rules = slices.Clone(rules)
 	return s
+}
+
+func (s Script) mostPerOffer() int {
+	if s.perOffer == nil {
+		return maxTasks
+	}
+	return min(*s.perOffer, maxTasks)
 }
 
 // declining is long if there are tasks, as what fits none of them stays useless until another arrives and revives.

@@ -27,16 +27,16 @@ func describe(r allocator.Record) []string {
 		effects = append(effects, fmt.Sprintf("rescind offer %d: %v", o.Offer.ID, o.Cause))
 	}
 	for _, a := range r.Ended {
-		effects = append(effects, fmt.Sprintf("end %s: %v", a.Allocation.ID, a.Cause))
+		effects = append(effects, fmt.Sprintf("end %s: %v", nameOf(a.Allocation), a.Cause))
 	}
 	for _, a := range r.Recalled {
-		effects = append(effects, fmt.Sprintf("recall %s: %v", a.Allocation.ID, a.Cause))
+		effects = append(effects, fmt.Sprintf("recall %s: %v", nameOf(a.Allocation), a.Cause))
 	}
 	for _, o := range r.InverseOffers {
 		effects = append(effects, fmt.Sprintf("ask %s to leave %s by %v", o.Framework, o.Agent, o.Window.Start))
 	}
 	for _, o := range r.Offers {
-		effects = append(effects, fmt.Sprintf("offer %d to %s", o.ID, offerText(o)))
+		effects = append(effects, fmt.Sprintf("offer %d to %s", o.ID, summarize(o)))
 	}
 	switch r.Event.(type) {
 	case allocator.Allocate, allocator.Advance:
@@ -69,7 +69,7 @@ func describeEvent(event allocator.Event) (text string, details []string) {
 	case allocator.Revive:
 		return fmt.Sprintf("revive %s%s", e.Framework, inRoles(e.Roles)), nil
 	case allocator.Request:
-		return fmt.Sprintf("request %s of %s: %d × %s", e.ID, e.Framework, max(e.Count, 1), e.Shape), nil
+		return describeRequest(e), nil
 	case allocator.Decline:
 		return fmt.Sprintf("decline offer %s%s", list(e.Offers), refusing(e.Refusal)), nil
 	case allocator.Accept:
@@ -87,6 +87,9 @@ func describeEvent(event allocator.Event) (text string, details []string) {
 		}
 		return "accept together", details
 	case allocator.Release:
+		if e.Lost {
+			return fmt.Sprintf("release %s as lost", list(e.Allocations)), nil
+		}
 		return "release " + list(e.Allocations), nil
 	case allocator.SetWeight:
 		return fmt.Sprintf("set weight of %s to %v", e.Role, e.Weight), nil
@@ -102,16 +105,35 @@ func describeEvent(event allocator.Event) (text string, details []string) {
 	return fmt.Sprintf("%T", event), nil
 }
 
+func describeRequest(r allocator.Request) string {
+	var words []string
+	for _, part := range partsOf(r) {
+		words = append(words, withPart(fmt.Sprintf("%d × %s", part.Count, part.Shape), part.Name))
+	}
+	if r.Protected {
+		words = append(words, "protected")
+	}
+	if r.ReplaceWithin > 0 {
+		words = append(words, fmt.Sprint("replaced within ", r.ReplaceWithin))
+	}
+	if r.SaveEvery > 0 {
+		words = append(words, fmt.Sprint("saving every ", r.SaveEvery))
+	}
+	return fmt.Sprintf("request %s of %s: %s", r.ID, r.Framework, list(words))
+}
+
+func nameOf(a allocator.Allocation) string { return withPart(a.ID, a.Part) }
+
 func describeOperation(operation allocator.Operation) string {
 	if launch, ok := operation.(allocator.Launch); ok {
-		return fmt.Sprintf("launch %s: %s", launch.ID, launch.Resources)
+		return fmt.Sprintf("launch %s: %s", withPart(launch.ID, launch.Part), launch.Resources)
 	}
 	return strings.TrimPrefix(fmt.Sprintf("%T %+v", operation, operation), "allocator.")
 }
 
 func describeRunning(running []allocator.Allocation) (lines []string) {
 	for _, a := range running {
-		lines = append(lines, fmt.Sprintf("running %s of %s: %s", a.ID, a.Framework, a.Resources))
+		lines = append(lines, fmt.Sprintf("running %s of %s: %s", nameOf(a), a.Framework, a.Resources))
 	}
 	return lines
 }

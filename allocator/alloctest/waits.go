@@ -1,6 +1,7 @@
 package alloctest
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -10,38 +11,59 @@ import (
 
 // Wait is how long one task has waited for its launch.
 type Wait struct {
+	// Task is the id of its allocation. For a job of [Cluster.AddQueue] it is that of the job until then.
 	Task allocator.AllocationID
 	// Since is when it was queued. For runs up to its launch, or else up to now.
 	Since, For time.Duration
 	Launched   bool
 }
 
+type wait struct {
+	Wait
+	framework allocator.FrameworkID
+	part      string
+}
+
+func (w *wait) end(task allocator.AllocationID, now time.Duration) {
+	w.Task, w.For, w.Launched = task, now-w.Since, true
+}
+
 type waits struct {
-	byFramework map[allocator.FrameworkID][]*Wait
-	open        map[allocator.AllocationID]*Wait
-	ownerOf     map[allocator.AllocationID]allocator.FrameworkID // of the open ones
+	byFramework map[allocator.FrameworkID][]*wait
+	// byTask has the open waits that Cluster.Queued has begun, and bySlot those of jobs.
+	byTask map[allocator.AllocationID]*wait
+	bySlot map[slot][]*wait
 	// queued counts each framework's tasks, the withdrawn ones too.
 	queued map[allocator.FrameworkID]int
-	// latest is the shape of each framework's last launch of a queued task.
+	// latest is the shape of each framework's last launch of a task in byTask.
 	latest map[allocator.FrameworkID]resources.Quantities
 }
 
 func newWaits() waits {
 	return waits{
-		byFramework: map[allocator.FrameworkID][]*Wait{}, open: map[allocator.AllocationID]*Wait{},
-		ownerOf: map[allocator.AllocationID]allocator.FrameworkID{}, latest: map[allocator.FrameworkID]resources.Quantities{},
+		byFramework: map[allocator.FrameworkID][]*wait{}, byTask: map[allocator.AllocationID]*wait{},
+		bySlot: map[slot][]*wait{}, latest: map[allocator.FrameworkID]resources.Quantities{},
 		queued: map[allocator.FrameworkID]int{},
 	}
 }
 
-func (w *waits) of(framework allocator.FrameworkID) []*Wait { return w.byFramework[framework] }
+// nextName returns that of the next task of a script to begin its wait.
+func (w *waits) nextName(framework allocator.FrameworkID) allocator.AllocationID {
+	return allocator.AllocationID(fmt.Sprint(framework, "-", w.queued[framework]+1))
+}
+
+func (w *waits) begin(framework allocator.FrameworkID, task allocator.AllocationID, part string, now time.Duration) *wait {
+	begun := &wait{Wait{Task: task, Since: now}, framework, part}
+	w.queued[framework]++
+	w.byFramework[framework] = append(w.byFramework[framework], begun)
+	return begun
+}
 
 func (w *waits) end(task allocator.Launch, now time.Duration) {
-	if wait := w.open[task.ID]; wait != nil {
-		wait.For, wait.Launched = now-wait.Since, true
-		w.latest[w.ownerOf[task.ID]] = task.Resources.Counts()
-		delete(w.open, task.ID)
-		delete(w.ownerOf, task.ID)
+	if open := w.byTask[task.ID]; open != nil {
+		open.end(task.ID, now)
+		w.latest[open.framework] = task.Resources.Counts()
+		delete(w.byTask, task.ID)
 	}
 }
 
@@ -55,38 +77,46 @@ func (w *waits) endAll(now time.Duration, accepts ...allocator.Accept) {
 	}
 }
 
-// withdraw forgets a task, if it still waits.
-func (w *waits) withdraw(task allocator.AllocationID) {
-	if wait := w.open[task]; wait != nil {
-		owner := w.ownerOf[task]
-		w.byFramework[owner] = slices.DeleteFunc(w.byFramework[owner], func(other *Wait) bool { return other == wait })
-		delete(w.open, task)
-		delete(w.ownerOf, task)
+// withdraw forgets tasks that no longer wait, and were never launched.
+func (w *waits) withdraw(framework allocator.FrameworkID, gone []*wait) {
+	if len(gone) == 0 {
+		return
+	}
+	rest := slices.DeleteFunc(w.byFramework[framework], func(other *wait) bool { return slices.Contains(gone, other) })
+	if w.byFramework[framework] = rest; len(rest) == 0 {
+		delete(w.byFramework, framework)
 	}
 }
 
 // Queued starts the wait of a task of your own scheduler. It ends when an allocation with
-// that id is launched. Scripts do this themselves.
+// that id is launched. Scripts and the jobs of [Cluster.AddQueue] need no such call.
 func (c *Cluster) Queued(framework allocator.FrameworkID, task allocator.AllocationID) {
 	c.t.Helper()
-	w := &c.waits
-	c.require(w.open[task] == nil, "Queued: task %q is already waiting", task)
-	w.ownerOf[task] = framework
-	w.queued[framework]++
-	w.open[task] = &Wait{Task: task, Since: c.Now()}
-	w.byFramework[framework] = append(w.byFramework[framework], w.open[task])
+	c.require(c.waits.byTask[task] == nil, "Queued: task %q is already waiting", task)
+	c.waits.byTask[task] = c.waits.begin(framework, task, "", c.Now())
 }
 
 // Waits returns the waits of a framework's tasks, oldest first, those still waiting too.
 // A task that is evicted waits again under a new id.
-func (c *Cluster) Waits(framework allocator.FrameworkID) []Wait {
+func (c *Cluster) Waits(framework allocator.FrameworkID) (all []Wait) {
+	c.t.Helper()
+	for _, w := range c.waitsOf(framework) {
+		all = append(all, w.Wait)
+	}
+	return all
+}
+
+// waitsOf returns copies that are up to date.
+func (c *Cluster) waitsOf(framework allocator.FrameworkID) (all []wait) {
 	c.t.Helper()
 	c.requireFramework(framework)
-	var all []Wait
-	for _, wait := range c.waits.of(framework) {
-		if all = append(all, *wait); !wait.Launched {
-			all[len(all)-1].For = c.Now() - wait.Since
+	c.followRequests(framework)
+	for _, kept := range c.waits.byFramework[framework] {
+		w := *kept
+		if !w.Launched {
+			w.For = c.Now() - w.Since
 		}
+		all = append(all, w)
 	}
 	return all
 }

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/allot/allot/allocator"
@@ -63,7 +62,7 @@ func (c *Cluster) WantRunning(framework allocator.FrameworkID, want int) {
 // WantWaiting checks how many of a framework's tasks are queued and not launched.
 func (c *Cluster) WantWaiting(framework allocator.FrameworkID, want int) {
 	c.t.Helper()
-	waiting := slices.DeleteFunc(c.Waits(framework), func(w Wait) bool { return w.Launched })
+	waiting := slices.DeleteFunc(c.waitsOf(framework), func(w wait) bool { return w.Launched })
 	if len(waiting) != want {
 		c.fail(fmt.Sprintf("tasks of %s that wait: %d, want %d\n%s", framework, len(waiting), want, listWaits(waiting)), framework)
 	}
@@ -73,11 +72,11 @@ func (c *Cluster) WantWaiting(framework allocator.FrameworkID, want int) {
 // longer than limit. One that still waits counts with its wait so far.
 func (c *Cluster) WantWaitAtMost(framework allocator.FrameworkID, limit time.Duration) {
 	c.t.Helper()
-	waits := c.Waits(framework)
+	waits := c.waitsOf(framework)
 	total := len(waits)
 	c.require(total > 0, "%s has queued no task; for your own scheduler, see Cluster.Queued", framework)
-	if late := slices.DeleteFunc(waits, func(w Wait) bool { return w.For <= limit }); len(late) > 0 {
-		slices.SortStableFunc(late, func(a, b Wait) int { return cmp.Compare(b.For, a.For) })
+	if late := slices.DeleteFunc(waits, func(w wait) bool { return w.For <= limit }); len(late) > 0 {
+		slices.SortStableFunc(late, func(a, b wait) int { return cmp.Compare(b.For, a.For) })
 		c.fail(fmt.Sprintf("tasks of %s that waited over %v: %d of %d\n%s", framework, limit, len(late), total, listWaits(late)), framework)
 	}
 }
@@ -85,76 +84,21 @@ func (c *Cluster) WantWaitAtMost(framework allocator.FrameworkID, limit time.Dur
 // WantNoWaitOver is [Cluster.WantWaitAtMost] for every framework that has queued tasks.
 func (c *Cluster) WantNoWaitOver(limit time.Duration) {
 	c.t.Helper()
+	c.followAllRequests()
 	c.require(len(c.waits.byFramework) > 0, "no task has been queued; for your own scheduler, see Cluster.Queued")
 	for _, id := range slices.Sorted(maps.Keys(c.waits.byFramework)) {
 		c.WantWaitAtMost(id, limit)
 	}
 }
 
-func listWaits(waits []Wait) string {
+func listWaits(waits []wait) string {
 	var lines []string
 	for _, w := range waits {
-		line := fmt.Sprintf("%s waited %v from %v", w.Task, w.For, w.Since)
+		line := fmt.Sprintf("%s waited %v from %v", withPart(w.Task, w.part), w.For, w.Since)
 		if !w.Launched {
 			line += ", and still does"
 		}
 		lines = append(lines, line)
 	}
 	return indent(head(lines, 5))
-}
-
-// WantOffers checks that [Cluster.Offers] are exactly these, in any order. Each is written
-// "FRAMEWORK on AGENT: RESOURCES", or "FRAMEWORK as ROLE on AGENT: RESOURCES" to check its role too.
-func (c *Cluster) WantOffers(want ...string) {
-	c.t.Helper()
-	var withRole, anyRole []allocator.Offer // the former pick first, as the latter can make do with any
-	for _, text := range want {
-		if o := c.parseOffer(text); o.Role != "" {
-			withRole = append(withRole, o)
-		} else {
-			anyRole = append(anyRole, o)
-		}
-	}
-	extra := c.Offers()
-	var same, differ []string
-	var concerned []allocator.FrameworkID
-	for _, w := range slices.Concat(withRole, anyRole) {
-		i := slices.IndexFunc(extra, func(o allocator.Offer) bool {
-			return o.Framework == w.Framework && o.Agent == w.Agent && o.Role == cmp.Or(w.Role, o.Role) && o.Resources.Equal(w.Resources)
-		})
-		if i < 0 {
-			differ, concerned = append(differ, "- "+offerText(w)), append(concerned, w.Framework)
-		} else {
-			same, extra = append(same, "  "+offerText(w)), slices.Delete(extra, i, i+1)
-		}
-	}
-	for _, o := range extra {
-		differ = append(differ, "+ "+offerText(o))
-	}
-	if len(differ) > 0 {
-		slices.Sort(concerned)
-		c.fail("the offers differ (-want +got)\n"+indent(head(slices.Concat(differ, same), maxDiffLines)), slices.Compact(concerned)...)
-	}
-}
-
-func (c *Cluster) parseOffer(text string) allocator.Offer {
-	c.t.Helper()
-	who, what, found := strings.Cut(text, ": ")
-	who, agent, hasAgent := strings.Cut(who, " on ")
-	framework, role, _ := strings.Cut(who, " as ")
-	c.require(found && hasAgent, `WantOffers: %q is not like "web on a1: cpus:4"`, text)
-	o := allocator.Offer{
-		Framework: allocator.FrameworkID(strings.TrimSpace(framework)), Role: strings.TrimSpace(role),
-		Agent: allocator.AgentID(strings.TrimSpace(agent)), Resources: parse(c, resources.Parse, what),
-	}
-	c.requireFramework(o.Framework)
-	return o
-}
-
-// offerText writes what parseOffer reads.
-func offerText(o allocator.Offer) string {
-	if o.Role == "" {
-		return fmt.Sprintf("%s on %s: %s", o.Framework, o.Agent, o.Resources)
-	}
-	return fmt.Sprintf("%s as %s on %s: %s", o.Framework, o.Role, o.Agent, o.Resources)
 }
