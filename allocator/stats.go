@@ -22,16 +22,21 @@ type Stats struct {
 	Launches, Releases, Ended, Recalls uint64
 	// Preemptions counts the recalls that automatic preemption has made.
 	Preemptions uint64
+	// Replacements counts the launches that took the place of a lost task, under [Request.ReplaceWithin].
+	// GangsNotReplaced counts the gangs that got none, and were recalled as [NotReplaced].
+	Replacements, GangsNotReplaced uint64
 
 	// The rest say how many there are now.
 	Agents, Frameworks, Roles, OutstandingOffers, Allocations, Filters, HeldAgents int
 	// Holds are the tasks and gangs for which room is held. Reclaims are those, and the roles, for which it is being taken back.
 	Holds, Reclaims int
+	// WaitingReplacements are the lost tasks of gangs that run on, for which none has been launched yet.
+	WaitingReplacements int
 	// WaitingCallbacks are queued and have not begun. It grows without bound if callbacks cannot keep up.
 	WaitingCallbacks int
 }
 
-// Stats returns the counters, in constant time.
+// Stats returns the counters, in a time that grows only with the gangs that await a replacement.
 func (a *Allocator) Stats() Stats {
 	s := a.read()
 	defer a.mu.Unlock()
@@ -42,7 +47,9 @@ func (a *Allocator) Stats() Stats {
 		Offers: counts.Offers, Accepts: counts.Accepts, Declines: counts.Declines, Rescinds: counts.Rescinds,
 		InverseOffers: counts.InverseOffers, Claims: counts.Claims, Launches: counts.Launches, Releases: counts.Releases,
 		Ended: counts.Ended, Recalls: counts.Recalls, Preemptions: counts.Preemptions,
-		Agents: b.Agents.Len(), Frameworks: b.Frameworks.Len(), Roles: b.Roles.Len(), OutstandingOffers: b.Offers.Len(),
+		Replacements: counts.Replacements, GangsNotReplaced: counts.GangsNotReplaced,
+		WaitingReplacements: s.Requests.Gangs.Lacking(),
+		Agents:              b.Agents.Len(), Frameworks: b.Frameworks.Len(), Roles: b.Roles.Len(), OutstandingOffers: b.Offers.Len(),
 		Allocations: b.Allocations.Len(), Filters: b.Agents.Filters(),
 		HeldAgents: plans.Agents, Holds: plans.Holds, Reclaims: plans.Evicting, WaitingCallbacks: s.outbox.len(),
 	}

@@ -109,6 +109,8 @@ func (s scrape) sendStats(stats allocator.Stats) {
 	s.send(allocationsEnded, float64(stats.Ended), "allocator")
 	s.send(recalls, float64(stats.Recalls))
 	s.send(preemptions, float64(stats.Preemptions))
+	s.send(replacements, float64(stats.Replacements))
+	s.send(gangsNotReplaced, float64(stats.GangsNotReplaced))
 
 	s.send(agents, float64(stats.Agents))
 	s.send(heldAgents, float64(stats.HeldAgents))
@@ -119,6 +121,7 @@ func (s scrape) sendStats(stats allocator.Stats) {
 	s.send(outstandingOffers, float64(stats.OutstandingOffers))
 	s.send(allocations, float64(stats.Allocations))
 	s.send(filters, float64(stats.Filters))
+	s.send(waitingReplacements, float64(stats.WaitingReplacements))
 	s.send(waitingCallbacks, float64(stats.WaitingCallbacks))
 }
 
@@ -165,6 +168,9 @@ func (s scrape) sendFramework(f allocator.FrameworkStatus, now time.Duration) {
 	waiting := 0
 	for _, request := range f.Waiting {
 		waiting += request.Count
+		for _, part := range request.Parts { // it has these or a Count
+			waiting += part.Count
+		}
 	}
 	var longestWait time.Duration
 	if waiting > 0 {

@@ -10,6 +10,7 @@ import (
 var usualReasons = []allocator.Obstacle{
 	0, allocator.Impossible, allocator.AtLimit, allocator.HeldForGuarantee, allocator.HeldForOther, allocator.InUse,
 	allocator.OthersAhead, allocator.AwaitsRoom, allocator.AwaitsVictims, allocator.BreaksRule,
+	allocator.BeyondGuarantee,
 }
 
 func (s scrape) sendReasons(waiting []allocator.WaitingRequest) {

@@ -63,6 +63,7 @@ type Work struct {
 type Counts struct {
 	Offers, Accepts, Declines, Rescinds, InverseOffers, Claims uint64
 	Launches, Releases, Ended, Recalls, Preemptions            uint64
+	Replacements, GangsNotReplaced                             uint64
 }
 
 // New returns books with nothing in them.

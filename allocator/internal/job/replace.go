@@ -119,6 +119,7 @@ func (gs *Gangs) taskLaunched(al *books.Allocation) {
 	}
 	if i := slices.IndexFunc(g.losses, func(l Loss) bool { return l.Part == al.Terms().Part }); i >= 0 {
 		g.losses = slices.Delete(g.losses, i, i+1)
+		gs.all.books.Counts.Replacements++
 		g.touch()
 	}
 }
@@ -174,6 +175,14 @@ func (gs *Gangs) Replacing() (requests []*Request) {
 	return requests
 }
 
+// Lacking returns how many tasks have been lost, and have yet to be replaced.
+func (gs *Gangs) Lacking() (tasks int) {
+	for g := range gs.lacking {
+		tasks += len(g.losses)
+	}
+	return tasks
+}
+
 func byName(a, b *Gang) int {
 	return cmp.Or(cmp.Compare(a.framework.ID, b.framework.ID), cmp.Compare(a.name, b.name))
 }
@@ -202,6 +211,7 @@ func (g *Gang) settle(requester Requester) {
 		g.end(r, requester)
 	case !isWhole && !g.mayBeReplacedBy(r, staying[0].Seat):
 		books.RecallAll(staying, books.NotReplaced)
+		all.books.Counts.GangsNotReplaced++
 		g.end(r, requester)
 	case r == nil && !isWhole:
 		g.askFor(g.newRequest(staying[0]), requester)

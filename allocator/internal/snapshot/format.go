@@ -37,6 +37,8 @@ func (im *Image) Code(c *wire.Coder) {
 	codeBeat(c, &b.RevocableBeat)
 	if c.Version >= 3 {
 		wire.String(c, &im.Policy)
+		wire.Uint(c, &counts.Replacements)
+		wire.Uint(c, &counts.GangsNotReplaced)
 	}
 	wire.List(c, &im.roles, codeRole)
 	wire.List(c, &im.frameworks, codeFramework)
