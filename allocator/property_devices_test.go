@@ -44,7 +44,7 @@ func (c propChange) noDeviceIsOverfilled() error {
 }
 
 // propSuits checks a placement against the devices, members and volumes that its request asks for.
-func propSuits(r allocator.Request, task resources.Resources) error {
+func propSuits(r allocator.Part, task resources.Resources) error {
 	loads := map[string]resources.Scalar{}
 	for item := range task.Filter(resources.Resource.IsDevice).All() {
 		loads[item.Device().ID] += item.Amount()

@@ -187,7 +187,7 @@ func (l *propLayout) check(tally propTally) error {
 	for _, o := range record.Offers {
 		deal[slices.IndexFunc(l.agents, func(agent allocator.Agent) bool { return agent.ID == o.Agent })] = len(o.Placements)
 		for _, p := range o.Placements {
-			err = errors.Join(err, propSuits(l.request, p.Resources))
+			err = errors.Join(err, propSuits(propPartsOf(l.request)[0], p.Resources))
 		}
 	}
 	if err = errors.Join(err, a.CheckInvariants(), l.judge(deal, tally)); err != nil {

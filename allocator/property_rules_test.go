@@ -2,6 +2,7 @@ package allocator_test
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -27,7 +28,8 @@ func propPlaceOf(ag allocator.Agent, over domain.Subject) string {
 
 // propSetOf returns the set that a request's tasks are in, or "".
 func propSetOf(r allocator.Request) string {
-	if len(r.Rules) > 0 || r.MaxAway > 0 {
+	partHasRules := slices.ContainsFunc(r.Parts, func(p allocator.Part) bool { return len(p.Rules) > 0 })
+	if len(r.Rules) > 0 || partHasRules || r.MaxAway > 0 {
 		return cmp.Or(r.Set, string(r.ID))
 	}
 	return r.Set
@@ -38,22 +40,30 @@ type propRequestKey struct {
 	id        allocator.RequestID
 }
 
+// propMember is what rules know of a task. As the subject of a rule, one without a part stands for all of its set.
+type propMember struct{ set, part string }
+
+func (m propMember) covers(task propMember) bool {
+	return m.set == task.set && (m.part == "" || m.part == task.part)
+}
+
 // propSets is what a host knows of the sets of tasks on offer. A request may have been replaced since its offer was made.
 type propSets struct {
 	requests map[propRequestKey]allocator.Request
-	offered  map[allocator.OfferID][]string
+	offered  map[allocator.OfferID][]propMember
 }
 
 func (s *propSets) note(r allocator.Record) {
 	if s.requests == nil {
-		s.requests, s.offered = map[propRequestKey]allocator.Request{}, map[allocator.OfferID][]string{}
+		s.requests, s.offered = map[propRequestKey]allocator.Request{}, map[allocator.OfferID][]propMember{}
 	}
 	if request, isRequest := r.Event.(allocator.Request); isRequest {
 		s.requests[propRequestKey{request.Framework, request.ID}] = request
 	}
 	for _, o := range r.Offers {
 		for _, p := range o.Placements {
-			s.offered[o.ID] = append(s.offered[o.ID], propSetOf(s.requests[propRequestKey{o.Framework, p.Request}]))
+			set := propSetOf(s.requests[propRequestKey{o.Framework, p.Request}])
+			s.offered[o.ID] = append(s.offered[o.ID], propMember{set, p.Part})
 		}
 	}
 }
@@ -66,10 +76,11 @@ type propMembers struct {
 	staying, ever map[string]int
 }
 
-func (c propChange) membersOf(sets *propSets, fw allocator.FrameworkID, set string, over domain.Subject) propMembers {
+func (c propChange) membersOf(sets *propSets, fw allocator.FrameworkID, of propMember, over domain.Subject) propMembers {
 	m := propMembers{map[string]int{}, map[string]int{}, map[string]int{}, map[string]int{}}
 	for _, al := range c.before.allocations {
-		if place := propPlaceOf(c.before.agents[al.Agent].Agent, over); al.Framework == fw && al.Set == set && place != "" {
+		place := propPlaceOf(c.before.agents[al.Agent].Agent, over)
+		if al.Framework == fw && of.covers(propMember{al.Set, al.Part}) && place != "" {
 			m.present[place]++
 			m.ever[place]++
 			if al.Recalled == 0 {
@@ -84,7 +95,7 @@ func (c propChange) membersOf(sets *propSets, fw allocator.FrameworkID, set stri
 		_, isOld := c.before.offers[o.ID]
 		place := propPlaceOf(c.before.agents[o.Agent].Agent, over)
 		for _, in := range sets.offered[o.ID] {
-			if o.Framework != fw || in != set || place == "" {
+			if o.Framework != fw || !of.covers(in) || place == "" {
 				continue
 			}
 			m.ever[place]++
@@ -97,25 +108,45 @@ func (c propChange) membersOf(sets *propSets, fw allocator.FrameworkID, set stri
 	return m
 }
 
-// rulesAreObeyed checks the placements of a cycle. It cannot see in which order different requests were served, and gives them the benefit of that.
-func (c propChange) rulesAreObeyed(sets *propSets, witness *propWitness) error {
-	for key, r := range sets.requests {
-		for _, rule := range r.Rules {
-			placed := map[string]int{}
-			for _, o := range c.Offers {
-				for _, p := range o.Placements {
-					if key == (propRequestKey{o.Framework, p.Request}) {
-						placed[propPlaceOf(c.before.agents[o.Agent].Agent, rule.Over)]++
-					}
-				}
+// rulesAreObeyed checks the placements of a cycle.
+// It cannot see in which order different requests were served, and gives them the benefit of that.
+func (c propChange) rulesAreObeyed(sets *propSets, witness *propWitness) (err error) {
+	for _, r := range sets.requests {
+		whole := allocator.Part{Rules: r.Rules}
+		for _, part := range append([]allocator.Part{whole}, r.Parts...) {
+			for _, rule := range part.Rules {
+				err = errors.Join(err, c.ruleIsObeyed(r, part.Name, rule, sets, witness))
 			}
-			members := c.membersOf(sets, key.framework, cmp.Or(rule.Set, propSetOf(r)), rule.Over)
-			for place := range placed {
-				witness.met(caseRule)
-				if !members.allow(r, rule, placed, place) {
-					return fmt.Errorf("%s has the rule %q, but its tasks go to %v, and the set has %+v", r.ID, rule, placed, members)
-				}
+		}
+	}
+	return err
+}
+
+// ruleIsObeyed is for the tasks of one part, or for all if that is empty.
+func (c propChange) ruleIsObeyed(
+	r allocator.Request, part string, rule domain.Rule, sets *propSets, witness *propWitness,
+) error {
+	placed := map[string]int{}
+	for _, o := range c.Offers {
+		for _, p := range o.Placements {
+			if o.Framework == r.Framework && p.Request == r.ID && (part == "" || part == p.Part) {
+				placed[propPlaceOf(c.before.agents[o.Agent].Agent, rule.Over)]++
 			}
+		}
+	}
+	subject := propMember{propSetOf(r), part}
+	if rule.Set != "" {
+		subject = propMember{set: rule.Set}
+	}
+	members := c.membersOf(sets, r.Framework, subject, rule.Over)
+	for place := range placed {
+		witness.met(caseRule)
+		if part != "" {
+			witness.met(casePartRule)
+		}
+		if !members.allow(r, rule, placed, place) {
+			return fmt.Errorf("%s has the rule %q, but its tasks go to %v, and the set has %+v",
+				r.ID, rule, placed, members)
 		}
 	}
 	return nil
@@ -132,7 +163,7 @@ func (m propMembers) allow(r allocator.Request, rule domain.Rule, placed map[str
 	case domain.Together:
 		joinsOthers := m.ever[place] > placed[place]
 		isAlone := len(m.staying) == 0 && len(placed) == 1
-		isWhole := len(placed) == 1 || r.MinCount > 0 // an elastic gang grows wherever its set is
+		isWhole := len(placed) == 1 || propMayJoinOthers(r) // such a gang grows wherever its set is
 		return place != "" && isWhole && (joinsOthers || isAlone)
 	}
 	return true

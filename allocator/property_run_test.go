@@ -91,7 +91,7 @@ func (r propRun) play(dice eventgen.Dice, tally propTally) error {
 			return r.shrink(config, script, err)
 		}
 		tally.count(subject.witness().record, subject.current())
-		tally.countGangs(before, subject.witness().record.Offers)
+		tally.countGangs(before, subject.witness().record.Offers, subject.current())
 	}
 	for c, count := range subject.witness().tally {
 		tally[c] += count

@@ -2,6 +2,7 @@ package allocator_test
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -358,7 +359,7 @@ func (c propChange) requestsAreMet() error {
 	}
 	for id, fw := range c.before.frameworks {
 		waiting := propIndex(fw.Waiting, func(r allocator.Request) allocator.RequestID { return r.ID })
-		placed := map[allocator.RequestID]int{}
+		placed := map[allocator.RequestID]map[string]int{} // by part
 		for _, o := range c.Offers {
 			if o.Framework != id || !fw.OnRequest {
 				continue
@@ -366,30 +367,58 @@ func (c propChange) requestsAreMet() error {
 			var sum resources.Resources
 			for _, p := range o.Placements {
 				r := waiting[p.Request]
-				if r.Role != o.Role || !p.Resources.Counts().Contains(r.Shape) || !r.Constraints.Allows(o.Site()) ||
+				part, isAsked := propIndex(propPartsOf(r), func(part allocator.Part) string { return part.Name })[p.Part]
+				isAllowed := r.Role == o.Role && r.Constraints.Allows(o.Site()) && part.Constraints.Allows(o.Site())
+				if !isAsked || !isAllowed || !p.Resources.Counts().Contains(part.Shape) ||
 					!r.Revocable && p.Resources.Has(resources.Resource.IsRevocable) {
 					return fmt.Errorf("%q on %s does not suit %s", p.Resources, o.Agent, propShow(r))
 				}
-				if err := propSuits(r, p.Resources); err != nil {
+				if err := propSuits(part, p.Resources); err != nil {
 					return err
 				}
-				sum, placed[r.ID] = sum.Add(p.Resources), placed[r.ID]+1
+				if placed[r.ID] == nil {
+					placed[r.ID] = map[string]int{}
+				}
+				placed[r.ID][p.Part]++
+				sum = sum.Add(p.Resources)
 			}
 			if !sum.Equal(o.Resources) {
 				return fmt.Errorf("%v has placements of %q", o, sum)
 			}
 		}
 		for request, tasks := range placed {
-			if r := waiting[request]; tasks < min(r.MinCount, r.Count) && !c.before.hasPartOf(r) || tasks > r.Count || r.Gang && r.MinCount == 0 && tasks != r.Count {
-				return fmt.Errorf("%d tasks are placed for %s", tasks, propShow(r))
+			if r := waiting[request]; !c.before.isStartOf(r, tasks) {
+				return fmt.Errorf("%v tasks are placed for %s", tasks, propShow(r))
 			}
 		}
 	}
 	return nil
 }
 
-// hasPartOf reports whether tasks of an elastic gang run or are on offer.
-func (s propSight) hasPartOf(r allocator.Request) bool {
+// propPartsOf returns one part without a name for a request that has none.
+func propPartsOf(r allocator.Request) []allocator.Part {
+	if len(r.Parts) > 0 {
+		return r.Parts
+	}
+	return []allocator.Part{{Shape: r.Shape, Models: r.Models, Exact: r.Exact, Count: r.Count, MinCount: r.MinCount}}
+}
+
+// propMayJoinOthers reports whether a request's tasks may be added to its gang later, to grow it or as replacements.
+func propMayJoinOthers(r allocator.Request) bool {
+	isElastic := slices.ContainsFunc(propPartsOf(r), func(p allocator.Part) bool { return p.MinCount > 0 })
+	return isElastic || r.ReplaceWithin > 0
+}
+
+// isStartOf reports whether one cycle may place that many tasks of each part of a request.
+func (s propSight) isStartOf(r allocator.Request, tasks map[string]int) bool {
+	mustBeWhole := (r.Gang || len(r.Parts) > 0) && !(propMayJoinOthers(r) && s.hasTasksOf(r))
+	return !slices.ContainsFunc(propPartsOf(r), func(p allocator.Part) bool {
+		return tasks[p.Name] > p.Count || mustBeWhole && tasks[p.Name] < min(cmp.Or(p.MinCount, p.Count), p.Count)
+	})
+}
+
+// hasTasksOf reports whether tasks of a gang run or are on offer.
+func (s propSight) hasTasksOf(r allocator.Request) bool {
 	for _, al := range s.allocations {
 		if al.Framework == r.Framework && al.Group == string(r.ID) {
 			return true

@@ -30,6 +30,11 @@ const (
 	caseDevice         propCase = "tasks placed on devices"
 	caseRule           propCase = "places checked against a rule"
 	caseBudget         propCase = "recalls under a drain budget"
+	casePart           propCase = "tasks of parts placed"
+	casePartRule       propCase = "places checked against a part's rule"
+	caseReplacement    propCase = "cycles that add to a gang which may have replacements"
+	caseNotReplaced    propCase = "tasks recalled for want of a replacement"
+	caseProtected      propCase = "cycles that serve a protected request"
 	caseRefused        propCase = "refused events"
 	caseChangedByTurns propCase = "cycles in which a turn keeps somebody waiting"
 )
@@ -72,6 +77,7 @@ func (t propTally) count(r allocator.Record, a *allocator.Allocator) {
 	}
 	for _, recalled := range r.Recalled {
 		t.countIf(caseRecalledLoan, recalled.Cause == allocator.LoanRecalled)
+		t.countIf(caseNotReplaced, recalled.Cause == allocator.NotReplaced)
 	}
 	switch r.Event.(type) {
 	case allocator.Reclaim:
@@ -91,6 +97,7 @@ func (t propTally) countOffers(offers []allocator.Offer, a *allocator.Allocator)
 	for _, o := range offers {
 		t[casePlacement] += len(o.Placements)
 		for _, p := range o.Placements {
+			t.countIf(casePart, p.Part != "")
 			t.countIf(caseDevice, p.Resources.Has(resources.Resource.IsDevice))
 		}
 		t.countIf(caseRevocable, o.Resources.Has(resources.Resource.IsRevocable))
@@ -105,7 +112,7 @@ func (t propTally) countOffers(offers []allocator.Offer, a *allocator.Allocator)
 }
 
 // countGangs is told of the requests that waited before a cycle.
-func (t propTally) countGangs(before []allocator.FrameworkStatus, offers []allocator.Offer) {
+func (t propTally) countGangs(before []allocator.FrameworkStatus, offers []allocator.Offer, a *allocator.Allocator) {
 	for _, fw := range before {
 		for _, r := range fw.Waiting {
 			agents := 0
@@ -115,8 +122,17 @@ func (t propTally) countGangs(before []allocator.FrameworkStatus, offers []alloc
 				}
 			}
 			t.countIf(caseWideGang, r.Gang && agents > 1)
+			t.countIf(caseProtected, r.Protected && agents > 0)
+			t.countIf(caseReplacement, r.ReplaceWithin > 0 && agents > 0 && propJoins(fw.ID, r.ID, a))
 		}
 	}
+}
+
+// propJoins reports whether tasks of a gang run, and are to stay.
+func propJoins(fw allocator.FrameworkID, gang allocator.RequestID, a *allocator.Allocator) bool {
+	return slices.ContainsFunc(a.Allocations(allocator.Selector{Framework: fw}), func(al allocator.Allocation) bool {
+		return al.Group == string(gang) && al.Recalled == 0
+	})
 }
 
 // assertFloors wants each case met as often as floors says, in proportion to how many of the usual seeds have run.

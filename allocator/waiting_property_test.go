@@ -26,13 +26,16 @@ func TestPropertyWaitingAgreesWithExplain(t *testing.T) {
 	floors := propTally{caseEstimate: 500, caseLaterEstimate: 200, caseRoomCounted: 1000}
 	for _, o := range []allocator.Obstacle{
 		0, allocator.Impossible, allocator.AtLimit, allocator.HeldForGuarantee, allocator.AwaitsVictims, allocator.AwaitsRoom,
-		allocator.HeldForOther, allocator.OthersAhead, allocator.InUse, allocator.BreaksRule, allocator.FrameworkInactive,
+		allocator.HeldForOther, allocator.OthersAhead, allocator.InUse, allocator.BreaksRule, allocator.BeyondGuarantee,
 	} {
 		floors[caseMainReason(o)] = 40
 	}
 	propRun{seeds: 30, events: 150, scope: propContended, start: propNewLister, floors: floors}.check(t)
-	floors = propTally{caseMainReason(allocator.Paused): 40, caseMainReason(allocator.Suppressed): 40}
-	propRun{seeds: 20, events: 150, scope: propEverything, start: propNewLister, floors: floors}.check(t)
+	floors = propTally{}
+	for _, o := range []allocator.Obstacle{allocator.Paused, allocator.Suppressed, allocator.FrameworkInactive} {
+		floors[caseMainReason(o)] = 40
+	}
+	propRun{seeds: 40, events: 150, scope: propEverything, start: propNewLister, floors: floors}.check(t)
 }
 
 type propLister struct {
@@ -60,7 +63,7 @@ func (p *propLister) step(event allocator.Event) error {
 	for i, w := range listing {
 		q := allocator.Question{Framework: w.Framework, Role: w.Role, Request: w.Request}
 		r, waits := requests[q]
-		if !waits || r.Count != w.Tasks {
+		if !waits || propTasksOf(r) != w.Tasks {
 			return fmt.Errorf("%+v is listed, but what waits is %+v", w, r)
 		}
 		delete(requests, q)
@@ -88,6 +91,7 @@ func (p *propLister) checkEntry(
 	if w.Start > p.real.Now() {
 		p.met(caseLaterEstimate)
 	}
+	mayBeEither := w.Reason.Obstacle == allocator.BeyondGuarantee // it may exceed the whole guarantee, or what is left
 	switch {
 	case w.Place != why.Place:
 		return errors.New("the place differs")
@@ -95,7 +99,7 @@ func (p *propLister) checkEntry(
 		return errors.New("the start differs")
 	case w.Reason.Text == "":
 		return errors.New("the reason is not in words")
-	case why.Has(allocator.Impossible) != propSaysImpossible(w.Reason):
+	case why.Has(allocator.Impossible) != propSaysImpossible(w.Reason) && !mayBeEither:
 		return errors.New("only one says that it is impossible")
 	case w.Reason.Obstacle != allocator.OthersAhead && (len(why.Openings) > 0) != (w.Reason.Obstacle == 0):
 		return errors.New("only one says that it fits")
@@ -146,7 +150,7 @@ func (p *propLister) isTrue(
 func (p *propLister) lacksRoom(r allocator.Request) bool {
 	fw, _ := p.real.Framework(r.Framework)
 	isPlain := r.Exact.IsEmpty() && len(r.Models) == 0 && len(fw.Constraints) == 0 && r.Constraints.IsEmpty()
-	if !isPlain {
+	if !isPlain || len(r.Parts) > 0 {
 		return true
 	}
 	p.met(caseRoomCounted)
@@ -158,7 +162,7 @@ func (p *propLister) lacksRoom(r allocator.Request) bool {
 		})
 		tasks += amounts.Quotient(divisible.PlainQuantities(), r.Shape)
 	}
-	return tasks < propAtOnce(r)
+	return tasks < propAtOnce(r, propPartsOf(r)[0])
 }
 
 // hasRoom reports whether the amounts of a task are free on any agent.
@@ -168,10 +172,17 @@ func (p *propLister) hasRoom(r allocator.Request) bool {
 	})
 }
 
-// propAtOnce returns no fewer tasks than must start together.
-func propAtOnce(r allocator.Request) int {
+func propTasksOf(r allocator.Request) (tasks int) {
+	for _, part := range propPartsOf(r) {
+		tasks += part.Count
+	}
+	return tasks
+}
+
+// propAtOnce returns no fewer tasks of a part than must start together.
+func propAtOnce(r allocator.Request, part allocator.Part) int {
 	if r.Gang {
-		return r.Count
+		return part.Count
 	}
 	return 1
 }
@@ -179,9 +190,13 @@ func propAtOnce(r allocator.Request) int {
 func (p *propLister) isBeyondLimit(r allocator.Request, limiter string) bool {
 	role, _ := p.real.Role(r.Role)
 	above, _ := p.real.Role(limiter)
-	need := r.Shape.Times(propAtOnce(r))
-	if len(r.Models) == 1 {
-		need = need.With("gpus["+r.Models[0]+"]", need.Get("gpus"))
+	var need resources.Quantities
+	for _, part := range propPartsOf(r) {
+		shape := part.Shape
+		if len(part.Models) == 1 {
+			shape = shape.With("gpus["+part.Models[0]+"]", shape.Get("gpus"))
+		}
+		need = need.Add(shape.Times(propAtOnce(r, part)))
 	}
 	return resources.RoleWithin(r.Role, limiter) && !above.Limits.IsEmpty() && !role.Room.Excess(need).IsEmpty()
 }

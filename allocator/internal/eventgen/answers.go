@@ -105,6 +105,12 @@ func (g *Generator) launchIn(placement allocator.Placement) allocator.Launch {
 	if oneIn(g.dice, 100) {
 		l.Request = g.requestID()
 	}
+	if placement.Part != "" && oneIn(g.dice, 2) {
+		l.Part = placement.Part
+	}
+	if g.has.parts && oneIn(g.dice, 100) {
+		l.Part = oneOf(g.dice, partNames...)
+	}
 	return l
 }
 

@@ -73,7 +73,7 @@ func (g *Generator) smallGang(a *allocator.Allocator) allocator.Event {
 	}
 	r := allocator.Request{ID: g.requestID(), Framework: f.ID, Role: oneOf(g.dice, f.Roles...), Shape: g.smallShape(), Count: 1 + g.dice.IntN(4), Gang: true}
 	r.Priority = g.dice.IntN(4)
-	return g.withRules(g.withBatchFields(g.withParticulars(r, a)))
+	return g.withExtensions(r, a)
 }
 
 func (g *Generator) smallShape() resources.Quantities {

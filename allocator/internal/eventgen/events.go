@@ -184,6 +184,7 @@ func (g *Generator) release(a *allocator.Allocator) allocator.Event {
 	if len(e.Allocations) == 0 {
 		return nil
 	}
+	e.Lost = g.has.replacements && oneIn(g.dice, 2)
 	if oneIn(g.dice, 20) {
 		e.Allocations = append(e.Allocations, oneOf(g.dice, g.allocationID(), e.Allocations[0]))
 		e.SkipGone = oneIn(g.dice, 2)

@@ -22,6 +22,9 @@ type Scope struct {
 	Extended bool
 	// Contended has frameworks that work on request keep a small tree of roles short of room.
 	Contended bool
+	// Gangs, with both of those, has most events be about gangs. It always has parts, replacement,
+	// protected requests and priority scopes.
+	Gangs bool
 	// Suffix ends the ids of agents and frameworks.
 	Suffix string
 }
@@ -39,6 +42,7 @@ type traits struct {
 	reserved, volumes, disks, revocable, gpus, custom, members, fractions bool
 	sites, constraints, minimums, maxGrants, running, requests            bool
 	batch, devices, rules                                                 bool
+	parts, replacements, protection, scopes                               bool
 	guarantees, limits                                                    bool
 }
 
@@ -82,6 +86,11 @@ func New(dice Dice, scope Scope) *Generator {
 	h.gpus = h.gpus || h.devices
 	h.rules = scope.Extended && oneIn(dice, 3)
 
+	for _, trait := range []*bool{&h.parts, &h.replacements, &h.protection, &h.scopes} {
+		*trait = scope.Gangs || scope.Extended && oneIn(dice, 3)
+	}
+	h.batch = h.batch || scope.Gangs
+
 	g.deal(coreKinds, 1, 1, 2)
 	g.deal(mesosKinds, 1, 0, 2, 0)
 	if scope.Extended {
@@ -92,6 +101,9 @@ func New(dice Dice, scope Scope) *Generator {
 	}
 	if scope.Contended && scope.Extended {
 		g.deal(evictingKinds, 1, 2)
+	}
+	if scope.Gangs {
+		g.deal(gangKinds, 1)
 	}
 	if scope.Frameworks > 64 {
 		// Single answers would take too long to get round so many.
@@ -142,6 +154,9 @@ func (g *Generator) Config() allocator.Config {
 	}
 	if g.has.batch {
 		c = g.withBatchSettings(c)
+	}
+	if g.has.scopes {
+		c.PriorityScopes = oneOf(d, []string{""}, []string{""}, []string{"a"}, []string{"a", "a/x", "b"})
 	}
 	c.StrictOperations = oneIn(d, 6)
 	c.NoHolds, c.HoldTimeout = oneIn(d, 6), oneOf(d, 0, 3*time.Second, 10*time.Second)

@@ -38,7 +38,17 @@ func (g *Generator) request(a *allocator.Allocator) allocator.Event {
 	if g.has.constraints && oneIn(d, 4) {
 		e.Constraints = g.constraints()
 	}
-	return g.withRules(g.withBatchFields(g.withParticulars(e, a)))
+	return g.withExtensions(e, a)
+}
+
+// withExtensions gives a request some of what only the generator's traits bring.
+func (g *Generator) withExtensions(r allocator.Request, a *allocator.Allocator) allocator.Request {
+	r = g.withRules(g.withBatchFields(g.withParticulars(r, a)))
+	if g.has.protection && oneIn(g.dice, 4) {
+		r.Protected = true
+		r.Revocable = oneIn(g.dice, 20) // which is refused
+	}
+	return g.withReplacement(g.withParts(r, a))
 }
 
 func (g *Generator) requestID() allocator.RequestID {

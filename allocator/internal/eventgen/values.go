@@ -195,7 +195,7 @@ func (g *Generator) running(total resources.Resources) (running []allocator.Allo
 		l := g.launch(taken)
 		running = append(running, allocator.Allocation{
 			ID: l.ID, Framework: g.frameworkID(), Role: role, Resources: l.Resources, Priority: l.Priority, Group: l.Group, Protected: l.Protected,
-			TimeLimit: l.TimeLimit, MinCount: l.MinCount, Set: l.Set, MaxAway: l.MaxAway,
+			TimeLimit: l.TimeLimit, MinCount: l.MinCount, Set: l.Set, MaxAway: l.MaxAway, Part: l.Part,
 		})
 	}
 	return running
@@ -216,14 +216,20 @@ func (g *Generator) launch(r resources.Resources) allocator.Launch {
 	if g.has.batch && l.Group != "" {
 		l.MinCount = g.dice.IntN(3)
 	}
+	if g.has.parts && l.Group != "" {
+		l.Part = oneOf(g.dice, "", "", partNames[0], partNames[1])
+	}
 	return l
 }
+
+// groupNames are those that launches choose for themselves.
+var groupNames = []string{"g1", "g2"}
 
 func (g *Generator) group() string {
 	if !g.scope.Extended {
 		return ""
 	}
-	return oneOf(g.dice, "", "", "", "g1", "g2")
+	return oneOf(g.dice, "", "", "", groupNames[0], groupNames[1])
 }
 
 func (g *Generator) framework(id allocator.FrameworkID) allocator.Framework {
