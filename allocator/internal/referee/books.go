@@ -1,6 +1,7 @@
 package referee
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -26,9 +27,9 @@ type agent struct {
 
 type job struct {
 	Job
-	waiting int           // tasks that are requested and not on offer
-	since   time.Duration // when the present request was made
-	began   time.Duration // when a gang was last started
+	parts []*part
+	since time.Duration // when the present request was made
+	began time.Duration // when a gang was last started
 	// ran is how long it has run in its earlier runs, and saved how much of its work it has kept from those.
 	ran, saved time.Duration
 	// losses counts its tasks that have been recalled or lost.
@@ -37,6 +38,46 @@ type job struct {
 	// withdrawn says that the request is to be cancelled, which waits until none of its tasks is on offer.
 	withdrawn bool
 	cancelled bool
+}
+
+// part is the like tasks of a job. Every job has at least one.
+type part struct {
+	Part
+	job     *job
+	waiting int // tasks that are requested and not on offer
+	// lostAt has the time of each loss that is still to be made up for by a replacement, oldest first.
+	lostAt []time.Duration
+}
+
+func newJob(submitted Job) *job {
+	j := &job{Job: submitted}
+	for _, p := range submitted.allParts() {
+		j.parts = append(j.parts, &part{Part: p, job: j})
+	}
+	return j
+}
+
+// part returns nil if the job has none of that name.
+func (j *job) part(name string) *part {
+	if i := slices.IndexFunc(j.parts, func(p *part) bool { return p.Name == name }); i >= 0 {
+		return j.parts[i]
+	}
+	return nil
+}
+
+func (j *job) waiting() (tasks int) {
+	for _, p := range j.parts {
+		tasks += p.waiting
+	}
+	return tasks
+}
+
+// minimum returns how many of its tasks a gang cannot do without.
+func (p Part) minimum() int { return cmp.Or(p.MinCount, p.Count) }
+
+// among returns those of some tasks that are of the part.
+func (p *part) among(tasks []*task) []*task {
+	return filter(tasks, func(t *task) bool { return t.part == p })
 }
 
 type phase int
@@ -50,17 +91,19 @@ const (
 
 // task is one task of a job, from its placement in an offer on.
 type task struct {
-	id        allocator.AllocationID
-	job       *job
-	agent     *agent
-	phase     phase
-	offer     allocator.OfferID
-	placement allocator.Placement
-	started   time.Duration
-	ends      time.Duration // or zero
-	restart   time.Duration // that its run began with
-	recalled  time.Duration
-	cause     allocator.Cause // of its recall
+	id            allocator.AllocationID
+	job           *job
+	part          *part
+	agent         *agent
+	phase         phase
+	offer         allocator.OfferID
+	placement     allocator.Placement
+	started       time.Duration
+	ends          time.Duration // or zero
+	restart       time.Duration // that its run began with
+	recalled      time.Duration
+	cause         allocator.Cause // of its recall
+	isReplacement bool
 }
 
 func (b *books) agent(name string) *agent {
@@ -100,7 +143,7 @@ func (b *books) placedIn(offer allocator.OfferID) []*task {
 // remove takes a task off the books. One that was on offer waits again.
 func (b *books) remove(t *task) {
 	if t.phase == onOffer {
-		t.job.waiting++
+		t.part.waiting++
 	} else {
 		b.longestLife = max(b.longestLife, b.now-t.started)
 		b.countRun(t)

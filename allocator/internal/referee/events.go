@@ -11,7 +11,7 @@ import (
 	"github.com/allot/allot/resources"
 )
 
-// This file puts the parts of a scenario in the allocator's terms.
+// This file puts a scenario in the allocator's terms.
 
 func frameworkOf(role string) allocator.FrameworkID { return allocator.FrameworkID(path.Base(role)) }
 
@@ -62,23 +62,47 @@ func (s Scenario) setQuota(roles []Role) allocator.SetQuota {
 	return event
 }
 
-func (s Scenario) request(j Job, count int) (allocator.Request, error) {
+// request returns the one for the tasks of a job that wait.
+func (s Scenario) request(j *job) allocator.Request {
 	request := allocator.Request{
-		ID: allocator.RequestID(j.Name), Framework: frameworkOf(j.Role),
-		Shape: resources.MustParseQuantities(s.spell(j.Shape)), Count: count,
-		Gang: j.Gang, MinCount: j.MinCount, Revocable: j.Revocable,
+		ID: allocator.RequestID(j.Name), Framework: frameworkOf(j.Role), Constraints: inRack(j.Rack),
+		Revocable: j.Revocable, Protected: j.AsksProtection, ReplaceWithin: j.ReplaceWithin,
 		Priority: j.Priority, TimeLimit: j.TimeLimit, Rules: j.Rules, Set: j.Set, MaxAway: j.MaxAway,
 		SaveEvery: j.SaveEvery, RestartCost: j.RestartCost,
 	}
-	if j.Model != "" {
-		request.Models = []string{j.Model}
+	if len(j.Parts) == 0 {
+		only := s.requestPart(j.parts[0])
+		request.Shape, request.Models, request.Exact = only.Shape, only.Models, only.Exact
+		request.Gang, request.Count, request.MinCount = j.Gang, only.Count, only.MinCount
+		return request
 	}
-	if j.NeedsFirstPort {
-		request.Exact = resources.MustParse(fmt.Sprintf("ports:[%d]", firstPort))
+	for _, p := range j.parts {
+		if p.waiting > 0 {
+			request.Parts = append(request.Parts, s.requestPart(p))
+		}
 	}
-	var err error
-	if j.Rack != "" {
-		request.Constraints, err = domain.NewConstraints([]domain.Test{{On: rack, Test: domain.Equals, Value: j.Rack}})
+	return request
+}
+
+func (s Scenario) requestPart(p *part) allocator.Part {
+	asked := allocator.Part{
+		Name: p.Name, Shape: resources.MustParseQuantities(s.spell(p.Shape)), Count: p.waiting, MinCount: p.MinCount,
+		Constraints: inRack(p.Rack), Rules: p.Rules,
 	}
-	return request, err
+	if p.Model != "" {
+		asked.Models = []string{p.Model}
+	}
+	if p.NeedsFirstPort {
+		asked.Exact = resources.MustParse(fmt.Sprintf("ports:[%d]", firstPort))
+	}
+	return asked
+}
+
+// inRack returns no constraints for an empty name.
+func inRack(name string) (constraints domain.Constraints) {
+	if name != "" {
+		test := domain.Test{On: rack, Test: domain.Equals, Value: name}
+		constraints, _ = domain.NewConstraints([]domain.Test{test}) // it is valid
+	}
+	return constraints
 }

@@ -170,7 +170,7 @@ func (r *referee) checkSpare(e *eviction) {
 		return
 	}
 	for _, j := range e.waiters {
-		needsMoreThanRoom := len(j.Rules) > 0 || !j.Revocable && r.features.Has(Guarantees)
+		needsMoreThanRoom := j.ruleCount() > 0 || !j.Revocable && r.features.Has(Guarantees)
 		if e.gain[j] > 0 && needsMoreThanRoom {
 			return
 		}
@@ -181,13 +181,13 @@ func (r *referee) checkSpare(e *eviction) {
 			continue
 		}
 		others := filter(r.tasks, func(t *task) bool { return t.job != j || t.phase != leaving && e.hasOutlived(t) })
-		kept := len(filter(others, func(t *task) bool { return t.job == j }))
-		c, needed := noVictimIsSpare, max(1, j.fewestTasks()-kept)
-		if j.MinCount > 0 && kept+len(lost) > j.MinCount {
+		kept := filter(others, func(t *task) bool { return t.job == j })
+		c := noVictimIsSpare
+		if j.MinCount > 0 && len(kept)+len(lost) > j.MinCount {
 			c = gangShrinksFirst
 		}
 		back := r.fitBack(lost, others)
-		r.judge(c, len(back) < needed,
+		r.judge(c, len(back) == 0 || !j.canGoOnWith(slices.Concat(kept, back)),
 			"%v were recalled at %v (%v), and %v could have stayed", e.victims, e.at, lost[0].cause, back)
 	}
 }
@@ -204,9 +204,14 @@ func (e *eviction) hasSeveralCauses() bool {
 // fitBack returns those of a job's victims that there is room for where they were, within its limits.
 func (r *referee) fitBack(victims, present []*task) (back []*task) {
 	for _, v := range victims {
-		s := start{job: v.job, count: 1, need: r.holding(v).Amounts}
-		here := len(filter(back, func(t *task) bool { return t.agent == v.agent }))
-		if r.capacity(v.agent, v.job, present) > here && r.withinLimits(s, slices.Concat(present, back)) {
+		s := start{job: v.job, need: r.holding(v).Amounts}
+		here := []*part{v.part}
+		for _, t := range back {
+			if t.agent == v.agent {
+				here = append(here, t.part)
+			}
+		}
+		if r.hasRoom(v.agent, present, here...) && r.withinLimits(s, slices.Concat(present, back)) {
 			back = append(back, v)
 		}
 	}

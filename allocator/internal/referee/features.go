@@ -36,6 +36,10 @@ const (
 	SlowVictims
 	HungVictims
 	Saves
+	Parts
+	Replacements
+	ProtectedRequests
+	PriorityScopes
 
 	// AllFeatures has each of the above.
 	AllFeatures Features = 1<<iota - 1
@@ -43,7 +47,7 @@ const (
 
 var featureNames = strings.Fields(`nested weights guarantees limits reservations scarce-cpus devices models fractions
 	ports gangs elastic priorities time-limits protected firm constraints rules drains cancels failures quota-updates
-	slow-answers lost-offers slow-victims hung-victims saves`)
+	slow-answers lost-offers slow-victims hung-victims saves parts replacements protected-requests scopes`)
 
 // Has reports whether f has any of some.
 func (f Features) Has(some Features) bool { return f&some != 0 }

@@ -15,7 +15,8 @@ func (r *referee) judgeGangChoice(victims []*task) []wrongVictim {
 		return nil // it is for the policy to say which loss is far greater
 	}
 	gang := victims[0].job
-	if !gang.Gang || len(jobsOf(victims)) > 1 || r.count(gang, running) > 0 || r.features.Has(Reservations) {
+	goesWhole := gang.Gang && len(jobsOf(victims)) == 1 && r.count(gang, running) == 0
+	if !goesWhole || len(gang.Parts) > 0 || r.features.Has(Reservations) {
 		return nil
 	}
 	v := filter(victims, isEvicted)[0]
@@ -30,7 +31,7 @@ func (r *referee) judgeGangChoice(victims []*task) []wrongVictim {
 	cheaper := r.cheaperThan(victims)
 	cheaper = cheaper[:min(len(cheaper), len(victims)/2)]
 	needsMore := func(j *job) bool {
-		return !j.Gang && j.waiting > 1 || !r.canStartSomehow(j, without(r.tasks, cheaper))
+		return !j.Gang && j.waiting() > 1 || !r.canStartSomehow(j, without(r.tasks, cheaper))
 	}
 	verdict := wrongVictim{check: smallGoesFirst, victim: v}
 	if len(cheaper) > 0 && r.statsBefore.Holds+r.alloc.Stats().Holds == 0 && !slices.ContainsFunc(claimants, needsMore) {
@@ -47,12 +48,13 @@ func (r *referee) cheaperThan(members []*task) []*task {
 	if r.age(youngest) < r.config.MinRunTime {
 		return nil
 	}
-	spare := members[:max(0, len(members)-gang.fewestTasks())]
+	spare := members[:max(0, len(members)-gang.parts[0].minimum())]
 	singles := filter(r.tasks, func(t *task) bool {
 		j := t.job
 		isAlike := j.Role == gang.Role && j.Revocable == gang.Revocable && r.holding(t).Amounts == r.holding(youngest).Amounts
 		mayGo := t.phase == running && !j.Gang && !j.Protected && r.age(t) >= r.config.MinRunTime
-		return isAlike && mayGo && j.Priority <= gang.Priority && t.started >= youngest.started
+		losesNoMore := t.started >= youngest.started && r.lossOf(t) <= r.lossOf(youngest) // the gang may just have saved
+		return isAlike && mayGo && j.Priority <= gang.Priority && losesNoMore
 	})
 	return slices.Concat(spare, singles)
 }

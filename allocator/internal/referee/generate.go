@@ -112,6 +112,12 @@ func (g *generator) addRoles() {
 		g.Roles = append(g.Roles, role)
 	}
 	g.Roles = g.withNewQuota()
+	if g.Features.Has(PriorityScopes) {
+		g.Scopes = []string{""}
+		if g.Features.Has(NestedRoles) {
+			g.Scopes = pick(g, []string{""}, []string{"eng"}, []string{"eng"}, []string{"eng/ann", "eng", "dan"})
+		}
+	}
 	for i := range g.Agents {
 		if a := &g.Agents[i]; g.sometimes(Reservations, 40) {
 			a.Owner = pick(g, g.leaves...)
@@ -195,6 +201,12 @@ func (g *generator) addMishaps() {
 	for _, j := range g.Jobs {
 		if j.MaxAway == 0 && g.sometimes(Cancels, 12) {
 			g.Mishaps = append(g.Mishaps, Mishap{At: j.Arrives + g.duration(1, 20), Kind: JobCancelled, Subject: j.Name})
+		}
+		for range 3 {
+			if j.ReplaceWithin > 0 && g.chance(50) || g.sometimes(Replacements, 3) {
+				at := j.Arrives + g.duration(1, 60)
+				g.Mishaps = append(g.Mishaps, Mishap{At: at, Kind: TaskFails, Subject: j.Name})
+			}
 		}
 	}
 	if g.Features.Has(QuotaUpdates) {

@@ -28,6 +28,9 @@ func (r *referee) grounds(j *job) (grounds []ground) {
 	if r.features.Has(Reservations) {
 		return grounds
 	}
+	if !r.grows(j) && slices.ContainsFunc(r.tasks, func(t *task) bool { return r.outranksOtherRole(j, t.job) }) {
+		grounds = append(grounds, ground{scopeIsServed, true, r.scopePermits})
+	}
 	if r.ownsAnything(j.Role) {
 		grounds = append(grounds, ground{guaranteeIsDelivered, true, r.guaranteePermits})
 	}
@@ -96,6 +99,9 @@ func (r *referee) duePermits(dues map[string]resources.Quantities) func(start, [
 	return func(s start, victims, remaining []*task) bool {
 		takers, givers := r.usageOf(remaining).add(s.job.Role, s.need), r.usageOf(notLeaving(remaining))
 		for _, j := range jobsOf(victims) {
+			if r.outranks(j, s.job) {
+				return false
+			}
 			mine, theirs := r.levelsApart(s.job.Role, j.Role), r.levelsApart(j.Role, s.job.Role)
 			for _, n := range r.scarceNames(s.need) {
 				isOver := func(level Role) bool { return takers.under(level.Name)[n] > dues[level.Name].Get(n.String()) }

@@ -55,11 +55,12 @@ type timer struct {
 // outcome is an event with the tasks that it concerned.
 type outcome struct {
 	allocator.Record
-	offered, recalled []*task
+	offered, recalled, ended []*task
 }
 
 func newHost(s Scenario, config allocator.Config) (*host, error) {
 	h := &host{scenario: s, before: func(allocator.Event) {}, after: func(outcome) {}}
+	config.PriorityScopes = s.Scopes
 	observer := config.Observer
 	config.Observer = func(r allocator.Record) {
 		h.record = r
@@ -92,7 +93,7 @@ func (h *host) setUp() {
 		}
 	}
 	for _, j := range s.Jobs {
-		h.schedule(j.Arrives, func() { h.jobs = append(h.jobs, &job{Job: j}) })
+		h.schedule(j.Arrives, func() { h.jobs = append(h.jobs, newJob(j)) })
 	}
 	for _, m := range s.Mishaps {
 		h.schedule(m.At, func() { h.suffer(m) })
@@ -118,6 +119,8 @@ func (h *host) suffer(m Mishap) {
 	case JobCancelled:
 		j := h.job(m.Subject)
 		j.cancelled, j.withdrawn = true, true
+	case TaskFails:
+		h.failTask(h.job(m.Subject))
 	case QuotaChanges:
 		h.roles = m.Roles
 		h.apply(h.scenario.setQuota(m.Roles))
@@ -186,8 +189,10 @@ func (h *host) apply(event allocator.Event) {
 		if t := h.task(ended.Allocation.ID); t != nil {
 			h.remove(t)
 			h.noteLoss(t.job)
+			o.ended = append(o.ended, t)
 		}
 	}
+	h.enterReplacements()
 	if len(o.Offers)+len(o.Rescinded)+len(o.Recalled)+len(o.Ended) > 0 {
 		h.lastChange = h.now
 	}

@@ -21,32 +21,45 @@ func (h *host) updateRequests() {
 		if j.withdrawn {
 			h.cancel(j)
 		}
-		if missing := h.missing(j); missing > j.waiting {
-			h.ask(j, missing)
+		lacksTasks := slices.ContainsFunc(j.parts, func(p *part) bool { return h.missing(p) > p.waiting })
+		if lacksTasks && !j.awaitsReplacement() {
+			h.ask(j)
 		}
 	}
 }
 
 func (h *host) cancel(j *job) {
-	j.waiting, j.withdrawn = 0, false
-	if h.waitingAtAllocator(j) > 0 { // an elastic gang's request ends by itself with the last task
+	j.withdrawn = false
+	for _, p := range j.parts {
+		p.waiting = 0
+	}
+	if len(h.waitingAtAllocator(j)) > 0 { // an elastic gang's request ends by itself with the last task
 		h.apply(allocator.CancelRequest{Framework: frameworkOf(j.Role), Request: allocator.RequestID(j.Name)})
 	}
 }
 
-func (h *host) waitingAtAllocator(j *job) int {
+// waitingAtAllocator returns how many tasks wait, for each part that has any.
+func (h *host) waitingAtAllocator(j *job) map[string]int {
 	status, _ := h.alloc.Framework(frameworkOf(j.Role)) // frameworks are never removed
+	waiting := map[string]int{}
 	for _, request := range status.Waiting {
-		if string(request.ID) == j.Name {
-			return request.Count
+		if string(request.ID) != j.Name {
+			continue
+		}
+		if len(request.Parts) == 0 {
+			waiting[""] += request.Count
+		}
+		for _, p := range request.Parts {
+			waiting[p.Name] += p.Count
 		}
 	}
-	return 0
+	return waiting
 }
 
-// missing returns how many tasks a job should have waiting. A replica with a budget for drains is replaced as soon
+// missing returns how many tasks a part should have waiting. A replica with a budget for drains is replaced as soon
 // as it is recalled, and any other task once it has left. A gang that is going down must first be gone.
-func (h *host) missing(j *job) int {
+func (h *host) missing(p *part) int {
+	j := p.job
 	runs, leaves := h.count(j, running), h.count(j, leaving)
 	switch {
 	case j.cancelled, j.Gang && runs == 0 && leaves > 0, j.Gang && runs > 0 && j.MinCount == 0:
@@ -54,19 +67,17 @@ func (h *host) missing(j *job) int {
 	case j.MaxAway > 0:
 		return j.Count - runs
 	}
-	return j.Count - j.finished - runs - leaves
+	return max(0, p.Count-j.finished-len(p.among(h.tasks)))
 }
 
-func (h *host) ask(j *job, count int) {
-	if j.waiting == 0 {
+func (h *host) ask(j *job) {
+	if j.waiting() == 0 {
 		j.since = h.now
 	}
-	j.waiting = count
-	request, err := h.scenario.request(j.Job, count)
-	if err != nil {
-		h.err = err
+	for _, p := range j.parts {
+		p.waiting = h.missing(p)
 	}
-	h.apply(request)
+	h.apply(h.scenario.request(j))
 }
 
 // enterOffers returns the tasks that some offers are for. A framework's offers of one cycle are answered together.
@@ -75,7 +86,11 @@ func (h *host) enterOffers(offers []allocator.Offer) []*task {
 	for _, o := range offers {
 		for _, p := range o.Placements {
 			t := &task{job: h.job(string(p.Request)), agent: h.agent(string(o.Agent)), offer: o.ID, placement: p}
-			t.job.waiting--
+			if t.part = t.job.part(p.Part); t.part == nil {
+				h.err = fmt.Errorf("%s is offered a task of the unknown part %q", t.job.Name, p.Part)
+				return nil
+			}
+			t.part.waiting--
 			tasks = append(tasks, t)
 		}
 	}
@@ -132,6 +147,9 @@ func (h *host) launch(t *task) allocator.Launch {
 	h.launches++
 	t.id = allocator.AllocationID(fmt.Sprintf("%s.%04d", j.Name, h.launches))
 	t.phase, t.started = running, h.now
+	if p := t.part; len(p.lostAt) > 0 {
+		p.lostAt, t.isReplacement = p.lostAt[1:], true
+	}
 	if j.losses > 0 {
 		t.restart = j.RestartCost
 	}
@@ -140,7 +158,7 @@ func (h *host) launch(t *task) allocator.Launch {
 		h.schedule(t.ends, func() { h.finish(t) })
 	}
 	launch := t.placement.Launch(t.id)
-	launch.Protected = j.Protected
+	launch.Protected = j.Protected && !j.AsksProtection
 	return launch
 }
 
@@ -152,20 +170,32 @@ func (h *host) finish(t *task) {
 	j := t.job
 	if !j.Gang {
 		j.finished++
-		h.release(t)
+		h.release(finished, t)
 		return
 	}
 	j.finished, j.withdrawn = j.Count, true
-	h.release(h.tasksOf(j, running)...)
+	h.release(finished, h.tasksOf(j, running)...)
 }
 
-func (h *host) release(tasks ...*task) {
+// ending is how a task has come to its end.
+type ending bool
+
+const (
+	finished ending = false
+	failed   ending = true
+)
+
+func (h *host) release(how ending, tasks ...*task) {
 	var ids []allocator.AllocationID
 	for _, t := range tasks {
 		ids = append(ids, t.id)
+		isNews := how == failed && t.phase == running
 		h.remove(t)
+		if isNews {
+			h.noteLoss(t.job)
+		}
 	}
-	h.apply(allocator.Release{Allocations: ids})
+	h.apply(allocator.Release{Allocations: ids, Lost: how == failed})
 }
 
 // enterRecalls returns the tasks that are newly recalled, and sees to it that they leave.
@@ -186,7 +216,7 @@ func (h *host) enterRecalls(recalls []allocator.Ended) []*task {
 		if !t.job.Hangs {
 			h.schedule(h.now+t.job.Stops, func() {
 				if t.phase == leaving {
-					h.release(t)
+					h.release(finished, t)
 				}
 			})
 		}

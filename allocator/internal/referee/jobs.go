@@ -16,6 +16,9 @@ func (g *generator) add(j Job) {
 		j.SaveEvery = pick(g, 5*time.Minute, 30*time.Minute)
 		j.RestartCost = pick(g, 0, time.Minute)
 	}
+	if j.Gang && g.sometimes(Replacements, 75) {
+		j.ReplaceWithin = pick(g, 10*time.Second, 5*time.Minute, 30*time.Minute, time.Hour)
+	}
 	g.Jobs = append(g.Jobs, j)
 }
 
@@ -74,9 +77,10 @@ func (g *generator) anyJob() Job {
 	if g.sometimes(ProtectedTasks, 15) {
 		j.Protected, j.Revocable = true, false
 	}
-	if j.Shape[GPUs] > 0 && g.sometimes(Models, 35) {
-		j.Model = pick(g, "A100", "T4")
+	if g.sometimes(ProtectedRequests, 30) {
+		j.Protected, j.AsksProtection, j.Revocable = true, true, false
 	}
+	j.Model = g.anyModel(j.Shape)
 	if g.sometimes(Constraints, 25) {
 		j.Rack = pick(g, "r1", "r2")
 	}
@@ -84,7 +88,59 @@ func (g *generator) anyJob() Job {
 	if g.sometimes(PlacementRules, 45) {
 		j.Rules = []domain.Rule{g.anyRule(j)}
 	}
+	if j.Gang && g.sometimes(Parts, 70) {
+		g.giveParts(&j)
+	}
 	return j
+}
+
+func (g *generator) anyModel(shape Amounts) string {
+	if shape[GPUs] > 0 && g.sometimes(Models, 35) {
+		return pick(g, "A100", "T4")
+	}
+	return ""
+}
+
+// giveParts makes a job a gang of two or three parts, with at most six tasks. If it was elastic, it mostly stays so.
+func (g *generator) giveParts(j *Job) {
+	wasElastic := j.MinCount > 0
+	j.Gang, j.Shape, j.Model, j.NeedsFirstPort = true, Amounts{}, "", false
+	j.Count, j.MinCount = 0, 0
+	names := []string{"head", "workers", "aides"}[:g.between(2, 3)] // in no order of the alphabet
+	for _, name := range names {
+		p := g.anyPart(name, g.between(1, 6/len(names)))
+		if wasElastic && p.Count > 1 && g.chance(80) {
+			p.MinCount = g.between(1, p.Count-1)
+		}
+		j.Parts = append(j.Parts, p)
+		j.Count += p.Count
+		j.MinCount += p.minimum()
+	}
+	if j.MinCount == j.Count {
+		j.MinCount = 0
+	}
+}
+
+func (g *generator) anyPart(name string, count int) Part {
+	p := Part{Name: name, Count: count, Shape: g.anyShape()}
+	p.Shape[GPUs] = min(p.Shape[GPUs], units(pick(g, 1, 2, 2, 3)))
+	if g.chance(15) {
+		p.Shape[GPUs] = 0
+	}
+	p.Model = g.anyModel(p.Shape)
+	if g.sometimes(Constraints, 20) {
+		p.Rack = pick(g, "r1", "r2")
+	}
+	p.NeedsFirstPort = p.Shape[Ports] == 0 && g.sometimes(PortNeeds, 20)
+	if count > 1 && g.sometimes(PlacementRules, 50) {
+		over := pick(g, rack, domain.Hostname)
+		p.Rules = []domain.Rule{pick(g,
+			domain.Rule{Kind: domain.Together, Over: over},
+			domain.Rule{Kind: domain.AtMost, Over: over, Count: pick(g, 1, 1, 2)},
+			domain.Rule{Kind: domain.Evenly, Over: rack},
+		)}
+	}
+	return p
 }
 
 func (g *generator) anyShape() Amounts {

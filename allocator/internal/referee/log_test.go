@@ -19,13 +19,23 @@ func (t *task) String() string {
 	return fmt.Sprintf("%s@%s", t.id, t.agent.Name)
 }
 
+func (r *referee) logScenario() {
+	if r.log != nil {
+		fmt.Fprint(r.log, r.scenario)
+	}
+}
+
 // logOutcome writes a line for an event, unless it is a step of the clock or a cycle, and one for each of its results.
 func logOutcome(log io.Writer, now time.Duration, o outcome) {
 	line := func(format string, args ...any) { fmt.Fprintf(log, "%10v %s\n", now, fmt.Sprintf(format, args...)) }
 	switch e := o.Event.(type) {
 	case allocator.Advance, allocator.Allocate, allocator.AddFramework, allocator.SetWeight:
 	case allocator.Request:
-		line("request %s of %s: %d x {%v}", e.ID, e.Framework, e.Count, e.Shape)
+		text := fmt.Sprintf("%d x {%v}", e.Count, e.Shape)
+		for _, p := range e.Parts {
+			text += fmt.Sprintf(", %d x %s", p.Count, p.Name)
+		}
+		line("request %s of %s: %s", e.ID, e.Framework, strings.TrimPrefix(text, "0 x {}, "))
 	case allocator.AcceptAll:
 		line("launch %v", launchedBy(e))
 	case allocator.AddAgent:
@@ -36,7 +46,8 @@ func logOutcome(log io.Writer, now time.Duration, o outcome) {
 		line("%T%v", e, e)
 	}
 	for _, t := range o.offered {
-		line("  offer #%d to %v on %s: %v", t.offer, t.job, t.agent.Name, t.placement.Resources)
+		line("  offer #%d to %v on %s: %v%s",
+			t.offer, t.job, t.agent.Name, t.placement.Resources, field("part", t.part.Name))
 	}
 	for _, r := range o.Rescinded {
 		line("  rescind #%d: %v", r.Offer.ID, r.Cause)
@@ -72,11 +83,10 @@ func (r *referee) logState() {
 			role.Name, r.use(role.Name, r.tasks), role.Guarantee, role.Limit, dues[role.Name], r.status(role.Name).PastShare)
 	}
 	for _, j := range r.waiters() {
-		why, _ := r.alloc.Explain(allocator.Question{Framework: frameworkOf(j.Role), Request: allocator.RequestID(j.Name)})
 		var obstacles []string
-		for _, reason := range why.Reasons {
+		for _, reason := range r.explain(j).Reasons {
 			obstacles = append(obstacles, reason.Obstacle.String())
 		}
-		line("%v: %d x {%v} wait since %v: %s", j, j.waiting, j.Shape, j.since, strings.Join(slices.Compact(obstacles), ", "))
+		line("%v: %v wait since %v: %s", j, j.wantWaiting(), j.since, strings.Join(slices.Compact(obstacles), ", "))
 	}
 }

@@ -52,7 +52,7 @@ func playPromises(t *testing.T, config allocator.Config, checks []*check, e effo
 	list, log := e.seeds()
 	verdicts := newTally()
 	for _, seed := range list {
-		r, err := newReferee(seed, config, verdicts, log)
+		r, err := newReferee(seed, Generate(seed), config, verdicts, log)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -17,6 +17,9 @@ var (
 	rulesHold        = newCheck("offers: placement rules hold", 50)
 	spreadIsEven     = newCheck("offers: a task goes to the place with fewest of its set", 30)
 	gangsStartWhole  = newCheck("promise 8: a gang is offered whole", 50)
+	partsStartWhole  = newCheck("parts: all are offered at once, each with its minimum", 20)
+	partRulesHold    = newCheck("parts: a part's own rules hold for its tasks", 10)
+	partsGrowInOrder = newCheck("parts: a gang grows from the first part that has tasks waiting", 3)
 )
 
 // checkOffers judges the offers of one cycle, which are already on the books.
@@ -28,13 +31,12 @@ func (r *referee) checkOffers(o outcome) {
 		r.judge(offersMatch, r.matchesRequest(t), "%v gets %v", t, t.placement.Resources)
 		r.checkReservation(t)
 		r.checkLimits(t)
-		r.checkRule(t)
+		r.checkRules(t)
 	}
 	for _, j := range jobsOf(offered) {
 		own := filter(offered, func(t *task) bool { return t.job == j })
 		if j.Gang && !j.withdrawn {
-			count := r.count(j, onOffer) + r.count(j, running)
-			r.judge(gangsStartWhole, count >= j.fewestTasks(), "%v is offered only %v", j, own)
+			r.checkWhole(j, own)
 		}
 		if len(o.recalled) == 0 {
 			r.checkSpread(j, own)
@@ -54,20 +56,20 @@ func jobsOf(tasks []*task) (jobs []*job) {
 }
 
 func (r *referee) matchesRequest(t *task) bool {
-	j, h := t.job, r.holding(t)
-	want, hasFirstPort, devices := j.Shape.withModel(t.agent.Model), false, 0
+	p, h := t.part, r.holding(t)
+	want, hasFirstPort, devices := p.Shape.withModel(t.agent.Model), false, 0
 	for i, s := range r.layout(t.agent).slots {
 		if h.pieces[i] > 0 && s.name == GPUs && s.id != "" {
 			devices++
 		}
 		hasFirstPort = hasFirstPort || h.pieces[i] > 0 && s == slot{name: Ports, id: fmt.Sprint(firstPort)}
 	}
-	if j.NeedsFirstPort {
+	if p.NeedsFirstPort {
 		want[Ports] += unit
 	}
-	isAsked := j.waiting >= 0 && h.Amounts == want && (hasFirstPort || !j.NeedsFirstPort)
-	isInOnePiece := !t.agent.Devices || units(devices) < j.Shape[GPUs]+unit
-	return isAsked && isInOnePiece && t.agent.admits(j)
+	isAsked := p.waiting >= 0 && h.Amounts == want && (hasFirstPort || !p.NeedsFirstPort)
+	isInOnePiece := !t.agent.Devices || units(devices) < p.Shape[GPUs]+unit
+	return isAsked && isInOnePiece && t.agent.admits(p)
 }
 
 // checkReservation makes sure that the firm tasks of others leave all of an agent's reservation.
@@ -114,27 +116,51 @@ func (r *referee) checkFirm(j *job, offered []*task) {
 	}
 }
 
-func (r *referee) checkRule(t *task) {
-	j, rule, staying := t.job, t.job.rule(), notLeaving(r.tasks)
-	var ok bool
-	switch rule.Kind {
-	case domain.Together:
-		ok = inPlace(j.set(), rule, t.agent, staying) == r.count(j, running)+r.count(j, onOffer)
-	case domain.AtMost:
-		ok = inPlace(j.set(), rule, t.agent, r.tasks) <= rule.Count
-	case domain.AwayFrom: // the other set may be placed later in the same cycle, as the rule does not bind it
-		ok = inPlace(rule.Set, rule, t.agent, filter(staying, func(t *task) bool { return t.phase == running })) == 0
-	default:
+func (r *referee) checkWhole(j *job, offered []*task) {
+	if j.awaitsReplacement() {
 		return
 	}
-	r.judge(rulesHold, ok, "%v breaks the rule %q", t, rule)
+	c, all := gangsStartWhole, slices.Concat(r.tasksOf(j, onOffer), r.tasksOf(j, running))
+	if len(j.Parts) > 0 {
+		c = partsStartWhole
+	}
+	r.judge(c, j.canGoOnWith(all), "%v is offered only %v", j, offered)
+	for i, p := range j.parts {
+		if hasGrown := len(p.among(offered)) > 0 && len(p.among(all)) > p.minimum(); hasGrown && i > 0 {
+			isPassed := func(earlier *part) bool { return earlier.waiting > 0 }
+			r.judge(partsGrowInOrder, !slices.ContainsFunc(j.parts[:i], isPassed),
+				"%v grows by %v, while %v wait", j, p.among(offered), j.wantWaiting())
+		}
+	}
+}
+
+func (r *referee) checkRules(t *task) {
+	for i, b := range t.part.bindings() {
+		others := without(r.tasks, []*task{t})
+		switch b.Kind {
+		case domain.AtMost:
+		case domain.Together:
+			others = notLeaving(others)
+		case domain.AwayFrom: // the other set may be placed later in the same cycle, as the rule does not bind it
+			others = filter(others, func(other *task) bool { return other.phase == running })
+		default:
+			continue
+		}
+		c := rulesHold
+		if i >= len(t.job.Rules) {
+			c = partRulesHold
+		}
+		r.judge(c, b.allows(t.agent, others), "%v breaks the rule %q", t, b.Rule)
+	}
 }
 
 // checkSpread looks for an agent that still has room, in a place that had fewer of the set than one that was chosen.
 // Recalled tasks do not count. It passes over any case in which that room might not be the job's to take.
 func (r *referee) checkSpread(j *job, offered []*task) {
-	rule := j.rule()
-	if rule.Kind != domain.Evenly || r.features.Has(Reservations) || r.hasQuotaOn(A100s) || r.hasQuotaOn(T4s) {
+	if j.ruleCount() != 1 || len(j.Parts) > 0 && len(j.Rules) > 0 { // a later part may have had no choice of place
+		return
+	}
+	if r.features.Has(Reservations) || r.hasQuotaOn(A100s) || r.hasQuotaOn(T4s) {
 		return
 	}
 	if r.features.Has(LostOffers) { // a framework that has not answered may be passed over on that agent
@@ -145,9 +171,15 @@ func (r *referee) checkSpread(j *job, offered []*task) {
 	}
 	staying := notLeaving(r.tasks)
 	for _, t := range offered {
+		bindings := t.part.bindings()
+		if len(bindings) == 0 || bindings[0].Kind != domain.Evenly {
+			continue
+		}
+		b := bindings[0]
 		for _, a := range r.agents {
-			if a.placeOf(rule) != t.agent.placeOf(rule) && r.capacity(a, j, r.tasks) > 0 {
-				chosen, other := inPlace(j.set(), rule, t.agent, staying), inPlace(j.set(), rule, a, staying)
+			if a.placeOf(b.Rule) != t.agent.placeOf(b.Rule) && r.hasRoom(a, r.tasks, t.part) {
+				chosen, _ := b.around(t.agent, staying)
+				other, _ := b.around(a, staying)
 				r.judge(spreadIsEven, chosen-1 <= other,
 					"%v makes %d in its place, and %s has room and %d in its", t, chosen, a.Name, other)
 			}

@@ -27,6 +27,8 @@ func (r *referee) checkOfCause(v *task, victims []*task) *check {
 	switch {
 	case v.cause == allocator.Moved:
 		return moveIsEarned
+	case v.cause != allocator.Displaced && r.scenario.scopeOf(v.job.Role) != v.job.Role:
+		return scopeGivesCause
 	case v.cause != allocator.Displaced:
 		return causeIsTrue
 	case slices.ContainsFunc(r.claimants(v, victims), isPeersVictim):
@@ -38,8 +40,8 @@ func (r *referee) checkOfCause(v *task, victims []*task) *check {
 // slack covers rounding, where the referee and the allocator compare the same two amounts.
 const slack = 1.001
 
-// sizeOf returns the share of the cluster that some tasks of a job have.
-func (r *referee) sizeOf(j *job, tasks int) float64 { return r.dominantShare(j.Shape) * float64(tasks) }
+// sizeOf returns the share of the cluster that a task of each of some parts have together.
+func (r *referee) sizeOf(parts ...*part) float64 { return r.dominantShare(shapeOf(parts)) }
 
 // lossOf returns what a task loses if it goes now, in seconds of the cluster.
 func (r *referee) lossOf(t *task) float64 {
@@ -47,34 +49,37 @@ func (r *referee) lossOf(t *task) float64 {
 	if t.job.SaveEvery > 0 {
 		unsaved %= t.job.SaveEvery
 	}
-	return r.sizeOf(t.job, 1) * (unsaved + t.job.RestartCost).Seconds()
+	return r.sizeOf(t.part) * (unsaved + t.job.RestartCost).Seconds()
 }
 
 // costOf returns what a job's wait has cost, likewise.
 func (r *referee) costOf(j *job) float64 {
-	return r.sizeOf(j, r.nextStart(j)) * (r.now - j.since + time.Minute).Seconds()
+	return r.sizeOf(r.nextStart(j)...) * (r.now - j.since + time.Minute).Seconds()
 }
 
 // sizesAreKnown is false where the allocator's shares count more than the referee's: ports, or agents that come and go.
-func (r *referee) sizesAreKnown() bool { return !r.features.Has(PortNeeds | Drains | AgentFailures) }
+// So it is for a job whose tasks differ in size, or may differ in how long they have run.
+func (r *referee) sizesAreKnown(jobs ...*job) bool {
+	isUneven := func(j *job) bool { return len(j.Parts) > 0 || j.ReplaceWithin > 0 }
+	return !r.features.Has(PortNeeds|Drains|AgentFailures) && !slices.ContainsFunc(jobs, isUneven)
+}
 
 func (r *referee) mayMove(v *task, j *job) bool {
-	isWorthIt := r.ownsAnything(j.Role) || !r.sizesAreKnown() || r.lossOf(v) <= slack*r.costOf(j)
+	isWorthIt := r.ownsAnything(j.Role) || !r.sizesAreKnown(j, v.job) || r.lossOf(v) <= slack*r.costOf(j)
 	return v.job.Revocable && !v.job.Protected && isWorthIt
 }
 
 func (r *referee) mayDisplace(v *task, j *job) bool {
-	had := r.sizeOf(v.job, v.job.Count) * (v.job.ran + r.age(v)).Seconds()
-	hasHadFarMore := slack*had > 8*r.sizeOf(j, r.nextStart(j))*j.ran.Seconds()
+	had := r.sizeOf(v.part) * float64(v.job.Count) * (v.job.ran + r.age(v)).Seconds()
+	hasHadFarMore := slack*had > 8*r.sizeOf(r.nextStart(j)...)*j.ran.Seconds()
 	hasWaitedFarLonger := j.losses > 0 && r.now-j.Arrives-j.ran > v.started-v.job.Arrives-v.job.ran
 	hasHadALittle := slack*had*float64(len(r.agents)) > (30 * time.Minute).Seconds()
 	isEarned := hasHadALittle && (hasHadFarMore || hasWaitedFarLonger) && r.lossOf(v) <= slack*r.costOf(j)/2
-	return v.job.SaveEvery > 0 && arePeers(j, v.job) && (isEarned || !r.sizesAreKnown())
+	return v.job.SaveEvery > 0 && arePeers(j, v.job) && (isEarned || !r.sizesAreKnown(j, v.job))
 }
 
 func (r *referee) mayBeGuestOf(v *task, j *job) bool {
-	isOutranking := j.Role == v.job.Role && v.job.Priority > j.Priority
-	return v.job.SaveEvery > 0 && v.job.Revocable && j.since <= v.started && !isOutranking
+	return v.job.SaveEvery > 0 && v.job.Revocable && j.since <= v.started && !r.outranks(v.job, j)
 }
 
 func (e *eviction) noteRestart(j *job) {
@@ -98,7 +103,7 @@ func (r *referee) lookForWaysByProgress(j *job) []answer {
 	move, displacement := answer{question: question{moveIsMade, j}}, answer{question: question{displacementIsMade, j}}
 	for _, t := range r.tasks {
 		isFree := t.phase == running && !t.job.Gang && !t.job.Protected && t.job != j
-		if !isFree || t.job.Role == j.Role && t.job.Priority > j.Priority {
+		if !isFree || r.outranks(t.job, j) {
 			continue
 		}
 		if r.couldMoveFor(t, j) {
@@ -125,13 +130,13 @@ func (r *referee) couldMoveFor(t *task, j *job) bool {
 		moved := *t
 		moved.agent = a
 		others := without(r.tasks, []*task{t})
-		return a != t.agent && r.capacity(a, t.job, r.tasks) > 0 && r.canStartSomehow(j, append(others, &moved))
+		return a != t.agent && r.hasRoom(a, r.tasks, t.part) && r.canStartSomehow(j, append(others, &moved))
 	})
 }
 
 func (r *referee) couldDisplaceFor(t *task, j *job) bool {
-	hasHadMuch := r.sizeOf(t.job, 1)*float64(len(r.agents))*r.age(t).Hours() > 1
-	isCheap := t.job.SaveEvery == 5*time.Minute && t.job.losses < 5 && r.sizeOf(t.job, 1) <= r.sizeOf(j, r.nextStart(j))
+	hasHadMuch := r.sizeOf(t.part)*float64(len(r.agents))*r.age(t).Hours() > 1
+	isCheap := t.job.SaveEvery == 5*time.Minute && t.job.losses < 5 && r.sizeOf(t.part) <= r.sizeOf(r.nextStart(j)...)
 	isNew := j.losses == 0 && j.finished == 0 && r.count(j, running) == 0
 	return arePeers(j, t.job) && isNew && hasHadMuch && isCheap && r.canStartSomehow(j, without(r.tasks, []*task{t}))
 }

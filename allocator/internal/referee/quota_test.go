@@ -106,34 +106,60 @@ func (r *referee) hasQuotaOn(n Name) bool {
 	return slices.ContainsFunc(r.roles, func(role Role) bool { return role.Guarantee[n]+role.Limit[n] > 0 })
 }
 
-// start is some tasks of a job that are to start at once on some agents, and what they would use.
+// start is some tasks of a job that are to start at once, and what they would use.
 type start struct {
 	job    *job
-	count  int
-	agents []*agent
+	wishes []wish
 	need   Amounts
 }
 
-// starts returns the ways to try for a job's next start. Where quota names models there is one for each model.
-// That leaves out a gang that mixes them, which at worst hides a fault.
+// wish is one task of a start. If it has a model, it is to get that one.
+type wish struct {
+	part  *part
+	model string
+}
+
+func (s start) with(w wish) start {
+	s.wishes = append(slices.Clip(s.wishes), w)
+	s.need = s.need.plus(w.part.Shape.withModel(w.model))
+	return s
+}
+
+// starts returns the ways to try for a job's next start. Where quota names models, there is one for each mix of them.
 func (r *referee) starts(j *job) []start {
-	count := r.nextStart(j)
-	need := j.Shape.times(count)
-	if !r.hasQuotaOn(A100s) && !r.hasQuotaOn(T4s) {
-		return []start{{j, count, r.agents, need.withModel(j.Model)}}
-	}
-	var starts []start
-	for _, model := range []string{"A100", "T4"} {
-		agents := filter(r.agents, func(a *agent) bool { return a.Model == model })
-		starts = append(starts, start{j, count, agents, need.withModel(model)})
+	starts := []start{{job: j}}
+	for _, p := range r.nextStart(j) {
+		var longer []start
+		for _, s := range starts {
+			for _, model := range r.modelsToTry(p) {
+				last := len(s.wishes) - 1
+				if isRepeat := last >= 0 && s.wishes[last].part == p && s.wishes[last].model > model; !isRepeat {
+					longer = append(longer, s.with(wish{p, model}))
+				}
+			}
+		}
+		starts = longer
 	}
 	return starts
 }
 
+func (r *referee) modelsToTry(p *part) []string {
+	if p.Model == "" && p.Shape[GPUs] > 0 && (r.hasQuotaOn(A100s) || r.hasQuotaOn(T4s)) {
+		return []string{"A100", "T4"}
+	}
+	return []string{p.Model}
+}
+
 // canStart reports whether there is surely room and quota for a start beside the present tasks.
 func (r *referee) canStart(s start, present []*task) bool {
-	return r.fits(s.job, s.count, s.agents, present) && r.withinLimits(s, present) &&
-		(s.job.Revocable || r.leavesGuarantees(s, present))
+	return r.fits(s, present) && r.hasQuota(s, present)
+}
+
+func (r *referee) hasQuota(s start, present []*task) bool {
+	if s.job.AsksProtection && !r.isSurelyAssured(s, present) {
+		return false
+	}
+	return r.withinLimits(s, present) && (s.job.Revocable || r.leavesGuarantees(s, present))
 }
 
 func (r *referee) canStartSomehow(j *job, present []*task) bool {

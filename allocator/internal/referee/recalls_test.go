@@ -11,6 +11,7 @@ var (
 	drainBudgetsHold = newCheck("recalls: a drain keeps to its budget", 12)
 	protectedStay    = newCheck("recalls: a protected task stays", 10)
 	groupsStayWhole  = newCheck("promise 17: a gang keeps its minimum, or goes whole", 20)
+	partsStayWhole   = newCheck("parts: each keeps its minimum, or the gang goes whole", 5)
 	causeIsTrue      = newCheck("recalls: a request waits that could have given that cause", 70)
 	guaranteeShields = newCheck("promise 13: a role within its guarantee loses nothing", 25)
 	lowestGoesFirst  = newCheck("promise 13: a lower priority goes before a higher", 3)
@@ -40,13 +41,10 @@ func (r *referee) checkRecalls(o outcome) {
 	for _, j := range jobsOf(o.recalled) {
 		own := filter(o.recalled, func(t *task) bool { return t.job == j })
 		if slices.ContainsFunc(r.jobs, func(other *job) bool { return other.Protected }) {
-			r.judge(protectedStay, !j.Protected, "%v are recalled: %v", own, own[0].cause)
+			mayGo := !j.Protected || own[0].cause == allocator.NotReplaced
+			r.judge(protectedStay, mayGo, "%v are recalled: %v", own, own[0].cause)
 		}
-		// The recall for a drain is taken back when the drain ends, although this host goes on ending the task.
-		isReprieved := func(t *task) bool { return t.cause == allocator.AgentDrained && !t.agent.draining }
-		if left := r.count(j, running); j.Gang && !slices.ContainsFunc(r.tasksOf(j, leaving), isReprieved) {
-			r.judge(groupsStayWhole, left == 0 || left >= j.fewestTasks(), "%v is left with %d tasks", j, left)
-		}
+		r.checkStaysWhole(j, own)
 		r.checkDrainBudget(j, o.recalled)
 		r.checkGoesWhole(j, own)
 	}
@@ -54,6 +52,22 @@ func (r *referee) checkRecalls(o outcome) {
 	for _, v := range filter(victims, isEvicted) {
 		r.judge(r.checkOfCause(v, victims), len(r.claimants(v, victims)) > 0, "%v, %v old, is recalled: %v", v, r.age(v), v.cause)
 	}
+}
+
+// checkStaysWhole lets a gang fall below its minimum only by losses that it can have replaced.
+func (r *referee) checkStaysWhole(j *job, recalled []*task) {
+	mayBeReplaced := j.ReplaceWithin > 0 && !slices.ContainsFunc(recalled, isEvicted)
+	// The recall for a drain is taken back when the drain ends, although this host goes on ending the task.
+	isReprieved := func(t *task) bool { return t.cause == allocator.AgentDrained && !t.agent.draining }
+	if !j.Gang || mayBeReplaced || slices.ContainsFunc(r.tasksOf(j, leaving), isReprieved) {
+		return
+	}
+	c, left := groupsStayWhole, r.tasksOf(j, running)
+	if len(j.Parts) > 0 {
+		c = partsStayWhole
+	}
+	wasNeeded := func(t *task) bool { return len(t.part.among(left)) < t.part.minimum() }
+	r.judge(c, len(left) == 0 || !slices.ContainsFunc(recalled, wasNeeded), "%v is left with %v", j, left)
 }
 
 // checkDrainBudget counts as away the tasks of a job's set that a drain has just recalled, and all that are requested.
@@ -65,7 +79,7 @@ func (r *referee) checkDrainBudget(j *job, recalled []*task) {
 	away := len(drained)
 	for _, member := range r.jobs {
 		if member.set() == j.set() {
-			away += member.waiting + r.count(member, onOffer)
+			away += member.waiting() + r.count(member, onOffer)
 		}
 	}
 	r.judge(drainBudgetsHold, away <= j.MaxAway, "with %v, %d are away, of at most %d", drained, away, j.MaxAway)
@@ -103,6 +117,8 @@ func (r *referee) claimants(v *task, victims []*task) []*job {
 		isTime := age >= r.config.MinRunTime && r.now-j.since >= r.config.PreemptAfter
 		isForOwner := v.job.Revocable && j.Role != v.job.Role && r.ownsAnything(j.Role)
 		switch {
+		case r.isOversized(j):
+			return false
 		case v.cause == allocator.LoanRecalled:
 			return isForOwner
 		case v.cause == allocator.Moved:
@@ -111,10 +127,13 @@ func (r *referee) claimants(v *task, victims []*task) []*job {
 			return isTime && r.mayDisplace(v, j) || r.mayBeGuestOf(v, j)
 		case v.job.MinCount > 0 && arePeers(j, v.job): // either of the other causes would be apt for a spare task
 			return isTime
+		case v.cause == allocator.Outranked && j == v.job: // one part's spare task may yield to another's replacement
+			return isTime && j.awaitsReplacement()
 		case v.cause == allocator.Outranked:
-			return isTime && j.Role == v.job.Role && j.Priority > v.job.Priority
+			return isTime && r.outranks(j, v.job)
 		}
-		return isForOwner || isTime && j.Role != v.job.Role
+		hasGround := r.ownsAnything(j.Role) || !r.outranks(v.job, j)
+		return isForOwner || isTime && j.Role != v.job.Role && hasGround
 	})
 }
 
@@ -141,7 +160,9 @@ func (r *referee) judgeChoice(victims []*task) (verdicts []wrongVictim) {
 		if len(claimants) == 0 || slices.ContainsFunc(victims, isOnReservation) {
 			continue
 		}
-		mayBeForOwnRole := v.cause == allocator.Outranked || v.cause == allocator.Displaced && slices.ContainsFunc(claimants, func(j *job) bool { return j.Role == v.job.Role })
+		isOfItsRole := func(j *job) bool { return j.Role == v.job.Role }
+		mayYieldToOwn := v.cause == allocator.Outranked || v.cause == allocator.Displaced
+		mayBeForOwnRole := mayYieldToOwn && slices.ContainsFunc(claimants, isOfItsRole)
 		if !mayBeForOwnRole && r.levels(v.job.Role)[0].Guarantee != (Amounts{}) {
 			verdict := wrongVictim{check: guaranteeShields, victim: v}
 			if !slices.ContainsFunc(claimants, func(j *job) bool { return !r.isShielded(v, j, victims) }) {
@@ -151,6 +172,9 @@ func (r *referee) judgeChoice(victims []*task) (verdicts []wrongVictim) {
 		}
 		if others := r.standIns(v, victims, claimants); len(others) > 0 && isTakenByStanding(v) {
 			verdict := wrongVictim{check: lowestGoesFirst, victim: v}
+			if slices.ContainsFunc(others, func(t *task) bool { return t.job.Role != v.job.Role }) {
+				verdict.check = scopeYieldsLowest
+			}
 			if i := slices.IndexFunc(others, func(t *task) bool { return t.job.Priority < v.job.Priority }); i >= 0 {
 				verdict.text = others[i].String() + " has a lower priority, and would do"
 			}
@@ -163,7 +187,7 @@ func (r *referee) judgeChoice(victims []*task) (verdicts []wrongVictim) {
 // isShielded reports whether a victim is under a role that is within its guarantee of all that a claimant could lack.
 // Where the role loses several tasks, it is judged as it stood before the last, which is taken to be the largest.
 func (r *referee) isShielded(v *task, claimant *job, victims []*task) bool {
-	if claimant.Shape[Ports] > 0 || claimant.NeedsFirstPort {
+	if claimant.needsPorts() {
 		return false
 	}
 	return slices.ContainsFunc(r.levelsApart(v.job.Role, claimant.Role), func(level Role) bool {
@@ -199,7 +223,7 @@ func (r *referee) mayLack(j *job) (names []Name) {
 	if r.features.Has(ScarceCPUs) {
 		names = append(names, CPUs)
 	}
-	if j.Shape[GPUs] == 0 {
+	if shapeOf(j.parts)[GPUs] == 0 {
 		return names
 	}
 	names = append(names, GPUs)
@@ -211,15 +235,18 @@ func (r *referee) mayLack(j *job) (names []Name) {
 	return names
 }
 
-// standIns returns the tasks of a victim's role, but of another priority, whose eviction would surely have done as well.
+// standIns returns the tasks of a victim's scope, but of another priority, which would surely have done as well.
 func (r *referee) standIns(v *task, victims []*task, claimants []*job) []*task {
-	hasRules := slices.ContainsFunc(claimants, func(j *job) bool { return len(j.Rules) > 0 })
+	hasRules := slices.ContainsFunc(claimants, func(j *job) bool { return j.ruleCount() > 0 })
 	if hasRules || v.job.Gang || !r.isPlain(v) {
 		return nil
 	}
 	return filter(r.tasks, func(t *task) bool {
-		isAlike := t.job.Role == v.job.Role && t.job.Priority != v.job.Priority && r.holding(t).Amounts == r.holding(v).Amounts
+		isAlike := t.job.Priority != v.job.Priority && r.holding(t).Amounts == r.holding(v).Amounts
 		if !isAlike || t.phase != running || t.job.Gang || t.job.Protected || !r.isPlain(t) {
+			return false
+		}
+		if !r.mayStandIn(t, v, victims, claimants) {
 			return false
 		}
 		mayGo := r.age(t) >= r.config.MinRunTime
@@ -233,7 +260,8 @@ func (r *referee) standIns(v *task, victims []*task, claimants []*job) []*task {
 // wouldDoAlone reports whether each of the claimants could start in the room of one task.
 func (r *referee) wouldDoAlone(t *task, claimants []*job) bool {
 	return !r.hasHeldRoom(t.agent) && !slices.ContainsFunc(claimants, func(j *job) bool {
-		return r.nextStart(j) > 1 || r.capacity(t.agent, j, without(r.tasks, []*task{t})) == 0
+		next := r.nextStart(j)
+		return len(next) != 1 || !r.hasRoom(t.agent, without(r.tasks, []*task{t}), next...)
 	})
 }
 

@@ -3,7 +3,10 @@ package referee
 import (
 	"fmt"
 	"io"
+	"maps"
 	"math/rand/v2"
+	"runtime/debug"
+	"slices"
 	"time"
 
 	"github.com/allot/allot/allocator"
@@ -31,12 +34,13 @@ type referee struct {
 	evictions evictionHistory
 	past      pastUse
 	heads     map[*job]*head
+	// deadlinesBefore has those of the jobs that awaited a replacement just before the latest event.
+	deadlinesBefore map[*job]time.Duration
 	// statsBefore is from just before the latest cycle.
 	statsBefore allocator.Stats
 }
 
-func newReferee(seed uint64, config allocator.Config, verdicts *tally, log io.Writer) (*referee, error) {
-	s := Generate(seed)
+func newReferee(seed uint64, s Scenario, config allocator.Config, verdicts *tally, log io.Writer) (*referee, error) {
 	h, err := newHost(s, config)
 	if err != nil {
 		return nil, err
@@ -46,15 +50,15 @@ func newReferee(seed uint64, config allocator.Config, verdicts *tally, log io.Wr
 		random:  rand.New(rand.NewPCG(seed, 1)),
 		past:    pastUse{shares: map[string]float64{}},
 		layouts: map[*agent]layout{}, holdings: map[*task]holding{}, heads: map[*job]*head{},
+		deadlinesBefore: map[*job]time.Duration{},
 	}
 	h.before, h.after = r.beforeEvent, r.afterEvent
 	return r, nil
 }
 
 func (r *referee) play() {
-	if r.log != nil {
-		fmt.Fprint(r.log, r.scenario)
-	}
+	defer r.notePanic()
+	r.logScenario()
 	r.setUp()
 	settled := r.playToTheEnd()
 	r.judge(acceptsEvents, r.err == nil, "%v", r.err)
@@ -65,11 +69,21 @@ func (r *referee) play() {
 	if settled {
 		r.checkPastUse()
 		r.checkDues()
+		r.checkProtectedWaiters()
+	}
+}
+
+// notePanic is to be deferred. It makes a panic a fault, so that its seed is known and the others are played.
+func (r *referee) notePanic() {
+	if value := recover(); value != nil {
+		r.log = nil // as the allocator can no longer be asked for its state
+		r.judge(acceptsEvents, false, "panic: %v\n%s", value, debug.Stack())
 	}
 }
 
 func (r *referee) beforeEvent(event allocator.Event) {
 	r.maybeRestore()
+	r.noteReplacements()
 	switch event.(type) {
 	case allocator.Advance:
 		r.countPastUse()
@@ -85,7 +99,10 @@ func (r *referee) afterEvent(o outcome) {
 	}
 	r.checkRestored(o.Record)
 	r.checkOffers(o)
+	r.checkProtection(o)
+	r.checkScopeOrder(o)
 	r.checkRecalls(o)
+	r.checkReplacements(o)
 	r.followEvictions(o)
 	r.endWaits(o)
 }
@@ -107,8 +124,8 @@ func (r *referee) judge(c *check, ok bool, format string, args ...any) {
 func (r *referee) checkBooks() {
 	err := r.alloc.CheckInvariants()
 	for _, j := range r.jobs {
-		if got := r.waitingAtAllocator(j); got != j.waiting && err == nil {
-			err = fmt.Errorf("%d tasks of %v wait, want %d", got, j, j.waiting)
+		if got := r.waitingAtAllocator(j); !maps.Equal(got, j.wantWaiting()) && err == nil {
+			err = fmt.Errorf("%v tasks of %v wait, want %v", got, j, j.wantWaiting())
 		}
 	}
 	r.judge(booksAgree, err == nil, "%v", err)
@@ -116,7 +133,9 @@ func (r *referee) checkBooks() {
 
 func keepsRoom(stats allocator.Stats) bool { return stats.Holds+stats.Reclaims > 0 }
 
-func (r *referee) waiters() []*job { return filter(r.jobs, func(j *job) bool { return j.waiting > 0 }) }
+func (r *referee) waiters() []*job {
+	return filter(r.jobs, func(j *job) bool { return j.waiting() > 0 })
+}
 
 func (r *referee) age(t *task) time.Duration { return r.now - t.started }
 
@@ -125,24 +144,55 @@ func (r *referee) grows(j *job) bool {
 	return j.MinCount > 0 && r.count(j, running)+r.count(j, onOffer) > 0
 }
 
-// nextStart returns how many tasks of a waiting job must fit at once.
-func (r *referee) nextStart(j *job) int {
-	switch {
-	case !j.Gang || r.grows(j):
-		return 1
-	case j.MinCount > 0:
-		return j.MinCount
+// nextStart returns the part of each task of a waiting job that must fit at once.
+func (r *referee) nextStart(j *job) (tasks []*part) {
+	if lacking := r.lacking(j); len(lacking) > 0 {
+		return lacking
 	}
-	return j.Count
+	for _, p := range j.parts {
+		switch {
+		case j.Gang && !r.grows(j):
+			tasks = append(tasks, slices.Repeat([]*part{p}, p.minimum())...)
+		case p.waiting > 0 || len(j.parts) == 1:
+			return []*part{p}
+		}
+	}
+	return tasks
 }
 
-// fewestTasks returns how many tasks a job can go on with.
-func (j *job) fewestTasks() int {
+// canGoOnWith reports whether some of its tasks are enough for a job.
+func (j *job) canGoOnWith(tasks []*task) bool {
 	if !j.Gang {
-		return 1
+		return len(tasks) > 0
 	}
-	if j.MinCount > 0 {
-		return j.MinCount
+	return !slices.ContainsFunc(j.parts, func(p *part) bool { return len(p.among(tasks)) < p.minimum() })
+}
+
+func (j *job) needsPorts() bool {
+	return slices.ContainsFunc(j.parts, func(p *part) bool { return p.Shape[Ports] > 0 || p.NeedsFirstPort })
+}
+
+// shapeOf returns what one task of each of some parts needs.
+func shapeOf(parts []*part) (sum Amounts) {
+	for _, p := range parts {
+		sum = sum.plus(p.Shape)
 	}
-	return j.Count
+	return sum
+}
+
+// wantWaiting returns what the allocator should say of a job's waiting tasks.
+func (j *job) wantWaiting() map[string]int {
+	want := map[string]int{}
+	for _, p := range j.parts {
+		if p.waiting != 0 {
+			want[p.Name] = p.waiting
+		}
+	}
+	return want
+}
+
+// explain returns nothing for a job that has no request.
+func (r *referee) explain(j *job) allocator.Explanation {
+	why, _ := r.alloc.Explain(allocator.Question{Framework: frameworkOf(j.Role), Request: allocator.RequestID(j.Name)})
+	return why
 }

@@ -125,11 +125,6 @@ func (a *agent) placeOf(rule domain.Rule) string {
 	return a.Name
 }
 
-// admits reports whether an agent is active and meets a job's constraints.
-func (a *agent) admits(j *job) bool {
-	return a.isActive() && (j.Rack == "" || j.Rack == a.Rack) && (j.Model == "" || j.Model == a.Model)
-}
-
 func (j *job) mayUseReservation(a *agent) bool { return j.Revocable || j.Role == a.Owner }
 
 // free returns what is left of each slot of an agent, if just the present tasks were there.
@@ -143,82 +138,6 @@ func (r *referee) free(a *agent, present []*task) []resources.Scalar {
 		}
 	}
 	return free
-}
-
-// capacity returns how many more tasks of a job there is room for on an agent, beside the present tasks.
-func (r *referee) capacity(a *agent, j *job, present []*task) int {
-	if !a.admits(j) {
-		return 0
-	}
-	var room Amounts
-	most := j.Count
-	for i, left := range r.free(a, present) {
-		s, need := r.layout(a).slots[i], j.Shape[GPUs]
-		if !j.mayUseReservation(a) { // the reservation is taken to be idle, which errs toward less
-			left = max(0, left-r.layout(a).reserved[i])
-		}
-		switch {
-		case s.name == GPUs && a.Devices && need > 0:
-			room[GPUs] += left - left%min(need, unit) // a task takes whole devices, or a part of one
-		case s.name == Ports && j.NeedsFirstPort && s.id == fmt.Sprint(firstPort):
-			most = min(most, int(left/unit))
-		default:
-			room[s.name] += left
-		}
-	}
-	for n, need := range j.Shape {
-		if need > 0 {
-			most = min(most, int(room[n]/need))
-		}
-	}
-	return most
-}
-
-// inPlace counts the present tasks of a set that are in the same place as an agent.
-func inPlace(set string, rule domain.Rule, a *agent, present []*task) int {
-	count := 0
-	for _, t := range present {
-		if t.job.set() == set && t.agent.placeOf(rule) == a.placeOf(rule) {
-			count++
-		}
-	}
-	return count
-}
-
-// rule returns a job's placement rule, or the zero rule. No job has more than one.
-func (j *job) rule() domain.Rule {
-	if len(j.Rules) == 0 {
-		return domain.Rule{}
-	}
-	return j.Rules[0]
-}
-
-// fits reports whether some agents have room for count tasks of a job beside the present tasks, within its rule.
-func (r *referee) fits(j *job, count int, agents []*agent, present []*task) bool {
-	rule := j.rule()
-	own := len(filter(present, func(t *task) bool { return t.job == j }))
-	byPlace := map[string]int{}
-	for _, a := range agents {
-		place := a.placeOf(rule)
-		room := byPlace[place] + r.capacity(a, j, present)
-		switch {
-		case rule.Kind == domain.AtMost:
-			room = min(room, rule.Count-inPlace(j.set(), rule, a, present))
-		case rule.Kind == domain.AwayFrom && inPlace(rule.Set, rule, a, present) > 0:
-			room = 0
-		case rule.Kind == domain.Together && inPlace(j.set(), rule, a, present) < own:
-			room = 0
-		}
-		byPlace[place] = max(room, 0)
-	}
-	all, best := 0, 0
-	for _, room := range byPlace {
-		all, best = all+room, max(best, room)
-	}
-	if rule.Kind == domain.Together {
-		return best >= count
-	}
-	return all >= count
 }
 
 // without returns the tasks, less some.

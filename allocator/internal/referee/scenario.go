@@ -16,7 +16,9 @@ type Scenario struct {
 	Start time.Duration
 	// CPUName is what the allocator is told that cpus are called.
 	CPUName string
-	Agents  []Agent
+	// Scopes are the roles under which priorities are compared. The empty name is the cluster.
+	Scopes []string
+	Agents []Agent
 	// Roles has parents before their children. Each role without children has one framework.
 	Roles   []Role
 	Jobs    []Job
@@ -62,8 +64,12 @@ type Job struct {
 	MaxAway         int
 	// SaveEvery and RestartCost do too. A job with those is one task or a gang that is not elastic, and resumes its work.
 	SaveEvery, RestartCost time.Duration
+	// Parts take the place of Shape, Model and NeedsFirstPort. Count and MinCount are then those of all parts together.
+	Parts         []Part
+	ReplaceWithin time.Duration
 
-	Protected bool
+	// Protected tasks are made so by their request if AsksProtection is set, and else by their launches.
+	Protected, AsksProtection bool
 	// Runs is how long a task runs if it is left alone. Zero means for ever. An evicted task begins again, unless it saves.
 	Runs time.Duration
 	// Stops is how long a recalled task takes to leave.
@@ -77,6 +83,26 @@ type Job struct {
 }
 
 func (j Job) set() string { return cmp.Or(j.Set, j.Name) }
+
+// Part is the like tasks of a job. Its fields mean what a job's do, for those tasks alone.
+type Part struct {
+	Name            string
+	Shape           Amounts
+	Count, MinCount int
+	Model, Rack     string
+	NeedsFirstPort  bool
+	Rules           []domain.Rule
+}
+
+// allParts returns one without a name for a job that has no Parts.
+func (j Job) allParts() []Part {
+	if len(j.Parts) > 0 {
+		return j.Parts
+	}
+	return []Part{{
+		Shape: j.Shape, Count: j.Count, MinCount: j.MinCount, Model: j.Model, NeedsFirstPort: j.NeedsFirstPort,
+	}}
+}
 
 // Mishap is a change from outside.
 type Mishap struct {
@@ -98,6 +124,7 @@ const (
 	DrainBegins  MishapKind = "is drained"
 	DrainEnds    MishapKind = "is activated"
 	JobCancelled MishapKind = "is cancelled"
+	TaskFails    MishapKind = "loses a task"
 	QuotaChanges MishapKind = "quota changes"
 )
 
@@ -105,6 +132,7 @@ const (
 func (s Scenario) String() string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "features: %v\nthe clock starts at %v\n", s.Features, s.Start)
+	fmt.Fprintf(&text, "priority scopes: %q\n", s.Scopes)
 	for _, a := range s.Agents {
 		fmt.Fprintf(&text, "agent %s in %s: %s\n", a.Name, a.Rack, s.resourceText(a))
 	}
@@ -129,14 +157,28 @@ func (j Job) String() string {
 	text += field("gang", j.Gang) + field("min", j.MinCount) + field("firm", !j.Revocable)
 	text += field("protected", j.Protected) + field("priority", j.Priority)
 	text += field("limit", j.TimeLimit) + field("runs", j.Runs)
-	text += field("model", j.Model) + field("rack", j.Rack) + field("firstPort", j.NeedsFirstPort)
-	for _, rule := range j.Rules {
-		text += fmt.Sprintf(" (%v)", rule)
+	text += whereText(j.Model, j.Rack, j.NeedsFirstPort, j.Rules)
+	for _, p := range j.Parts {
+		text += fmt.Sprintf(" [%v]", p)
 	}
+	text += field("replaceWithin", j.ReplaceWithin) + field("asksProtection", j.AsksProtection)
 	text += field("set", j.Set) + field("maxAway", j.MaxAway)
 	text += field("saveEvery", j.SaveEvery) + field("restart", j.RestartCost)
 	text += field("stops", j.Stops) + field("hangs", j.Hangs)
 	return text + field("answers", j.Answers) + field("losesOffers", j.LosesOffers)
+}
+
+func (p Part) String() string {
+	text := fmt.Sprintf("%s: %d x {%v}", p.Name, p.Count, p.Shape) + field("min", p.MinCount)
+	return text + whereText(p.Model, p.Rack, p.NeedsFirstPort, p.Rules)
+}
+
+func whereText(model, rack string, needsFirstPort bool, rules []domain.Rule) string {
+	text := field("model", model) + field("rack", rack) + field("firstPort", needsFirstPort)
+	for _, rule := range rules {
+		text += fmt.Sprintf(" (%v)", rule)
+	}
+	return text
 }
 
 // field returns the text for a field, which is empty for a zero value.

@@ -44,8 +44,8 @@ func (r *referee) losses(j, taker *job, g ground) (sets [][]*task) {
 	if j.Role == taker.Role {
 		mayGoWhole = j.Priority < taker.Priority && !r.grows(taker)
 		mayShrink = mayGoWhole || g.spares && j.MinCount > 0 && j.Priority == taker.Priority && !r.grows(taker)
-	} else if taker.Shape[Ports] > 0 || taker.NeedsFirstPort { // no guarantee or due is about ports
-		mayShrink = mayShrink && j.Shape[Ports] == 0 && !j.NeedsFirstPort
+	} else if taker.needsPorts() { // no guarantee or due is about ports
+		mayShrink = mayShrink && !j.needsPorts()
 	}
 	mayHaveReservation := slices.ContainsFunc(tasks, func(t *task) bool { return t.agent.Owner != "" })
 	if !mayShrink || j.Protected || mayHaveReservation {
@@ -53,7 +53,7 @@ func (r *referee) losses(j, taker *job, g ground) (sets [][]*task) {
 	}
 	for members := 1; members < 1<<len(tasks); members++ {
 		set := filter(tasks, func(t *task) bool { return members>>slices.Index(tasks, t)&1 == 1 })
-		if left := len(tasks) - len(set); left >= j.fewestTasks() || left == 0 && mayGoWhole {
+		if left := without(tasks, set); j.canGoOnWith(left) || len(left) == 0 && mayGoWhole {
 			sets = append(sets, set)
 		}
 	}

@@ -83,7 +83,9 @@ func (r *referee) claimOf(role Role) claim {
 	demand := r.use(role.Name, r.tasks)[GPUs]
 	for _, j := range r.waiters() {
 		if j.Role == role.Name && r.canStartSomehow(j, nil) {
-			demand += j.Shape.times(j.waiting)[GPUs]
+			for _, p := range j.parts {
+				demand += p.Shape.times(p.waiting)[GPUs]
+			}
 		}
 	}
 	if role.Limit[GPUs] > 0 {

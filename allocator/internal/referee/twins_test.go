@@ -3,6 +3,7 @@ package referee
 import (
 	"fmt"
 	"io"
+	"path"
 	"slices"
 	"testing"
 	"time"
@@ -30,13 +31,14 @@ type twin struct {
 
 var twins = []twin{
 	{name: "the clock starts at 30 days", change: startLater},
-	{name: "one role's priorities are raised", change: raisePriorities},
+	{name: "the priorities of one role or scope are raised", change: raisePriorities},
 	{name: "a policy gives the allocator's own answers", change: func(s Scenario) Scenario { return s }, policy: agreeing, allows: differInAgents},
 	{name: "cpus are renamed", change: renameCPUs, allows: differInAgents},
 	{name: "all roles go under one parent", change: addParent, allows: differInAgents},
 	{
 		name: "an idle role is guaranteed the rest", change: addIdleOwner, oneAgent: true, allows: evictsSooner,
-		excludes: FirmRequests | ProtectedTasks | Reservations | QuotaUpdates | AgentFailures | Drains,
+		excludes: FirmRequests | ProtectedTasks | ProtectedRequests | Reservations |
+			QuotaUpdates | AgentFailures | Drains,
 	},
 	{
 		name: "a pool becomes devices", change: makeDevices(""), oneAgent: true, allows: never,
@@ -144,9 +146,7 @@ func playMoments(t *testing.T, s Scenario, policy allocator.Policy, log io.Write
 		}
 	}
 	h.setUp()
-	for h.err == nil && h.now < twinTime {
-		h.step(min(twinTime, h.nextTimer()))
-	}
+	h.runUntil(twinTime)
 	if h.err != nil {
 		t.Errorf("%v\n%v", h.err, s)
 	}
@@ -190,7 +190,7 @@ func startLater(s Scenario) Scenario {
 
 func raisePriorities(s Scenario) Scenario {
 	for i := range s.Jobs {
-		if s.Jobs[i].Role == s.Jobs[0].Role {
+		if s.scopeOf(s.Jobs[i].Role) == s.scopeOf(s.Jobs[0].Role) {
 			s.Jobs[i].Priority += 100
 		}
 	}
@@ -214,6 +214,9 @@ func addParent(s Scenario) Scenario {
 		return moved
 	}
 	s.Roles = move(s.Roles)
+	for i, scope := range s.Scopes {
+		s.Scopes[i] = path.Join("all", scope)
+	}
 	for i, m := range s.Mishaps {
 		if m.Kind == QuotaChanges {
 			s.Mishaps[i].Roles = move(m.Roles)

@@ -65,6 +65,9 @@ func (r *referee) isFirstInLine(j *job, waiters []*job) bool {
 
 // isAhead reports whether one job is surely ahead of another in line.
 func (r *referee) isAhead(j, other *job) bool {
+	if j.Role != other.Role && r.shareScope(j, other) && j.Priority != other.Priority {
+		return j.Priority > other.Priority && !r.ownsAnything(other.Role)
+	}
 	if j.Role != other.Role {
 		mine, theirs := r.levelsApart(j.Role, other.Role)[0], r.levelsApart(other.Role, j.Role)[0]
 		return !r.ownsAnything(other.Role) && r.status(mine.Name).Share < r.status(theirs.Name).Share

@@ -18,7 +18,7 @@ type workload struct {
 }
 
 const (
-	upsets = Drains | Cancels | AgentFailures | QuotaUpdates | LostOffers | HungVictims
+	upsets = Drains | Cancels | AgentFailures | QuotaUpdates | LostOffers | HungVictims | Replacements
 	quotas = Guarantees | Limits | Reservations
 
 	rackFeatures = Gangs | PlacementRules | ProtectedTasks | FirmRequests
@@ -57,11 +57,27 @@ var (
 	guests    = workload{addJobs: (*generator).addGuests, needs: Saves | ProtectedTasks, excludes: quotas | FirmRequests | HungVictims, oneAgent: true}
 	pieces    = workload{addJobs: (*generator).addPieces, excludes: FirmRequests | upsets | Reservations | Limits, minAgents: 3}
 
+	ensembles  = workload{addJobs: (*generator).addEnsembles, needs: Parts | Gangs, minAgents: 3}
+	breakdowns = workload{addJobs: (*generator).addEnsembles, needs: Replacements | Gangs, minAgents: 3}
+	scoped     = workload{addJobs: (*generator).addRanks, needs: Priorities | PriorityScopes}
+	walled     = workload{
+		addJobs: (*generator).addWalled, needs: Priorities | PriorityScopes | NestedRoles,
+		excludes: Limits | Reservations,
+	}
+	assured = workload{
+		addJobs: (*generator).addContest, needs: ProtectedRequests | Guarantees | FirmRequests, excludes: Reservations,
+	}
+
+	unowned = workload{
+		addJobs: (*generator).addUnowned, needs: Guarantees | FirmRequests, excludes: upsets | Reservations,
+	}
+
 	// workloads are taken in turn, by seed.
 	workloads = []workload{
-		contest, services, ranks, contest, calendar, slivers, contest, squeeze, outages, contest, racks, ranks,
+		unowned, services, ranks, contest, calendar, slivers, contest, squeeze, outages, contest, racks, ranks,
 		contest, services, contest, stream, slivers, contest, capped, ranks, contest, ownRack, contest,
 		marathons, pieces, pieces, guests, pieces, marathons,
+		ensembles, breakdowns, scoped, assured, ensembles, breakdowns, scoped, walled,
 	}
 
 	rack = domain.Attribute("rack")
@@ -79,7 +95,39 @@ func (g *generator) addContest() {
 			j.MaxAway = g.between(1, 2)
 		}
 		g.add(j)
-		wanted -= max(j.Shape[GPUs], unit/2) * resources.Scalar(j.Count)
+		wanted -= j.bulk()
+	}
+}
+
+// bulk returns the GPUs that a job needs, with each task taken to need at least half of one.
+func (j Job) bulk() (gpus resources.Scalar) {
+	for _, p := range j.allParts() {
+		gpus += max(p.Shape[GPUs], unit/2) * resources.Scalar(p.Count)
+	}
+	return gpus
+}
+
+// addEnsembles adds gangs that want about all of the cluster, and then other jobs that compete with them.
+func (g *generator) addEnsembles() {
+	for wanted := g.total[GPUs]; wanted > 0; {
+		j := g.anyJob()
+		if !j.Gang && g.Features.Has(Gangs) {
+			continue
+		}
+		j.Arrives = g.duration(0, 30)
+		if g.chance(40) {
+			g.setRunTime(&j, g.duration(30, 180))
+		}
+		g.add(j)
+		wanted -= j.bulk()
+	}
+	for range g.between(3, 6) {
+		j := g.anyJob()
+		j.Arrives = g.duration(5, 120)
+		if g.chance(60) {
+			g.setRunTime(&j, g.duration(3, 40))
+		}
+		g.add(j)
 	}
 }
 
@@ -98,6 +146,23 @@ func (g *generator) addRanks() {
 		}
 		g.add(j)
 		wanted -= j.Count
+	}
+}
+
+// addWalled fills the cluster with tasks of one scope, of unlike priorities. Then come outsiders, one by one.
+func (g *generator) addWalled() {
+	if g.Features.Has(PriorityScopes) {
+		g.Scopes = []string{"eng"}
+	}
+	for range g.gpuCount() {
+		j := g.plainJob(pick(g, g.leaves[:2]...))
+		j.Arrives, j.Priority = g.duration(0, 5), g.between(0, 2)
+		g.add(j)
+	}
+	for i := range 3 {
+		j := g.plainJob(g.leaves[len(g.leaves)-1])
+		j.Arrives, j.Priority = time.Duration(i+1)*30*time.Minute, g.between(0, 2)
+		g.add(j)
 	}
 }
 
@@ -137,6 +202,18 @@ func (g *generator) addCalendar() {
 		j.Arrives = time.Duration(i)*time.Hour + g.duration(1, 5)
 		j.Priority, j.TimeLimit, j.Runs = 1, 5*time.Minute, 5*time.Minute
 		g.add(j)
+	}
+}
+
+// addUnowned is addCalendar where only one GPU is guaranteed, so that firm requests start beyond their guarantee.
+func (g *generator) addUnowned() {
+	g.addCalendar()
+	for i := range g.Roles {
+		role := &g.Roles[i]
+		role.Guarantee = Amounts{}
+		if resources.RoleWithin(g.leaves[0], role.Name) {
+			role.Guarantee[GPUs] = unit
+		}
 	}
 }
 
