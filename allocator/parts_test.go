@@ -216,11 +216,11 @@ func TestAGuaranteeByModelCoversPartsWithAndWithoutAModel(t *testing.T) {
 	r.after(time.Hour)
 	head := part("head", 1, "gpus:1")
 	head.Models = []string{"T4"}
-	r.send("job", "", job{Parts: parts{head, part("worker", 1, "gpus:1")}})
+	r.send("job", "", job{Parts: parts{head, part("worker", 2, "gpus:1")}})
 	r.after(2 * time.Minute)
 	require.Equal(t, 1, r.finishRecalled())
 	r.launchJobs()
-	r.hasTasksOf("job", "head@t4 worker@a100")
+	r.hasTasksOf("job", "head@t4 worker@a100 worker@a100")
 }
 
 func TestAGangIsPossibleOnLaterAgentsWhenALimitRulesOutTheFirst(t *testing.T) {

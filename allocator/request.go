@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/check"
 	"github.com/allot/allot/allocator/internal/job"
 	"github.com/allot/allot/allocator/internal/list"
 	"github.com/allot/allot/domain"
@@ -115,7 +116,22 @@ func (e Request) apply(s *state) error {
 	if err != nil {
 		return err
 	}
-	return s.Planner.Submit(&job.Spec{
+	spec := e.spec()
+	return s.Planner.Submit(&spec, st)
+}
+
+// Validate returns the error that any allocator would give for the request, were it the first of its job.
+// It needs the Role, and does not look at the Framework.
+func (e Request) Validate() error {
+	if err := check.Role(e.Role); err != nil {
+		return err
+	}
+	spec := e.spec()
+	return spec.Validate(e.Role)
+}
+
+func (e *Request) spec() job.Spec {
+	return job.Spec{
 		ID: string(e.ID), Only: job.Part{Shape: e.Shape, Models: e.Models, Exact: e.Exact},
 		Parts: list.Mapped(e.Parts, func(p Part) job.Part { return job.Part(p) }), Count: e.Count,
 		Constraints: e.Constraints, Gang: e.Gang, Revocable: e.Revocable, Protected: e.Protected,
@@ -124,7 +140,7 @@ func (e Request) apply(s *state) error {
 			Priority: e.Priority, TimeLimit: e.TimeLimit, MinCount: e.MinCount, Set: e.Set, MaxAway: e.MaxAway,
 			SaveEvery: e.SaveEvery, RestartCost: e.RestartCost, ReplaceWithin: e.ReplaceWithin,
 		},
-	}, st)
+	}
 }
 
 // CancelRequest is the event of [Allocator.CancelRequest].

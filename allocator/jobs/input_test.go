@@ -22,7 +22,7 @@ func TestABadJobIsRefusedAtOnce(t *testing.T) {
 		"empty shape":        func(j *jobs.Job) { j.Shape = gpus(0) },
 		"count of -1":        array(-1),
 		"is no gang":         atLeast(1),
-		"Role":               in("a b/../"),
+		"role":               in("a b/../"),
 		"Tries":              tries(-1),
 		"not UTF-8":          func(j *jobs.Job) { j.Command = []string{"\xff"} },
 		"for an array":       func(j *jobs.Job) { j.Gang, j.AtOnce = true, 1 },

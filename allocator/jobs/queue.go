@@ -27,7 +27,6 @@ type Queue struct {
 	finished   []*entry // those that are remembered, oldest first
 	users      users
 	frameworks frameworks
-	checker    checker
 	alarms     alarms
 	outbox     outbox
 	// lastJob and lastTask are the latest serial numbers.
@@ -56,14 +55,10 @@ func NewDetached(config Config) (*Queue, error) {
 		return nil, err
 	}
 	config.Remember = cmp.Or(config.Remember, defaultRemember)
-	checker, err := newChecker()
-	if err != nil {
-		return nil, err
-	}
 	return &Queue{
 		config: config, notReady: fmt.Errorf("%w: call Attach", ErrNotReady),
 		jobs: map[ID]*entry{}, tasks: map[allocator.AllocationID]*task{},
-		users: users{}, seats: map[seat]bool{}, frameworks: frameworks{}, checker: checker, alarms: newAlarms(),
+		users: users{}, seats: map[seat]bool{}, frameworks: frameworks{}, alarms: newAlarms(),
 	}, nil
 }
 

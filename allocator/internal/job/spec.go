@@ -32,26 +32,29 @@ func (s *Spec) TakeIn(st *books.Seat) error {
 	if err := cmp.Or(checkOnRequest(st), s.validate(st.Role.Name)); err != nil {
 		return err
 	}
+	if err := s.checkMinimums(); err != nil && !runsGang(st.Framework, s.ID) {
+		return err
+	}
 	s.Count = max(s.Count, 1)
 	for i := range s.Parts {
 		s.Parts[i].Count = max(s.Parts[i].Count, 1)
 	}
 	s.normalize()
-	if s.MinCount > 0 && !runsGang(st.Framework, s.ID) {
-		return s.checkMinimums()
-	}
 	return nil
 }
 
+// Validate is the checks of TakeIn, for a request that adds to no gang.
+func (s *Spec) Validate(role string) error { return cmp.Or(s.validate(role), s.checkMinimums()) }
+
 func (s *Spec) checkMinimums() error {
 	for i := range s.Parts {
-		if part := &s.Parts[i]; part.MinCount > part.Count {
+		if part := &s.Parts[i]; part.MinCount > max(part.Count, 1) {
 			return check.Invalidf("request", "%q has a part %q with a MinCount of %d, which is above its Count of %d",
-				s.ID, part.Name, part.MinCount, part.Count)
+				s.ID, part.Name, part.MinCount, max(part.Count, 1))
 		}
 	}
-	if s.MinCount > s.Count {
-		return check.Invalidf("request", "%q has a MinCount of %d, which is above its Count of %d", s.ID, s.MinCount, s.Count)
+	if s.MinCount > max(s.Count, 1) {
+		return check.Invalidf("request", "%q has a MinCount of %d, which is above its Count of %d", s.ID, s.MinCount, max(s.Count, 1))
 	}
 	return nil
 }

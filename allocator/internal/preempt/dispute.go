@@ -141,7 +141,7 @@ func (d *dispute) claimWithStake() resources.Quantities {
 	if anyModel.IsEmpty() && amounts.Overlap(amounts.ByName(amounts.Models(d.stake.Charge)), d.short) {
 		anyModel = amounts.Models(d.stake.Charge)
 	}
-	return d.Parts.claim(d.lacking.Min(d.stake.Counted), anyModel)
+	return d.Parts.claim(d.Part, d.lacking.Min(d.stake.Counted), anyModel)
 }
 
 // contestedByModel returns the names that are short, with a model in place of its name where the stake has one that the claimant is owed.

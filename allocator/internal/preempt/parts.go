@@ -55,17 +55,19 @@ func (parts Parts) wanted() (wanted resources.Quantities) {
 	return wanted
 }
 
-// claim is wanted and some more, as quota would charge it. What names no model is taken to be of anyModel, which may be empty.
-func (parts Parts) claim(more, anyModel resources.Quantities) (claim resources.Quantities) {
+// claim is wanted and some more, as quota would charge it. If the part in hand names no model, it
+// and that more are taken to be of anyModel, which may be empty. The other parts have yet to choose.
+func (parts Parts) claim(inHand *Part, more, anyModel resources.Quantities) (claim resources.Quantities) {
 	for i := range parts {
-		wanted := parts[i].Task.Shape.Times(parts[i].left)
-		if model := parts[i].Model; model.IsEmpty() {
-			more = more.Add(wanted)
+		part := &parts[i]
+		wanted := part.Task.Shape.Times(part.left)
+		if part == inHand && part.Model.IsEmpty() {
+			claim = claim.Add(amounts.OfModels(wanted.Add(more), anyModel))
 		} else {
-			claim = claim.Add(amounts.OfModels(wanted, model))
+			claim = claim.Add(amounts.OfModels(wanted, part.Model))
 		}
 	}
-	return claim.Add(amounts.OfModels(more, anyModel))
+	return claim
 }
 
 // eachPart has each part in hand in turn, and then again the one that was.

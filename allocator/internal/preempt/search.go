@@ -112,7 +112,7 @@ func (s *Search) gain(stake *Stake) resources.Quantities {
 
 // claim returns all that the role still stands to be charged by the plan in hand.
 func (s *Search) claim() resources.Quantities {
-	return s.Parts.claim(s.lacking, resources.Quantities{})
+	return s.Parts.claim(s.Part, s.lacking, resources.Quantities{})
 }
 
 // Tasks makes room for the tasks of all parts or none, with no victim that it could spare.
