@@ -156,7 +156,7 @@ func (w *world) retire(j *job) {
 func (w *world) stop(j *job) {
 	w.forgetEnd(j)
 	w.stopTasks(j, j.tasks)
-	j.tasks = nil
+	j.tasks, j.named = nil, 0
 }
 
 // stopTasks takes tasks that have been released off their agents.

@@ -2,9 +2,7 @@ package sim
 
 import (
 	"slices"
-	"strconv"
 
-	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/resources"
 )
 
@@ -16,11 +14,7 @@ type placed struct {
 
 func (p *placed) add(ag *agent, r resources.Resources) {
 	index := len(p.tasks)
-	id := p.job.attempt()
-	if p.job.size > 1 {
-		id += "." + strconv.Itoa(index)
-	}
-	p.tasks = append(p.tasks, &task{id: allocator.AllocationID(id), job: p.job, index: index, agent: ag, held: r})
+	p.tasks = append(p.tasks, &task{id: p.job.taskID(index), job: p.job, index: index, agent: ag, held: r})
 }
 
 // slot is what is left of an offer, or of an agent in a view.

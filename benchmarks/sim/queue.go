@@ -33,8 +33,13 @@ func (w *world) openQueue() error {
 				w.fail(fmt.Errorf("%w job %q: %s", ErrInvalid, w.jobOf(status.Job.ID).title(), status.Reason))
 			}
 		},
-		EditLaunch: func(job jobs.Job, launch *allocator.Launch) { w.jobOf(job.ID).setTerms(launch) },
-		Remember:   1, // as few as can be: no job follows another
+		EditLaunch: func(job jobs.Job, launch *allocator.Launch) {
+			j := w.jobOf(job.ID)
+			j.setTerms(launch)
+			launch.ID = j.taskID(j.named) // as in the other modes, since the allocator breaks ties by id
+			j.named++
+		},
+		Remember: 1, // as few as can be: no job follows another
 	})
 	if err != nil {
 		return err

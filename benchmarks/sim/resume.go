@@ -72,6 +72,7 @@ func (w *world) adopt(j *job) {
 	for _, t := range j.tasks {
 		ids = append(ids, t.id)
 	}
+	j.named = len(ids)
 	w.callQueue(func() { w.fail(w.queue.Adopt(jobs.Job{Request: j.request()}, ids...)) })
 }
 

@@ -41,6 +41,8 @@ type job struct {
 	// The rest is about the present launch.
 	tasks     []*task
 	startedAt time.Duration
+	// named counts the ids that its tasks in the queue have been given.
+	named int
 	// worked is the work that it had done by workedAt, and speed how fast it has worked since.
 	worked, workedAt time.Duration
 	speed            float64
@@ -105,8 +107,16 @@ func (w *world) runningTask(id allocator.AllocationID) *task {
 
 func (j *job) name() string { return strconv.Itoa(j.serial) }
 
-// attempt names the job's next launch.
-func (j *job) attempt() string { return j.name() + "." + strconv.Itoa(j.launches) }
+// attempt names the job's present launch, or its next if it waits.
+func (j *job) attempt() string { return j.name() + "." + strconv.Itoa(j.evictions) }
+
+// taskID is that of the nth task of an attempt.
+func (j *job) taskID(n int) allocator.AllocationID {
+	if j.size == 1 {
+		return allocator.AllocationID(j.attempt())
+	}
+	return allocator.AllocationID(j.attempt() + "." + strconv.Itoa(n))
+}
 
 func (w *world) jobOf(request allocator.RequestID) *job {
 	serial, _ := strconv.Atoi(string(request)) // it is the job's name
