@@ -31,6 +31,8 @@ type RoleStatus struct {
 	// Borrowed, under [Config.LendIdle], is what it consumes beyond what its offers leave of its guarantee, in the names that any role is
 	// guaranteed, and what else it has on loan. Where no child of a role has a guarantee, the children borrow only as far as that role does.
 	Borrowed resources.Quantities
+	// Protected is the part of its use that cannot be evicted. A [Request.Protected] starts only while that stays within a guarantee.
+	Protected resources.Quantities
 	// Owed is the headroom that its guarantees still need.
 	Owed resources.Quantities
 	// Room is how much more it may be given under its own and its ancestors' limits.
@@ -99,6 +101,7 @@ func (s *state) roleStatus(r *books.Role, shares fairShares) RoleStatus {
 		Share: b.ShareOf(&r.Branch.Node), PastShare: b.Order.PastShareOf(&r.Branch.Node), FairShare: shares.of(b, r),
 		Offered: a.Charged(ledger.Offered), Allocated: a.Charged(ledger.Allocated), Reserved: a.Charged(ledger.Reserved),
 		Consumed: a.Consumed(), Owed: a.Owed(), Room: a.Allowance(), Borrowed: r.AboveGuarantee().Add(r.Loans()),
+		Protected: a.Charged(ledger.Protected),
 	}
 }
 

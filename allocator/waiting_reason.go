@@ -107,7 +107,11 @@ func (d *diagnosis) mainReason(w *WaitingRequest, r *job.Request, kind *planner.
 
 func newRival(r *job.Request) *rival {
 	framework, role := FrameworkID(r.Seat.Framework.ID), r.Role().Name
-	text := fmt.Sprintf("%q of %s in %s is ahead in fair order", r.ID, framework, role)
+	owner := string(framework)
+	if owner != role {
+		owner += " in " + role
+	}
+	text := fmt.Sprintf("%q of %s is ahead in fair order", r.ID, owner)
 	return &rival{r, Reason{Obstacle: OthersAhead, OtherFramework: framework, OtherRole: role, Text: text}}
 }
 

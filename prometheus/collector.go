@@ -151,6 +151,7 @@ func (s scrape) sendRole(r allocator.RoleStatus, due resources.Quantities) {
 	s.sendQuantities(roleOffered, r.Offered, r.Role)
 	s.sendQuantities(roleAllocated, r.Allocated, r.Role)
 	s.sendQuantities(roleReserved, r.Reserved, r.Role)
+	s.sendQuantities(roleProtected, r.Protected, r.Role)
 	s.sendQuantities(roleOwed, r.Owed, r.Role)
 	for name, amount := range r.Guarantees.All() {
 		s.send(roleGuarantee, inBaseUnit(name, amount), r.Role, name)

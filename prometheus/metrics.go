@@ -59,6 +59,7 @@ var (
 	roleHeld      = amounts("role_held_resources", "Scalars that count toward the share of a role with its descendants.", "role")
 	roleOffered   = amounts("role_offered_resources", "Unreserved, firm scalars on offer to a role and its descendants.", "role")
 	roleAllocated = amounts("role_allocated_resources", "Unreserved, firm scalars allocated to a role and its descendants.", "role")
+	roleProtected = amounts("role_protected_resources", "Scalars of a role and its descendants that cannot be evicted.", "role")
 	roleReserved  = amounts("role_reserved_resources", "Scalars reserved to a role and its descendants, held or not.", "role")
 	roleOwed      = amounts("role_owed_resources", "Headroom that the guarantees of a role and its descendants still need.", "role")
 	roleGuarantee = amounts("role_guarantee_resources", "Quota guarantees of a role.", "role")

@@ -58,6 +58,9 @@ func (parts Parts) wanted() (wanted resources.Quantities) {
 // claim is wanted and some more, as quota would charge it. If the part in hand names no model, it
 // and that more are taken to be of anyModel, which may be empty. The other parts have yet to choose.
 func (parts Parts) claim(inHand *Part, more, anyModel resources.Quantities) (claim resources.Quantities) {
+	if slices.ContainsFunc(parts, func(part Part) bool { return part.left > 0 && amounts.Overlap(part.Model, anyModel) }) {
+		anyModel = resources.Quantities{} // it is for the part that names it
+	}
 	for i := range parts {
 		part := &parts[i]
 		wanted := part.Task.Shape.Times(part.left)
@@ -91,15 +94,13 @@ func (s *Search) anyPart(test func(*Agent) bool, ag *Agent) bool {
 	return false
 }
 
-// slotsOn returns no fewer than the tasks that fit on an agent, and just that many if they are alike.
-func (s *Search) slotsOn(ag *Agent) (slots int) {
-	room := s.roomOn(ag, nil)
-	for i := range s.Parts {
-		if part := &s.Parts[i]; len(s.Parts) == 1 || part.Allows(ag) {
-			slots += part.Task.Count(room, part.Count)
-		}
+// slotsOn returns how many tasks of the first part fit on an agent. Until all of those do, the rest need not be tried.
+func (s *Search) slotsOn(ag *Agent) int {
+	first := &s.Parts[0]
+	if len(s.Parts) > 1 && !first.Allows(ag) {
+		return 0
 	}
-	return slots
+	return first.Task.Count(s.roomOn(ag, nil), first.Count)
 }
 
 // fit places all the tasks on some agents, as they are with the victims so far.
@@ -119,16 +120,20 @@ func (s *Search) fit(agents []*Agent, slots map[*Agent]int, budget place.Budget)
 
 func (s *Search) fitParts(agents []*Agent, budget place.Budget) ([]place.Spot[*Agent], bool) {
 	gang := place.Gang[*Agent]{Budget: budget, Rules: s.Rules}
+	rooms := make(map[*Agent]resources.Resources, len(agents))
+	for _, ag := range agents {
+		rooms[ag] = s.roomOn(ag, nil)
+	}
 	for part := range s.eachPart {
 		roomOn := func(ag *Agent) (room resources.Resources) {
 			if !part.Allows(ag) {
 				return room
 			}
-			return s.roomOn(ag, nil)
+			return rooms[ag]
 		}
 		gang.Parts = append(gang.Parts, place.Part[*Agent]{Task: &part.Task, Tasks: part.Count, Agents: slices.Values(agents), RoomOn: roomOn})
 	}
-	s.Cluster.Steps += len(agents) * len(s.Parts)
+	s.Cluster.Steps += stepsToTry + len(agents)*len(s.Parts)
 	return gang.Fit()
 }
 

@@ -199,7 +199,7 @@ func (s *Search) complete() Failure {
 }
 
 func (s *Search) deservesSecondTry() bool {
-	mayHaveChosenBadly := s.hasTriedOthers || len(s.Parts) > 1
+	mayHaveChosenBadly := s.hasTriedOthers || len(s.Parts) > 1 && s.Parts[0].left == 0
 	return mayHaveChosenBadly && !s.terms.IgnoresAge && !s.Cluster.IsHurried()
 }
 

@@ -16,7 +16,7 @@ const mostTried = 10
 // setSearch looks for a set of victims that may go one after the other, and that makes room.
 type setSearch struct {
 	*Search
-	tasks      int
+	tasks      int // of the first part
 	candidates []*Victim
 	agents     []*Agent
 	slots      map[*Agent]int // how many tasks fit on each of agents
@@ -26,7 +26,7 @@ type setSearch struct {
 // tryEverySet starts from a plan with no tasks. If it fails, the plan is as it was.
 func (s *Search) tryEverySet() bool {
 	before := len(s.victims)
-	t := &setSearch{Search: s, tasks: s.Parts.count(), slots: map[*Agent]int{}}
+	t := &setSearch{Search: s, tasks: s.Parts[0].Count, slots: map[*Agent]int{}}
 	t.gather()
 	total := 0
 	for _, ag := range t.agents {
@@ -90,11 +90,15 @@ func (t *setSearch) couldBeEnough(total int) bool {
 		t.Cluster.take(v)
 		total += t.recount(v, t.slots)
 	}
+	isEnough := total >= t.tasks
+	if isEnough && len(t.Parts) > 1 {
+		_, isEnough = t.fit(t.agents, t.slots, place.Budget{})
+	}
 	for _, v := range t.candidates {
 		t.Cluster.spare(v)
 		t.recount(v, t.slots)
 	}
-	return total >= t.tasks
+	return isEnough
 }
 
 // grow adds candidates to a set, which has a bit for each and leaves room for that many tasks, until all fit.

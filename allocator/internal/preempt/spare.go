@@ -14,12 +14,11 @@ import (
 // for a later task or for quota, above all a group, often frees room that makes an earlier one needless.
 // The tasks are taken to need at least that much quota, which saves fitting them anew for each victim that frees it.
 func (s *Search) spareUnneeded(quota resources.Quantities) {
-	count := s.Parts.count()
-	isOneForOne := len(s.victims) == 1 && count == 1 && len(s.victims[0].members) == 0
+	isOneForOne := len(s.victims) == 1 && s.Parts.count() == 1 && len(s.victims[0].members) == 0
 	if len(s.victims) == 0 || isOneForOne {
 		return
 	}
-	sp := sparing{Search: s, count: count, leastQuota: quota, refitted: s.spots}
+	sp := sparing{Search: s, count: s.Parts[0].Count, leastQuota: quota, refitted: s.spots}
 	s.unsettle()
 	s.takeLeaving()
 	sp.touched, sp.slots, sp.total = s.countSlots(sp.refitted)
@@ -41,7 +40,7 @@ func (s *Search) spareUnneeded(quota resources.Quantities) {
 // sparing is the plan in hand, while its tasks are not settled.
 type sparing struct {
 	*Search
-	count      int
+	count      int // of the first part
 	leastQuota resources.Quantities
 	refitted   []place.Spot[*Agent]
 	// slots has how many tasks fit on each agent that the plan has touched, and total is their sum.

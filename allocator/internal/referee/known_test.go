@@ -3,8 +3,5 @@ package referee
 // knownFaults has, for each test, the seeds that show a fault which the allocator still has. They are played, and their
 // faults are logged and fail nothing. A change to the generator changes what the seeds mean.
 var knownFaults = map[string]map[uint64]string{
-	"TestPromises":                    {233: "victims are named for a request that starts elsewhere in the same cycle"},
-	"TestSmallGangsAgainstBruteForce": {380: chargedToOneModel, 738: chargedToOneModel},
+	"TestPromises": {233: "victims are named for a request that starts elsewhere in the same cycle"},
 }
-
-const chargedToOneModel = "no victims are named for a gang whose parts together exceed one part's model's guarantee"
