@@ -116,7 +116,7 @@ func showLeaving(al *books.Allocation) Allocation { return showWith(al, al.Shown
 func showWith(al *books.Allocation, borrowed resources.Resources) Allocation {
 	t := al.Terms()
 	return Allocation{
-		ID: AllocationID(al.ID), Framework: ownerOf(&al.Booking), Role: al.Seat.Role.Name, Agent: AgentID(al.Agent.ID),
+		ID: AllocationID(al.ID), Framework: ownerOf(&al.Holding), Role: al.Seat.Role.Name, Agent: AgentID(al.Agent.ID),
 		Resources: al.Resources(), Start: al.Start(), Group: al.Group().Name(), Protected: al.IsProtected(),
 		Borrowed: borrowed, Recalled: Cause(al.Recalled()), Recallable: al.IsRecallable(),
 		Priority: t.Priority, TimeLimit: t.TimeLimit, MinCount: t.MinCount, Set: t.Set, MaxAway: t.MaxAway,
@@ -124,4 +124,4 @@ func showWith(al *books.Allocation, borrowed resources.Resources) Allocation {
 	}
 }
 
-func ownerOf(held *books.Booking) FrameworkID { return FrameworkID(held.Seat.Framework.ID) }
+func ownerOf(held *books.Holding) FrameworkID { return FrameworkID(held.Seat.Framework.ID) }

@@ -218,7 +218,7 @@ func (x *inquiry) noteConstraints(st *books.Seat, ag *books.Agent, constraints d
 }
 
 func (x *inquiry) noteOnOffer(st *books.Seat, o *books.Offer, part resources.Resources) {
-	x.note(st, o.Agent, Reason{Obstacle: OnOffer, Amount: part.Quantities(), OtherFramework: ownerOf(&o.Booking), Since: o.MadeAt})
+	x.note(st, o.Agent, Reason{Obstacle: OnOffer, Amount: part.Quantities(), OtherFramework: ownerOf(&o.Holding), Since: o.MadeAt})
 }
 
 // noteWithheld accounts for each part of an agent on which the seat gets nothing.
@@ -231,7 +231,7 @@ func (x *inquiry) noteWithheld(st *books.Seat, ag *books.Agent, usable, refused 
 	}
 	isStaying := func(al *books.Allocation) bool { return al.Recalled() == 0 }
 	for _, al := range books.SortByID(slices.DeleteFunc(slices.Collect(ag.Allocations()), isStaying)) {
-		owner, cause := ownerOf(&al.Booking), Cause(al.Recalled())
+		owner, cause := ownerOf(&al.Holding), Cause(al.Recalled())
 		x.note(st, ag, Reason{Obstacle: Recalled, Amount: al.Resources().Quantities(), OtherFramework: owner, Cause: cause})
 	}
 	for item := range ag.Free().Sub(usable).All() {

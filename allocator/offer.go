@@ -85,7 +85,7 @@ func showOffer(o *books.Offer) (shown Offer) {
 
 // describe fills a blank Offer in place.
 func (o *Offer) describe(from *books.Offer) {
-	o.ID, o.Framework, o.Role = OfferID(from.ID), ownerOf(&from.Booking), from.Seat.Role.Name
+	o.ID, o.Framework, o.Role = OfferID(from.ID), ownerOf(&from.Holding), from.Seat.Role.Name
 	o.Agent, o.Resources, o.profile = AgentID(from.Agent.ID), from.Resources(), from.Agent.Profile()
 	for _, placed := range from.Placements() {
 		o.Placements = append(o.Placements, Placement{RequestID(placed.Request.Key()), placed.Resources, placed.Part})

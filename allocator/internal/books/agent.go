@@ -135,7 +135,7 @@ func (ag *Agent) MeetsMinimum() bool { return ag.meetsMinimum }
 // Short returns what is held on it, but is not in its total.
 func (ag *Agent) Short() resources.Resources { return ag.short }
 
-// NeedsRecount reports whether bookings exceed the total or overlap, so that what ends does not simply become free.
+// NeedsRecount reports whether holdings exceed the total or overlap, so that what ends does not simply become free.
 func (ag *Agent) NeedsRecount() bool { return ag.needsRecount }
 
 // WasGranted reports whether it has had a grant in the cycle in progress.
@@ -153,15 +153,15 @@ func (ag *Agent) Allocations() iter.Seq[*Allocation] { return ag.allocations.All
 // HasAllocations reports whether it has any.
 func (ag *Agent) HasAllocations() bool { return !ag.allocations.IsEmpty() }
 
-// Bookings yields its offers and then its allocations.
-func (ag *Agent) Bookings(yield func(*Booking) bool) {
+// Holdings yields its offers and then its allocations.
+func (ag *Agent) Holdings(yield func(*Holding) bool) {
 	for o := range ag.offers.All() {
-		if !yield(&o.Booking) {
+		if !yield(&o.Holding) {
 			return
 		}
 	}
 	for al := range ag.allocations.All() {
-		if !yield(&al.Booking) {
+		if !yield(&al.Holding) {
 			return
 		}
 	}
@@ -169,8 +169,8 @@ func (ag *Agent) Bookings(yield func(*Booking) bool) {
 
 // IsBooked reports whether any offer or allocation, other than those in except, has item.
 func (ag *Agent) IsBooked(item resources.Resource, except ...*Offer) bool {
-	for held := range ag.Bookings {
-		isExcepted := func(o *Offer) bool { return &o.Booking == held }
+	for held := range ag.Holdings {
+		isExcepted := func(o *Offer) bool { return &o.Holding == held }
 		if held.resources.Has(item.Equal) && !slices.ContainsFunc(except, isExcepted) {
 			return true
 		}
@@ -192,13 +192,13 @@ func (ag *Agent) Unallocated() resources.Resources {
 	return room
 }
 
-// booked returns the sum of its bookings, with one copy of each shared volume.
+// booked returns the sum of its holdings, with one copy of each shared volume.
 func (ag *Agent) booked() resources.Resources {
 	return items.OneCopyEach(resources.Sum(ag.bookedParts()...))
 }
 
 func (ag *Agent) bookedParts() (parts []resources.Resources) {
-	for held := range ag.Bookings {
+	for held := range ag.Holdings {
 		parts = append(parts, held.Booked())
 	}
 	return parts

@@ -195,7 +195,7 @@ func (ag *Agent) updateActive(cause Cause) {
 	ag.setActive(isActive)
 }
 
-func (held *Booking) isOnFailedDevice() bool {
+func (held *Holding) isOnFailedDevice() bool {
 	return !devices.Among(held.resources, held.Agent.profile.failed).IsEmpty()
 }
 

@@ -46,7 +46,7 @@ func (all *Allocations) Leaving() iter.Seq[*Allocation] { return maps.Keys(all.l
 
 // Allocation is the resources of a running task. One that has ended can still be read.
 type Allocation struct {
-	Booking
+	Holding
 	ID              string
 	start           time.Duration
 	terms           *Terms

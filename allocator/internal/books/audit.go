@@ -100,9 +100,9 @@ func (a *audit) checkAgent(ag *Agent) {
 		a.Require(free.Contains(items.OneCopyEach(o.Booked())), where, "an offer holds what is missing, or is held twice")
 		free = free.Sub(o.Taken())
 	}
-	for held := range ag.Bookings {
-		a.Require(!held.resources.IsEmpty(), where, "a booking is empty")
-		a.Require(held.resources.Contains(held.Borrowed().AsRevocable()), where, "a loan is larger than its booking")
+	for held := range ag.Holdings {
+		a.Require(!held.resources.IsEmpty(), where, "a holding is empty")
+		a.Require(held.resources.Contains(held.Borrowed().AsRevocable()), where, "a loan is larger than its holding")
 		lent = lent.Add(held.loan.Apart())
 	}
 	short := ag.booked().Sub(ag.total)
@@ -145,7 +145,7 @@ func (a *audit) checkAllocation(al *Allocation) {
 	if g := al.Group(); g != nil {
 		a.staying[g] += 1 - al.recalled.Leaving()
 	}
-	a.chargeBooking(al.Charged())
+	a.chargeHolding(al.Charged())
 }
 
 func (a *audit) checkOffer(o *Offer, where string) {
@@ -156,10 +156,10 @@ func (a *audit) checkOffer(o *Offer, where string) {
 		a.Require(devices.CheckTask(placed.Resources) == nil, where, "a placement has parts of several devices")
 		countIf(placed.IsRecallable, &a.counted.recallable)
 	}
-	a.chargeBooking(o.Charged())
+	a.chargeHolding(o.Charged())
 }
 
-func (a *audit) chargeBooking(c Charged) {
+func (a *audit) chargeHolding(c Charged) {
 	r := c.Seat.Role
 	a.charge(r, c.Use, c.Used().PlainQuantities())
 	a.recallable[r] = a.recallable[r].Add(c.Recallable)
@@ -186,7 +186,7 @@ func (a *audit) addShares(ag *Agent, free resources.Resources) {
 			onAgent[s] = onAgent[s].Add(held)
 		}
 	}
-	for held := range ag.Bookings {
+	for held := range ag.Holdings {
 		addFrom(&held.Seat.Standing, held.Used())
 	}
 	for item := range free.Filter(items.IsReserved).All() {

@@ -5,7 +5,7 @@
 // Others keep their own facts about an agent or a role beside the books, in an [index.Beside] under its Number.
 // Exported fields of an entity say what it is, and never change. All that changes is behind methods.
 //
-// A seat is one framework in one role. A booking is what an offer or an allocation has of one agent.
+// A seat is one framework in one role. A holding is what an offer or an allocation has of one agent.
 //
 // Invariants:
 //   - Every move between free, offered and allocated goes through door.go, which updates agent, shares and quota together.

@@ -33,12 +33,12 @@ func (o *Offer) hasRecallableTask() bool {
 
 // Charged returns how its role's account counts it.
 func (o *Offer) Charged() Charged {
-	return Charged{&o.Booking, ledger.Offered, o.recallableCharge(), o.protectedCharge()}
+	return Charged{&o.Holding, ledger.Offered, o.recallableCharge(), o.protectedCharge()}
 }
 
 // Charged returns how its role's account counts it.
 func (al *Allocation) Charged() Charged {
-	return Charged{&al.Booking, ledger.Allocated, al.recallableCharge(), al.protectedCharge()}
+	return Charged{&al.Holding, ledger.Allocated, al.recallableCharge(), al.protectedCharge()}
 }
 
 func (al *Allocation) recallableCharge() (charge resources.Quantities) {

@@ -11,8 +11,8 @@ import (
 
 // This file is the one door for moves between free and held. Each updates the agent, shares and quota together.
 
-// book adds part to a booking that is already in its agent's list. Lent is behind as much of part as is marked as a loan.
-func (held *Booking) book(part *Portion, lent Loan, use ledger.Use, grants uint64) {
+// book adds part to a holding that is already in its agent's list. Lent is behind as much of part as is marked as a loan.
+func (held *Holding) book(part *Portion, lent Loan, use ledger.Use, grants uint64) {
 	ag, used := held.Agent, part
 	taken := items.Behind(part.Resources, lent.Source)
 	if lent.IsUse && !lent.Source.IsEmpty() {
@@ -66,8 +66,8 @@ func (st *Seat) bookLaunches(ag *Agent, launches []Launch) {
 	}
 }
 
-// unbook frees all of a booking that has been taken out of its agent's list.
-func (held *Booking) unbook(use ledger.Use) {
+// unbook frees all of a holding that has been taken out of its agent's list.
+func (held *Holding) unbook(use ledger.Use) {
 	ag, st, part := held.Agent, held.Seat, Measure(held.Used())
 	b := ag.books
 	st.Role.Account.Refund(use, part.Plain)
@@ -93,7 +93,7 @@ func (held *Booking) unbook(use ledger.Use) {
 	st.noteIfUnused()
 }
 
-// recount works out what is free from the total and the bookings.
+// recount works out what is free from the total and the holdings.
 func (ag *Agent) recount() {
 	held, areDisjoint := items.SumDisjoint(ag.bookedParts())
 	held = items.OneCopyEach(held)

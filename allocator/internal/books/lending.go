@@ -55,7 +55,7 @@ func (l *Lending) IsWantedBack(role string) bool {
 	return r != nil && r.Branch.IsListening()
 }
 
-// Loan is firm resources that a booking shows as revocable.
+// Loan is firm resources that a holding shows as revocable.
 type Loan struct {
 	Source resources.Resources
 	// IsUse says that it is for a request, and so counts as its role's use like any other resources.
@@ -85,7 +85,7 @@ func (l *Loan) charge(settings *Settings) (charge resources.Quantities) {
 }
 
 // LoanCharge returns what it is charged for ledger.OnLoan.
-func (held *Booking) LoanCharge() resources.Quantities {
+func (held *Holding) LoanCharge() resources.Quantities {
 	return held.loan.charge(&held.Agent.books.Settings)
 }
 
@@ -109,7 +109,7 @@ func (ag *Agent) HasLoans() bool { return ag.loans != nil }
 func (r *Role) Loans() resources.Quantities { return r.loans }
 
 // lend and repay are for door.go.
-func (held *Booking) lend(more Loan) {
+func (held *Holding) lend(more Loan) {
 	ag, r := held.Agent, held.Seat.Role
 	if held.loan == nil {
 		held.loan = &Loan{IsUse: more.IsUse}
@@ -122,7 +122,7 @@ func (held *Booking) lend(more Loan) {
 	ag.books.Lending.setLent(ag, ag.Lent().Add(more.Apart()))
 }
 
-func (held *Booking) repay() {
+func (held *Holding) repay() {
 	ag, r, apart := held.Agent, held.Seat.Role, held.loan.Apart()
 	r.Account.Refund(ledger.OnLoan, held.LoanCharge())
 	for ; r != nil; r = r.Parent {

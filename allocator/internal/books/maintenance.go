@@ -164,7 +164,7 @@ func (b *Books) MakeInverseOffers() {
 	var due []*Inverse
 	for ag := range b.toReview.All() {
 		ag.maintenance.inReview.Remove()
-		for held := range ag.Bookings {
+		for held := range ag.Holdings {
 			if !held.Seat.Framework.isActive {
 				continue
 			}

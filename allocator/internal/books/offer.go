@@ -70,7 +70,7 @@ func (b *Books) DealOffers(put func(at int, o *Offer)) {
 
 // Offer is resources of one agent that are set aside for a seat. Its memory is used again once it has ended.
 type Offer struct {
-	Booking
+	Holding
 	ID              uint64
 	placements      []Placement
 	cycle           uint64

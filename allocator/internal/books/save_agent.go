@@ -12,7 +12,7 @@ import (
 	"github.com/allot/allot/resources"
 )
 
-// AgentImage is an agent, without its bookings and refusals.
+// AgentImage is an agent, without its holdings and refusals.
 type AgentImage struct {
 	AgentSpec
 	IsActivated, IsDraining, HasWindow bool

@@ -8,8 +8,8 @@ import (
 
 // This file counts special resources into shares. A shared volume counts once for each holder, however many copies that has.
 
-// addSpecialToShare must precede the change to the booking's resources.
-func (held *Booking) addSpecialToShare(part resources.Resources, grants uint64) {
+// addSpecialToShare must precede the change to the holding's resources.
+func (held *Holding) addSpecialToShare(part resources.Resources, grants uint64) {
 	b, st := held.Agent.books, held.Seat
 	for item := range items.OneCopyEach(part.Filter(resources.Resource.IsShared)).Sub(held.resources).All() {
 		b.Order.Add(&st.Node, held.countedFrom(item), items.QuantityOf(item), 0)
@@ -28,7 +28,7 @@ func (held *Booking) addSpecialToShare(part resources.Resources, grants uint64) 
 	b.Order.Add(&st.Node, nil, part.Quantities(), grants)
 }
 
-func (held *Booking) removeSpecialFromShare() {
+func (held *Holding) removeSpecialFromShare() {
 	b, st, part := held.Agent.books, held.Seat, held.Used().Filter(items.NotShared)
 	for item := range items.OneCopyEach(held.resources.Filter(resources.Resource.IsShared)).All() {
 		b.Order.Remove(&st.Node, held.countedFrom(item), items.QuantityOf(item))
@@ -40,10 +40,10 @@ func (held *Booking) removeSpecialFromShare() {
 	b.Order.Remove(&st.Node, nil, part.Quantities())
 }
 
-// countedFrom returns the lowest node over the booking's seat that counts a shared volume for another booking, or nil.
-func (held *Booking) countedFrom(volume resources.Resource) *Node {
+// countedFrom returns the lowest node over the holding's seat that counts a shared volume for another holding, or nil.
+func (held *Holding) countedFrom(volume resources.Resource) *Node {
 	var lowest *Node
-	for other := range held.Agent.Bookings {
+	for other := range held.Agent.Holdings {
 		if other == held || !other.resources.Has(volume.Equal) {
 			continue
 		}

@@ -53,7 +53,7 @@ func (t *Totals) ScalarsOf(shape resources.Quantities) resources.Quantities {
 	return shape
 }
 
-// checkExposure returns an error if a sum would overflow with that total and those bookings on ag.
+// checkExposure returns an error if a sum would overflow with that total and those holdings on ag.
 func (t *Totals) checkExposure(ag *Agent, total, held resources.Resources) error {
 	if !t.exposure.Add(total.Quantities()).Add(held.Quantities()).Overflowed() {
 		return nil // even with nothing taken off

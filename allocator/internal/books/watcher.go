@@ -4,7 +4,7 @@ import (
 	"github.com/allot/allot/resources"
 )
 
-// Watcher is told what has changed in the books. It is called in the midst of a change, so it must make and end no booking.
+// Watcher is told what has changed in the books. It is called in the midst of a change, so it must make and end no holding.
 type Watcher interface {
 	AgentAdded(*Agent)
 	AgentRemoved(*Agent)
@@ -15,8 +15,8 @@ type Watcher interface {
 	TotalChanged(TotalChange)
 	// FreeChanged is for an agent on which more or less is free.
 	FreeChanged(*Agent)
-	// Freed is for a booking that has gone from its agent and from its role's quota.
-	Freed(*Booking)
+	// Freed is for a holding that has gone from its agent and from its role's quota.
+	Freed(*Holding)
 	// RefusalEnded is for a filter that has ended on an agent, or else for a turn that has.
 	RefusalEnded(_ *Agent, wasFilter bool)
 

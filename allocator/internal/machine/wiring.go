@@ -40,7 +40,7 @@ func (w *wiring) FreeChanged(ag *books.Agent) {
 	w.Cycle.WakeAgent(ag)
 }
 
-func (w *wiring) Freed(held *books.Booking) {
+func (w *wiring) Freed(held *books.Holding) {
 	w.Cycle.Refunded(held.Seat.Role)
 	w.Planner.AgentFreed(held.Agent)
 }

@@ -127,7 +127,7 @@ func recallable(b *books.Books) (offered []*books.Offer, running []*books.Alloca
 	return books.NewestFirst(offered), running
 }
 
-// helpsOwner reports whether giving a booking back would help an owner that is short.
+// helpsOwner reports whether giving a holding back would help an owner that is short.
 func helpsOwner(b *books.Books, c books.Charged) bool {
 	isWanted := func(item resources.Resource) bool { return !b.Settings.LendIdle || b.Lending.IsWantedBack(item.Role()) }
 	if c.Borrowed().Has(isWanted) {

@@ -24,7 +24,7 @@ func (o *outlook) audit(a *check.Audit) {
 	var count int
 	for ag := range o.books.Agents.Values() {
 		var lasting, lent resources.Quantities
-		for held := range ag.Bookings {
+		for held := range ag.Holdings {
 			if o.isLasting(held) {
 				count++
 				lasting = lasting.Add(held.Booked().PlainQuantities())
@@ -39,5 +39,5 @@ func (o *outlook) audit(a *check.Audit) {
 		}
 	}
 	check.Same(a, "the outlook", "headroom", o.ledger.Available(), headroom)
-	a.Require(count == o.lasting.Len(), "the outlook", "a lasting booking has ended")
+	a.Require(count == o.lasting.Len(), "the outlook", "a lasting holding has ended")
 }

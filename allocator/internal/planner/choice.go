@@ -95,7 +95,7 @@ func (h *Holds) lastingToRecall(c *choice, ag *books.Agent) (lent resources.Reso
 		return lent
 	}
 	for al := range ag.Allocations() {
-		if h.outlook.isLasting(&al.Booking) && !al.IsHung() && !c.request.IsHostOf(al) && al.BorrowsFrom(c.request.Role()) {
+		if h.outlook.isLasting(&al.Holding) && !al.IsHung() && !c.request.IsHostOf(al) && al.BorrowsFrom(c.request.Role()) {
 			lent = lent.Add(al.Taken())
 		}
 	}
@@ -300,13 +300,13 @@ func (h *Holds) describe(seen *place.Outlook, ag *books.Agent, c *choice, task *
 		seen.Taken = c.taken[i].Room
 	}
 	for o := range ag.Offers() {
-		if !h.outlook.isLasting(&o.Booking) {
+		if !h.outlook.isLasting(&o.Holding) {
 			offered := place.Running{Resources: st.UsableFor(task, ag, o.Taken()), Start: now, End: expectedEnd(o, now)}
 			seen.Running = append(seen.Running, offered)
 		}
 	}
 	for al := range ag.Allocations() {
-		if !h.outlook.isLasting(&al.Booking) && !c.request.IsHostOf(al) {
+		if !h.outlook.isLasting(&al.Holding) && !c.request.IsHostOf(al) {
 			running := place.Running{Resources: st.UsableFor(task, ag, al.Taken()), Start: al.Start(), End: al.End(), Name: al.ID}
 			// A role that is ahead in fair order is still so when one of its own tasks has ended.
 			isOwnWithoutLimit := al.Seat.Role == st.Role && al.Terms().TimeLimit == 0

@@ -13,9 +13,9 @@ import (
 	"github.com/allot/allot/resources"
 )
 
-// outlook is room and quota as they will be once all but the lasting bookings have ended.
+// outlook is room and quota as they will be once all but the lasting holdings have ended.
 //
-// A booking is lasting if it is taken never to end, so that no room is held behind it: see queue.Patience.
+// A holding is lasting if it is taken never to end, so that no room is held behind it: see queue.Patience.
 // An offer that nobody answers can be lasting too. A time limit makes a task so only once it has long overrun.
 type outlook struct {
 	books    *books.Books
@@ -24,17 +24,17 @@ type outlook struct {
 	ledger   ledger.Ledger
 	accounts index.Beside[*ledger.Account]
 	onAgent  index.Beside[agentOutlook]
-	lasting  index.Map[*books.Booking, lastingCharges]
+	lasting  index.Map[*books.Holding, lastingCharges]
 }
 
 type agentOutlook struct {
-	// lasting is what its lasting bookings take, and lastingLent the part of that which is in Agent.Lent.
+	// lasting is what its lasting holdings take, and lastingLent the part of that which is in Agent.Lent.
 	lasting, lastingLent resources.Resources
 	// These are as it was last counted into the outlook's headroom.
 	countedProspect, countedLent resources.Quantities
 }
 
-// lastingCharges are what a lasting booking has been counted with.
+// lastingCharges are what a lasting holding has been counted with.
 type lastingCharges struct {
 	taken, lent                         resources.Resources
 	used, recallable, onLoan, protected resources.Quantities
@@ -124,7 +124,7 @@ func (o *outlook) countProspect(ag *books.Agent) {
 	o.agents.setProspect(ag, prospect)
 }
 
-func (o *outlook) isLasting(held *books.Booking) bool {
+func (o *outlook) isLasting(held *books.Holding) bool {
 	return o.lasting.Len() > 0 && o.lasting.Get(held) != nil
 }
 
@@ -138,7 +138,7 @@ func (o *outlook) judgeAll() {
 			if o.patience.IsLasting(offer.MadeAt) {
 				o.add(offer.Charged())
 			} else {
-				o.forget(&offer.Booking)
+				o.forget(&offer.Holding)
 			}
 		}
 	}
@@ -152,7 +152,7 @@ func (o *outlook) judge(al *books.Allocation) {
 	if o.patience.IsLasting(since) {
 		o.add(al.Charged())
 	} else {
-		o.forget(&al.Booking)
+		o.forget(&al.Holding)
 	}
 }
 
@@ -161,19 +161,19 @@ func (o *outlook) taskEnding(al *books.Allocation) {
 	if al.Terms().TimeLimit == 0 && al.Recalled() == 0 {
 		o.patience.Ended(al.Start(), o.books.Now())
 	}
-	o.forget(&al.Booking)
+	o.forget(&al.Holding)
 }
 
-// add makes a booking lasting, unless it is.
+// add makes a holding lasting, unless it is.
 func (o *outlook) add(c books.Charged) {
-	if o.isLasting(c.Booking) {
+	if o.isLasting(c.Holding) {
 		return
 	}
 	charges := &lastingCharges{
 		taken: c.Taken(), lent: c.Loan().Apart(), used: c.Used().PlainQuantities(),
 		recallable: c.Recallable, onLoan: c.LoanCharge(), protected: c.Protected,
 	}
-	o.lasting.Put(c.Booking, charges)
+	o.lasting.Put(c.Holding, charges)
 	on := o.onAgent.At(c.Agent.Number)
 	on.lasting, on.lastingLent = on.lasting.Add(charges.taken), on.lastingLent.Add(charges.lent)
 	charges.apply(o.of(c.Seat.Role).Charge)
@@ -181,7 +181,7 @@ func (o *outlook) add(c books.Charged) {
 }
 
 // forget undoes add, if there is anything to undo.
-func (o *outlook) forget(held *books.Booking) {
+func (o *outlook) forget(held *books.Holding) {
 	if !o.isLasting(held) {
 		return
 	}
@@ -191,7 +191,7 @@ func (o *outlook) forget(held *books.Booking) {
 	on.lasting, on.lastingLent = on.lasting.Sub(charges.taken), on.lastingLent.Sub(charges.lent)
 	if charges.taken.Has(items.HasMembers) {
 		// An agent may have reported two tasks with the same port, which one of them ending does not free.
-		for other := range held.Agent.Bookings {
+		for other := range held.Agent.Holdings {
 			if o.isLasting(other) {
 				on.lasting = on.lasting.Add(other.Booked().Filter(items.HasMembers))
 			}

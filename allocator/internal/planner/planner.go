@@ -1,7 +1,7 @@
 // Package planner serves requests. It joins the packages that each answer one question: job (what is wanted), queue
 // (whose turn it is), choose and place (where it fits) and timeline (what is kept). It also decides where room is held.
 //
-// It owns no request, plan or booking. It owns what makes finding them quick: the lines of waiting requests,
+// It owns no request, plan or holding. It owns what makes finding them quick: the lines of waiting requests,
 // the indexes of agents, and the outlook, which is the cluster once all but the lasting tasks have ended.
 // It changes the books only by granting offers.
 //

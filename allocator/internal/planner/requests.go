@@ -189,7 +189,7 @@ func (p *Planner) grantTask(a *attempt, at *Spot) {
 // OfferEnded has the tasks of an offer wait again, unless they were launched. The cause is zero if it was answered.
 func (p *Planner) OfferEnded(o *books.Offer, cause books.Cause) {
 	if p.isStarted {
-		p.outlook.forget(&o.Booking)
+		p.outlook.forget(&o.Holding)
 	}
 	for i := range o.Placements() {
 		placed := &o.Placements()[i]

@@ -21,7 +21,7 @@ func (p *Planner) Save() Image {
 	return Image{p.Lines.placed, p.outlook.patience, p.agents.now.Packing.Learnt()}
 }
 
-// Restore must come before anything is booked, so that each booking is judged by the patience. FinishRestore comes after the plans.
+// Restore must come before anything is booked, so that each holding is judged by the patience. FinishRestore comes after the plans.
 func (p *Planner) Restore(im *Image) error {
 	if im.Patience.HasStalled && im.Patience.Cutoff >= p.books.Now() {
 		return errors.New("the planner's patience is out of range")

@@ -203,7 +203,7 @@ func (p *Planner) doubtPlanOf(r *books.Role) {
 // TaskTimed must follow any change to an allocation's start, time limit or resources.
 func (p *Planner) TaskTimed(al *books.Allocation) {
 	if p.isStarted {
-		p.outlook.forget(&al.Booking)
+		p.outlook.forget(&al.Holding)
 		p.outlook.judge(al)
 		p.reindex(al.Agent)
 	}

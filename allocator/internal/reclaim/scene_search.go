@@ -163,11 +163,11 @@ func (sc *scene) spareLenders(in *preempt.Search, r *job.Request, task *place.Ta
 // wouldRecall reports whether its role, having lost it, would at once take a reservation back from those that it went for:
 // one that their gang has on loan already, or one beside it that their task would borrow.
 func (v victim) wouldRecall(task *place.Task, lent resources.Resources) bool {
-	owns := func(held *books.Booking) bool { return task.Loan(held.Agent.Total()).Add(lent).Has(usableBy(held)) }
+	owns := func(held *books.Holding) bool { return task.Loan(held.Agent.Total()).Add(lent).Has(usableBy(held)) }
 	if v.offer != nil {
-		return owns(&v.offer.Booking)
+		return owns(&v.offer.Holding)
 	}
-	return slices.ContainsFunc(v.allocations, func(al *books.Allocation) bool { return owns(&al.Booking) && !al.IsLeaving() })
+	return slices.ContainsFunc(v.allocations, func(al *books.Allocation) bool { return owns(&al.Holding) && !al.IsLeaving() })
 }
 
 // wouldFitIn reports whether it is one task, whose role could start it again by recalling some of those loans.
@@ -176,11 +176,11 @@ func (v victim) wouldFitIn(lent resources.Resources) bool {
 		return false
 	}
 	al := v.allocations[0]
-	return amounts.Overlap(lent.Filter(usableBy(&al.Booking)).Quantities(), al.Resources().Quantities())
+	return amounts.Overlap(lent.Filter(usableBy(&al.Holding)).Quantities(), al.Resources().Quantities())
 }
 
-// usableBy returns a test for the items that a booking's role may have.
-func usableBy(held *books.Booking) func(resources.Resource) bool {
+// usableBy returns a test for the items that a holding's role may have.
+func usableBy(held *books.Holding) func(resources.Resource) bool {
 	return func(item resources.Resource) bool { return item.AllocatableTo(held.Seat.Role.Name) }
 }
 

@@ -17,7 +17,7 @@ import (
 
 // This file shows a scene's offers and allocations to package preempt, as victims. It says what each is, and not who may take it.
 
-// These are how many steps it counts as to copy a booking, and to pass one by.
+// These are how many steps it counts as to copy a holding, and to pass one by.
 const (
 	stepsToCopy = 25
 	stepsToPass = 6
@@ -215,7 +215,7 @@ func (sc *scene) add(copied *preempt.Victim, v victim) {
 	sc.Add(copied)
 }
 
-// include adds a booking to a victim.
+// include adds a holding to a victim.
 func (sc *scene) include(v *preempt.Victim, c books.Charged) {
 	sc.Steps += stepsToCopy
 	v.AddStake(sc.stakeIn(c))

@@ -34,8 +34,8 @@ func (p *Portion) counted() resources.Quantities {
 	return p.Plain
 }
 
-// Booking is what an offer or an allocation holds.
-type Booking struct {
+// Holding is what an offer or an allocation holds.
+type Holding struct {
 	Agent     *Agent
 	Seat      *Seat
 	resources resources.Resources
@@ -43,13 +43,13 @@ type Booking struct {
 }
 
 // Resources returns what the framework sees. The part that stands for a loan is revocable.
-func (held *Booking) Resources() resources.Resources { return held.resources }
+func (held *Holding) Resources() resources.Resources { return held.resources }
 
 // Loan returns nil unless part of it is marked as a loan.
-func (held *Booking) Loan() *Loan { return held.loan }
+func (held *Holding) Loan() *Loan { return held.loan }
 
 // Borrowed returns the firm resources behind that loan.
-func (held *Booking) Borrowed() resources.Resources {
+func (held *Holding) Borrowed() resources.Resources {
 	if held.loan == nil {
 		return resources.Resources{}
 	}
@@ -57,7 +57,7 @@ func (held *Booking) Borrowed() resources.Resources {
 }
 
 // Used returns what it counts as in its role's quota and share.
-func (held *Booking) Used() resources.Resources {
+func (held *Holding) Used() resources.Resources {
 	if held.loan != nil && held.loan.IsUse {
 		return held.Booked()
 	}
@@ -65,7 +65,7 @@ func (held *Booking) Used() resources.Resources {
 }
 
 // Booked returns what it has of its agent's total.
-func (held *Booking) Booked() resources.Resources {
+func (held *Holding) Booked() resources.Resources {
 	if held.loan == nil {
 		return held.resources
 	}
@@ -73,11 +73,11 @@ func (held *Booking) Booked() resources.Resources {
 }
 
 // Taken returns what it keeps from being free: Booked, without shared volumes.
-func (held *Booking) Taken() resources.Resources { return held.Booked().Filter(items.NotShared) }
+func (held *Holding) Taken() resources.Resources { return held.Booked().Filter(items.NotShared) }
 
-// Charged is a booking, with how its role's account counts it.
+// Charged is a holding, with how its role's account counts it.
 type Charged struct {
-	*Booking
+	*Holding
 	Use ledger.Use
 	// Recallable and Protected are what it is charged for those uses.
 	Recallable, Protected resources.Quantities

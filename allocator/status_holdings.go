@@ -14,7 +14,7 @@ type Selector struct {
 	Framework FrameworkID
 }
 
-func (which Selector) matches(held *books.Booking) bool {
+func (which Selector) matches(held *books.Holding) bool {
 	isOnAgent := which.Agent == "" || string(which.Agent) == held.Agent.ID
 	isOfFramework := which.Framework == "" || which.Framework == ownerOf(held)
 	return isOnAgent && isOfFramework
@@ -54,7 +54,7 @@ func (a *Allocator) selectOffers(which Selector) (ids []uint64) {
 	defer a.mu.Unlock()
 	for _, some := range candidates(b, which, b.Offers.Values(), (*books.Agent).Offers, (*books.Seat).Offers) {
 		for o := range some {
-			if which.matches(&o.Booking) {
+			if which.matches(&o.Holding) {
 				ids = append(ids, o.ID)
 			}
 		}
@@ -70,7 +70,7 @@ func (a *Allocator) Allocations(which Selector) []Allocation {
 	}
 	// One that ends meanwhile can still be described, as nothing of it is cleared.
 	return describeAll(a, books.SortByID(found), func(al *books.Allocation) (Allocation, bool) {
-		if !which.matches(&al.Booking) {
+		if !which.matches(&al.Holding) {
 			return Allocation{}, false
 		}
 		return showAllocation(al), true
