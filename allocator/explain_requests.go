@@ -10,6 +10,7 @@ import (
 	"github.com/allot/allot/allocator/internal/job"
 	"github.com/allot/allot/allocator/internal/place"
 	"github.com/allot/allot/allocator/internal/planner"
+	"github.com/allot/allot/allocator/internal/timeline"
 	"github.com/allot/allot/domain"
 	"github.com/allot/allot/internal/vector"
 	"github.com/allot/allot/resources"
@@ -102,6 +103,10 @@ func (x *inquiry) examineForRequests(st *books.Seat, ag *books.Agent, usable res
 	}
 	var refused resources.Resources
 	r := x.requestOf(st)
+	if reason, isClosed := x.whyClosedTo(r, ag); isClosed {
+		x.noteFor(r, ag, reason)
+		return
+	}
 	for tasks := range r.Next {
 		x.noteRules(r, tasks, ag, usable)
 		task := tasks.Task(r.TakesRevocable())
@@ -110,6 +115,12 @@ func (x *inquiry) examineForRequests(st *books.Seat, ag *books.Agent, usable res
 		}
 	}
 	x.noteWithheld(st, ag, usable, refused)
+}
+
+// whyClosedTo reports whether a window keeps a request's tasks off an agent now.
+func (s *state) whyClosedTo(r *job.Request, ag *books.Agent) (_ Reason, isClosed bool) {
+	closure := timeline.ClosureOf(ag, timeline.LimitOf(r))
+	return Reason{Obstacle: Maintenance, Request: RequestID(r.ID), Until: closure.Until}, closure.Bars(s.Books.Now())
 }
 
 // notePieces says where the amounts that are free would do for a request, but the pieces do not.

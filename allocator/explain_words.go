@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/deadline"
 	"github.com/allot/allot/allocator/internal/job"
 	"github.com/allot/allot/allocator/internal/ledger"
 	"github.com/allot/allot/allocator/internal/planner"
@@ -50,6 +51,14 @@ func describeMinimum(m resources.Minimum) string {
 		return "any scalar that is not a shared volume"
 	}
 	return m.String()
+}
+
+func describeMaintenance(reason Reason) string {
+	text := fmt.Sprintf("%q would run into a maintenance window", reason.Request)
+	if reason.Until == deadline.Never {
+		return text + " whose end is not known"
+	}
+	return fmt.Sprintf("%s that ends at %v", text, reason.Until)
 }
 
 func describeNoDevice(reason Reason, r *job.Request) string {
@@ -180,6 +189,8 @@ func (s *state) sentence(fw *books.Framework, r Reason) string {
 			", which its limits, constraints and rules do not allow on the active agents, even if those were empty"
 	case AwaitsRoom:
 		return fmt.Sprintf("%s is held for %q as tasks end", what, r.Request)
+	case Maintenance:
+		return describeMaintenance(r)
 	case BeyondGuarantee:
 		return describeBeyondGuarantee(request)
 	case NoDevice:

@@ -56,6 +56,7 @@ const (
 	BreaksRule // a placement rule of the request does not allow it
 
 	BeyondGuarantee // the request is protected, and other protected tasks leave too little of its role's guarantee
+	Maintenance     // the agent has a window that has begun, or begins before the time limit ends
 )
 
 var obstacles = enum[Obstacle]{
@@ -64,7 +65,7 @@ var obstacles = enum[Obstacle]{
 	"lacks capability", "at limit", "held for a guarantee", "held for another", "below minimum", "no request fits",
 	"filtered", "had its turn", "others ahead", "recalled", "impossible", "awaits room",
 	"no listener", "has its due", "no victims", "not needed", "left unused", "awaits victims",
-	"no device has room", "lacks what is named", "breaks a rule", "beyond the guarantee",
+	"no device has room", "lacks what is named", "breaks a rule", "beyond the guarantee", "maintenance",
 }
 
 // String returns the obstacle in a few words, such as "at limit".

@@ -33,7 +33,7 @@ func TestPropertyEveryEventIsSafeWhenContended(t *testing.T) {
 		caseVictims: 6, casePreempted: 3, caseRecalledLoan: 12, caseHeld: 200, caseWideGang: 12, caseBrokenGang: 3,
 		caseDevice: 70, caseRule: 50, caseBudget: 1,
 	}
-	propRun{seeds: 70, events: 150, scope: propContended, start: propNewHost, floors: floors}.check(t)
+	propRun{seeds: 80, events: 150, scope: propContended, start: propNewHost, floors: floors}.check(t)
 }
 
 // propHost judges each event by what a host can see before and after it.

@@ -216,7 +216,19 @@ func (d *diagnosis) whatWithholds(r *job.Request, spots []planner.Spot) Reason {
 	case r.AwaitsFirstLaunch():
 		return Reason{Obstacle: OnOffer, Text: "it grows once its tasks that are on offer have been launched"}
 	}
-	isRefused := func(tasks job.Tasks, ag *books.Agent) bool { return ag.Refusals.CoverTask(r.Seat, tasks.Shape) }
+	isClosed := func(_ job.Tasks, ag *books.Agent) bool {
+		_, isClosed := d.whyClosedTo(r, ag)
+		return isClosed
+	}
+	if i := slices.IndexFunc(spots, func(spot planner.Spot) bool { return isClosed(job.Tasks{}, spot.Agent) }); i >= 0 {
+		reason, _ := d.whyClosedTo(r, spots[i].Agent)
+		if spots = d.Planner.FreeSpots(r, isClosed); spots == nil {
+			return reason
+		}
+	}
+	isRefused := func(tasks job.Tasks, ag *books.Agent) bool {
+		return ag.Refusals.CoverTask(r.Seat, tasks.Shape) || isClosed(tasks, ag)
+	}
 	if i := slices.IndexFunc(spots, func(spot planner.Spot) bool { return isRefused(r.TasksOf(spot.Part), spot.Agent) }); i >= 0 {
 		refused := spots[i]
 		if spots = d.Planner.FreeSpots(r, isRefused); spots == nil {

@@ -26,7 +26,7 @@ func ExampleAllocator_Waiting() {
 	}
 	// Output:
 	// train 1 big - cpus:6 is held for "big" as tasks end
-	// train 2 bigger - "big" of train in train is ahead in fair order
+	// train 2 bigger - "big" of train is ahead in fair order
 	// train 3 typo - no agent has a resource named "cpu"; did you mean "cpus"?
 	// etl 1 next - cpus:2 is held for a task of train, to be reviewed at 5m3s
 }

@@ -11,6 +11,7 @@ var usualReasons = []allocator.Obstacle{
 	0, allocator.Impossible, allocator.AtLimit, allocator.HeldForGuarantee, allocator.HeldForOther, allocator.InUse,
 	allocator.OthersAhead, allocator.AwaitsRoom, allocator.AwaitsVictims, allocator.BreaksRule,
 	allocator.BeyondGuarantee,
+	allocator.Maintenance,
 }
 
 func (s scrape) sendReasons(waiting []allocator.WaitingRequest) {

@@ -17,6 +17,7 @@ type Window struct{ Start, Duration time.Duration }
 // maintenance is where frameworks stand on the window of one agent.
 type maintenance struct {
 	agent       *Agent
+	end         windowEnd
 	inReview    list.Link[*Agent]
 	inverses    list.List[*Inverse]
 	byFramework map[*Framework]*Inverse
@@ -56,6 +57,7 @@ func (ag *Agent) startMaintenance(window Window) {
 	ag.profile = ag.profile.withWindow(&window)
 	ag.maintenance = &maintenance{agent: ag, byFramework: map[*Framework]*Inverse{}}
 	ag.books.Agents.withWindow++
+	ag.maintenance.end.watch(ag)
 	ag.maintenance.review()
 }
 
@@ -65,7 +67,9 @@ func (ag *Agent) endMaintenance(cause Cause) {
 	}
 	dropInverses(&ag.maintenance.inverses, cause)
 	ag.maintenance.inReview.Remove()
-	ag.profile, ag.maintenance = ag.profile.withWindow(nil), nil
+	ag.profile = ag.profile.withWindow(nil)
+	ag.maintenance.end.watch(ag)
+	ag.maintenance = nil
 	ag.books.Agents.withWindow--
 }
 

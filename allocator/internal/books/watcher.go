@@ -12,6 +12,8 @@ type Watcher interface {
 	ActivityChanged(*Agent)
 	// SiteChanged is for an agent that has been described anew.
 	SiteChanged(*Agent)
+	// WindowChanged is for a maintenance window that has been set or cleared, or is over.
+	WindowChanged(*Agent)
 	TotalChanged(TotalChange)
 	// FreeChanged is for an agent on which more or less is free.
 	FreeChanged(*Agent)

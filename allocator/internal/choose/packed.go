@@ -29,7 +29,8 @@ func (s search[A]) shape() pack.Shape {
 func (s search[A]) fillPacked() bool {
 	packing, start := &s.chooser.Packing, s.progress()
 	wanted := s.Tasks - start.spots
-	isNarrowed := s.Among != s.chooser.Free.All() || !s.Task.Exact.IsEmpty() || s.hasRules()
+	hasFewerAgents := s.Among != s.chooser.Free.All() || s.Need.RunsFor > 0
+	isNarrowed := hasFewerAgents || !s.Task.Exact.IsEmpty() || s.hasRules()
 	if !isNarrowed {
 		packing.Each(s.shape(), wanted, s.fillChoice)
 		return s.keepIfComplete(start)

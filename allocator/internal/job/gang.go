@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/deadline"
 	"github.com/allot/allot/allocator/internal/items"
 	"github.com/allot/allot/resources"
 )
@@ -47,6 +48,9 @@ func (r *Request) AwaitsFirstLaunch() bool {
 
 // joinsGroup reports whether its tasks must be in the group that has its id as the name, as others may join them later.
 func (r *Request) joinsGroup() bool { return r.IsElastic() || r.ReplaceWithin > 0 || r.isReplacement }
+
+// TimeLeft is timeLeft, with deadline.Never for no limit.
+func (r *Request) TimeLeft() time.Duration { return deadline.OrNever(r.timeLeft()) }
 
 // timeLeft returns the time limit of a task that starts now. That of a gang is the whole job's, so a task that joins it does not prolong it.
 func (r *Request) timeLeft() time.Duration {

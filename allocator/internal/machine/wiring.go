@@ -30,6 +30,8 @@ func (w *wiring) SiteChanged(ag *books.Agent) {
 	w.Planner.AgentRedescribed(ag)
 }
 
+func (w *wiring) WindowChanged(ag *books.Agent) { w.Planner.WindowChanged(ag) }
+
 func (w *wiring) TotalChanged(change books.TotalChange) {
 	w.Cycle.TotalChanged(&change)
 	w.Planner.TotalChanged(&change)

@@ -25,7 +25,7 @@ type Running struct {
 // reluctance multiplies the cost of waiting for the task.
 func (r *Running) reluctance() float64 {
 	if r.HandsOver {
-		return 1e6
+		return lastResort
 	}
 	return 1
 }
@@ -43,8 +43,43 @@ type Outlook struct {
 	Promised Kept
 	// PromisedUntil is when their tasks will have started and ended again, or Never.
 	PromisedUntil time.Duration
+	// NotBefore is the earliest that the tasks start, and Closure is when they cannot start here.
+	NotBefore time.Duration
+	Closure   Closure
 	// Discount divides the cost of waiting here, so that a plan does not leave an agent for one that is barely better.
 	Discount float64
+}
+
+// Closure is the times at which a task cannot start on an agent: those after After, and before Until. The zero value has none.
+type Closure struct{ After, Until time.Duration }
+
+// Bars reports whether a time is one of them.
+func (c Closure) Bars(start time.Duration) bool { return c.After < start && start < c.Until }
+
+// FirstFrom returns the first time from one on that it does not bar, which may be Never.
+func (c Closure) FirstFrom(start time.Duration) time.Duration {
+	if c.Bars(start) {
+		return c.Until
+	}
+	return start
+}
+
+// lastResort multiplies the cost of a wait that is better avoided.
+const lastResort = 1e6
+
+// put has a slot start no sooner than the outlook allows. It reports false if that is never.
+func (o *Outlook) put(s slot, now time.Duration) (_ slot, isOfUse bool) {
+	s.readyAt = max(s.readyAt, o.NotBefore)
+	switch {
+	case o.Closure == Closure{}:
+		return s, true
+	case s.readyAt == Never:
+		// The tasks that it waits for may end too late.
+		s.cost *= lastResort
+		return s, !o.Closure.Bars(now)
+	}
+	s.readyAt = o.Closure.FirstFrom(s.readyAt)
+	return s, s.readyAt != Never
 }
 
 func (o *Outlook) leftByOtherParts(room resources.Resources) resources.Resources {
@@ -153,8 +188,12 @@ func (n *Nearest[A]) HasEnough() bool { return n.allowed >= n.Tasks }
 // IsReadyBefore reports whether the agents so far will have room for all tasks before a time.
 func (n *Nearest[A]) IsReadyBefore(at time.Duration) bool { return n.HasEnough() && n.readyBy < at }
 
-func (n *Nearest[A]) add(s *slot) {
-	n.slots = append(n.slots, *s)
+func (n *Nearest[A]) add(next *slot, outlook *Outlook) {
+	s, isOfUse := outlook.put(*next, n.Now)
+	if !isOfUse {
+		return
+	}
+	n.slots = append(n.slots, s)
 	if !n.Rules.Take(n.agents[s.agent]) {
 		return
 	}
@@ -185,7 +224,7 @@ func (n *Nearest[A]) Consider(agent A, outlook *Outlook) {
 			case ended > 0:
 				next.cost = wait / outlook.Discount
 			}
-			n.add(&next)
+			n.add(&next, outlook)
 		}
 		if ended == len(outlook.Running) || found == n.Tasks {
 			break
@@ -201,7 +240,7 @@ func (n *Nearest[A]) Consider(agent A, outlook *Outlook) {
 		next.readyAt = max(next.readyAt, outlook.PromisedUntil)
 		next.cost = math.Inf(1)
 		for fit := n.Task.Count(next.room, n.Tasks); found < fit; found++ {
-			n.add(&next)
+			n.add(&next, outlook)
 		}
 	}
 }

@@ -174,6 +174,8 @@ type Need struct {
 	// Far says that it can use an agent's Far room. Otherwise it can only if Limit ends in time.
 	Far   bool
 	Limit time.Duration
+	// RunsFor is how long an agent must stay up for it. Zero rules none out.
+	RunsFor time.Duration
 }
 
 // HasKeptRoom is the least Until of an agent on which room is kept.
@@ -189,6 +191,7 @@ func (n *Need) Lower(other *Need) {
 	n.Tasks = min(n.Tasks, other.Tasks)
 	n.Far = n.Far || other.Far
 	n.Limit = min(n.Limit, other.Limit)
+	n.RunsFor = min(n.RunsFor, other.RunsFor)
 }
 
 // Bounds is the most room that an agent has, or that any of several agents has.
@@ -197,16 +200,29 @@ type Bounds struct {
 	Near, Far Size
 	// Until is the latest time by which a task must end to use Far. It is zero if no room is kept.
 	Until time.Duration
+	// ClosesAt is when it goes down, or Never.
+	ClosesAt time.Duration
 }
+
+// StaysUp reports whether an agent that goes down at a time, which may be Never, is up for a task that starts now.
+func StaysUp(closesAt, now, runsFor time.Duration) bool {
+	return runsFor == 0 || closesAt == Never || runsFor <= closesAt-now
+}
+
+var noRoom Size
 
 func (b *Bounds) raise(other *Bounds) {
 	b.Near.Raise(&other.Near)
 	b.Far.Raise(&other.Far)
 	b.Until = max(b.Until, other.Until)
+	b.ClosesAt = max(b.ClosesAt, other.ClosesAt)
 }
 
 func (b *Bounds) roomFor(need *Need, now time.Duration) *Size {
-	if need.Far || need.Limit <= b.Until-now {
+	switch {
+	case !StaysUp(b.ClosesAt, now, need.RunsFor):
+		return &noRoom
+	case need.Far || need.Limit <= b.Until-now:
 		return &b.Far
 	}
 	return &b.Near

@@ -70,8 +70,23 @@ func (c *cycle) wanted() wanted {
 	return w
 }
 
-// spotsFor returns room for a whole gang or for one task, or else nil.
-func (c *cycle) spotsFor(fw *framework, r *request, in round) (spots []spot) {
+// spotsFor returns room for a whole gang or for one task, or else nil. Without a time limit, an agent with a window is the last resort.
+func (c *cycle) spotsFor(fw *framework, r *request, in round) []spot {
+	if r.TimeLimit > 0 {
+		return c.spotsAmong(fw, r, in, func(w allocator.Window) bool { return r.TimeLimit <= w.Start-c.now })
+	}
+	if spots := c.spotsAmong(fw, r, in, func(allocator.Window) bool { return false }); spots != nil {
+		return spots
+	}
+	return c.spotsAmong(fw, r, in, func(w allocator.Window) bool { return c.now < w.Start })
+}
+
+// spotsAmong passes over the agents with a window that is not over, unless the tasks may go before it.
+func (c *cycle) spotsAmong(fw *framework, r *request, in round, mayGoBefore func(allocator.Window) bool) (spots []spot) {
+	isClosed := func(w *allocator.Window) bool {
+		isOver := w == nil || w.Duration > 0 && c.now-w.Start >= w.Duration
+		return !isOver && !mayGoBefore(*w)
+	}
 	tasks := 1
 	if r.Gang {
 		tasks = r.waiting
@@ -83,7 +98,7 @@ func (c *cycle) spotsFor(fw *framework, r *request, in round) (spots []spot) {
 	var spent resources.Quantities
 	budgetOf := func(name string) scalar { return c.ledger(name).budget(r.Role, true) - spent.Get(name) }
 	for _, ag := range c.agentsFor(r) {
-		if !c.mayPlace(fw, r, ag) {
+		if !c.mayPlace(fw, r, ag) || isClosed(ag.window) {
 			continue
 		}
 		room := usable(fw, r.Role, ag.free())

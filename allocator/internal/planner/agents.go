@@ -130,7 +130,7 @@ func (as *agents) measureNow(ag *books.Agent, facts *place.Facts) {
 		return // no search finds it, so it may as well stay where it is
 	}
 	facts.Far = place.SizeOfRoom(ag.Free().Resources)
-	facts.Near = facts.Far
+	facts.Near, facts.ClosesAt = facts.Far, timeline.ClosesAt(ag)
 	if as.plans.KeepsRoomOn(ag) {
 		facts.Near = place.SizeOfRoom(as.plans.OpenToAll(ag))
 	}
@@ -153,7 +153,7 @@ func (as *agents) placeInOrder(ag *books.Agent) uint64 {
 // measureReturning has what is free, leaving or recallable.
 func (as *agents) measureReturning(ag *books.Agent, facts *place.Facts) {
 	room := place.SizeOfRoom(freeWithout(ag, (*books.Allocation).MayBeRecalled))
-	facts.Bounds = place.Bounds{Near: room, Far: room}
+	facts.Bounds = place.Bounds{Near: room, Far: room, ClosesAt: timeline.ClosesAt(ag)}
 	facts.Major = as.placeInOrder(ag)
 }
 
@@ -178,6 +178,7 @@ func freeWithout(ag *books.Agent, goes func(*books.Allocation) bool) resources.R
 func (as *agents) measureLater(ag *books.Agent, facts *place.Facts) {
 	v := as.viewOf(ag)
 	facts.Bounds = v.laterBounds
+	facts.ClosesAt = timeline.ClosesAt(ag)
 	firstEnd := deadline.Never
 	for al := range ag.Allocations() {
 		firstEnd = min(firstEnd, al.End())

@@ -2,10 +2,12 @@ package planner
 
 import (
 	"slices"
+	"time"
 
 	"github.com/allot/allot/allocator/internal/amounts"
 	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/allocator/internal/choose"
+	"github.com/allot/allot/allocator/internal/deadline"
 	"github.com/allot/allot/allocator/internal/job"
 	"github.com/allot/allot/allocator/internal/ledger"
 	"github.com/allot/allot/allocator/internal/mix"
@@ -35,6 +37,8 @@ type attempt struct {
 	task place.Task
 	// plan is the one whose room the spots are in, or nil.
 	plan *timeline.Plan
+	// runsFor is how long an agent must stay up, or zero if none has a window.
+	runsFor time.Duration
 	// atBest leaves quota and turns aside, and counts on all that it could borrow.
 	atBest bool
 	// wasTurnedAway says that a turn kept it off an agent.
@@ -48,6 +52,9 @@ func (a *attempt) begin(p *Planner, r *job.Request, in Round) bool {
 	a.Spots = spots
 	a.taker = timeline.ForRequest(r)
 	a.lead = r.Lead()
+	if p.books.Agents.AnyHasWindow() {
+		a.runsFor = timeline.LimitOf(r)
+	}
 	a.task = a.lead.Task(in.Line == Revocable)
 	a.Task, a.Tasks = &a.task, r.AtOnce()
 	switch {
@@ -93,8 +100,21 @@ func (a *attempt) borrow() bool {
 	return true
 }
 
-// fits looks in the room of the request's plans, and then anywhere.
+// fits tries agents with a window ahead only after all others, if the tasks have no time limit.
 func (a *attempt) fits() bool {
+	taker := a.taker
+	if a.fitsWhileUp() {
+		return true
+	}
+	if a.runsFor != deadline.Never {
+		return false
+	}
+	a.taker, a.runsFor = taker, timeline.LeastRun(a.runsFor)
+	return a.fitsWhileUp()
+}
+
+// fitsWhileUp looks in the room of the request's plans, and then anywhere.
+func (a *attempt) fitsWhileUp() bool {
 	if a.planner.IsBarredByGuarantee(a.taker.Request) {
 		return false
 	}
@@ -170,7 +190,7 @@ func (a *attempt) fitsAnywhere() bool {
 
 // fitsOn tries for one task, of any part, on one agent.
 func (a *attempt) fitsOn(ag *books.Agent) bool {
-	a.plan = a.planner.Plans.OwnPlanOn(ag, &a.taker)
+	a.plan, a.runsFor = a.planner.Plans.OwnPlanOn(ag, &a.taker), timeline.LeastRun(a.runsFor)
 	if a.round.Line == Guaranteed {
 		a.claimGuarantee()
 	}
@@ -253,7 +273,7 @@ func (a *attempt) fillFromIndex() {
 	p, r := a.planner, a.taker.Request
 	settings := &p.books.Settings
 	a.Trial, a.Among, a.Now = a, r.AgentsIn(&p.agents.now.Free), p.books.Now()
-	a.Need = place.Need{Size: *a.lead.Size, Tasks: int32(a.Tasks - len(a.Spots)), Limit: a.taker.Limit}
+	a.Need = place.Need{Size: *a.lead.Size, Tasks: int32(a.Tasks - len(a.Spots)), Limit: a.taker.Limit, RunsFor: a.runsFor}
 	mayHaveLent := settings.LendIdle && r.Role().OwnsReservations()
 	isOwner := a.taker.IsAssured || mayHaveLent
 	if p.Plans.MayUseOthers(r, a.atBest || isOwner || a.round.Borrows) {

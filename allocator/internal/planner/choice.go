@@ -37,6 +37,8 @@ type choice struct {
 	first   *books.Agent
 
 	isAssured, isRevocable bool
+	// limit is that of the tasks, and notBefore the earliest that they start.
+	limit, notBefore time.Duration
 	// countsOnRecall says that it need not wait for the lasting tasks that borrow, as a guarantee outlasts any loan.
 	countsOnRecall bool
 
@@ -45,7 +47,9 @@ type choice struct {
 	cost    float64 // see place.Nearest
 }
 
-func choiceOf(r *job.Request) choice { return choice{request: r, tasks: r.Lead()} }
+func choiceOf(r *job.Request) choice {
+	return choice{request: r, tasks: r.Lead(), limit: timeline.LimitOf(r)}
+}
 
 func (c *choice) isOnPresentHold(ag *books.Agent) bool {
 	return c.present != nil && c.present.PlotOn(ag) != nil
@@ -63,8 +67,11 @@ func (c *choice) needLater() *place.Need {
 }
 
 // mayUse is false where the seat has a filter or has had its turn, as it does not seem to want that agent.
+// Nor will an agent do that has closed to the tasks for good.
 func (c *choice) mayUse(ag *books.Agent) bool {
-	return c.tasks.Allows(ag) && !ag.Refusals.HasAnyOf(c.request.Seat)
+	from := max(c.notBefore, c.request.Seat.Books().Now())
+	willOpen := timeline.ClosureOf(ag, c.limit).FirstFrom(from) != deadline.Never
+	return willOpen && c.tasks.Allows(ag) && !ag.Refusals.HasAnyOf(c.request.Seat)
 }
 
 // couldUse reports whether any task would fit on an agent once all but the lasting tasks have ended.
@@ -110,11 +117,32 @@ func (h *Holds) choose(c *choice) bool {
 	if r := c.request; r.Protected && !r.IsWithin(h.outlook.of(r.Role()).Protectable()) {
 		return false
 	}
-	if h.chooseAgents(c) {
+	if h.chooseBetweenWindows(c) {
 		return true
 	}
 	c.countsOnRecall = c.isAssured && h.books.Lending.IsAnyOut()
-	return c.countsOnRecall && h.chooseAgents(c) && c.readyAt > h.books.Now()
+	return c.countsOnRecall && h.chooseBetweenWindows(c) && c.readyAt > h.books.Now()
+}
+
+// mostPostponements bounds how often a choice is made again for a later time.
+const mostPostponements = 8
+
+// chooseBetweenWindows sees that all agents are open at once. One that is ready early may have closed by the time the last is.
+func (h *Holds) chooseBetweenWindows(c *choice) bool {
+	defer func(notBefore time.Duration) { c.notBefore = notBefore }(c.notBefore)
+	isClosed := func(room place.Choice[*books.Agent]) bool {
+		return timeline.ClosureOf(room.Agent, c.limit).Bars(c.readyAt)
+	}
+	for range mostPostponements {
+		if !h.chooseAgents(c) {
+			return false
+		}
+		if !slices.ContainsFunc(c.rooms, isClosed) {
+			return true
+		}
+		c.notBefore = c.readyAt
+	}
+	return false
 }
 
 func (h *Holds) chooseAgents(c *choice) bool {
@@ -186,15 +214,25 @@ func (h *Holds) proposeNearest(c *choice, consider func(*books.Agent) bool) {
 	if c.first != nil {
 		consider(c.first)
 	}
+	free, later := place.Need{Size: *c.tasks.Size, Limit: deadline.Never}, c.needLater()
+	if h.books.Agents.AnyHasWindow() {
+		// Those that stay up come first, as they may be few among many.
+		free.RunsFor = deadline.After(c.limit, max(c.notBefore-now, 0))
+		h.proposeLater(c, &place.Need{Size: later.Size, Limit: later.Limit, Far: later.Far, RunsFor: free.RunsFor}, consider)
+	}
 	left := c.tasks.AtOnce + len(c.taken)
-	r.AgentsIn(&h.agents.now.Free).Each(&place.Need{Size: *c.tasks.Size, Limit: deadline.Never}, now, 0, func(ag *books.Agent) bool {
+	r.AgentsIn(&h.agents.now.Free).Each(&free, now, 0, func(ag *books.Agent) bool {
 		if consider(ag) {
 			left--
 		}
 		return left > 0
 	})
-	left = breadth + 2*r.AtOnce()
-	r.AgentsIn(&h.agents.later).Each(c.needLater(), now, 0, func(ag *books.Agent) bool {
+	h.proposeLater(c, later, consider)
+}
+
+func (h *Holds) proposeLater(c *choice, need *place.Need, consider func(*books.Agent) bool) {
+	left := breadth + 2*c.request.AtOnce()
+	c.request.AgentsIn(&h.agents.later).Each(need, h.books.Now(), 0, func(ag *books.Agent) bool {
 		if h.nearest.IsReadyBefore(h.agents.viewOf(ag).firstEnd) {
 			return false // on those that follow, the first task ends later still, or another plan has room
 		}
@@ -295,7 +333,7 @@ func (h *Holds) describe(seen *place.Outlook, ag *books.Agent, c *choice, task *
 	}
 	seen.Free, seen.Short, seen.Running = st.UsableFor(task, ag, free), ag.Short(), seen.Running[:0]
 	seen.Promised, seen.PromisedUntil, seen.Discount = place.Kept{}, 0, 1
-	seen.Taken = place.Kept{}
+	seen.Taken, seen.NotBefore, seen.Closure = place.Kept{}, c.notBefore, timeline.ClosureOf(ag, c.limit)
 	if i := slices.IndexFunc(c.taken, func(room place.Choice[*books.Agent]) bool { return room.Agent == ag }); i >= 0 {
 		seen.Taken = c.taken[i].Room
 	}

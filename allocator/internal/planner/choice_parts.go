@@ -99,5 +99,5 @@ func (h *Holds) lastEndOn(c *choice, ag *books.Agent) (end time.Duration) {
 	for _, running := range seen.Running {
 		end = max(end, running.End)
 	}
-	return max(end, seen.PromisedUntil)
+	return seen.Closure.FirstFrom(max(end, seen.PromisedUntil, c.notBefore, h.books.Now()))
 }

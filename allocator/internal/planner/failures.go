@@ -68,7 +68,7 @@ func (f *Failures) Forget() {
 
 // isNoEasierToFit reports whether r needs the same as a request without a plan, and may use no held room that the other may not.
 func isNoEasierToFit(r, other *job.Request, plans *timeline.Timeline) bool {
-	if r.Limit() < other.Limit() || plans.Has(r) {
+	if r.Limit() < other.Limit() || plans.Has(r) || !timeline.MeetsWindowsOf(r, other) {
 		return false
 	}
 	needsTheSame := r.NeedsAllOf(other) && other.NeedsAllOf(r) && r.Revocable == other.Revocable && r.MayBeGuest() == other.MayBeGuest()
@@ -80,5 +80,5 @@ func isNoEasierToFit(r, other *job.Request, plans *timeline.Timeline) bool {
 func HasNoBetterClaim(r, other *job.Request) bool {
 	mayReachFurther := r.IsRecallable() && !other.IsRecallable()
 	mayOutrankMore := other.IsGrowing() && !r.IsGrowing()
-	return !mayReachFurther && !mayOutrankMore && r.NeedsAllOf(other)
+	return !mayReachFurther && !mayOutrankMore && r.NeedsAllOf(other) && timeline.MeetsWindowsOf(r, other)
 }

@@ -66,6 +66,9 @@ func (rd *readiness) init(p *Planner) {
 
 // firstFrom returns the first time, from one on, at which the agents of a request are ready. It may be deadline.Never.
 func (rd *readiness) firstFrom(from time.Duration, r *job.Request, k *Kind) time.Duration {
+	if rd.books.Agents.AnyHasWindow() {
+		return rd.choose(r, from) // as agents that are ready early may be closed by then
+	}
 	if k.readiness == nil {
 		k.readiness = rd.likeOf(r)
 	}
@@ -75,7 +78,7 @@ func (rd *readiness) firstFrom(from time.Duration, r *job.Request, k *Kind) time
 			like.readyBy = rd.compareAreas(r, from)
 			like.isSoonest = like.readyBy > from
 		} else {
-			like.readyBy, like.isSoonest = rd.choose(r), true
+			like.readyBy, like.isSoonest = rd.choose(r, 0), true
 		}
 	}
 	return max(from, like.readyBy)
@@ -98,8 +101,9 @@ func (rd *readiness) likeOf(r *job.Request) *likeReadiness {
 	return like
 }
 
-func (rd *readiness) choose(r *job.Request) time.Duration {
+func (rd *readiness) choose(r *job.Request, notBefore time.Duration) time.Duration {
 	c := choiceOf(r)
+	c.notBefore = notBefore
 	if !rd.Holds.choose(&c) {
 		return deadline.Never
 	}

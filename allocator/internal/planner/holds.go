@@ -118,7 +118,7 @@ func (h *Holds) revise(pl *timeline.Plan) {
 // room now. It then waits for the first tasks to end anywhere, and not for particular ones.
 func (h *Holds) takeUpFreeRoom(pl *timeline.Plan) {
 	r, c, now := pl.Request, choiceFor(pl), h.books.Now()
-	need := place.Need{Size: *c.tasks.Size, Limit: deadline.Never}
+	need := place.Need{Size: *c.tasks.Size, Limit: deadline.Never, RunsFor: deadline.Never}
 	candidates := r.AgentsIn(&h.agents.now.Free)
 	if !candidates.MayFit(&need, now) {
 		return

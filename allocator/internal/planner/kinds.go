@@ -2,10 +2,11 @@ package planner
 
 import (
 	"github.com/allot/allot/allocator/internal/job"
+	"github.com/allot/allot/allocator/internal/timeline"
 )
 
-// Kind is requests of one seat that need the same of the same agents. They may differ in their time
-// limits and priorities. A backlog is mostly of a few kinds, so one search answers for many requests.
+// Kind is requests of one seat that need the same of the same agents. They may differ in their priorities,
+// and in their time limits where there are no windows. A backlog is mostly of a few kinds, so one search answers for many requests.
 type Kind struct {
 	first *job.Request
 	// These are worked out when they are first asked for.
@@ -20,7 +21,8 @@ func (f *Forecast) KindOf(r *job.Request) *Kind {
 	}
 	key := kind{r.Seat, r.Class, *r.Lead().Size, r.AtOnce(), r.Revocable}
 	for _, k := range f.kinds[key] {
-		if r.NeedsAllOf(k.first) && k.first.NeedsAllOf(r) {
+		meetsSameWindows := timeline.MeetsWindowsOf(r, k.first) && timeline.MeetsWindowsOf(k.first, r)
+		if meetsSameWindows && r.NeedsAllOf(k.first) && k.first.NeedsAllOf(r) {
 			return k
 		}
 	}

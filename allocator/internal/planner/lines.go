@@ -210,6 +210,9 @@ func (ls *Lines) waitOf(r *job.Request, line Line, state queue.State) queue.Wait
 	w := queue.Wait{State: state, WantsHold: !settings.NoHolds && plans < r.Starts() && !r.IsGrowing()}
 	lead := r.Lead()
 	w.Size, w.Tasks, w.Limit = *lead.Size, int32(lead.AtOnce), r.Limit()
+	if !r.AddsToGang() { // whose time left shrinks as it waits
+		w.RunsFor = timeline.LeastRun(r.Limit())
+	}
 	w.HasOtherTasks = lead.AtOnce < r.AtOnce()
 	w.Priority, w.AreProtected = r.PriorityInLine(), r.Protected && !r.IsReplacing()
 

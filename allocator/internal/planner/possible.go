@@ -177,6 +177,9 @@ func (p *Planner) couldServe(pl *timeline.Plan) bool {
 	if !pl.AwaitsAge && !pl.ObeysRules() {
 		return false
 	}
+	if !pl.HeedsWindows() {
+		return false
+	}
 	task := r.Lead().BorrowingTask(pl.IsRevocable)
 	for _, pt := range pl.Plots() {
 		if ag := pt.Agent; !pt.IsAllowed() || !pt.Room().IsIn(r.Seat.UsableFor(&task, ag, ag.Total())) {

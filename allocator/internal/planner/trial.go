@@ -3,6 +3,8 @@ package planner
 import (
 	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/allocator/internal/job"
+	"github.com/allot/allot/allocator/internal/place"
+	"github.com/allot/allot/allocator/internal/timeline"
 	"github.com/allot/allot/resources"
 )
 
@@ -40,6 +42,8 @@ func (a *attempt) mayUse(tasks job.Tasks, ag *books.Agent) bool {
 	r := a.taker.Request
 	switch {
 	case !tasks.Allows(ag) || ag.Refusals.CoverTask(r.Seat, tasks.Shape):
+		return false
+	case !place.StaysUp(timeline.ClosesAt(ag), a.planner.books.Now(), a.runsFor):
 		return false
 	case a.atBest:
 		return true

@@ -50,6 +50,20 @@ func (p *Planner) AgentRedescribed(ag *books.Agent) {
 	p.capacityChanged(ag)
 }
 
+// WindowChanged is for an agent that may be open to other tasks than before.
+func (p *Planner) WindowChanged(ag *books.Agent) {
+	if !p.isStarted {
+		return
+	}
+	for _, pt := range p.Plans.On(ag) {
+		pt.Plan.Doubt()
+	}
+	p.Plans.MarkStaleOn(ag, deadline.Never)
+	p.restraint.ForgetChurn()
+	p.reindex(ag)
+	p.AgentFreed(ag)
+}
+
 // TotalChanged must follow any change to an agent's total.
 func (p *Planner) TotalChanged(change *books.TotalChange) {
 	if !p.isStarted {

@@ -50,6 +50,9 @@ func (sc *scene) searchLike(r *job.Request, task place.Task) *preempt.Search {
 	mindsHolds := sc.owner == nil
 	patient := sc.plans.PatientHold()
 	isOpen := func(ag *books.Agent) bool {
+		if !sc.plans.StaysOpenForVictims(r, ag) {
+			return false
+		}
 		if ag.Refusals.HasFilterOf(r.Seat) || sc.plans.IsKeptAwayFrom(r, ag) {
 			return false
 		}

@@ -1,0 +1,68 @@
+package timeline
+
+import (
+	"slices"
+	"time"
+
+	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/deadline"
+	"github.com/allot/allot/allocator/internal/job"
+	"github.com/allot/allot/allocator/internal/place"
+)
+
+// A maintenance window is room that nobody has. This file is the rule for requests' tasks: one may
+// start on an agent if it ends before the window begins, which is backfill, or once the window is over.
+//
+// A task with no time limit may end at any time. So it goes before a window too, but only as a last resort.
+
+// ClosesAt returns when the window that lies ahead on an agent begins, or deadline.Never.
+func ClosesAt(ag *books.Agent) time.Duration {
+	if start, _, has := ag.WindowAhead(); has {
+		return start
+	}
+	return deadline.Never
+}
+
+// ClosureOf returns what an agent's window means for a task with a time limit, which may be deadline.Never.
+func ClosureOf(ag *books.Agent, limit time.Duration) place.Closure {
+	start, end, has := ag.WindowAhead()
+	if !has {
+		return place.Closure{}
+	}
+	return place.Closure{After: start - LeastRun(limit), Until: end}
+}
+
+// LeastRun returns how long an agent must stay up for a task with a time limit, as a last resort.
+func LeastRun(limit time.Duration) time.Duration {
+	if limit == deadline.Never {
+		return 1
+	}
+	return limit
+}
+
+// LimitOf returns the time limit of a request's next start, as far as windows can depend on it.
+func LimitOf(r *job.Request) time.Duration {
+	if !r.Seat.Books().Agents.AnyHasWindow() {
+		return r.Limit() // which saves looking at a gang's tasks
+	}
+	return r.TimeLeft()
+}
+
+// MeetsWindowsOf reports whether every window that bars another request bars this one too.
+func MeetsWindowsOf(r, other *job.Request) bool {
+	return !r.Seat.Books().Agents.AnyHasWindow() || LeastRun(LimitOf(r)) >= LeastRun(LimitOf(other))
+}
+
+// StaysOpenForVictims reports whether a request's tasks could still start on an agent once victims have had time to leave.
+func (tl *Timeline) StaysOpenForVictims(r *job.Request, ag *books.Agent) bool {
+	return ClosesAt(ag) == deadline.Never || !ClosureOf(ag, LimitOf(r)).Bars(tl.books.In(tl.books.Settings.HoldTimeout))
+}
+
+// HeedsWindows reports whether the tasks of a request's plan could start on its agents when they are expected to.
+func (pl *Plan) HeedsWindows() bool {
+	start, limit := pl.timeline.books.Now(), LimitOf(pl.Request)
+	if pl.HasTime() {
+		start = max(start, pl.ReadyAt)
+	}
+	return !slices.ContainsFunc(pl.plots, func(pt *Plot) bool { return ClosureOf(pt.Agent, limit).Bars(start) })
+}

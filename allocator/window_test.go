@@ -1,0 +1,114 @@
+package allocator_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/allot/allot/allocator"
+)
+
+func (r *rig) window(id allocator.AgentID, start, length time.Duration) {
+	r.t.Helper()
+	r.ok(r.SetMaintenance(id, allocator.Window{Start: start, Duration: length}))
+}
+
+func TestOnlyATaskThatEndsInTimeGoesBeforeAWindow(t *testing.T) {
+	for _, config := range []allocator.Config{{}, allocator.Advised(), allocator.Batch()} {
+		r := queueOn(t, config, 1, "cpus:8", "f")
+		r.window("a0", time.Hour, time.Hour)
+		r.send("long", "cpus:4", job{TimeLimit: time.Hour + 1})
+		r.starts("")
+		waiting := r.Waiting()[0]
+		assert.Equal(t, `"long" would run into a maintenance window that ends at 2h0m0s`, waiting.Reason.Text)
+		assert.Equal(t, 2*time.Hour, waiting.Start)
+		why, err := r.Explain(allocator.Question{Framework: "f"})
+		require.NoError(t, err)
+		assert.True(t, why.Has(allocator.Maintenance))
+
+		r.send("short", "cpus:8", job{TimeLimit: time.Hour})
+		r.starts("short/0")
+		r.after(time.Hour)
+		r.finish("short/0")
+		r.send("endless", "cpus:4", job{})
+		r.starts("")
+		r.restored()
+		r.after(time.Hour - 1)
+		r.starts("")
+		due, _ := r.NextDue()
+		assert.Equal(t, 2*time.Hour, due)
+		r.after(1)
+		r.starts("endless/0 long/0")
+	}
+}
+
+func TestATaskWithNoLimitGoesBeforeAWindowOnlyAsALastResort(t *testing.T) {
+	r := queueOn(t, allocator.Batch(), 3, "cpus:8", "f")
+	r.window("a0", time.Hour, 0)
+	r.window("a2", time.Hour, 0)
+	r.runJob("first", "cpus:8", job{})
+	r.hasTasksOf("first", "@a1")
+	r.runJob("second", "cpus:8", job{})
+}
+
+func TestClearingAWindowStartsWhatItKeptWaiting(t *testing.T) {
+	r := queueOn(t, allocator.Batch(), 1, "cpus:8", "f")
+	r.window("a0", time.Hour, 0)
+	r.send("long", "cpus:4", job{TimeLimit: 2 * time.Hour})
+	r.starts("")
+	assert.False(t, r.Waiting()[0].HasStart)
+	r.ok(r.ClearMaintenance("a0"))
+	r.starts("long/0")
+}
+
+func TestAGangIsHeldRoomForATimeAtWhichAllItsAgentsAreOpen(t *testing.T) {
+	r := queueOn(t, allocator.Advised(), 2, "cpus:8", "f")
+	r.runJob("old", "cpus:8", job{TimeLimit: 2 * time.Hour})
+	r.window("a1", 3*time.Hour, time.Hour)
+	r.send("gang", "cpus:8", job{Count: 2, Gang: true, TimeLimit: 2 * time.Hour})
+	r.send("filler", "cpus:8", job{TimeLimit: 3 * time.Hour})
+	r.starts("filler/0")
+	assert.Equal(t, 4*time.Hour, r.Waiting()[0].Start)
+
+	r.after(2 * time.Hour)
+	r.finish("old/0")
+	r.send("too-long", "cpus:8", job{TimeLimit: 3 * time.Hour})
+	r.send("in-time", "cpus:8", job{TimeLimit: 2 * time.Hour})
+	r.starts("in-time/0")
+}
+
+func TestAHoldLeavesAnAgentThatGetsAWindow(t *testing.T) {
+	r := queueOn(t, allocator.Advised(), 2, "cpus:8", "f")
+	r.runJob("soon", "cpus:6", job{TimeLimit: time.Hour})
+	r.runJob("late", "cpus:6", job{TimeLimit: 2 * time.Hour})
+	r.send("large", "cpus:8", job{TimeLimit: 5 * time.Hour})
+	r.send("small", "cpus:2", job{Count: 2, TimeLimit: 90 * time.Minute})
+	r.starts("small/0")
+	r.is("cpus:8", r.status("a0").HeldRoom)
+	r.window("a0", 3*time.Hour, 0)
+	r.starts("small/1")
+	assert.Equal(t, 2*time.Hour, r.Waiting()[0].Start)
+}
+
+func TestNobodyIsEvictedForAStartThatAWindowWouldBar(t *testing.T) {
+	r := queueOn(t, allocator.Batch(), 2, "cpus:8", "f")
+	r.runJob("lowest", "cpus:8", job{Priority: -1})
+	r.runJob("low", "cpus:8", job{})
+	r.window(r.task("lowest/0").Agent, 3*time.Hour, 0)
+	r.after(time.Hour)
+	r.send("high", "cpus:8", job{Priority: 1, TimeLimit: 4 * time.Hour})
+	r.after(2 * time.Minute)
+	r.hasRecalled("low/0", allocator.Outranked)
+}
+
+func TestATaskThatJoinsAGangNeedsOnlyWhatIsLeftOfItsTime(t *testing.T) {
+	r := queueOn(t, allocator.Batch(), 2, "cpus:8", "f")
+	r.runJob("train", "cpus:8", job{Count: 2, Gang: true, TimeLimit: 10 * time.Hour, ReplaceWithin: time.Hour})
+	r.after(9 * time.Hour)
+	r.agent("spare", "cpus:8")
+	r.window("spare", 10*time.Hour, 0)
+	r.ok(r.RemoveAgent("a1"))
+	r.starts("train/1")
+}
