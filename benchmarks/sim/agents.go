@@ -3,6 +3,7 @@ package sim
 import (
 	"cmp"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/allot/allot/allocator"
@@ -16,7 +17,9 @@ type agent struct {
 	cell string
 	// faults counts the failures and outages that keep it down now.
 	faults int
-	tasks  []*task
+	// windows are the outages that have been announced and are not over, the earliest first.
+	windows []allocator.Window
+	tasks   []*task
 	// launches are those of the answer that a framework is putting together.
 	launches []allocator.Operation
 	// sampled is true once its usage has been sampled, since it last came up.
@@ -70,6 +73,7 @@ func (w *world) addAgents() {
 func (w *world) bringUp(ag *agent) {
 	w.apply(allocator.AddAgent{Agent: ag.Agent})
 	w.deactivateIfInactive(ag)
+	w.tellNextWindow(ag)
 	w.meter.agentCame(ag)
 }
 
@@ -81,6 +85,11 @@ func (w *world) deactivateIfInactive(ag *agent) {
 
 func (w *world) planOutages(ag *agent, outages []Outage) {
 	for _, outage := range outages {
+		if window := (allocator.Window{Start: outage.At, Duration: outage.For}); outage.Notice >= outage.At && outage.Notice > 0 {
+			w.announce(ag, window) // before any task of the first instant
+		} else if outage.Notice > 0 {
+			w.await(outage.At-outage.Notice, func() { w.announce(ag, window) })
+		}
 		if grace := min(outage.Drain, outage.At); grace > 0 {
 			w.await(outage.At-grace, func() { w.drain(ag, grace) })
 		}
@@ -88,6 +97,23 @@ func (w *world) planOutages(ag *agent, outages []Outage) {
 		if outage.For > 0 {
 			w.await(outage.At+outage.For, func() { w.repair(ag) })
 		}
+	}
+}
+
+func (w *world) announce(ag *agent, window allocator.Window) {
+	ag.windows = append(ag.windows, window)
+	slices.SortStableFunc(ag.windows, func(a, b allocator.Window) int { return cmp.Compare(a.Start, b.Start) })
+	w.tellNextWindow(ag)
+}
+
+// tellNextWindow is for an agent that has another, or has come back. The allocator knows of one at a time.
+func (w *world) tellNextWindow(ag *agent) {
+	if ag.faults > 0 {
+		return
+	}
+	ag.windows = slices.DeleteFunc(ag.windows, func(window allocator.Window) bool { return window.Start < w.now })
+	if len(ag.windows) > 0 {
+		w.apply(allocator.SetMaintenance{Agent: ag.ID, Window: ag.windows[0]})
 	}
 }
 

@@ -146,6 +146,7 @@ func (c *checker) agents() {
 			c.field(fmt.Sprintf("%soutages[%d].at", at, j), checkDuration(outage.At))
 			c.field(fmt.Sprintf("%soutages[%d].for", at, j), checkDuration(outage.For))
 			c.field(fmt.Sprintf("%soutages[%d].drain", at, j), checkDuration(outage.Drain))
+			c.field(fmt.Sprintf("%soutages[%d].notice", at, j), checkDuration(outage.Notice))
 		}
 		if c.problem != nil {
 			return

@@ -73,6 +73,8 @@ type Outage struct {
 	For time.Duration `yaml:"for"`
 	// Drain is how long before At their drain begins. With none, they fail without warning.
 	Drain time.Duration `yaml:"drain"`
+	// Notice is how long before At the allocator is given it as a maintenance window. With none, it is not told.
+	Notice time.Duration `yaml:"notice"`
 }
 
 // Role gives a role a weight or a quota. Other roles need no declaring.
