@@ -25,6 +25,8 @@ type Config struct {
 	OnEnded func(Allocation, Cause)
 	// OnRecall is told of an allocation that the host should end and release.
 	OnRecall func(Allocation, Cause)
+	// OnDrained is told of a draining agent that has no allocations left, or had none when it was drained.
+	OnDrained func(AgentID)
 	// OnInverseOffers gets a cycle's inverse offers to one framework.
 	OnInverseOffers func(FrameworkID, []InverseOffer)
 	// OnInverseRescind is told of an inverse offer that no longer needs an answer.

@@ -14,7 +14,8 @@ type Drain struct {
 
 // Drain empties an agent: it rescinds its offers, makes no more, and recalls its allocations.
 // If grace is above zero, those still there after that long are ended. Protected allocations
-// and their groups are left to finish. ActivateAgent ends the drain.
+// and their groups are left to finish. [Config.OnDrained] is told once it is empty.
+// ActivateAgent ends the drain, but not that of a [Window].
 //
 // Tasks with a [Launch.MaxAway] are recalled only as those before them are replaced. The grace period holds for them too.
 func (a *Allocator) Drain(id AgentID, grace time.Duration) error { return commit(a, Drain{id, grace}) }

@@ -4,15 +4,18 @@ import (
 	"time"
 
 	"github.com/allot/allot/allocator/internal/books"
-	"github.com/allot/allot/allocator/internal/check"
 )
 
 // Window is a time on the allocator's clock in which an agent will be down.
-// The allocator passes it on, and does nothing when it comes.
 type Window struct {
 	Start time.Duration
 	// Duration is zero if the end is not known.
 	Duration time.Duration
+	// Drains has the agent drained while the window is open, as by [Allocator.Drain]. When the window ends it is
+	// cleared, and the agent is offered again unless the host has drained or deactivated it too.
+	Drains bool
+	// Grace is the grace period of that drain.
+	Grace time.Duration
 }
 
 // InverseOffer asks a framework to leave an agent before its maintenance.
@@ -35,16 +38,18 @@ func (a *Allocator) SetMaintenance(id AgentID, window Window) error {
 }
 
 func (e SetMaintenance) apply(s *state) error {
-	if err := check.Duration(e.Window.Duration); err != nil {
-		return check.Invalid("maintenance window", err)
+	window := books.Window(e.Window)
+	if err := window.Validate(); err != nil {
+		return err
 	}
-	return s.onAgent(e.Agent, func(ag *books.Agent) { ag.SetWindow(new(books.Window(e.Window))) })
+	return s.onAgent(e.Agent, func(ag *books.Agent) { ag.SetWindow(&window) })
 }
 
 // ClearMaintenance is the event of [Allocator.ClearMaintenance].
 type ClearMaintenance struct{ Agent AgentID }
 
 // ClearMaintenance removes an agent's maintenance window, and rescinds its offers and inverse offers.
+// If the window was draining the agent, that ends.
 func (a *Allocator) ClearMaintenance(id AgentID) error { return commit(a, ClearMaintenance{id}) }
 
 func (e ClearMaintenance) apply(s *state) error {

@@ -24,6 +24,7 @@ type Record struct {
 	Rescinded     []Rescinded
 	Ended         []Ended
 	Recalled      []Ended
+	Drained       []AgentID
 }
 
 // Rescinded is an offer that the allocator withdrew.
@@ -155,6 +156,17 @@ func (s *state) Recalled(al *books.Allocation, cause books.Cause) {
 	}
 	if s.config.OnRecall != nil {
 		s.outbox.push(notice{call: func(c *Config) { c.OnRecall(shown, Cause(cause)) }})
+	}
+}
+
+// Drained implements books.Notifier.
+func (s *state) Drained(ag *books.Agent) {
+	id := AgentID(ag.ID)
+	if s.record != nil {
+		s.record.Drained = append(s.record.Drained, id)
+	}
+	if s.config.OnDrained != nil {
+		s.outbox.push(notice{call: func(c *Config) { c.OnDrained(id) }})
 	}
 }
 

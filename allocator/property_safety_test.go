@@ -23,7 +23,7 @@ var (
 
 func TestPropertyEveryEventIsSafe(t *testing.T) {
 	t.Parallel()
-	floors := propTally{caseOffer: 200, caseResized: 8, caseRefused: 200}
+	floors := propTally{caseOffer: 200, caseResized: 8, caseRefused: 200, caseDrained: 10, caseWindowDrains: 50}
 	propRun{seeds: 30, events: 150, scope: propEverything, start: propNewHost, floors: floors}.check(t)
 }
 
@@ -108,6 +108,7 @@ func (h *propHost) step(event allocator.Event) error {
 	}
 	h.sets.note(h.record)
 	problems := []error{c.drainsKeepToBudgets(h.witness()), c.hostIsTold(), c.nothingIsHeldTwice(), c.noDeviceIsOverfilled(), c.loansAloneAreRecalled()}
+	problems = append(problems, c.drainsFollowWindows(h.witness()))
 	switch e := event.(type) {
 	case allocator.Allocate:
 		problems = append(problems, c.quotaHolds(), c.offersAreWanted(), c.requestsAreMet(), c.rulesAreObeyed(&h.sets, h.witness()))
@@ -145,7 +146,7 @@ type propChange struct {
 }
 
 func (c propChange) changedNothing() error {
-	if len(c.Offers)+len(c.InverseOffers)+len(c.Rescinded)+len(c.Ended)+len(c.Recalled) > 0 || !bytes.Equal(c.before.snapshot, c.after.snapshot) {
+	if len(c.Offers)+len(c.InverseOffers)+len(c.Rescinded)+len(c.Ended)+len(c.Recalled)+len(c.Drained) > 0 || !bytes.Equal(c.before.snapshot, c.after.snapshot) {
 		return fmt.Errorf("a refused, repeated or dry event changed something: %s", propShow(c.Record))
 	}
 	return nil

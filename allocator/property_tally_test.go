@@ -30,6 +30,8 @@ const (
 	caseDevice         propCase = "tasks placed on devices"
 	caseRule           propCase = "places checked against a rule"
 	caseBudget         propCase = "recalls under a drain budget"
+	caseDrained        propCase = "drains completed"
+	caseWindowDrains   propCase = "agents seen in a window that drains"
 	casePart           propCase = "tasks of parts placed"
 	casePartRule       propCase = "places checked against a part's rule"
 	caseReplacement    propCase = "cycles that add to a gang which may have replacements"

@@ -57,6 +57,7 @@ func (t *propTranscript) listen(config allocator.Config) allocator.Config {
 	config.OnRescind = func(o allocator.Offer, cause allocator.Cause) { fmt.Fprintln(t, "rescind", o, cause) }
 	config.OnEnded = func(al allocator.Allocation, cause allocator.Cause) { fmt.Fprintln(t, "ended", al, cause) }
 	config.OnRecall = func(al allocator.Allocation, cause allocator.Cause) { fmt.Fprintln(t, "recall", al, cause) }
+	config.OnDrained = func(id allocator.AgentID) { fmt.Fprintln(t, "drained", id) }
 	config.OnInverseOffers = func(_ allocator.FrameworkID, offers []allocator.InverseOffer) { fmt.Fprintln(t, "inverse", offers) }
 	config.OnInverseRescind = func(o allocator.InverseOffer, cause allocator.Cause) { fmt.Fprintln(t, "inverse rescind", o, cause) }
 	return config

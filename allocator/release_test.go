@@ -48,7 +48,7 @@ func contentsOf(a *allocator.Allocator) string {
 		n.Launches, n.Releases, n.Ended, n.Recalls, n.Filters, n.HeldAgents)
 	for _, ag := range a.Agents() {
 		line("agent", ag.ID, ag.Hostname, ag.Resources, ag.Attributes, ag.Domain, ag.Providers, ag.Active, ag.Draining,
-			ag.Free, ag.Offered, ag.Allocated, ag.Overcommitted, ag.Lent, ag.HeldRoom, ag.Maintenance, ag.InverseOffers)
+			ag.Free, ag.Offered, ag.Allocated, ag.Overcommitted, ag.Lent, ag.HeldRoom, windowAsReleased(ag.Maintenance), ag.InverseOffers)
 	}
 	for _, f := range a.Frameworks() {
 		line("framework", f.ID, f.Roles, f.Suppressed, f.Capabilities, f.Minimums, f.MaxGrants, f.Constraints, f.OnRequest, f.Registered, f.Active, f.Held, f.Share)
@@ -94,4 +94,12 @@ func TestPlainTracesOfTheFirstReleaseReplayExactly(t *testing.T) {
 		_, err := trace.Replay(strings.NewReader(string(data)), trace.Options{CheckInvariants: true})
 		require.NoError(t, err)
 	})
+}
+
+// windowAsReleased prints a window as the first release did. One that drains, as none of those does, shows whole.
+func windowAsReleased(w *allocator.Window) string {
+	if w == nil || w.Drains || w.Grace != 0 {
+		return fmt.Sprint(w)
+	}
+	return fmt.Sprintf("&{%v %v}", w.Start, w.Duration)
 }

@@ -118,6 +118,7 @@ func (im *image) openAsSaved(functions Config) (*Allocator, error) {
 	c := im.settings
 	c.OnOffers, c.OnRescind, c.OnEnded, c.OnRecall = functions.OnOffers, functions.OnRescind, functions.OnEnded, functions.OnRecall
 	c.OnInverseOffers, c.OnInverseRescind, c.Observer = functions.OnInverseOffers, functions.OnInverseRescind, functions.Observer
+	c.OnDrained = functions.OnDrained
 	c.Share, c.RankAgent, c.Policy = functions.Share, functions.RankAgent, functions.Policy
 	if c.hasIdleAgentOrder() {
 		c.AgentOrder = RandomOrder // earlier releases took that setting, and ignored it

@@ -16,7 +16,7 @@ type AgentStatus struct {
 	Agent
 	// Active is false if it is deactivated, draining or not on the allow-list.
 	Active bool
-	// Draining is true from Drain on. The drain is complete when Allocated is empty.
+	// Draining is true from Drain on, and while a [Window] that Drains is open. It is complete when Allocated is empty.
 	Draining bool
 	// Free always has the shared volumes. Offered and Allocated have a copy for each holder.
 	Free, Offered, Allocated resources.Resources

@@ -22,6 +22,9 @@ func (p *player) check(want outcome) error {
 	report.compare("rescinded offers", mapped(want.rescinded, shown), mapped(p.got.rescinded, p.describeRescinded))
 	p.checkAllocations(&report, "ended allocations", want.ended, p.got.ended)
 	p.checkAllocations(&report, "recalled allocations", want.recalled, p.got.recalled)
+	if want.drained != nil {
+		report.compare("drained agents", mapped(*want.drained, shown), mapped(p.got.drained, shown))
+	}
 	if want.consumed != nil {
 		consumed := map[string]resources.Quantities{}
 		for _, role := range p.result.Allocator.Roles() {

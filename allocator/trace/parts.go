@@ -109,6 +109,8 @@ func partFields(o *object, p *allocator.Part) {
 func windowFields(o *object, w *allocator.Window) {
 	field(o, "start_seconds", &w.Start, seconds)
 	field(o, "duration_seconds", &w.Duration, seconds)
+	field(o, "drains", &w.Drains, boolean)
+	field(o, "grace_seconds", &w.Grace, seconds)
 }
 
 func launchFields(o *object, l *allocator.Launch) {

@@ -39,11 +39,12 @@ type delivery struct {
 	inverseOffers   []allocator.InverseOffer
 	rescinded       []allocator.OfferID
 	ended, recalled []allocator.AllocationID
+	drained         []allocator.AgentID
 }
 
 func (d *delivery) reset() {
 	clear(d.offers)
-	*d = delivery{d.offers[:0], d.inverseOffers[:0], d.rescinded[:0], d.ended[:0], d.recalled[:0]}
+	*d = delivery{d.offers[:0], d.inverseOffers[:0], d.rescinded[:0], d.ended[:0], d.recalled[:0], d.drained[:0]}
 }
 
 func newPlayer(h header, options Options) (p *player, err error) {
@@ -86,6 +87,7 @@ func (p *player) listen() {
 	}
 	c.OnEnded = func(a allocator.Allocation, _ allocator.Cause) { keep(p, &got.ended, a.ID) }
 	c.OnRecall = func(a allocator.Allocation, _ allocator.Cause) { keep(p, &got.recalled, a.ID) }
+	c.OnDrained = func(id allocator.AgentID) { keep(p, &got.drained, id) }
 }
 
 func keep[T any](p *player, list *[]T, items ...T) {

@@ -125,6 +125,7 @@ func stepOf(record allocator.Record) *step {
 		rescinded:     mapped(record.Rescinded, func(r allocator.Rescinded) string { return labelOf(r.Offer.ID) }),
 		ended:         ifAny(mapped(record.Ended, idOf)),
 		recalled:      ifAny(mapped(record.Recalled, idOf)),
+		drained:       ifAny(record.Drained),
 	}}
 }
 

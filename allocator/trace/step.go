@@ -26,6 +26,7 @@ type outcome struct {
 	consumed        *map[string]resources.Quantities
 	rescinded       []string
 	ended, recalled *[]allocator.AllocationID
+	drained         *[]allocator.AgentID
 }
 
 type wantedOffer struct {
@@ -65,6 +66,7 @@ var (
 		field(o, "framework", &offer.Framework, frameworkID)
 		field(o, "agent", &offer.Agent, agentID)
 	}))
+	agentIDs       = listOf(agentID)
 	allocationIDs  = listOf(allocationID)
 	roleQuantities = mapOf(quantities)
 )
@@ -83,7 +85,9 @@ func (s *step) fields(o *object) string {
 	field(o, "rescinded", &want.rescinded, words)
 	optional(o, "ended", &want.ended, allocationIDs)
 	optional(o, "recalled", &want.recalled, allocationIDs)
-	if s.isCycle() || want.rescinded != nil || want.ended != nil || want.recalled != nil {
+	optional(o, "drained", &want.drained, agentIDs)
+	saysWhatLeaves := want.rescinded != nil || want.ended != nil || want.recalled != nil
+	if s.isCycle() || saysWhatLeaves || want.drained != nil {
 		s.want = new(want)
 	}
 	s.named = o.named

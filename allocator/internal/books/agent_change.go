@@ -158,7 +158,10 @@ func (ag *Agent) Remove() {
 	ag.SetTotal(resources.Resources{})
 	ag.dropRefusals()
 	ag.endMaintenance(AgentRemoved)
-	ag.stopDrain()
+	if ag.isDrainedByWindow() {
+		ag.withdrawOrder(&ag.drain.byWindow)
+	}
+	ag.stopHostDrain()
 	b.Agents.byName.Delete(ag.ID)
 	ag.inArrivals.Remove()
 	b.Offers.made = index.Trim(b.Offers.made, b.Agents.Len())
@@ -166,10 +169,10 @@ func (ag *Agent) Remove() {
 	b.watcher.AgentRemoved(ag)
 }
 
-// Activate lets it be offered again, and ends its drain.
+// Activate lets it be offered again, and ends the host's drain. That of its window goes on.
 func (ag *Agent) Activate() {
 	ag.isActivated = true
-	ag.stopDrain()
+	ag.stopHostDrain()
 	ag.updateActive(AgentDeactivated)
 }
 

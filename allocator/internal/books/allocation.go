@@ -133,6 +133,7 @@ func (al *Allocation) release(cause Cause) {
 	}
 	al.forgetDeparture()
 	al.unbook(ledger.Allocated)
+	al.Agent.drainMayBeComplete()
 }
 
 // endAll ends allocations in order of id, and then the rest of their groups.

@@ -48,6 +48,7 @@ type Books struct {
 	notifier Notifier
 	clock
 	toReview list.List[*Agent] // those on which an inverse offer may have become due
+	emptied  []*Agent          // those whose drain the event in progress may have completed
 	unused   unused
 }
 

@@ -22,7 +22,8 @@ type clock struct {
 	accruedAt   time.Duration // see accruePastUse
 	rung        uint64
 	// These wait until all alarms of a step have rung.
-	overdueDrains []*Agent
+	dueWindows    []*Agent
+	overdueDrains []*drainOrder
 	overdueTasks  []*Allocation
 }
 
@@ -69,6 +70,7 @@ func (b *Books) Advance(by time.Duration) error {
 		due.Ring()
 		b.rung++
 	}
+	b.followDueWindows()
 	b.finishOverdueDrains()
 	b.recallOverdue()
 	b.timeOutOffers()

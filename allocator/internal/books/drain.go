@@ -5,45 +5,62 @@ import (
 	"time"
 )
 
-// drain is an agent that is being emptied.
-type drain struct {
-	agent    *Agent
+// drain is an agent that is being emptied. It lasts while the host or the agent's window has an order for that.
+type drain struct{ byHost, byWindow drainOrder }
+
+// drainOrder is one party's wish to have an agent empty.
+type drainOrder struct {
+	agent    *Agent // nil unless the order stands
 	deadline Timer
 }
+
+func (o *drainOrder) stands() bool { return o.agent != nil }
 
 // IsDraining reports whether the agent is being emptied.
 func (ag *Agent) IsDraining() bool { return ag.drain != nil }
 
 // Drain rescinds its offers and recalls its tasks. If grace is above zero, those still there after that long are ended.
-func (ag *Agent) Drain(grace time.Duration) {
-	var ends time.Duration
-	if grace > 0 {
-		ends = ag.books.In(grace)
-	}
-	ag.startDrain(ends)
-	ag.updateActive(AgentDrained)
-	ag.drain.recall()
-}
+func (ag *Agent) Drain(grace time.Duration) { ag.orderDrain(&ag.openDrain().byHost, grace) }
 
-// startDrain takes an end of zero for a drain that has none.
-func (ag *Agent) startDrain(ends time.Duration) {
-	b := ag.books
+// openDrain returns its drain, making one if need be. An order must follow.
+func (ag *Agent) openDrain() *drain {
 	if ag.drain == nil {
-		ag.drain = &drain{agent: ag}
-		b.Agents.draining++
+		ag.drain = &drain{}
+		ag.books.Agents.draining++
 	}
-	b.Alarms.Stop(&ag.drain.deadline)
-	if ends != 0 {
-		b.Alarms.Set(&ag.drain.deadline, ends, ag.drain)
+	return ag.drain
+}
+
+func (ag *Agent) orderDrain(o *drainOrder, grace time.Duration) {
+	ag.noteOrder(o, ag.books.endOfGrace(grace))
+	ag.updateActive(AgentDrained)
+	ag.recallForDrain()
+	ag.drainMayBeComplete()
+}
+
+// endOfGrace returns zero for a grace period of zero, which has no end.
+func (b *Books) endOfGrace(grace time.Duration) time.Duration {
+	if grace == 0 {
+		return 0
+	}
+	return b.In(grace)
+}
+
+// noteOrder takes a deadline of zero for an order that has none.
+func (ag *Agent) noteOrder(o *drainOrder, deadline time.Duration) {
+	o.agent = ag
+	ag.books.Alarms.Stop(&o.deadline)
+	if deadline != 0 {
+		ag.books.Alarms.Set(&o.deadline, deadline, o)
 	}
 }
 
-// recall leaves the tasks that have a MaxAway to the watcher.
-func (d *drain) recall() {
+// recallForDrain leaves the tasks that have a MaxAway to the watcher.
+func (ag *Agent) recallForDrain() {
 	var atOnce []*Allocation
-	for _, al := range SortByID(d.agent.Unprotected()) {
+	for _, al := range SortByID(ag.Unprotected()) {
 		if al.terms.MaxAway > 0 {
-			d.agent.books.watcher.DrainWaitsFor(al)
+			ag.books.watcher.DrainWaitsFor(al)
 		} else {
 			atOnce = append(atOnce, al)
 		}
@@ -51,43 +68,93 @@ func (d *drain) recall() {
 	RecallAll(atOnce, AgentDrained)
 }
 
-// stopDrain also takes back the drain's recalls.
-func (ag *Agent) stopDrain() {
-	if ag.drain == nil {
+// stopHostDrain withdraws the host's order, if there is one.
+func (ag *Agent) stopHostDrain() {
+	if ag.drain != nil {
+		ag.withdrawOrder(&ag.drain.byHost)
+	}
+}
+
+// withdrawOrder ends the drain unless the other order stands. The caller sees to updateActive.
+func (ag *Agent) withdrawOrder(o *drainOrder) {
+	b := ag.books
+	b.Alarms.Stop(&o.deadline)
+	o.agent = nil
+	if ag.drain.byHost.stands() || ag.drain.byWindow.stands() {
 		return
 	}
-	b := ag.books
-	b.Alarms.Stop(&ag.drain.deadline)
 	ag.drain = nil
 	b.Agents.draining--
 	b.Work.Changed = true
+	ag.takeBackDrainRecalls()
+}
+
+// takeBackDrainRecalls leaves those that the drain of another agent still needs, as it has a task of the same group.
+func (ag *Agent) takeBackDrainRecalls() {
 	here := ag.allocations.Members()
-	for _, al := range append(restOfGroups(here, AgentDrained), here...) {
-		if al.recalled == AgentDrained && !al.IsReplacedAfter(AgentDrained) {
+	recalled := append(restOfGroups(here, AgentDrained), here...)
+	var elsewhere []*Allocation
+	for _, al := range recalled {
+		if al.recalled == AgentDrained && al.Agent.IsDraining() {
+			elsewhere = append(elsewhere, al)
+		}
+	}
+	mustGo := map[*Allocation]bool{}
+	for _, al := range append(restOfGroups(elsewhere, AgentDrained), elsewhere...) {
+		mustGo[al] = true
+	}
+	for _, al := range recalled {
+		if al.recalled == AgentDrained && !al.IsReplacedAfter(AgentDrained) && !mustGo[al] {
 			al.takeBackRecall()
 		}
 	}
 }
 
 // Ring implements Alarm.
-func (d *drain) Ring() {
-	b := d.agent.books
-	b.overdueDrains = append(b.overdueDrains, d.agent)
+func (o *drainOrder) Ring() {
+	b := o.agent.books
+	b.overdueDrains = append(b.overdueDrains, o)
 }
 
 func (b *Books) finishOverdueDrains() {
 	if len(b.overdueDrains) == 0 {
 		return
 	}
-	var overdue []*Allocation
-	for _, ag := range b.overdueDrains {
-		overdue = append(overdue, ag.Unprotected()...)
+	var agents []*Agent
+	for _, o := range b.overdueDrains {
+		if o.stands() { // its window may have ended in the same step of the clock
+			agents = append(agents, o.agent)
+		}
 	}
 	b.overdueDrains = nil
+	var overdue []*Allocation
+	for _, ag := range slices.Compact(SortAgents(agents)) {
+		overdue = append(overdue, ag.Unprotected()...)
+	}
 	endAll(overdue, AgentDrained)
 }
 
 // Unprotected returns the allocations that a drain may take.
 func (ag *Agent) Unprotected() []*Allocation {
 	return slices.DeleteFunc(ag.allocations.Members(), (*Allocation).MustStay)
+}
+
+// drainMayBeComplete must follow each new order, and each end of one of the agent's tasks.
+func (ag *Agent) drainMayBeComplete() {
+	if ag.IsDraining() && !ag.HasAllocations() {
+		ag.books.emptied = append(ag.books.emptied, ag)
+	}
+}
+
+// TellOfCompleteDrains ends each event. It waits until then, as an agent that registers anew is empty only in passing.
+func (b *Books) TellOfCompleteDrains() {
+	if len(b.emptied) == 0 {
+		return
+	}
+	for _, ag := range slices.Compact(SortAgents(b.emptied)) {
+		if ag.IsDraining() && !ag.HasAllocations() {
+			b.notifier.Drained(ag)
+		}
+	}
+	b.emptied = nil
 }

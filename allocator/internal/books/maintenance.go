@@ -12,15 +12,20 @@ import (
 )
 
 // Window is allocator.Window.
-type Window struct{ Start, Duration time.Duration }
+type Window struct {
+	Start, Duration time.Duration
+	Drains          bool
+	Grace           time.Duration
+}
 
 // maintenance is where frameworks stand on the window of one agent.
 type maintenance struct {
-	agent       *Agent
-	end         windowEnd
-	inReview    list.Link[*Agent]
-	inverses    list.List[*Inverse]
-	byFramework map[*Framework]*Inverse
+	agent        *Agent
+	end          windowEnd
+	inReview     list.Link[*Agent]
+	inverses     list.List[*Inverse]
+	byFramework  map[*Framework]*Inverse
+	drainChanges Timer // see drain_window.go
 }
 
 // Inverse is where one framework stands on the maintenance of one agent.
@@ -45,12 +50,17 @@ func (inv *Inverse) Ring() { inv.Agent.maintenance.review() }
 func (ag *Agent) Inverses() iter.Seq[*Inverse] { return ag.maintenance.inverses.All() }
 
 // SetWindow rescinds the agent's offers and inverse offers, and gives it a window, or none if that is nil.
+// A drain that both the old window and the new one call for goes on, and keeps its deadline unless the grace differs.
 func (ag *Agent) SetWindow(window *Window) {
+	if ag.isDrainedByWindow() && window.drainsAt(ag.books.now) && window.Grace != ag.profile.Window.Grace {
+		ag.noteOrder(&ag.drain.byWindow, ag.books.endOfGrace(window.Grace))
+	}
 	RescindAll(ag.offers.Members(), MaintenanceChanged)
 	ag.endMaintenance(MaintenanceChanged)
 	if window != nil {
 		ag.startMaintenance(*window)
 	}
+	ag.followWindow()
 }
 
 func (ag *Agent) startMaintenance(window Window) {
@@ -67,6 +77,7 @@ func (ag *Agent) endMaintenance(cause Cause) {
 	}
 	dropInverses(&ag.maintenance.inverses, cause)
 	ag.maintenance.inReview.Remove()
+	ag.books.Alarms.Stop(&ag.maintenance.drainChanges)
 	ag.profile = ag.profile.withWindow(nil)
 	ag.maintenance.end.watch(ag)
 	ag.maintenance = nil

@@ -134,7 +134,7 @@ func (b *Books) Reregister(spec AgentSpec, running []Report) (Reconciliation, er
 	ag.isActivated = true
 	ag.updateActive(AgentDeactivated)
 	if ag.drain != nil {
-		ag.drain.recall()
+		ag.recallForDrain()
 	}
 	result.Overcommitted = ag.short
 	return result, nil

@@ -15,8 +15,9 @@ import (
 // AgentImage is an agent, without its holdings and refusals.
 type AgentImage struct {
 	AgentSpec
+	// IsDraining and DrainEnds are about the host's drain. Whether the window has one follows from the clock.
 	IsActivated, IsDraining, HasWindow bool
-	DrainEnds                          time.Duration
+	DrainEnds, WindowDrainEnds         time.Duration
 	Window                             Window
 	Inverses                           []InverseImage
 }
@@ -32,7 +33,8 @@ type InverseImage struct {
 func (ag *Agent) Save() AgentImage {
 	im := AgentImage{AgentSpec: ag.Spec(), IsActivated: ag.isActivated}
 	if ag.drain != nil {
-		im.IsDraining, im.DrainEnds = true, ag.drain.deadline.AtOrZero()
+		im.IsDraining, im.DrainEnds = ag.drain.byHost.stands(), ag.drain.byHost.deadline.AtOrZero()
+		im.WindowDrainEnds = ag.drain.byWindow.deadline.AtOrZero()
 	}
 	if ag.maintenance != nil {
 		im.HasWindow, im.Window = true, *ag.profile.Window
@@ -70,13 +72,20 @@ func (ag *Agent) Restore(im *AgentImage) error {
 	ag.SetTotal(im.Resources)
 	ag.isActivated = im.IsActivated
 	if im.IsDraining {
-		ag.startDrain(im.DrainEnds)
+		ag.noteOrder(&ag.openDrain().byHost, im.DrainEnds)
+	}
+	if err := im.Window.Validate(); err != nil {
+		return err
+	}
+	if im.HasWindow && im.Window.drainsAt(b.now) {
+		ag.noteOrder(&ag.openDrain().byWindow, im.WindowDrainEnds)
 	}
 	ag.updateActive(AgentDeactivated)
 	if !im.HasWindow {
 		return nil
 	}
 	ag.startMaintenance(im.Window)
+	ag.awaitWindow()
 	for _, saved := range im.Inverses {
 		fw, err := b.Frameworks.Find(saved.Framework)
 		if err != nil {

@@ -79,6 +79,8 @@ type Notifier interface {
 	Rescinded(*Offer, Cause)
 	Ended(*Allocation, Cause)
 	Recalled(*Allocation, Cause)
+	// Drained is for an agent whose drain is complete.
+	Drained(*Agent)
 	// InverseOffered gets those of one framework.
 	InverseOffered([]*Inverse)
 	InverseRescinded(*Inverse, Cause)

@@ -151,7 +151,12 @@ func (g *Generator) maintain(a *allocator.Allocator) allocator.Event {
 	case oneIn(g.dice, 3):
 		return allocator.ClearMaintenance{Agent: status.ID}
 	}
-	return allocator.SetMaintenance{Agent: status.ID, Window: allocator.Window{Start: g.duration(), Duration: g.duration()}}
+	window := allocator.Window{Start: g.duration(), Duration: g.duration()}
+	if g.scope.Extended && oneIn(g.dice, 2) {
+		window.Start += a.Now()
+		window.Drains, window.Grace = true, g.duration()
+	}
+	return allocator.SetMaintenance{Agent: status.ID, Window: window}
 }
 
 // setQuota mostly raises the guarantees of ancestors too, as few trees would be valid otherwise.

@@ -51,6 +51,7 @@ func New(settings books.Settings, policy planner.Policy, notifier books.Notifier
 // EndEvent does what waits for the end of each event. It is news to the looks for victims, unless it was refused or is routine.
 func (m *Machine) EndEvent(wasRefused bool) {
 	m.Planner.Tidy()
+	m.Books.TellOfCompleteDrains()
 	m.Reclaimer.PlanLook(!wasRefused && !m.isRoutine)
 	m.isRoutine = false
 	m.Requests.Sweep()

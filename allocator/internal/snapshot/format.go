@@ -140,6 +140,11 @@ func codeAgent(c *wire.Coder, a *agentImage) {
 	if c.Version >= 2 {
 		wire.Resources(c, &a.Failed)
 	}
+	if c.Version >= 3 && a.HasWindow {
+		wire.Flags(c, &a.Window.Drains)
+		wire.Int(c, &a.Window.Grace)
+		wire.Int(c, &a.WindowDrainEnds)
+	}
 }
 
 func codeAllocation(c *wire.Coder, a *allocationImage) {
