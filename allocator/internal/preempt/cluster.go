@@ -194,6 +194,7 @@ func (c *Cluster) shift(v *Victim, book func(*Stake), change int) {
 	for i := range v.Stakes {
 		book(&v.Stakes[i])
 	}
+	v.countAway(change)
 	if c.watcher != nil {
 		c.watcher.countLoss(v, change)
 	}

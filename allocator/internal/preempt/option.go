@@ -21,6 +21,7 @@ type option struct {
 	victims []*Victim // in the order of their taking
 	need    need      // that they go for
 	tasks   int       // that they are made of
+	breach  int       // how many of those go beyond their budgets
 	// size and work are what is lost with them.
 	size, work float64
 	// dearest has, for each scope that loses running tasks, the victim with the highest priority.
@@ -32,6 +33,7 @@ type option struct {
 }
 
 func (o *option) sumUp() {
+	o.breach = breachOf(o.victims...)
 	for _, v := range o.victims {
 		o.tasks += v.Tasks
 		o.work += v.Work
@@ -57,6 +59,9 @@ func (o *option) last() *Victim { return o.victims[len(o.victims)-1] }
 
 // isMilderThan reports whether o takes a lower priority than other from some scope, and nothing higher from any.
 func (o *option) isMilderThan(other *option) (isMilder bool) {
+	if o.breach > other.breach {
+		return false
+	}
 	if len(o.victims) == 0 || o.last().Tier > other.last().Tier || slices.Compare(o.crowding, other.crowding) > 0 {
 		return false
 	}
@@ -70,12 +75,13 @@ func (o *option) isMilderThan(other *option) (isMilder bool) {
 	return isMilder
 }
 
-// byCost compares options by crowding, then by the victim that goes last, then by work lost, then by number, then by age.
+// byCost compares options by how far they break budgets, then by crowding, then by the victim
+// that goes last, then by work lost, then by number, then by age.
 func (s *Search) byCost(a, b *option) int {
 	if len(a.victims) == 0 || len(b.victims) == 0 {
 		return cmp.Or(cmp.Compare(len(a.victims), len(b.victims)), cmp.Compare(a.agent.Number, b.agent.Number))
 	}
-	if order := slices.Compare(a.crowding, b.crowding); order != 0 {
+	if order := cmp.Or(cmp.Compare(a.breach, b.breach), slices.Compare(a.crowding, b.crowding)); order != 0 {
 		return order
 	}
 	if order := cmp.Or(s.byRank(a.last(), a.size, b.last(), b.size), cmp.Compare(a.work, b.work), cmp.Compare(a.tasks, b.tasks)); order != 0 {
@@ -149,7 +155,7 @@ func (s *Search) hasEnoughOptions() bool {
 	if s.Cluster.IsHurried() {
 		return len(s.options) > 0
 	}
-	isThrifty := func(o option) bool { return s.waste(o.size) == 0 }
+	isThrifty := func(o option) bool { return s.waste(o.size) == 0 && o.breach == 0 }
 	return len(s.options) >= widestBreadth || len(s.options) >= breadth && slices.ContainsFunc(s.options, isThrifty)
 }
 

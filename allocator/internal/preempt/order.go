@@ -123,6 +123,9 @@ func byAge(a, b *Victim) int {
 
 // compare is an order of one scope's victims, or of one from each scope. It changes as roles lose some.
 func (s *Search) compare(a, b *Victim) int {
+	if order := falseFirst(a.breaksBudget(), b.breaksBudget()); order != 0 {
+		return order
+	}
 	if order := s.byRank(a, a.Size, b, b.Size); order != 0 {
 		return order
 	}
@@ -158,6 +161,9 @@ func (s *Search) takeFirst(line *lineUp) *Victim {
 	var scope int
 	for i, own := range *line {
 		v := slices.MinFunc(own[:min(len(own), reordered)], s.compare)
+		if v.breaksBudget() {
+			v = slices.MinFunc(own, s.compare) // it may have been within its budget when they were lined up
+		}
 		if first == nil || s.compare(v, first) < 0 {
 			first, scope = v, i
 		}

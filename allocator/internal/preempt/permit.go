@@ -49,6 +49,8 @@ type Terms struct {
 	IgnoresAge bool
 	// TakesHung lets hung victims go, and SparesRunning has no other task go with them.
 	TakesHung, SparesRunning bool
+	// BreaksBudgets lets an owner take more of a set than its MaxAway. It is for a try after all others have failed.
+	BreaksBudgets bool
 }
 
 // groundsOpen returns those on which v could go, as far as what it is decides that.
@@ -64,6 +66,7 @@ func (s *Search) groundsOpen(v *Victim) Grounds {
 	case v.Tier == Hung && !s.terms.TakesHung, v.isRunning() && s.terms.SparesRunning:
 		return 0
 	}
+	grounds = s.groundsWithinBudget(v, grounds)
 	if !v.IsRecallable {
 		grounds &^= ForLoan
 	}

@@ -45,6 +45,19 @@ func (s *Search) freeQuota(want *Stake) resources.Quantities {
 
 // takeForQuota takes victims in order, while quota is lacking and one could lessen that. ShortFor says what one would go for, or nothing if it is to stay.
 func (s *Search) takeForQuota(want *Stake, lineOf func(*Role) []*Victim, shortFor func(*Victim) resources.Quantities) {
+	if s.terms.BreaksBudgets {
+		s.takeInTurn(want, lineOf, func(v *Victim) (short resources.Quantities) {
+			if v.breaksBudget() {
+				return short
+			}
+			return shortFor(v)
+		})
+	}
+	s.takeInTurn(want, lineOf, shortFor)
+}
+
+// takeInTurn is takeForQuota, with no regard to who breaks a budget.
+func (s *Search) takeInTurn(want *Stake, lineOf func(*Role) []*Victim, shortFor func(*Victim) resources.Quantities) {
 	// One line for each role, as a role's excess falls with every victim that it yields.
 	var lines [][]*Victim
 	model := amounts.Models(want.Charge)

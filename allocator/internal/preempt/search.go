@@ -294,9 +294,10 @@ func (s *Search) take(v *Victim, n need) {
 	s.revisit = append(s.revisit, v.agents...)
 }
 
-// noteTried is for a victim that is taken, if only to see. A role yields just so far, and an elastic gang has few tasks to spare.
+// noteTried is for a victim that is taken, if only to see. A role yields just so far,
+// and an elastic gang or a set has few tasks to spare.
 func (s *Search) noteTried(v *Victim) {
-	if v.Tier != Leaving && (v.role() != s.Role || v.Gang != nil) {
+	if v.Tier != Leaving && (v.role() != s.Role || v.Gang != nil || len(v.absences) > 0) {
 		s.hasTriedOthers = true
 	}
 }

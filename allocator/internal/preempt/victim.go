@@ -56,6 +56,7 @@ type Victim struct {
 	spares        *int
 	members       []*Victim
 	agents        []*Agent
+	absences      []absence
 	isTaken       bool
 	isStraddling  bool
 	straddlesAsOf int

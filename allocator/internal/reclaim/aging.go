@@ -55,7 +55,8 @@ func (s *search) searchAmongYoung(failed []*job.Request) (wait eviction, isFound
 		terms.IgnoresAge = true
 		in := s.scene.searchFor(r)
 		in.Dues = s.duesOf(r.Role())
-		if found, failure := in.Tasks(terms); failure == preempt.Succeeded {
+		tries = append([]preempt.Terms{terms}, s.scene.triesBeyondBudgets(terms)...)
+		if found, failure := firstPlan(in, tries); failure == preempt.Succeeded {
 			wait = eviction{request: r, role: r.Role()}
 			s.scene.translate(found, &wait)
 			return wait, true

@@ -126,10 +126,11 @@ func (lr *loanRecall) findVictims(owner *timeline.Taker) bool {
 		return false
 	}
 	forOwner := purpose{owner: owner, dues: lr.Dues(), isAutomatic: true}
-	failure := lr.searchIn(lr.newScene(lenders, forOwner))
-	mayDoBetter := len(lenders) >= most || failure == preempt.NoQuota
+	hasAllLenders := len(lenders) < most
+	failure := lr.searchIn(lr.newScene(lenders, forOwner), hasAllLenders)
+	mayDoBetter := !hasAllLenders || failure == preempt.NoQuota
 	if !lr.hasFound() && mayDoBetter && !mayStopShort {
-		lr.searchIn(lr.wholeScene(forOwner))
+		lr.searchIn(lr.wholeScene(forOwner), true)
 	}
 	if owner.IsAssured && slices.ContainsFunc(lr.evictions, lr.mayTakeTooHighAPriority) {
 		lr.evictions = nil
@@ -191,7 +192,7 @@ func (lr *loanRecall) mayTakeTooHighAPriority(e eviction) bool {
 }
 
 // searchIn finds evictions for as many starts as it can, and closes the scene. It returns why it found no more.
-func (lr *loanRecall) searchIn(sc *scene) (failure preempt.Failure) {
+func (lr *loanRecall) searchIn(sc *scene, hasAllLenders bool) (failure preempt.Failure) {
 	defer sc.close()
 	if lr.books.Settings.PreemptForGuarantee {
 		sc.allowSteps()
@@ -203,6 +204,11 @@ func (lr *loanRecall) searchIn(sc *scene) (failure preempt.Failure) {
 	// Where a look may take any task for a guarantee, it is for the look to find out that only a hung one would do.
 	if !lr.books.Settings.PreemptForGuarantee {
 		tries = sc.withHung(tries)
+	}
+	// Likewise that only a budget's breach would.
+	isLeftToLooks := lr.books.Settings.PreemptForGuarantee && lr.plans.IsAssured(r)
+	if hasAllLenders && !isLeftToLooks {
+		tries = append(tries, sc.triesBeyondBudgets(tries[0])...)
 	}
 	planned := lr.plans.EvictingFor(r)
 	// A hold's quota is the request's own, so its tasks do not count against what is left.

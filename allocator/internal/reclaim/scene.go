@@ -32,6 +32,8 @@ type scene struct {
 	// firstAgedAt is when the first victim that is young will have aged, or deadline.Never.
 	firstAgedAt time.Duration
 	hasHung     bool
+	hasBudgets  bool
+	sets        map[*job.Set]*preempt.Set
 	// unlisted has the tasks of each role that are left out until a search asks for them.
 	unlisted   map[*books.Role][]*books.Allocation
 	groupsSeen map[*books.Group]bool
@@ -64,6 +66,7 @@ func (rc *Reclaimer) newScene(agents []*books.Agent, why purpose) *scene {
 		Cluster: preempt.Cluster{Total: b.Order.Total(), Trial: b.Ledger.Try()}, purpose: why,
 		Reclaimer: rc, firstAgedAt: deadline.Never,
 		roles: map[*books.Role]*preempt.Role{}, copies: make(map[*books.Agent]*preempt.Agent, len(agents)),
+		sets:       map[*job.Set]*preempt.Set{},
 		scopes:     map[books.Scope]*preempt.Scope{},
 		unlisted:   map[*books.Role][]*books.Allocation{},
 		groupsSeen: map[*books.Group]bool{}, replicas: map[*job.Set][]preempt.Replica{},

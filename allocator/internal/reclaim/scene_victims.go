@@ -159,6 +159,7 @@ func (sc *scene) addTasks(tasks []*books.Allocation, began time.Duration) *preem
 	v.IsYoung = began > now-minRunTime && minRunTime > 0
 	for _, al := range tasks {
 		sc.include(v, al.Charged())
+		sc.countAgainstBudget(v, al)
 		v.IsRecallable = v.IsRecallable || al.MayBeRecalled()
 	}
 	progress, size := sc.progressOf(tasks)

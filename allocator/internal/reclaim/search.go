@@ -132,14 +132,22 @@ func (s *search) searchForStart(r *job.Request) bool {
 		return false
 	}
 	var last preempt.Terms
-	if tries := s.termsFor(r); len(tries) > 0 {
-		if s.makeRoomByStanding(r, tries) {
-			return true
-		}
+	var hasStanding bool
+	tries := s.termsFor(r)
+	if len(tries) > 0 {
 		last = tries[len(tries)-1]
+		_, hasFailed := s.failed.Of(r)
+		hasStanding = !hasFailed && s.setSceneFor(r)
 	}
-	if s.stoppedAt == nil && s.makeRoomByProgress(r, last) {
+	switch {
+	case hasStanding && s.makeRoomByStanding(r, tries):
 		return true
+	case s.stoppedAt == nil && s.makeRoomByProgress(r, last):
+		return true
+	case hasStanding && s.makeRoomBeyondBudgets(r, last):
+		return true
+	case hasStanding:
+		s.failed.Add(r, queue.Untried)
 	}
 	if s.automatic != nil && s.scene != nil && s.scene.IsEarly {
 		s.automatic.retry(r)
@@ -149,21 +157,19 @@ func (s *search) searchForStart(r *job.Request) bool {
 
 // makeRoomByStanding is on the grounds that a request has by its role's guarantee and due, and by its priority.
 func (s *search) makeRoomByStanding(r *job.Request, tries []preempt.Terms) bool {
-	if _, isKnown := s.failed.Of(r); isKnown || !s.setSceneFor(r) {
-		return false
-	}
 	if s.mayGoOnFor(r) {
 		s.inHand.Parts[0].Count = r.AtOnce()
 	} else {
-		s.endSearchInHand()
-		s.inHand, s.searchedFor = s.scene.searchFor(r), r
+		s.startSearchFor(r)
 	}
 	e := eviction{request: r, role: r.Role()}
-	if s.makeRoom(s.inHand, tries, e) || s.makeRoomOnReservations(tries[len(tries)-1], e) {
-		return true
-	}
-	s.failed.Add(r, queue.Untried)
-	return false
+	return s.makeRoom(s.inHand, tries, e) || s.makeRoomOnReservations(tries[len(tries)-1], e)
+}
+
+// startSearchFor ends the search in hand, and begins another.
+func (s *search) startSearchFor(r *job.Request) {
+	s.endSearchInHand()
+	s.inHand, s.searchedFor = s.scene.searchFor(r), r
 }
 
 // mayGoOnFor reports whether the search in hand can serve a request too. One with rules or parts makes a single plan.

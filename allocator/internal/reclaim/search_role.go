@@ -30,7 +30,9 @@ func (s *search) searchForShape(r *books.Role) {
 		if in == nil {
 			in = s.scene.searchForRole(r, seats, place.Task{Shape: shape})
 		}
-		if !s.makeRoom(in, []preempt.Terms{{Grounds: grounds}}, eviction{role: r, opensWhole: true}) {
+		terms := preempt.Terms{Grounds: grounds}
+		tries := append([]preempt.Terms{terms}, s.scene.triesBeyondBudgets(terms)...)
+		if !s.makeRoom(in, tries, eviction{role: r, opensWhole: true}) {
 			break
 		}
 	}
@@ -65,7 +67,7 @@ func (s *search) searchForPieces(r *books.Role) {
 	isWorthOffering := func(ag *preempt.Agent, room resources.Resources) bool {
 		return firstAdmitting(seats, s.scene.agents[ag.Number]).Subscription().Minimum.MetBy(room)
 	}
-	found := in.Pieces(preempt.Terms{Grounds: ground, TakesHung: true}, want, isWorthOffering)
+	found := in.Pieces(preempt.Terms{Grounds: ground, TakesHung: true, BreaksBudgets: s.scene.hasBudgets}, want, isWorthOffering)
 	if len(found.Victims) == 0 {
 		s.fail(obstacle.NoVictims)
 		return

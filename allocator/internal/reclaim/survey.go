@@ -64,11 +64,15 @@ func newSurvey(rc *Reclaimer) *survey {
 
 // hasWaited reports whether a request may have victims named, and otherwise notes when it may.
 func (v *survey) hasWaited(r *job.Request) bool {
-	from := max(deadline.After(r.Queued, v.books.Settings.PreemptAfter), r.RestsUntil)
-	if from > v.books.Now() {
-		v.changesAt = min(v.changesAt, from)
+	return v.hasCome(max(deadline.After(r.Queued, v.books.Settings.PreemptAfter), r.RestsUntil))
+}
+
+// hasCome reports whether a time has, and otherwise has a look come then.
+func (v *survey) hasCome(at time.Duration) bool {
+	if at > v.books.Now() {
+		v.changesAt = min(v.changesAt, at)
 	}
-	return from <= v.books.Now()
+	return at <= v.books.Now()
 }
 
 // groundsOf returns those of a role's standing on which the settings let a request take victims, and there could be any.
