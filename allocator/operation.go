@@ -39,7 +39,8 @@ type Launch struct {
 	MinCount int
 	// Set names the framework's tasks that it is one of: see [Request.Set]. If it is empty, it is that of the request.
 	Set string
-	// MaxAway, if above zero, keeps a drain from recalling it while that many of the set are away. If it is zero, it is that of the request.
+	// MaxAway, if above zero, keeps drains and evictions from recalling it while that many of the set are away,
+	// as [Request.MaxAway] does. If it is zero, it is that of the request.
 	MaxAway int
 	// Part, if set, names the part of the request whose placement it fills. It is otherwise taken from the placement.
 	Part string

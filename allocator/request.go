@@ -63,7 +63,8 @@ type Request struct {
 	// Set names the framework's tasks that these belong with, such as the replicas of one service. It counts those that
 	// run already, from any request or claim. If it is empty and there are Rules or a MaxAway, it is the request's id.
 	Set string
-	// MaxAway, if above zero, is the most tasks of the set that a drain lets be away at once. A task is away
+	// MaxAway, if above zero, is the most tasks of the set that drains and evictions let be away at once.
+	// Only a guarantee or a reservation takes more, and only if no other victims would do. A task is away
 	// from its recall until another of the set is launched, and so is each that waits. See [Allocator.Drain].
 	MaxAway int
 	// SaveEvery, if above zero, says that each task saves its work after every such stretch of it. An eviction then loses
