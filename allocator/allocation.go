@@ -39,6 +39,8 @@ type Allocation struct {
 	Set       string
 	MaxAway   int
 	Part      string
+	// AwaitsReady is that of its Launch, until [Allocator.ReportReady] is called for it.
+	AwaitsReady bool
 	// Recallable says that it is for a Revocable request under [Config.LendIdle]. Unless it is protected,
 	// an owner may have it ended at any age for what its role is not guaranteed. Keep this with the task too.
 	Recallable bool
@@ -100,7 +102,7 @@ func (a Allocation) report() books.Report {
 		ID: string(a.ID), Resources: a.Resources, Group: a.Group, Protected: a.Protected,
 		Terms: books.Terms{
 			Priority: a.Priority, TimeLimit: a.TimeLimit, MinCount: a.MinCount, Set: a.Set, MaxAway: a.MaxAway,
-			SaveEvery: a.SaveEvery, RestartCost: a.RestartCost, Part: a.Part,
+			SaveEvery: a.SaveEvery, RestartCost: a.RestartCost, Part: a.Part, AwaitsReady: a.AwaitsReady,
 		},
 		Run:  books.Run{SavedAt: a.SavedAt},
 		Loan: books.ReportedLoan(a.Resources, a.Borrowed, a.Recallable),
@@ -121,6 +123,7 @@ func showWith(al *books.Allocation, borrowed resources.Resources) Allocation {
 		Borrowed: borrowed, Recalled: Cause(al.Recalled()), Recallable: al.IsRecallable(),
 		Priority: t.Priority, TimeLimit: t.TimeLimit, MinCount: t.MinCount, Set: t.Set, MaxAway: t.MaxAway,
 		SaveEvery: t.SaveEvery, RestartCost: t.RestartCost, Part: t.Part, SavedAt: al.Run().SavedAt,
+		AwaitsReady: t.AwaitsReady,
 	}
 }
 

@@ -42,6 +42,8 @@ type Launch struct {
 	// MaxAway, if above zero, keeps drains and evictions from recalling it while that many of the set are away,
 	// as [Request.MaxAway] does. If it is zero, it is that of the request.
 	MaxAway int
+	// AwaitsReady has it count as away until [Allocator.ReportReady]. It does so too if its request says so.
+	AwaitsReady bool
 	// Part, if set, names the part of the request whose placement it fills. It is otherwise taken from the placement.
 	Part string
 }
@@ -206,5 +208,6 @@ func (l *Launch) copyTo(task *books.Launch) {
 	task.Group, task.Protected = l.Group, l.Protected
 	task.Terms = books.Terms{
 		Priority: l.Priority, TimeLimit: l.TimeLimit, MinCount: l.MinCount, Set: l.Set, MaxAway: l.MaxAway, Part: l.Part,
+		AwaitsReady: l.AwaitsReady,
 	}
 }

@@ -173,13 +173,14 @@ func (m propMembers) allow(r allocator.Request, rule domain.Rule, placed map[str
 func (c propChange) drainsKeepToBudgets(witness *propWitness) error {
 	for _, recalled := range c.Recalled {
 		al := recalled.Allocation
-		if recalled.Cause != allocator.AgentDrained || al.MaxAway == 0 || al.Group != "" {
+		if recalled.Cause != allocator.AgentDrained || al.MaxAway == 0 || al.Group != "" || al.AwaitsReady {
 			continue
 		}
 		witness.met(caseBudget)
 		together := slices.DeleteFunc(slices.Clone(c.Recalled), func(other allocator.Ended) bool {
 			o := other.Allocation
-			return other.Cause != allocator.AgentDrained || o.Framework != al.Framework || o.Set != al.Set || o.MaxAway != al.MaxAway || o.Group != ""
+			wasAway := o.AwaitsReady
+			return wasAway || other.Cause != allocator.AgentDrained || o.Framework != al.Framework || o.Set != al.Set || o.MaxAway != al.MaxAway || o.Group != ""
 		})
 		if len(together) > al.MaxAway {
 			return fmt.Errorf("%d tasks of %q are recalled at once, with a budget of %d", len(together), al.Set, al.MaxAway)

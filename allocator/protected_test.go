@@ -250,3 +250,14 @@ func TestAUserAtACapKeepsNoneOfWhatTheTeamMayProtect(t *testing.T) {
 	r.wants("bob-a", "gpus:1", job{Protected: true, Count: 4})
 	r.starts("ann-a/0 bob-a/0 bob-a/1 bob-a/2")
 }
+
+func TestATaskOfACancelledRequestIsStillProtectedAfterARestore(t *testing.T) {
+	r := hall(t, allocator.Advised(), "cpus:1", "A1x")
+	r.quota("own", "cpus:1", "")
+	r.ok(r.Request(allocator.Request{ID: "job", Framework: "f", Shape: qty("cpus:1"), Protected: true}))
+	offer := r.cycle()[0]
+	r.ok(r.CancelRequest("f", "job"))
+	r.goOnFromSnapshot()
+	r.take(offer)
+	assert.True(t, r.Allocations(allocator.Selector{})[0].Protected)
+}

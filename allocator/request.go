@@ -67,6 +67,8 @@ type Request struct {
 	// Only a guarantee or a reservation takes more, and only if no other victims would do. A task is away
 	// from its recall until another of the set is launched, and so is each that waits. See [Allocator.Drain].
 	MaxAway int
+	// AwaitsReady has each task count as away after its launch too, until [Allocator.ReportReady] is called for it.
+	AwaitsReady bool
 	// SaveEvery, if above zero, says that each task saves its work after every such stretch of it. An eviction then loses
 	// only what has been done since, and under [Batch] the task may be [Displaced]. See also [Allocator.ReportSave].
 	SaveEvery time.Duration
@@ -139,7 +141,7 @@ func (e *Request) spec() job.Spec {
 		Kind: e.Kind, Rules: e.Rules,
 		Terms: books.Terms{
 			Priority: e.Priority, TimeLimit: e.TimeLimit, MinCount: e.MinCount, Set: e.Set, MaxAway: e.MaxAway,
-			SaveEvery: e.SaveEvery, RestartCost: e.RestartCost, ReplaceWithin: e.ReplaceWithin,
+			SaveEvery: e.SaveEvery, RestartCost: e.RestartCost, ReplaceWithin: e.ReplaceWithin, AwaitsReady: e.AwaitsReady,
 		},
 	}
 }
@@ -182,7 +184,7 @@ func showRequest(r *job.Request) Request {
 		Parts: list.Mapped(spec.Parts, func(p job.Part) Part { return Part(p) }),
 		Gang:  r.Gang, Revocable: r.Revocable, Protected: r.Protected, Kind: r.Kind, Rules: spec.Rules,
 		Priority: r.Priority, TimeLimit: r.TimeLimit, MinCount: spec.MinCount, Set: r.Set, MaxAway: r.MaxAway,
-		SaveEvery: r.SaveEvery, RestartCost: r.RestartCost, ReplaceWithin: r.ReplaceWithin,
+		SaveEvery: r.SaveEvery, RestartCost: r.RestartCost, ReplaceWithin: r.ReplaceWithin, AwaitsReady: r.AwaitsReady,
 	}
 }
 

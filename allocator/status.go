@@ -18,6 +18,8 @@ type AgentStatus struct {
 	Active bool
 	// Draining is true from Drain on, and while a [Window] that Drains is open. It is complete when Allocated is empty.
 	Draining bool
+	// DrainWaitsFor says of each task on a draining agent why it is still there, in words that are for people.
+	DrainWaitsFor map[AllocationID]string
 	// Free always has the shared volumes. Offered and Allocated have a copy for each holder.
 	Free, Offered, Allocated resources.Resources
 	// Overcommitted is what is held beyond the total.
@@ -48,18 +50,18 @@ func (a *Allocator) Agent(id AgentID) (AgentStatus, error) {
 	if err != nil {
 		return AgentStatus{}, err
 	}
-	return s.agentStatus(ag), nil
+	return s.agentStatus(ag, a.newDrainWaits()), nil
 }
 
 // Agents returns the status of every agent, by id. Each is that of one moment. In a cluster
 // of hundreds of agents or more, other calls may come between two, so that none waits for long.
 func (a *Allocator) Agents() []AgentStatus {
-	s := a.state
+	s, waits := a.state, a.newDrainWaits()
 	return describeAll(a, a.sortedAgents(), func(ag *books.Agent) (AgentStatus, bool) {
 		if s.Books.Agents.Get(ag.ID) != ag {
 			return AgentStatus{}, false
 		}
-		return s.agentStatus(ag), true
+		return s.agentStatus(ag, waits), true
 	})
 }
 
@@ -148,9 +150,9 @@ func (a *Allocator) sortedAgents() []*books.Agent {
 	return books.SortAgents(gather(a, &a.state.Books.Agents))
 }
 
-func (s *state) agentStatus(ag *books.Agent) AgentStatus {
+func (s *state) agentStatus(ag *books.Agent, waits *drainWaits) AgentStatus {
 	status := AgentStatus{
-		Agent: showAgent(ag), Active: ag.IsActive(), Draining: ag.IsDraining(),
+		Agent: showAgent(ag), Active: ag.IsActive(), Draining: ag.IsDraining(), DrainWaitsFor: waits.of(ag),
 		Free: ag.Free().Resources, Allocated: ag.Allocated(), Overcommitted: ag.Short(),
 		Offered: resources.Sum(list.Mapped(slices.Collect(ag.Offers()), (*books.Offer).Resources)...),
 	}

@@ -88,12 +88,18 @@ var frameworkOps = []variant[allocator.Event]{
 		field(o, "kind", &e.Kind, word)
 		field(o, "set", &e.Set, word)
 		field(o, "max_away", &e.MaxAway, integer)
+		field(o, "awaits_ready", &e.AwaitsReady, boolean)
 		field(o, "rules", &e.Rules, rules)
 		field(o, "save_every_seconds", &e.SaveEvery, seconds)
 		field(o, "restart_cost_seconds", &e.RestartCost, seconds)
 		field(o, "parts", &e.Parts, parts)
 		field(o, "replace_within_seconds", &e.ReplaceWithin, seconds)
 		field(o, "protected", &e.Protected, boolean)
+	}),
+	op("scale", func(o *object, e *allocator.Scale) {
+		field(o, "framework", &e.Framework, frameworkID)
+		field(o, "set", &e.Set, word)
+		field(o, "size", &e.Size, integer)
 	}),
 	op("cancel_request", func(o *object, e *allocator.CancelRequest) {
 		field(o, "framework", &e.Framework, frameworkID)
@@ -144,6 +150,9 @@ var offerOps = []variant[allocator.Event]{
 	}),
 	op("update_allocation", func(o *object, e *allocator.UpdateAllocation) { allocationFields(o, &e.Allocation) }),
 	op("report_save", func(o *object, e *allocator.ReportSave) {
+		field(o, "allocations", &e.Allocations, listOf(allocationID))
+	}),
+	op("report_ready", func(o *object, e *allocator.ReportReady) {
 		field(o, "allocations", &e.Allocations, listOf(allocationID))
 	}),
 	op("answer_inverse", func(o *object, e *allocator.AnswerInverse) {

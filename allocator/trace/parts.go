@@ -58,6 +58,7 @@ func allocationFields(o *object, a *allocator.Allocation) {
 	field(o, "min_count", &a.MinCount, integer)
 	field(o, "set", &a.Set, word)
 	field(o, "max_away", &a.MaxAway, integer)
+	field(o, "awaits_ready", &a.AwaitsReady, boolean)
 	field(o, "part", &a.Part, word)
 	field(o, "recallable", &a.Recallable, boolean)
 	field(o, "save_every_seconds", &a.SaveEvery, seconds)
@@ -123,6 +124,7 @@ func launchFields(o *object, l *allocator.Launch) {
 	field(o, "min_count", &l.MinCount, integer)
 	field(o, "set", &l.Set, word)
 	field(o, "max_away", &l.MaxAway, integer)
+	field(o, "awaits_ready", &l.AwaitsReady, boolean)
 	field(o, "request", &l.Request, requestID)
 	field(o, "part", &l.Part, word)
 }

@@ -9,7 +9,6 @@ import (
 const (
 	// drainDeadline is when a drain stops waiting for replacements, and ends what is left.
 	drainDeadline = 30 * time.Minute
-	checkEvery    = 15 * time.Second
 	rebootTime    = 3 * time.Minute
 )
 
@@ -19,26 +18,25 @@ func (s *Scheduler) RebootInTurn(agents []allocator.AgentID, done func()) {
 		done()
 		return
 	}
-	next := func() { s.RebootInTurn(agents[1:], done) }
-	if err := s.alloc.Drain(agents[0], drainDeadline); err != nil {
-		s.logf("%s is passed over: %v", agents[0], err)
-		next()
-		return
+	agent, next := agents[0], func() { s.RebootInTurn(agents[1:], done) }
+	s.logf("%s drains", agent)
+	s.whenEmpty[agent] = func() {
+		s.logf("%s reboots", agent)
+		s.after(rebootTime, func() {
+			s.report(s.alloc.ActivateAgent(agent))
+			next()
+		})
 	}
-	s.logf("%s drains", agents[0])
-	s.rebootWhenEmpty(agents[0], next)
+	if err := s.alloc.Drain(agent, drainDeadline); err != nil {
+		s.logf("%s is passed over: %v", agent, err)
+		delete(s.whenEmpty, agent)
+		next()
+	}
 }
 
-func (s *Scheduler) rebootWhenEmpty(agent allocator.AgentID, next func()) {
-	if len(s.alloc.Allocations(allocator.Selector{Agent: agent})) > 0 {
-		s.after(checkEvery, func() { s.rebootWhenEmpty(agent, next) })
-		return
+func (s *Scheduler) onEmpty(agent allocator.AgentID) {
+	if then := s.whenEmpty[agent]; then != nil {
+		delete(s.whenEmpty, agent)
+		then()
 	}
-	s.logf("%s reboots", agent)
-	s.after(rebootTime, func() {
-		if err := s.alloc.ActivateAgent(agent); err != nil {
-			s.logf("%s is not back: %v", agent, err)
-		}
-		next()
-	})
 }

@@ -1,9 +1,7 @@
 package main
 
 import (
-	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/allot/allot/allocator"
@@ -14,7 +12,8 @@ import (
 const (
 	framework = allocator.FrameworkID("services")
 	role      = "prod"
-	// shutdownTime is how long a replica takes to stop when it is asked to.
+	// startupTime is how long a replica takes to become ready, and shutdownTime to stop when it is asked to.
+	startupTime  = 20 * time.Second
 	shutdownTime = 30 * time.Second
 )
 
@@ -31,27 +30,23 @@ type Service struct {
 	MaxAway int
 }
 
-// Scheduler keeps each service at its number of replicas. It only ever asks for those that
-// are missing: where they go, and how fast a drain may move them, is up to the allocator. It is for one goroutine.
+// Scheduler keeps each service at its number of replicas. It only ever asks for those that are missing. Where they go,
+// which are too many and how fast a drain may move them is up to the allocator. It is for one goroutine.
 type Scheduler struct {
 	alloc *allocator.Allocator
 	logf  func(format string, args ...any)
 	// after calls a function on the scheduler's goroutine when some time has passed.
 	after func(time.Duration, func())
 
-	services map[string]*deployment
+	services map[string]Service
 	launches int
-}
-
-type deployment struct {
-	Service
-	// serving is the replicas that run and have not been asked to stop, oldest first.
-	serving []allocator.AllocationID
+	// whenEmpty has what is to be done once an agent is drained.
+	whenEmpty map[allocator.AgentID]func()
 }
 
 // NewScheduler returns one with no services. Make an allocator from [Scheduler.Callbacks], and then [Scheduler.Attach] it.
 func NewScheduler(after func(time.Duration, func()), logf func(format string, args ...any)) *Scheduler {
-	return &Scheduler{after: after, logf: logf, services: map[string]*deployment{}}
+	return &Scheduler{after: after, logf: logf, services: map[string]Service{}, whenEmpty: map[allocator.AgentID]func(){}}
 }
 
 // Callbacks returns config with the scheduler's callbacks.
@@ -59,6 +54,7 @@ func (s *Scheduler) Callbacks(config allocator.Config) allocator.Config {
 	config.OnOffers = s.onOffers
 	config.OnRecall = s.onTaken
 	config.OnEnded = s.onTaken
+	config.OnDrained = s.onEmpty
 	return config
 }
 
@@ -84,97 +80,68 @@ func (s *Scheduler) CreateVolume(agent allocator.AgentID, id string, size resour
 	return volume, s.alloc.Operate(agent, allocator.CreateVolume{Volumes: volume})
 }
 
-// Deploy adds a service, or changes one. Replicas that run stay as they are, apart from the newest if there are too many.
+// Deploy adds a service, or changes one. Replicas that run stay as they are, unless there are too many.
 func (s *Scheduler) Deploy(service Service) error {
-	if service.Replicas < 0 {
-		return fmt.Errorf("%w service %q: it has %d replicas", allocator.ErrInvalid, service.Name, service.Replicas)
-	}
-	d := &deployment{Service: service}
-	if earlier := s.services[service.Name]; earlier != nil {
-		d.serving = earlier.serving
-	}
-	if err := s.requestMissing(d); err != nil {
-		return fmt.Errorf("service %q: %w", service.Name, err)
-	}
-	s.services[service.Name] = d
-	for len(d.serving) > d.Replicas {
-		s.shutDown(d, d.serving[len(d.serving)-1])
-	}
-	return nil
-}
-
-// requestMissing replaces the service's request, which keeps its place in line.
-func (s *Scheduler) requestMissing(d *deployment) error {
-	id := allocator.RequestID(d.Name)
-	missing := d.Replicas - len(d.serving)
-	if missing > 0 {
-		return s.alloc.Request(allocator.Request{
-			ID: id, Framework: framework, Count: missing,
-			Shape: d.Needs, Exact: d.Exact, Set: d.Name, Rules: d.Rules, MaxAway: d.MaxAway,
-		})
-	}
-	if err := s.alloc.CancelRequest(framework, id); !errors.Is(err, allocator.ErrUnknownRequest) {
+	if err := service.request(service.Replicas).Validate(); err != nil {
 		return err
 	}
-	return nil
+	s.services[service.Name] = service
+	return s.reconcile(service)
+}
+
+func (s Service) request(replicas int) allocator.Request {
+	return allocator.Request{
+		ID: allocator.RequestID(s.Name), Framework: framework, Role: role, Count: replicas,
+		Shape: s.Needs, Exact: s.Exact, Set: s.Name, Rules: s.Rules, MaxAway: s.MaxAway, AwaitsReady: true,
+	}
+}
+
+// reconcile has what is too many withdrawn or recalled, and requests what is missing. A request keeps its place in line.
+func (s *Scheduler) reconcile(service Service) error {
+	if err := s.alloc.Scale(framework, service.Name, service.Replicas); err != nil {
+		return err
+	}
+	set, err := s.alloc.Set(framework, service.Name)
+	if err != nil || set.Running >= service.Replicas {
+		return err
+	}
+	return s.alloc.Request(service.request(service.Replicas - set.Running))
 }
 
 // onOffers answers each offer by itself, as replicas need not start together.
 func (s *Scheduler) onOffers(_ allocator.FrameworkID, offers []allocator.Offer) {
 	for _, offer := range offers {
 		var launches []allocator.Operation
-		var started []replica
+		var ids []allocator.AllocationID
 		for _, placement := range offer.Placements {
-			d := s.services[string(placement.Request)]
-			if len(d.serving) >= d.Replicas {
-				continue // the service shrank while the offer was on its way
-			}
 			s.launches++
-			id := allocator.AllocationID(fmt.Sprint(d.Name, "-", s.launches))
-			d.serving = append(d.serving, id)
-			launches = append(launches, placement.Launch(id))
-			started = append(started, replica{d, id})
+			id := allocator.AllocationID(fmt.Sprint(placement.Request, "-", s.launches))
+			ids, launches = append(ids, id), append(launches, placement.Launch(id))
 		}
-		// An accept fails if it has crossed a rescind.
-		err := s.alloc.Accept(offer.ID, allocator.NoFilter, launches...)
-		for _, r := range started {
-			if err == nil {
-				s.logf("%s starts on %s", r.id, offer.Agent)
-			} else {
-				r.of.remove(r.id)
-			}
+		if s.alloc.Accept(offer.ID, allocator.NoFilter, launches...) != nil {
+			continue // it has crossed a rescind, and its replicas wait again
 		}
-		for _, placement := range offer.Placements {
-			s.report(s.requestMissing(s.services[string(placement.Request)]))
+		s.after(startupTime, func() { s.report(s.alloc.ReportReady(ids...)) })
+		for i, placement := range offer.Placements {
+			s.logf("%s starts on %s", ids[i], offer.Agent)
+			s.report(s.reconcile(s.services[string(placement.Request)]))
 		}
 	}
-}
-
-type replica struct {
-	of *deployment
-	id allocator.AllocationID
 }
 
 // onTaken asks for a replacement at once, while the replica is still shutting down.
 func (s *Scheduler) onTaken(taken allocator.Allocation, cause allocator.Cause) {
-	d := s.services[taken.Set]
-	if d == nil || !slices.Contains(d.serving, taken.ID) {
+	if cause == allocator.AgentRemoved {
+		s.onEmpty(taken.Agent)
+	}
+	if taken.Framework != framework {
 		return
 	}
 	s.logf("%s leaves %s (%v)", taken.ID, taken.Agent, cause)
-	s.shutDown(d, taken.ID)
-	s.report(s.requestMissing(d))
-}
-
-func (s *Scheduler) shutDown(d *deployment, id allocator.AllocationID) {
-	d.remove(id)
 	s.after(shutdownTime, func() {
-		s.report(s.alloc.Apply(allocator.Release{Allocations: []allocator.AllocationID{id}, SkipGone: true}))
+		s.report(s.alloc.Apply(allocator.Release{Allocations: []allocator.AllocationID{taken.ID}, SkipGone: true}))
 	})
-}
-
-func (d *deployment) remove(id allocator.AllocationID) {
-	d.serving = slices.DeleteFunc(d.serving, func(other allocator.AllocationID) bool { return other == id })
+	s.report(s.reconcile(s.services[taken.Set]))
 }
 
 func (s *Scheduler) report(err error) {

@@ -37,10 +37,10 @@ func newSite(t testing.TB, seed uint64) *site {
 	return s
 }
 
-// serving returns the replicas of a service that have not been recalled, by the allocator's books.
+// serving returns the replicas of a service that are ready and not recalled, by the allocator's books.
 func (s *site) serving(service string) (replicas []allocator.Allocation) {
 	for _, task := range s.Running(framework) {
-		if task.Set == service && task.Recalled == 0 {
+		if task.Set == service && task.Recalled == 0 && !task.AwaitsReady {
 			replicas = append(replicas, task)
 		}
 	}
@@ -98,6 +98,15 @@ func TestScalingStopsAtOneReplicaForEachPort(t *testing.T) {
 		s.RunLive(time.Minute)
 		assert.Len(t, s.serving("web"), c.runs)
 	}
+}
+
+func TestScalingDownKeepsTheSpread(t *testing.T) {
+	s, scaled := newSite(t, 1), api
+	scaled.Replicas = 3
+	require.NoError(t, s.scheduler.Deploy(scaled))
+	s.RunLive(time.Minute)
+	assert.Equal(t, map[string]int{"a": 1, "b": 1, "c": 1}, s.byZone("api"))
+	s.WantRunning(framework, 1+web.Replicas+3)
 }
 
 func TestABadServiceIsRefusedAndChangesNothing(t *testing.T) {

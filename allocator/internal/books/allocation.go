@@ -189,6 +189,15 @@ func (al *Allocation) Update(priority int, timeLimit time.Duration, isProtected 
 	b.watcher.Updated(al)
 }
 
+// NoteReady is for a task that has begun to serve.
+func (al *Allocation) NoteReady() {
+	al.Agent.books.watcher.Readying(al)
+	if al.terms.AwaitsReady {
+		al.terms = new(*al.terms)
+		al.terms.AwaitsReady = false
+	}
+}
+
 // retime must follow any change to its start or its time limit.
 func (al *Allocation) retime() {
 	if al.expiry == nil && al.terms.TimeLimit > 0 {

@@ -176,6 +176,7 @@ func (fw *Framework) Remove() {
 	dropInverses(&fw.inverses, FrameworkRemoved)
 	fw.isRegistered, fw.isActive, fw.spec = false, false, FrameworkSpec{}
 	fw.books.Frameworks.byName.Delete(fw.ID)
+	fw.books.watcher.FrameworkRemoved(fw)
 }
 
 // SetActive lets it get offers, or else rescinds them and drops its filters.

@@ -22,6 +22,8 @@ type Terms struct {
 	MaxAway                int
 	SaveEvery, RestartCost time.Duration
 	ReplaceWithin          time.Duration
+	// AwaitsReady is cleared in the terms of a task once that is ready.
+	AwaitsReady bool
 	// Part is empty in the terms of a request. A task's MinCount is that of its part.
 	Part string
 }
@@ -37,6 +39,7 @@ func (t Terms) Or(others Terms) Terms {
 		SaveEvery:     cmp.Or(t.SaveEvery, others.SaveEvery),
 		RestartCost:   cmp.Or(t.RestartCost, others.RestartCost),
 		ReplaceWithin: cmp.Or(t.ReplaceWithin, others.ReplaceWithin),
+		AwaitsReady:   t.AwaitsReady || others.AwaitsReady,
 		Part:          cmp.Or(t.Part, others.Part),
 	}
 }

@@ -30,6 +30,7 @@ type Watcher interface {
 	// PastAged is for a tick of past use, which may change every share.
 	PastAged()
 
+	FrameworkRemoved(*Framework)
 	// Subscribed is for a new subscription, or one that takes the place of an earlier one, which is otherwise nil.
 	Subscribed(_ *Seat, earlier *Subscription)
 	// Unsubscribing comes while the seat still has its subscription and its offers.
@@ -51,6 +52,8 @@ type Watcher interface {
 	Updated(*Allocation)
 	// Saved is for an allocation that has reported a save.
 	Saved(*Allocation)
+	// Readying comes before an allocation that reports itself ready stops awaiting that.
+	Readying(*Allocation)
 	RecallChanged(_ *Allocation, was Cause)
 	// LeavingChanged is for an allocation of which IsLeaving may now say otherwise.
 	LeavingChanged(*Allocation)

@@ -18,6 +18,7 @@ var extendedKinds = []kind{
 	{1, (*Generator).admit},
 	{1, (*Generator).relabel},
 	{1, blind((*Generator).drain)},
+	{3, (*Generator).tendSet},
 	{3, blind((*Generator).reclaim)},
 }
 

@@ -14,6 +14,7 @@ func (g *Generator) withRules(r allocator.Request) allocator.Request {
 		return r
 	}
 	r.Set, r.MaxAway = oneOf(d, "", g.set(), g.set()), oneOf(d, 0, 0, 1, 2)
+	r.AwaitsReady = oneIn(d, 3)
 	kinds := []domain.RuleKind{domain.Evenly, domain.AtMost, domain.AtMost, domain.AwayFrom, domain.With}
 	if r.Gang || oneIn(d, 20) {
 		kinds = append(kinds, domain.Together, domain.Together, domain.PreferTogether, domain.PreferTogether)

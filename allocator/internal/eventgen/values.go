@@ -196,6 +196,7 @@ func (g *Generator) running(total resources.Resources) (running []allocator.Allo
 		running = append(running, allocator.Allocation{
 			ID: l.ID, Framework: g.frameworkID(), Role: role, Resources: l.Resources, Priority: l.Priority, Group: l.Group, Protected: l.Protected,
 			TimeLimit: l.TimeLimit, MinCount: l.MinCount, Set: l.Set, MaxAway: l.MaxAway, Part: l.Part,
+			AwaitsReady: l.AwaitsReady,
 		})
 	}
 	return running
@@ -211,7 +212,7 @@ func (g *Generator) launch(r resources.Resources) allocator.Launch {
 		l.Resources = r.Pooled() // for the allocator to choose the devices
 	}
 	if g.has.rules && oneIn(g.dice, 4) {
-		l.Set, l.MaxAway = g.set(), g.dice.IntN(3)
+		l.Set, l.MaxAway, l.AwaitsReady = g.set(), g.dice.IntN(3), oneIn(g.dice, 3)
 	}
 	if g.has.batch && l.Group != "" {
 		l.MinCount = g.dice.IntN(3)

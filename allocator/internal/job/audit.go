@@ -19,6 +19,7 @@ func (all *Requests) Audit(a *check.Audit) {
 	all.auditHistories(a)
 	all.Gangs.audit(a)
 	places := map[*Set]map[spot]place.Count{}
+	running, unready := map[*Set]int{}, map[*Set]int{}
 	count := func(s *Set, at spot, task place.Count) {
 		if places[s] == nil {
 			places[s] = map[spot]place.Count{}
@@ -29,6 +30,12 @@ func (all *Requests) Audit(a *check.Audit) {
 		s := all.Sets.Of(al)
 		a.Require(s != nil || al.Terms().Set == "", "allocation "+al.ID, "its set has been dropped")
 		count(s, spotOf(al), countOf(al.Recalled()))
+		if al.Recalled() == 0 {
+			running[s]++
+			if al.Terms().AwaitsReady {
+				unready[s]++
+			}
+		}
 	}
 	for o := range all.books.Offers.Values() {
 		for i := range o.Placements() {
@@ -38,6 +45,8 @@ func (all *Requests) Audit(a *check.Audit) {
 	for s := range all.Sets.byName.Values() {
 		where := "set " + s.name
 		a.Require(maps.Equal(s.spots, places[s]), where, "its tasks are not where it has them")
+		a.Require(s.running == running[s] && s.unready == unready[s], where, "its counts are off")
+		a.Require(all.books.Frameworks.Get(s.framework.ID) == s.framework, where, "its framework is gone")
 		a.Require(s.isUsed(), where, "it is kept for no reason")
 		for by, tally := range s.tallies {
 			a.Require(maps.Equal(tally, s.tallyAnew(by)), where, "a tally is off")

@@ -1,10 +1,4 @@
 package job
 
 // Away returns how many of its tasks count against a MaxAway now: see drain.go.
-func (s *Set) Away() int {
-	var requested int
-	for r := range s.Requests() {
-		requested += r.Unlaunched()
-	}
-	return max(s.away, requested)
-}
+func (s *Set) Away() int { return s.Missing() + s.unready }

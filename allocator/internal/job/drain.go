@@ -4,9 +4,11 @@ import (
 	"github.com/allot/allot/allocator/internal/books"
 )
 
-// A drain recalls a task with a MaxAway only while fewer than that of its set are away. One is away from when it is
-// recalled, or the allocator ends it, or it is requested, until a task of the set is launched or the request is withdrawn.
-// A task that the host releases unasked is not, unless it requests another: the set may have been meant to shrink.
+// A drain recalls a task with a MaxAway only while fewer than that of its set are away: missing, or not yet ready.
+//
+// A task is missing from when it is recalled, or the allocator ends it, or it is requested, until a task of the set is
+// launched or the request is withdrawn. One that the host releases unasked is not: the set may have been meant to
+// shrink. But it is if it was never ready, or if the set is then below the size that the host has given it.
 
 func (s *Set) countAway(change int) {
 	if s != nil {
@@ -18,30 +20,73 @@ func (s *Set) countAway(change int) {
 // GiveUp says that the host no longer wants that many of the tasks that wait, so that they do not count as away.
 func (r *Request) GiveUp(tasks int) { r.set.countAway(-tasks) }
 
-// recallForDrains recalls as many of the set's tasks on draining agents as may go now, in order of id.
-func (s *Set) recallForDrains() {
-	var requested int
+// Requested returns how many of its tasks wait, and how many are on offer, in requests that stand.
+func (s *Set) Requested() (waiting, onOffer int) {
 	for r := range s.Requests() {
-		requested += r.Unlaunched()
+		waiting += r.Waiting()
+		onOffer += r.OnOffer()
 	}
-	s.away = max(s.away, requested)
-	if !s.all.books.Agents.AnyIsDraining() {
-		return
+	return waiting, onOffer
+}
+
+// Missing returns how many more tasks it should have than run.
+func (s *Set) Missing() int {
+	waiting, onOffer := s.Requested()
+	return max(s.lacking(), waiting+onOffer)
+}
+
+// lacking is Missing once away has caught up with the requests, as it does at the end of each event.
+func (s *Set) lacking() int { return max(s.away, s.leastSize-s.running) }
+
+// Running returns how many of its tasks run and are not recalled, and how many of those are not yet ready.
+func (s *Set) Running() (tasks, unready int) { return s.running, s.unready }
+
+// countUnready notes that a task has begun (+1) or ceased (-1) to stay, if it is not yet ready.
+func (s *Set) countUnready(al *books.Allocation, change int) {
+	if s != nil && al.Terms().AwaitsReady {
+		s.unready += change
+		s.Touch()
 	}
-	var due []*books.Allocation
+}
+
+// TaskReadying must be told of each that is about to stop awaiting its report.
+func (all *Requests) TaskReadying(al *books.Allocation) {
+	if al.Recalled() == 0 {
+		all.Sets.Of(al).countUnready(al, -1)
+	}
+}
+
+// onAgents returns its tasks on those agents that pass a test, by id.
+func (s *Set) onAgents(passes func(*books.Agent) bool) (tasks []*books.Allocation) {
 	for at := range s.spots {
-		if !at.agent.IsDraining() {
+		if !passes(at.agent) {
 			continue
 		}
-		for _, al := range at.agent.Unprotected() {
-			if al.Terms().MaxAway > 0 && s.all.Of(al) == s && spotOf(al) == at {
-				due = append(due, al)
+		for al := range at.agent.Allocations() {
+			if s.all.Of(al) == s && spotOf(al) == at {
+				tasks = append(tasks, al)
 			}
 		}
 	}
-	for _, al := range books.SortByID(due) {
-		if al.Recalled() == 0 && s.away < al.Terms().MaxAway {
+	return books.SortByID(tasks)
+}
+
+// recallForDrains recalls as many of the set's tasks on draining agents as may go now, in order of id.
+func (s *Set) recallForDrains() {
+	waiting, onOffer := s.Requested()
+	s.away = max(s.away, waiting+onOffer)
+	if !s.all.books.Agents.AnyIsDraining() {
+		return
+	}
+	for _, al := range s.onAgents((*books.Agent).IsDraining) {
+		isDue := al.Terms().MaxAway > 0 && al.Recalled() == 0 && !al.MustStay()
+		if isDue && (goesForNothing(al) || s.lacking()+s.unready < al.Terms().MaxAway) {
 			books.RecallAll([]*books.Allocation{al}, books.AgentDrained)
 		}
 	}
+}
+
+// goesForNothing reports whether a drain can take a task with no more being away: it is not ready, and takes no other.
+func goesForNothing(al *books.Allocation) bool {
+	return al.Terms().AwaitsReady && (al.Group() == nil || al.IsReplacedAfter(books.AgentDrained))
 }

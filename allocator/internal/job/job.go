@@ -2,7 +2,8 @@
 // of each gang, the history of each job, and where the tasks of each set are. It knows nothing of order, of plans or of where a task would fit.
 //
 // It reads the books. It changes them only to withdraw the offers of a broken gang, to recall a gang that has
-// not had a task replaced, to recall for a drain within a set's MaxAway, and to rename the group of an earlier gang.
+// not had a task replaced, to recall for a drain within a set's MaxAway, to shrink a set,
+// and to rename the group of an earlier gang.
 //
 // A task goes from waiting to being on offer. From there it is launched, and is then no longer counted, or it waits again.
 // A start is what must fit at once: one task, or a whole gang. An elastic gang is a gang of its minimum until those

@@ -47,7 +47,7 @@ type owned struct {
 
 // NewRequests returns none.
 func NewRequests(b *books.Books) *Requests {
-	all := &Requests{books: b, Sets: Sets{books: b}, histories: newHistories(b)}
+	all := &Requests{books: b, Sets: Sets{books: b, sized: map[*Set]bool{}}, histories: newHistories(b)}
 	all.Gangs = Gangs{all: all, lacking: map[*Gang]bool{}}
 	all.ofSeat.Follow(&b.Roles.Standings)
 	all.expecting.Follow(&b.Roles.Standings)
@@ -196,6 +196,7 @@ func (all *Requests) TaskLaunched(al *books.Allocation) {
 		set := all.Sets.named(al.Seat.Framework, name)
 		set.count(spotOf(al), countOf(0), +1)
 		set.countAway(-1)
+		set.countUnready(al, +1)
 	}
 }
 
@@ -216,7 +217,8 @@ func (all *Requests) TaskSaved(al *books.Allocation) {
 // RecallChanged must be told of each change to why one is recalled.
 func (all *Requests) RecallChanged(al *books.Allocation, was books.Cause) {
 	isFirstRecall := was == 0 && al.Recalled() != 0 && !al.IsHung()
-	if isFirstRecall && al.Recalled() != books.OutOfTime {
+	isToRunAgain := al.Recalled() != books.OutOfTime && al.Recalled() != books.HostRequest
+	if isFirstRecall && isToRunAgain {
 		all.noteInterruption(al)
 	}
 	if was == 0 && al.Recalled() != 0 {
@@ -224,6 +226,7 @@ func (all *Requests) RecallChanged(al *books.Allocation, was books.Cause) {
 	}
 	set := all.Sets.Of(al)
 	set.countAway(al.Recalled().Leaving() - was.Leaving())
+	set.countUnready(al, was.Leaving()-al.Recalled().Leaving())
 	set.count(spotOf(al), countOf(was), -1)
 	set.count(spotOf(al), countOf(al.Recalled()), +1)
 }
@@ -253,8 +256,11 @@ func (all *Requests) TaskEnding(al *books.Allocation, cause books.Cause) {
 	if set == nil {
 		return
 	}
-	if cause != 0 && al.Recalled() == 0 {
-		set.countAway(+1)
+	if al.Recalled() == 0 {
+		set.countUnready(al, -1)
+		if cause != 0 || al.Terms().AwaitsReady {
+			set.countAway(+1)
+		}
 	}
 	set.count(spotOf(al), countOf(al.Recalled()), -1)
 }

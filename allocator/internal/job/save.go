@@ -12,6 +12,7 @@ import (
 	"github.com/allot/allot/allocator/internal/index"
 	"github.com/allot/allot/allocator/internal/list"
 	"github.com/allot/allot/allocator/internal/queue"
+	"github.com/allot/allot/domain"
 	"github.com/allot/allot/resources"
 )
 
@@ -33,10 +34,11 @@ type GangImage struct {
 	Losses          []Loss
 }
 
-// SetImage is a set with tasks that are away. All else about sets follows from their tasks.
+// SetImage is what does not follow from the tasks of a set. One with nothing of the kind has no image.
 type SetImage struct {
 	Framework, Name string
-	Away            int
+	Away, LeastSize int
+	SpreadOver      []domain.Subject
 }
 
 // Save returns that image.
@@ -44,8 +46,8 @@ func (all *Requests) Save() Image {
 	im := Image{LastSerial: all.lastSerial, Withdrawn: slices.Clone(all.withdrawn), RunTimes: all.runTimes.All()}
 	im.HasPriorities, im.HasMovers, im.HasSavers = all.hasPriorities, all.hasMovers, all.hasSavers
 	for s := range all.Sets.byName.Values() {
-		if s.away > 0 {
-			im.Sets = append(im.Sets, SetImage{s.framework.ID, s.name, s.away})
+		if s.away > 0 || s.leastSize > 0 || len(s.spreadOver) > 0 {
+			im.Sets = append(im.Sets, SetImage{s.framework.ID, s.name, s.away, s.leastSize, slices.Clone(s.spreadOver)})
 		}
 	}
 	for h := range all.histories.bySerial.Values() {
@@ -89,16 +91,40 @@ func (all *Requests) Restore(im *Image) error {
 			return errors.New("a request has no tasks")
 		}
 	}
-	for _, s := range all.Sets.touched {
-		s.away, s.moves = 0, nil
+	return all.Sets.restore(im.Sets)
+}
+
+func (all *Sets) restore(images []SetImage) error {
+	for _, s := range all.touched {
+		s.away = 0
 	}
-	all.Sets.touched = nil
-	for _, saved := range im.Sets {
-		s := all.Sets.byName.Get(owned{all.books.Frameworks.Get(saved.Framework), saved.Name})
-		if s == nil || saved.Away < 0 || saved.Away > 1<<40 {
-			return fmt.Errorf("set %.80q of framework %.80q cannot have %d tasks away", saved.Name, saved.Framework, saved.Away)
+	for i := range images {
+		if err := all.restoreSet(&images[i]); err != nil {
+			return fmt.Errorf("set %.80q of framework %.80q: %w", images[i].Name, images[i].Framework, err)
 		}
-		s.away = saved.Away
+	}
+	for _, s := range all.touched {
+		s.moves = nil
+	}
+	all.touched = nil
+	return nil
+}
+
+func (all *Sets) restoreSet(im *SetImage) error {
+	fw := all.books.Frameworks.Get(im.Framework)
+	if im.LeastSize != 0 && fw != nil && fw.IsRegistered() {
+		if err := checkSize(im.Name, im.LeastSize); err != nil {
+			return err
+		}
+		all.named(fw, im.Name).setLeastSize(im.LeastSize)
+	}
+	s := all.Get(fw, im.Name)
+	if s == nil || im.Away < 0 || im.Away > 1<<40 {
+		return fmt.Errorf("it cannot have %d tasks away", im.Away)
+	}
+	s.away = im.Away
+	if len(im.SpreadOver) > 0 { // else it keeps what its requests say, which is all that version 2 knows
+		s.spreadOver = slices.Clone(im.SpreadOver)
 	}
 	return nil
 }
@@ -270,9 +296,9 @@ type PlacementImage struct {
 	IsCancelled, IsBought, IsRecallable bool
 	GuestOf                             uint64
 	// The rest is what a launch takes from a request that has been cancelled, and so has no image.
-	Serial uint64
-	Terms  books.Terms
-	IsGang bool
+	Serial              uint64
+	Terms               books.Terms
+	IsGang, IsProtected bool
 }
 
 // SavePlacement returns the image of one.
@@ -281,7 +307,7 @@ func SavePlacement(placed books.Placement) PlacementImage {
 	return PlacementImage{
 		Request: r.ID, Part: placed.Part, Resources: placed.Resources, GuestOf: placed.GuestOf,
 		IsCancelled: r.isCancelled, IsBought: placed.IsBought, IsRecallable: placed.IsRecallable,
-		Serial: r.Serial, Terms: r.termsOf(placed.Part), IsGang: r.Gang,
+		Serial: r.Serial, Terms: r.termsOf(placed.Part), IsGang: r.Gang, IsProtected: r.Protected,
 	}
 }
 
@@ -293,7 +319,7 @@ func (all *Requests) RequestOf(im *PlacementImage, st *books.Seat) (*Request, er
 		}
 		return nil, fmt.Errorf("%w %.80q", check.ErrUnknownRequest, im.Request)
 	}
-	r := all.unkept(&Spec{ID: im.Request, Gang: im.IsGang, Terms: im.Terms}, st, false)
+	r := all.unkept(&Spec{ID: im.Request, Gang: im.IsGang, Protected: im.IsProtected, Terms: im.Terms}, st, false)
 	r.isCancelled, r.Serial = true, im.Serial
 	isNegative := r.CheckSaving() != nil || min(r.TimeLimit, r.ReplaceWithin) < 0 || min(r.MinCount, r.MaxAway) < 0
 	if isNegative || r.MaxAway > 0 && r.Set == "" {

@@ -17,6 +17,8 @@ type Sets struct {
 	byName index.Map[owned, Set]
 	// touched has those that the event in progress has changed.
 	touched []*Set
+	// sized has those with a leastSize.
+	sized map[*Set]bool
 }
 
 // Set is the tasks of a framework that have one name: see allocator.Request. A nil Set counts nothing.
@@ -28,8 +30,13 @@ type Set struct {
 	tallies map[tallied]place.Tally
 	// requests are its own, and watchers those whose rules name it.
 	requests, watchers list.List[*Request]
-	// away is how many of its tasks are: see drain.go.
+	// away is how many of its tasks have left, or been requested, with no launch to make up for them: see drain.go.
 	away int
+	// running counts its tasks that are not recalled, and unready those of them that await their report.
+	running, unready int
+	// leastSize is the size that the host has given it, or zero. spreadOver is what its rules last spread it over.
+	leastSize  int
+	spreadOver []domain.Subject
 	// moves is what the event in progress has changed on each agent. The set is in Sets.touched unless that is nil.
 	moves map[*books.Agent]place.Count
 	// isUnsettled says that its requests must be tried again even if nothing has moved.
@@ -127,6 +134,7 @@ func (s *Set) count(at spot, task place.Count, change int) {
 	s.Touch()
 	move := place.Count{}.Plus(task, change)
 	s.moves[at.agent] = s.moves[at.agent].Plus(move, 1)
+	s.running += move.Running
 	s.spots[at] = s.spots[at].Plus(move, 1)
 	if s.spots[at] == (place.Count{}) {
 		delete(s.spots, at)
@@ -136,7 +144,9 @@ func (s *Set) count(at spot, task place.Count, change int) {
 	}
 }
 
-func (s *Set) isUsed() bool { return len(s.spots) > 0 || !s.requests.IsEmpty() || s.IsWatched() }
+func (s *Set) isUsed() bool {
+	return len(s.spots) > 0 || s.leastSize > 0 || !s.requests.IsEmpty() || s.IsWatched()
+}
 
 func (s *Set) tally(by tallied) place.Tally {
 	if s.tallies == nil {
@@ -217,6 +227,7 @@ func (all *Sets) join(r *Request) {
 		return
 	}
 	r.set = all.named(r.Seat.Framework, r.Set)
+	r.set.noteSpread(r)
 	rules := slices.Collect(r.EachRule)
 	r.inSets = make([]list.Link[*Request], 1+len(rules))
 	r.set.requests.Push(&r.inSets[0], r)

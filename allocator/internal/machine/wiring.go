@@ -72,7 +72,9 @@ func (w *wiring) WeightChanged() { w.Restraint.ForgetChurn() }
 
 func (w *wiring) PastAged() { w.Planner.Lines.Reorder() }
 
-// Seats.
+// Frameworks and seats.
+
+func (w *wiring) FrameworkRemoved(fw *books.Framework) { w.Requests.Sets.FrameworkRemoved(fw) }
 
 func (w *wiring) Subscribed(st *books.Seat, earlier *books.Subscription) {
 	w.Cycle.Subscribed(st.Subscription(), earlier)
@@ -118,6 +120,8 @@ func (w *wiring) Updated(al *books.Allocation) {
 }
 
 func (w *wiring) Saved(al *books.Allocation) { w.Requests.TaskSaved(al) }
+
+func (w *wiring) Readying(al *books.Allocation) { w.Requests.TaskReadying(al) }
 
 func (w *wiring) RecallChanged(al *books.Allocation, was books.Cause) {
 	w.Requests.RecallChanged(al, was)

@@ -29,6 +29,10 @@ func (im *Image) codePlanning(c *wire.Coder) {
 		wire.Name(c, &set.Framework)
 		wire.Name(c, &set.Name)
 		wire.Int(c, &set.Away)
+		if c.Version >= 3 {
+			wire.Int(c, &set.LeastSize)
+			wire.List(c, &set.SpreadOver, wire.Name)
+		}
 	})
 	wire.List(c, &im.requests.RunTimes, func(c *wire.Coder, t *queue.RunTime) {
 		wire.Uint(c, &t.Of)
@@ -78,6 +82,7 @@ func codeLaterTerms(c *wire.Coder, terms *books.Terms) {
 	wire.Int(c, &terms.RestartCost)
 	wire.Int(c, &terms.ReplaceWithin)
 	wire.Name(c, &terms.Part)
+	wire.Flags(c, &terms.AwaitsReady)
 }
 
 // codeSpec has one that is kept beside the requests.
@@ -181,6 +186,7 @@ func codePlacement(c *wire.Coder, p *job.PlacementImage) {
 	if c.Version >= 3 && p.IsCancelled {
 		wire.Uint(c, &p.Serial)
 		codeLaterTerms(c, &p.Terms)
+		wire.Flags(c, &p.IsProtected)
 	}
 }
 
