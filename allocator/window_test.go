@@ -112,3 +112,25 @@ func TestATaskThatJoinsAGangNeedsOnlyWhatIsLeftOfItsTime(t *testing.T) {
 	r.ok(r.RemoveAgent("a1"))
 	r.starts("train/1")
 }
+
+func TestNobodyIsEvictedInTheLastMinutesOfAWindow(t *testing.T) {
+	r := queueOn(t, allocator.Batch(), 1, "cpus:8", "f")
+	r.runJob("low", "cpus:8", job{})
+	r.window("a0", time.Minute, time.Hour)
+	r.send("high", "cpus:8", job{Priority: 1})
+	r.after(time.Hour)
+	r.hasRecalledNone()
+	r.after(2 * time.Minute)
+	r.hasRecalled("low/0", allocator.Outranked)
+}
+
+func TestAHoldWithNoTimeEndsWhenItsAgentCloses(t *testing.T) {
+	r := queueOn(t, allocator.Advised(), 1, "cpus:8", "f")
+	r.runJob("old", "cpus:3", job{Count: 2})
+	r.window("a0", time.Hour+time.Minute, 0)
+	r.send("large", "cpus:8", job{TimeLimit: time.Hour})
+	r.send("small", "cpus:2", job{TimeLimit: time.Minute})
+	r.starts("")
+	r.after(time.Minute + time.Second)
+	r.starts("small/0")
+}

@@ -40,7 +40,7 @@ type Record struct {
 	InterruptedAt          time.Duration
 	// HasSaved says that a task of it has reported a save.
 	HasSaved bool
-	// Spec is that of its last request, if its tasks may be moved. It is otherwise nil.
+	// Spec is that of its last request, if its tasks may be moved or have a MaxAway. It is otherwise nil.
 	Spec *Spec
 }
 
@@ -120,7 +120,7 @@ func (all *Requests) GiveHistory(r, replaced *Request) {
 	h.requests++
 	h.Tasks = max(h.Tasks, r.Count)
 	h.Spec = nil
-	if r.mayBeMoved() {
+	if r.mayBeMoved() || r.MaxAway > 0 {
 		h.Spec = new(r.Spec)
 	}
 	r.Age = h.Age

@@ -14,7 +14,7 @@ import (
 // would fit. It is not kept. It is nil unless they may be moved, and are what their job starts at once.
 func (all *Requests) ImagineAgain(tasks []*books.Allocation) *Request {
 	st, h := tasks[0].Seat, all.HistoryOf(tasks[0])
-	if h == nil || h.Spec == nil || !all.mayExpect(h, st) {
+	if h == nil || h.Spec == nil || h.Spec.Set != "" || !all.mayExpect(h, st) {
 		return nil
 	}
 	isApart := func(al *books.Allocation) bool { return all.HistoryOf(al) != h || !al.MayBeRecalled() }

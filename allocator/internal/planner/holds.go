@@ -166,6 +166,11 @@ func (h *Holds) lackOf(pl *timeline.Plan) (lack float64) {
 func (h *Holds) Review(pl *timeline.Plan) {
 	now, wait := h.books.Now(), h.books.Settings.HoldTimeout
 	switch lack := h.lackOf(pl); {
+	case !pl.HeedsWindows():
+		if h.chooseAgain(pl); pl.HasEnded() {
+			return
+		}
+		pl.Lack = h.lackOf(pl)
 	case pl.HasTime() && now < pl.ReadyAt:
 		wait = deadline.After(wait, pl.ReadyAt-now)
 	case lack < pl.Lack && !pl.AwaitsAge:

@@ -57,6 +57,7 @@ func (p *Planner) WindowChanged(ag *books.Agent) {
 	}
 	for _, pt := range p.Plans.On(ag) {
 		pt.Plan.Doubt()
+		pt.Plan.WatchWindows()
 	}
 	p.Plans.MarkStaleOn(ag, deadline.Never)
 	p.restraint.ForgetChurn()

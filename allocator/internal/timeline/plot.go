@@ -201,6 +201,7 @@ func (pl *Plan) MoveTo(rooms []place.Choice[*books.Agent], readyAt time.Duration
 		}
 		return isLeft
 	})
+	pl.WatchWindows()
 	return hasLeft
 }
 

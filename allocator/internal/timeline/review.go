@@ -40,8 +40,10 @@ func (tl *Timeline) EndDoubted(couldServe func(*Plan) bool) {
 	tl.inDoubt = nil
 }
 
-// ReviewAt sets the time of its next review.
-func (pl *Plan) ReviewAt(at time.Duration) { pl.timeline.books.Alarms.Set(&pl.review, at, pl) }
+// ReviewAt sets the time of its next review. That comes sooner if one of its agents closes.
+func (pl *Plan) ReviewAt(at time.Duration) {
+	pl.timeline.books.Alarms.Set(&pl.review, min(at, pl.closesAt()), pl)
+}
 
 // NextReview returns that time.
 func (pl *Plan) NextReview() time.Duration { return pl.review.At() }

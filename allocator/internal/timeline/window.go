@@ -53,9 +53,31 @@ func MeetsWindowsOf(r, other *job.Request) bool {
 	return !r.Seat.Books().Agents.AnyHasWindow() || LeastRun(LimitOf(r)) >= LeastRun(LimitOf(other))
 }
 
-// StaysOpenForVictims reports whether a request's tasks could still start on an agent once victims have had time to leave.
+// StaysOpenForVictims reports whether a request's tasks could start on an agent now, and still once victims have had time to leave.
 func (tl *Timeline) StaysOpenForVictims(r *job.Request, ag *books.Agent) bool {
-	return ClosesAt(ag) == deadline.Never || !ClosureOf(ag, LimitOf(r)).Bars(tl.books.In(tl.books.Settings.HoldTimeout))
+	return ClosesAt(ag) == deadline.Never || ClosureOf(ag, LimitOf(r)).After >= tl.books.In(tl.books.Settings.HoldTimeout)
+}
+
+// WatchWindows must follow any change to a hold's agents, or to their windows.
+func (pl *Plan) WatchWindows() {
+	if pl.review.IsSet() && pl.closesAt() < pl.NextReview() {
+		pl.ReviewAt(pl.NextReview())
+	}
+}
+
+// closesAt returns when a window will first bar a hold that cannot tell when it is ready, or deadline.Never.
+func (pl *Plan) closesAt() time.Duration {
+	first := deadline.Never
+	if pl.Evicts || pl.HasTime() || !pl.timeline.books.Agents.AnyHasWindow() {
+		return first
+	}
+	limit := LimitOf(pl.Request)
+	for _, pt := range pl.plots {
+		if closure := ClosureOf(pt.Agent, limit); closure != (place.Closure{}) && closure.After >= pl.timeline.books.Now() {
+			first = min(first, closure.After+1)
+		}
+	}
+	return first
 }
 
 // HeedsWindows reports whether the tasks of a request's plan could start on its agents when they are expected to.
