@@ -14,7 +14,7 @@ func (c propChange) drainsFollowWindows(witness *propWitness) error {
 		isTold := slices.Contains(c.Drained, id)
 		isNews := isComplete(after) && !isComplete(c.before.agents[id])
 		if isNews && !isTold || isTold && !isComplete(after) {
-			return fmt.Errorf("the drain of %q is complete: %t, but the host is told so: %t", id, isComplete(after), isTold)
+			return fmt.Errorf("%q is drained: %t, but the host is told so: %t", id, isComplete(after), isTold)
 		}
 		if isTold {
 			witness.met(caseDrained)

@@ -141,7 +141,8 @@ func (e *Request) spec() job.Spec {
 		Kind: e.Kind, Rules: e.Rules,
 		Terms: books.Terms{
 			Priority: e.Priority, TimeLimit: e.TimeLimit, MinCount: e.MinCount, Set: e.Set, MaxAway: e.MaxAway,
-			SaveEvery: e.SaveEvery, RestartCost: e.RestartCost, ReplaceWithin: e.ReplaceWithin, AwaitsReady: e.AwaitsReady,
+			SaveEvery: e.SaveEvery, RestartCost: e.RestartCost, ReplaceWithin: e.ReplaceWithin,
+			AwaitsReady: e.AwaitsReady,
 		},
 	}
 }

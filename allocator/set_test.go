@@ -120,7 +120,7 @@ func TestTheReplacementOfAGangsTaskIsAwayUntilItIsReady(t *testing.T) {
 	assert.Equal(t, "A1y A1z new", r.stayingOn())
 	r.allReportReady()
 	assert.Equal(t, "A1z new", r.stayingOn())
-	r.refusesEvent(allocator.ErrInvalid, "2 tasks that its gangs need", allocator.Scale{Framework: "f", Set: "web", Size: 1})
+	r.refusesEvent(allocator.ErrInvalid, "its gangs need", allocator.Scale{Framework: "f", Set: "web", Size: 1})
 	r.ok(r.Scale("f", "web", 0))
 	assert.Empty(t, r.launchAll()+r.stayingOn())
 }

@@ -12,7 +12,7 @@ const (
 	rebootTime    = 3 * time.Minute
 )
 
-// RebootInTurn drains and reboots agents one after another, and then calls done. It passes over one that is removed.
+// RebootInTurn drains and reboots agents one after another, and then calls done. It passes over one that is not known.
 func (s *Scheduler) RebootInTurn(agents []allocator.AgentID, done func()) {
 	if len(agents) == 0 {
 		done()

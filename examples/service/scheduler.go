@@ -46,7 +46,9 @@ type Scheduler struct {
 
 // NewScheduler returns one with no services. Make an allocator from [Scheduler.Callbacks], and then [Scheduler.Attach] it.
 func NewScheduler(after func(time.Duration, func()), logf func(format string, args ...any)) *Scheduler {
-	return &Scheduler{after: after, logf: logf, services: map[string]Service{}, whenEmpty: map[allocator.AgentID]func(){}}
+	return &Scheduler{
+		after: after, logf: logf, services: map[string]Service{}, whenEmpty: map[allocator.AgentID]func(){},
+	}
 }
 
 // Callbacks returns config with the scheduler's callbacks.
@@ -96,7 +98,7 @@ func (s Service) request(replicas int) allocator.Request {
 	}
 }
 
-// reconcile has what is too many withdrawn or recalled, and requests what is missing. A request keeps its place in line.
+// reconcile has what is too many withdrawn or recalled, and requests what is missing.
 func (s *Scheduler) reconcile(service Service) error {
 	if err := s.alloc.Scale(framework, service.Name, service.Replicas); err != nil {
 		return err

@@ -259,7 +259,7 @@ func (all *Requests) RestoreRequest(fw *books.Framework, im *RequestImage) (*Req
 	if err != nil {
 		return nil, err
 	}
-	spec, err := im.Spec.restored(im.Role)
+	spec, err := im.restored(im.Role)
 	if err = cmp.Or(checkOnRequest(st), err); err != nil {
 		return nil, err
 	}

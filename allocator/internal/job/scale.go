@@ -89,7 +89,8 @@ func (s *Set) surplus(size int) ([]*books.Allocation, error) {
 	s.sortForStopping(tasks)
 	tasks = dispensable(tasks)
 	if needed := s.running - len(tasks); size < needed {
-		return nil, check.Invalidf("size", "%d for set %q is below the %d tasks that its gangs need", size, s.name, needed)
+		return nil, check.Invalidf("size",
+			"%d for set %q is below the %d tasks that its gangs need", size, s.name, needed)
 	}
 	return tasks[:s.running-size], nil
 }
@@ -126,7 +127,7 @@ func sortByCrowding(tasks []*books.Allocation, over domain.Subject) {
 	slices.SortStableFunc(tasks, func(a, b *books.Allocation) int { return cmp.Compare(ranks[b], ranks[a]) })
 }
 
-// dispensable returns, in order, as many of the tasks as the others can do without. Of a gang, those are the spare ones.
+// dispensable returns, in order, as many of the tasks as the others can do without: of a gang, the spare ones.
 func dispensable(tasks []*books.Allocation) (found []*books.Allocation) {
 	type partOfGroup struct {
 		group *books.Group
