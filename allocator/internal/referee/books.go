@@ -23,6 +23,7 @@ type books struct {
 type agent struct {
 	Agent
 	gone, draining bool
+	window         *Window // or nil
 }
 
 type job struct {

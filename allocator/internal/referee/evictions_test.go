@@ -92,7 +92,7 @@ func (e *eviction) awaitsVictims() bool {
 // isUpset reports whether an event may rightly undo a plan.
 func isUpset(o outcome) bool {
 	switch o.Event.(type) {
-	case allocator.RemoveAgent, allocator.Drain, allocator.SetQuota, allocator.CancelRequest:
+	case allocator.RemoveAgent, allocator.Drain, allocator.SetQuota, allocator.CancelRequest, allocator.SetMaintenance:
 		return true
 	}
 	return false
@@ -100,7 +100,7 @@ func isUpset(o outcome) bool {
 
 func (e *eviction) releasesOthers(o outcome) bool {
 	switch event := o.Event.(type) {
-	case allocator.AddAgent, allocator.ActivateAgent:
+	case allocator.AddAgent, allocator.ActivateAgent, allocator.ClearMaintenance:
 		return true
 	case allocator.Release:
 		return !slices.ContainsFunc(e.victims, func(v *task) bool { return v.id == event.Allocations[0] })

@@ -5,7 +5,7 @@ import (
 )
 
 // Features is a set of things that a scenario may have.
-type Features uint32
+type Features uint64
 
 // The features.
 const (
@@ -40,6 +40,8 @@ const (
 	Replacements
 	ProtectedRequests
 	PriorityScopes
+	Budgets
+	Windows
 
 	// AllFeatures has each of the above.
 	AllFeatures Features = 1<<iota - 1
@@ -47,7 +49,8 @@ const (
 
 var featureNames = strings.Fields(`nested weights guarantees limits reservations scarce-cpus devices models fractions
 	ports gangs elastic priorities time-limits protected firm constraints rules drains cancels failures quota-updates
-	slow-answers lost-offers slow-victims hung-victims saves parts replacements protected-requests scopes`)
+	slow-answers lost-offers slow-victims hung-victims saves parts replacements protected-requests scopes
+	budgets windows`)
 
 // Has reports whether f has any of some.
 func (f Features) Has(some Features) bool { return f&some != 0 }

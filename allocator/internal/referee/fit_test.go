@@ -19,6 +19,11 @@ func (a *agent) admits(p *part) bool {
 	return a.isActive() && isIn(p.job.Rack) && isIn(p.Rack) && (p.Model == "" || p.Model == a.Model)
 }
 
+// mayStartOn reports whether an agent admits a part, and no window would bar one of its tasks now.
+func (r *referee) mayStartOn(a *agent, p *part) bool {
+	return a.admits(p) && a.isOpen(r.now, p.job.TimeLimit)
+}
+
 // roomFor returns what a job may use of an agent, beside the present tasks.
 // A reservation that it may not use is taken to be idle, which errs toward less.
 func (r *referee) roomFor(j *job, a *agent, present []*task) room {
@@ -81,7 +86,7 @@ func (r *referee) hasRoom(a *agent, present []*task, parts ...*part) bool {
 		for _, way := range ways {
 			next = append(next, r.take(p, a, way)...)
 		}
-		if ways = next; !a.admits(p) {
+		if ways = next; !r.mayStartOn(a, p) {
 			return false
 		}
 	}
@@ -156,11 +161,15 @@ type fitting struct {
 
 // fits reports whether there is room for a start beside the present tasks, within all its rules.
 func (r *referee) fits(s start, present []*task) bool {
-	f := fitting{referee: r, wishes: s.wishes}
+	return r.fittingOf(s, present).place(0, 0, slices.Clip(present))
+}
+
+func (r *referee) fittingOf(s start, present []*task) *fitting {
+	f := &fitting{referee: r, wishes: s.wishes}
 	for _, a := range r.agents {
 		f.rooms = append(f.rooms, r.roomFor(s.job, a, present))
 	}
-	return f.place(0, 0, slices.Clip(present))
+	return f
 }
 
 // place finds agents for the wishes from next on. A task that is like the one before it begins at that one's agent.
@@ -176,7 +185,7 @@ func (f *fitting) place(next, lastAgent int, present []*task) bool {
 	for i := first; i < len(f.agents); i++ {
 		a, before := f.agents[i], f.rooms[i]
 		forbids := func(b binding) bool { return !b.allows(a, present) }
-		if !a.admits(w.part) || w.model != "" && w.model != a.Model || slices.ContainsFunc(bindings, forbids) {
+		if !f.mayStartOn(a, w.part) || w.model != "" && w.model != a.Model || slices.ContainsFunc(bindings, forbids) {
 			continue
 		}
 		for _, left := range f.take(w.part, a, before) {

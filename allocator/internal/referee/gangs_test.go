@@ -28,7 +28,7 @@ func (r *referee) judgeGangChoice(victims []*task) []wrongVictim {
 	if len(claimants) == 0 || hasOtherPlans {
 		return nil
 	}
-	cheaper := r.cheaperThan(victims)
+	cheaper := filter(r.cheaperThan(victims), func(t *task) bool { return !t.agent.hasWindowAhead(r.now) })
 	cheaper = cheaper[:min(len(cheaper), len(victims)/2)]
 	needsMore := func(j *job) bool {
 		return !j.Gang && j.waiting() > 1 || !r.canStartSomehow(j, without(r.tasks, cheaper))
@@ -54,7 +54,7 @@ func (r *referee) cheaperThan(members []*task) []*task {
 		isAlike := j.Role == gang.Role && j.Revocable == gang.Revocable && r.holding(t).Amounts == r.holding(youngest).Amounts
 		mayGo := t.phase == running && !j.Gang && !j.Protected && r.age(t) >= r.config.MinRunTime
 		losesNoMore := t.started >= youngest.started && r.lossOf(t) <= r.lossOf(youngest) // the gang may just have saved
-		return isAlike && mayGo && j.Priority <= gang.Priority && losesNoMore
+		return isAlike && mayGo && j.MaxAway == 0 && j.Priority <= gang.Priority && losesNoMore
 	})
 	return slices.Concat(spare, singles)
 }

@@ -30,6 +30,7 @@ func generate(seed uint64, allowed Features, maxAgents int) Scenario {
 	w.addJobs(g)
 	g.addMishaps()
 	g.addScaleUps()
+	g.addOverlays(allowed &^ w.excludes)
 	return g.Scenario
 }
 
@@ -62,7 +63,7 @@ func units(n int) resources.Scalar { return resources.Scalar(n) * unit }
 
 func (g *generator) chooseFeatures(needed, allowed Features) {
 	density := pick(g, 10, 20, 20, 35, 50, 100)
-	for f := Features(1); f < AllFeatures; f <<= 1 {
+	for f := Features(1); f < AllFeatures&^overlays; f <<= 1 {
 		isCentral := f.Has(Guarantees | Priorities | Gangs)
 		if g.chance(density) || isCentral && g.chance(50) {
 			g.Features |= f

@@ -11,6 +11,8 @@ type ground struct {
 	check *check
 	// spares lets the spare tasks go of the role's elastic gangs that have the job's priority. Lower priorities always may.
 	spares bool
+	// breaksBudgets lets other roles lose more of a set than its MaxAway, and ignoresBudgets the job's own too.
+	breaksBudgets, ignoresBudgets bool
 	// permits reports whether tasks of other roles may go for a start, after which the remaining tasks are left.
 	// It is nil if none may. More victims of other roles never turn its no into a yes.
 	permits func(s start, victims, remaining []*task) bool
@@ -29,12 +31,14 @@ func (r *referee) grounds(j *job) (grounds []ground) {
 		return grounds
 	}
 	if !r.grows(j) && slices.ContainsFunc(r.tasks, func(t *task) bool { return r.outranksOtherRole(j, t.job) }) {
-		grounds = append(grounds, ground{scopeIsServed, true, r.scopePermits})
+		grounds = append(grounds, ground{check: scopeIsServed, spares: true, permits: r.scopePermits})
 	}
 	if r.ownsAnything(j.Role) {
-		grounds = append(grounds, ground{guaranteeIsDelivered, true, r.guaranteePermits})
+		grounds = append(grounds, ground{
+			check: guaranteeIsDelivered, spares: true, breaksBudgets: true, permits: r.guaranteePermits,
+		})
 	}
-	return append(grounds, ground{dueIsDelivered, true, r.duePermits(r.alloc.Dues())})
+	return append(grounds, ground{check: dueIsDelivered, spares: true, permits: r.duePermits(r.alloc.Dues())})
 }
 
 // scarceNames returns those of a need that the cluster can run out of, without models.

@@ -104,7 +104,8 @@ func (h *host) suffer(m Mishap) {
 	id := allocator.AgentID(m.Subject)
 	switch m.Kind {
 	case AgentFails:
-		h.agent(m.Subject).gone = true
+		a := h.agent(m.Subject)
+		a.gone, a.window = true, nil
 		h.apply(allocator.RemoveAgent{Agent: id})
 	case AgentReturns:
 		a := h.agent(m.Subject)
@@ -116,6 +117,10 @@ func (h *host) suffer(m Mishap) {
 	case DrainEnds:
 		h.agent(m.Subject).draining = false
 		h.apply(allocator.ActivateAgent{Agent: id})
+	case WindowIsSet:
+		h.setWindow(h.agent(m.Subject), m.Window)
+	case WindowIsCleared:
+		h.clearWindow(h.agent(m.Subject))
 	case JobCancelled:
 		j := h.job(m.Subject)
 		j.cancelled, j.withdrawn = true, true

@@ -177,7 +177,8 @@ func (r *referee) checkSpread(j *job, offered []*task) {
 		}
 		b := bindings[0]
 		for _, a := range r.agents {
-			if a.placeOf(b.Rule) != t.agent.placeOf(b.Rule) && r.hasRoom(a, r.tasks, t.part) {
+			isLastResort := j.TimeLimit == 0 && a.hasWindowAhead(r.now)
+			if a.placeOf(b.Rule) != t.agent.placeOf(b.Rule) && !isLastResort && r.hasRoom(a, r.tasks, t.part) {
 				chosen, _ := b.around(t.agent, staying)
 				other, _ := b.around(a, staying)
 				r.judge(spreadIsEven, chosen-1 <= other,

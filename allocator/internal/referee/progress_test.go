@@ -102,7 +102,7 @@ func (r *referee) lookForWaysByProgress(j *job) []answer {
 	}
 	move, displacement := answer{question: question{moveIsMade, j}}, answer{question: question{displacementIsMade, j}}
 	for _, t := range r.tasks {
-		isFree := t.phase == running && !t.job.Gang && !t.job.Protected && t.job != j
+		isFree := t.phase == running && !t.job.Gang && !t.job.Protected && t.job != j && !r.mayBreakBudget(t)
 		if !isFree || r.outranks(t.job, j) {
 			continue
 		}

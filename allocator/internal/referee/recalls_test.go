@@ -49,6 +49,7 @@ func (r *referee) checkRecalls(o outcome) {
 		r.checkGoesWhole(j, own)
 	}
 	victims := victimsOf(o)
+	r.checkBudgets(victims)
 	for _, v := range filter(victims, isEvicted) {
 		r.judge(r.checkOfCause(v, victims), len(r.claimants(v, victims)) > 0, "%v, %v old, is recalled: %v", v, r.age(v), v.cause)
 	}
@@ -76,12 +77,7 @@ func (r *referee) checkDrainBudget(j *job, recalled []*task) {
 	if len(drained) == 0 || j.MaxAway == 0 {
 		return
 	}
-	away := len(drained)
-	for _, member := range r.jobs {
-		if member.set() == j.set() {
-			away += member.waiting() + r.count(member, onOffer)
-		}
-	}
+	away := len(drained) + r.requested(j)
 	r.judge(drainBudgetsHold, away <= j.MaxAway, "with %v, %d are away, of at most %d", drained, away, j.MaxAway)
 }
 
@@ -246,7 +242,7 @@ func (r *referee) standIns(v *task, victims []*task, claimants []*job) []*task {
 		if !isAlike || t.phase != running || t.job.Gang || t.job.Protected || !r.isPlain(t) {
 			return false
 		}
-		if !r.mayStandIn(t, v, victims, claimants) {
+		if !r.mayStandIn(t, v, victims, claimants) || r.mayBreakBudget(t) {
 			return false
 		}
 		mayGo := r.age(t) >= r.config.MinRunTime
@@ -260,6 +256,9 @@ func (r *referee) standIns(v *task, victims []*task, claimants []*job) []*task {
 // wouldDoAlone reports whether each of the claimants could start in the room of one task.
 func (r *referee) wouldDoAlone(t *task, claimants []*job) bool {
 	return !r.hasHeldRoom(t.agent) && !slices.ContainsFunc(claimants, func(j *job) bool {
+		if !t.agent.isOpen(r.now+r.config.HoldTimeout, j.TimeLimit) { // the task would need time to leave
+			return true
+		}
 		next := r.nextStart(j)
 		return len(next) != 1 || !r.hasRoom(t.agent, without(r.tasks, []*task{t}), next...)
 	})

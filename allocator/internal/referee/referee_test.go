@@ -99,6 +99,7 @@ func (r *referee) afterEvent(o outcome) {
 	}
 	r.checkRestored(o.Record)
 	r.checkOffers(o)
+	r.checkWindows(o)
 	r.checkProtection(o)
 	r.checkScopeOrder(o)
 	r.checkRecalls(o)

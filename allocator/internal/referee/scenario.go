@@ -112,7 +112,12 @@ type Mishap struct {
 	Subject string
 	// Roles is the new settings of all roles, for QuotaChanges.
 	Roles []Role
+	// Window is for WindowIsSet.
+	Window Window
 }
+
+// Window is an agent's maintenance. It never ends if its Duration is zero.
+type Window struct{ Start, Duration time.Duration }
 
 // MishapKind says what a Mishap is.
 type MishapKind string
@@ -126,6 +131,9 @@ const (
 	JobCancelled MishapKind = "is cancelled"
 	TaskFails    MishapKind = "loses a task"
 	QuotaChanges MishapKind = "quota changes"
+
+	WindowIsSet     MishapKind = "gets a window"
+	WindowIsCleared MishapKind = "loses its window"
 )
 
 // String returns the scenario with a line for each of its parts.
@@ -143,7 +151,7 @@ func (s Scenario) String() string {
 		fmt.Fprintln(&text, "job", j)
 	}
 	for _, m := range s.Mishaps {
-		fmt.Fprintln(&text, "at", m.At, m.Subject, m.Kind, m.Roles)
+		fmt.Fprintln(&text, "at", m.At, m.Subject, m.Kind, m.Roles, m.Window)
 	}
 	return text.String()
 }

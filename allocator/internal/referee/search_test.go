@@ -86,6 +86,9 @@ func (s *search) extend(victims []*task, next int) []*task {
 	if s.trials > mostTrials || len(others) > 0 && !s.ground.permits(s.start, others, remaining) {
 		return nil
 	}
+	if !s.ground.ignoresBudgets && !s.keepsBudgets(victims) {
+		return nil
+	}
 	if s.canStart(s.start, remaining) {
 		if len(others) > 0 && s.hasNeedlessVictim(without(victims, others), remaining) {
 			return nil

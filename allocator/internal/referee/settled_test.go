@@ -72,6 +72,8 @@ func (r *referee) lookForWays() (answers []answer) {
 			a := answer{question: question{g.check, j}}
 			if victims := r.findVictims(j, g); victims != nil {
 				a.way = fmt.Sprint("in place of ", victims)
+			} else {
+				r.countDeferred(j, g)
 			}
 			if answers = append(answers, a); a.way != "" {
 				break

@@ -60,7 +60,7 @@ func (c claim) dueAt(level float64) float64 { return min(c.most, max(c.least, le
 func (r *referee) checkDues() {
 	const unclear = NestedRoles | ScarceCPUs | Reservations | Models | PortNeeds | PlacementRules | HungVictims
 	isFirm := func(j *job) bool { return !j.Revocable && r.features.Has(Guarantees) }
-	isOut := func(a *agent) bool { return !a.isActive() }
+	isOut := func(a *agent) bool { return !a.isActive() || a.hasWindowAhead(r.now) }
 	isPlain := !r.features.Has(unclear) && !slices.ContainsFunc(r.jobs, isFirm) && !slices.ContainsFunc(r.agents, isOut)
 	if !isPlain || len(r.waiters()) == 0 {
 		return

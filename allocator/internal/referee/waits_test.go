@@ -23,7 +23,7 @@ type deadline struct {
 
 // checkWaits is called before each cycle. It notes who is first in line, and who has been so for too long.
 func (r *referee) checkWaits() {
-	if r.features.Has(upsets) || r.config.Policy.RequestOrder != nil {
+	if r.features.Has(upsets) || r.awaitsWindows() || r.config.Policy.RequestOrder != nil {
 		return
 	}
 	waiters := r.waiters()
@@ -84,7 +84,7 @@ func (r *referee) isAhead(j, other *job) bool {
 
 // deadlines returns those of a job that has just become first in line.
 func (r *referee) deadlines(j *job) (deadlines []deadline) {
-	if !r.canStartSomehow(j, nil) {
+	if !r.canStartClearOfWindows(j, nil) {
 		return nil
 	}
 	var longestRun, longestStop time.Duration
@@ -138,7 +138,7 @@ func (r *referee) roomByLimits(j *job) (time.Duration, bool) {
 	}
 	slices.Sort(times)
 	for _, at := range times {
-		if r.canStartSomehow(j, filter(r.tasks, func(t *task) bool { return ends[t] > at })) {
+		if r.canStartClearOfWindows(j, filter(r.tasks, func(t *task) bool { return ends[t] > at })) {
 			return at, true
 		}
 	}

@@ -72,10 +72,12 @@ var (
 		addJobs: (*generator).addUnowned, needs: Guarantees | FirmRequests, excludes: upsets | Reservations,
 	}
 
+	replicas = workload{addJobs: (*generator).addReplicas, needs: Budgets | Priorities, minAgents: 2}
+
 	// workloads are taken in turn, by seed.
 	workloads = []workload{
 		unowned, services, ranks, contest, calendar, slivers, contest, squeeze, outages, contest, racks, ranks,
-		contest, services, contest, stream, slivers, contest, capped, ranks, contest, ownRack, contest,
+		contest, services, replicas, stream, slivers, replicas, capped, ranks, contest, ownRack, contest,
 		marathons, pieces, pieces, guests, pieces, marathons,
 		ensembles, breakdowns, scoped, assured, ensembles, breakdowns, scoped, walled,
 	}

@@ -1,0 +1,76 @@
+package referee
+
+import (
+	"time"
+)
+
+// This file lays disruption budgets and maintenance windows over the jobs of any workload.
+
+// overlays are the features that are drawn once the rest of a scenario stands.
+const overlays = Budgets | Windows
+
+func (g *generator) addOverlays(allowed Features) {
+	for _, f := range [...]Features{Budgets, Windows} {
+		if g.chance(30) {
+			g.Features |= f & allowed
+		}
+	}
+	g.addBudgets()
+	g.addWindows()
+}
+
+// addBudgets makes services of some jobs that never end.
+func (g *generator) addBudgets() {
+	isCancelled := map[string]bool{}
+	for _, m := range g.Mishaps {
+		isCancelled[m.Subject] = isCancelled[m.Subject] || m.Kind == JobCancelled
+	}
+	for i := range g.Jobs {
+		j := &g.Jobs[i]
+		isService := j.Runs == 0 && !j.Gang && j.Count > 1 && !isCancelled[j.Name]
+		if isService && j.MaxAway == 0 && g.sometimes(Budgets, 80) {
+			j.MaxAway = pick(g, 1, 1, 2)
+		}
+	}
+}
+
+// addWindows announces maintenance for some agents: at the start, or while jobs run and wait. Some is called off.
+func (g *generator) addWindows() {
+	for _, a := range g.Agents {
+		if !g.sometimes(Windows, 50) {
+			continue
+		}
+		at := pick(g, 0, g.duration(1, 120))
+		window := Window{Start: at + g.duration(0, 150), Duration: g.duration(5, 120)}
+		if g.chance(20) {
+			window.Duration = 0
+		}
+		g.Mishaps = append(g.Mishaps, Mishap{At: at, Kind: WindowIsSet, Subject: a.Name, Window: window})
+		if g.chance(15) {
+			g.Mishaps = append(g.Mishaps, Mishap{At: at + g.duration(1, 180), Kind: WindowIsCleared, Subject: a.Name})
+		}
+	}
+}
+
+// addReplicas has services and single tasks fill most of the cluster. Then come, one by one, jobs that want their room.
+func (g *generator) addReplicas() {
+	for left := g.gpuCount() - g.between(0, 3); left > 0; {
+		j := g.plainJob(g.leaves[0])
+		j.Arrives = g.duration(0, 5)
+		if left > 1 && g.sometimes(Budgets, 60) {
+			j.Count, j.MaxAway = g.between(2, min(left, 5)), pick(g, 1, 1, 2)
+		}
+		g.add(j)
+		left -= j.Count
+	}
+	for i := range 3 {
+		j := g.plainJob(pick(g, g.leaves...))
+		j.Shape[GPUs], j.Count = units(pick(g, 1, 2, 2, 3)), pick(g, 1, 1, 2)
+		j.Gang = j.Count > 1 && g.sometimes(Gangs, 50)
+		j.Arrives, j.Priority = time.Duration(i+1)*time.Hour, 1
+		if g.chance(50) {
+			g.setRunTime(&j, g.duration(20, 40))
+		}
+		g.add(j)
+	}
+}
