@@ -1,12 +1,14 @@
 package allocator_test
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/domain"
 )
 
 // runService starts replicas of which one may be away, after all that runs so far, and lets everything age.
@@ -137,5 +139,68 @@ func TestAGroupCountsAgainstABudgetWithAllItsTasks(t *testing.T) {
 		r.send("new", "cpus:2", job{Priority: 9})
 		r.wait(time.Hour)
 		r.hasRecalled(victims, allocator.Outranked)
+	}
+}
+
+// crowdedAgent has a service of three replicas on the only agent that is large enough for "new", which outranks them.
+func crowdedAgent(t *testing.T, service job, otherAgents ...string) *rig {
+	t.Helper()
+	r := queueOn(t, allocator.Batch(), 1, "cpus:6", "f")
+	service.Count = 3
+	r.runService("cpus:2", service)
+	for i, total := range otherAgents {
+		name := fmt.Sprint("b", i)
+		r.ok(r.AddAgent(allocator.Agent{ID: allocator.AgentID(name), Hostname: name, Resources: res(total)}))
+	}
+	r.send("new", "cpus:6", job{Priority: 9})
+	return r
+}
+
+func TestAStartGetsItsRoomOneReplicaAfterAnother(t *testing.T) {
+	r := crowdedAgent(t, job{}, "cpus:2", "cpus:4")
+	for replica := range 3 {
+		r.wait(2 * time.Minute)
+		r.restored()
+		r.hasRecalled(fmt.Sprint("db/", replica), allocator.Outranked)
+		r.finishRecalled()
+		if replica == 2 {
+			break
+		}
+		r.wait(30 * time.Minute) // the host is slow to ask again
+		r.hasRecalledNone()
+		r.restored()
+		r.send("db", "cpus:2", job{MaxAway: 1})
+		r.starts(fmt.Sprint("db/", replica))
+	}
+	r.send("db", "cpus:2", job{MaxAway: 1})
+	r.starts("db/2 new/0")
+}
+
+func TestAGangGetsItsRoomOneReplicaAfterAnother(t *testing.T) {
+	r := queueOn(t, allocator.Batch(), 6, "cpus:4", "f")
+	apart := job{Count: 6, Rules: []domain.Rule{{Kind: domain.AtMost, Count: 1}}}
+	r.runService("cpus:3", apart)
+	for i := range 6 {
+		r.agent(allocator.AgentID(fmt.Sprint("b", i)), "cpus:3")
+	}
+	r.send("new", "cpus:4", job{Priority: 9, Count: 6, Gang: true, Rules: apart.Rules})
+	for range 6 {
+		r.wait(2 * time.Minute)
+		require.Equal(t, 1, r.finishRecalled())
+		r.send("db", "cpus:3", job{MaxAway: 1, Rules: apart.Rules})
+		require.NotEmpty(t, r.launchJobs())
+	}
+	require.Len(t, r.Allocations(allocator.Selector{}), 12)
+}
+
+func TestNoReplicaGoesForAStartUnlessAllCouldStartAgain(t *testing.T) {
+	notOnB0 := job{Constraints: constraintOn(t, domain.Hostname, domain.NotEquals, "b0")}
+	for name, r := range map[string]*rig{
+		"no room":      crowdedAgent(t, job{}),
+		"room for two": crowdedAgent(t, job{}, "cpus:4"),
+		"a constraint": crowdedAgent(t, notOnB0, "cpus:2", "cpus:4"),
+	} {
+		r.wait(2 * time.Hour)
+		require.Zero(t, r.Stats().Recalls, name)
 	}
 }

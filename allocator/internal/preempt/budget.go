@@ -75,12 +75,24 @@ func (v *Victim) breaksBudget() bool { return len(v.absences) > 0 && breachOf(v)
 // groundsWithinBudget returns those of some grounds that a victim's budget leaves.
 func (s *Search) groundsWithinBudget(v *Victim, open Grounds) Grounds {
 	switch {
-	case !v.breaksBudget():
+	case s.terms.TakesOneByOne && !s.MayRestart(v):
+		return 0
+	case s.terms.TakesOneByOne || !v.breaksBudget():
 		return open
 	case s.terms.BreaksBudgets:
 		return open & forOwners
 	}
 	return 0
+}
+
+// WithinBudgets returns those of some victims that may go together now. None of them must be taken.
+func WithinBudgets(victims []*Victim) (within []*Victim) {
+	for _, v := range victims {
+		if more := append(within, v); breachOf(more...) == 0 {
+			within = more
+		}
+	}
+	return within
 }
 
 // countAway tells a victim's sets that it has gone (+1) or come back (-1).

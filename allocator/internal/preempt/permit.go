@@ -51,6 +51,8 @@ type Terms struct {
 	TakesHung, SparesRunning bool
 	// BreaksBudgets lets an owner take more of a set than its MaxAway. It is for a try after all others have failed.
 	BreaksBudgets bool
+	// TakesOneByOne lets a plan have more on any ground, if they may restart. The caller recalls only those [WithinBudgets].
+	TakesOneByOne bool
 }
 
 // groundsOpen returns those on which v could go, as far as what it is decides that.

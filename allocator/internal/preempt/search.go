@@ -35,6 +35,8 @@ type Search struct {
 	// Waiter is the tasks' job, and MayMove reports whether a victim might find other room. Only ForMove needs that.
 	Waiter  Waiter
 	MayMove func(*Victim) bool
+	// MayRestart reports whether a replica might find other room. Only [Terms.TakesOneByOne] needs that.
+	MayRestart func(*Victim) bool
 
 	terms Terms
 	// sorts is that of the cluster when it last looked at the agents.

@@ -29,6 +29,7 @@ type turn struct {
 func (rc *Reclaimer) look() (hasCopied bool) {
 	l := &rc.looks
 	wasAmidPass := l.isAmidPass()
+	rc.goOnOneByOne()
 	s := &search{Reclaimer: rc, automatic: newSurvey(rc)}
 	turns := s.nextTurns()
 	for _, t := range turns {
@@ -51,21 +52,31 @@ func (rc *Reclaimer) look() (hasCopied bool) {
 		}
 		s.rest(t.requests, s.steps()-stepsBefore)
 	}
-	waits := s.searchAllAmongYoung(failed)
+	var waits []eviction
+	if e, isFound := s.beginOneByOne(failed); isFound {
+		evictions = append(evictions, e)
+	} else {
+		waits = s.searchAllAmongYoung(failed)
+	}
 	s.scene.close()
 	l.ChangesAt = min(l.ChangesAt, s.automatic.changesAt)
 	if s.scene != nil {
 		l.ChangesAt = min(l.ChangesAt, s.scene.firstAgedAt)
 	}
 
-	counts := &s.books.Counts
-	recalls := counts.Recalls
-	s.evict(evictions)
-	counts.Preemptions += counts.Recalls - recalls
+	s.preempt(evictions)
 	for _, wait := range waits {
 		s.planner.Holds.WhileVictimsAge(wait.request, wait.spots, wait.agedAt())
 	}
 	return s.scene != nil || wasAmidPass
+}
+
+// preempt is evict for what a look has found.
+func (rc *Reclaimer) preempt(evictions []eviction) {
+	counts := &rc.books.Counts
+	recalls := counts.Recalls
+	rc.evict(evictions)
+	counts.Preemptions += counts.Recalls - recalls
 }
 
 // nextTurns returns those of one look, and moves the pass on to behind them.

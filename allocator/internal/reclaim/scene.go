@@ -52,6 +52,8 @@ type purpose struct {
 	dues  Dues
 	// isAutomatic is false if the host has asked. The youngest then go first, and not those that lose least work.
 	isAutomatic bool
+	// inPlaceOf, if set, is a plan that the scene is without, as another is to take its place.
+	inPlaceOf *timeline.Plan
 }
 
 // wholeScene has every active agent, and the victims on all.
@@ -82,9 +84,12 @@ func (rc *Reclaimer) newScene(agents []*books.Agent, why purpose) *scene {
 		sc.Lose(&stake)
 	}
 	for _, pl := range rc.plans.Evicting() {
-		if pl.IsPaidFor() {
+		if sc.counts(pl) {
 			sc.countPlan(pl)
 		}
+	}
+	if pl := why.inPlaceOf; pl != nil {
+		sc.Trial.Free(pl.Role.Account, ledger.Kept, pl.Charge(), resources.Quantities{})
 	}
 	for _, ag := range agents {
 		sc.addVictimsOn(ag)
@@ -113,8 +118,17 @@ func (sc *scene) promisedOn(ag *books.Agent) place.Kept {
 	if sc.owner != nil {
 		return sc.plans.KeptFrom(ag, sc.owner)
 	}
-	return sc.plans.PaidFor(ag)
+	var promised place.Kept
+	for _, pt := range sc.plans.On(ag) {
+		if sc.counts(pt.Plan) {
+			promised = promised.Plus(*pt.Room())
+		}
+	}
+	return promised
 }
+
+// counts reports whether the scene takes a plan as served.
+func (sc *scene) counts(pl *timeline.Plan) bool { return pl.IsPaidFor() && pl != sc.inPlaceOf }
 
 // countPlan books the tasks that victims have been named for.
 func (sc *scene) countPlan(pl *timeline.Plan) {

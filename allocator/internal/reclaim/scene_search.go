@@ -110,7 +110,7 @@ func (sc *scene) rulesFor(r *job.Request) (rules place.Rules[*preempt.Agent]) {
 	if !r.HasRules() {
 		return rules
 	}
-	rules.Arrangement = sc.plans.RulesWithPlans(r, r.RulesLater(), (*timeline.Plan).IsPaidFor).Arrangement
+	rules.Arrangement = sc.plans.RulesWithPlans(r, r.RulesLater(), sc.counts).Arrangement
 	rules.HostOf = func(copied *preempt.Agent) place.Host { return sc.agents[copied.Number].AsHost() }
 	for _, spot := range sc.planned[r.OwnSet()] {
 		rules.Plan(spot.Agent.AsHost(), spot.Part)

@@ -1,6 +1,7 @@
 package referee
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/allot/allot/allocator"
@@ -10,6 +11,7 @@ var (
 	evictionsKeepBudgets = newCheck("budgets: an eviction keeps to one, unless it is for an owner", 15)
 	breachIsLastResort   = newCheck("budgets: an owner breaks one only if no other victim would do", 3)
 	budgetsDeferRequests = newCheck("budgets: a request is left waiting for one", 2)
+	replicasGoOneByOne   = newCheck("budgets: no request waits that replicas could make room for one by one", 1)
 )
 
 // requested counts the tasks of a job's set that wait or are on offer. At least that many are away.
@@ -44,7 +46,7 @@ func (r *referee) mayBreakBudget(t *task) bool {
 
 // checkBudgets judges the victims of one event.
 func (r *referee) checkBudgets(victims []*task) {
-	for _, v := range filter(victims, func(v *task) bool { return v.job.MaxAway > 0 }) {
+	for _, v := range filter(victims, hasBudget) {
 		if !r.breaksBudget(v.job, victims) {
 			r.verdicts.cases[evictionsKeepBudgets]++
 			continue
@@ -91,11 +93,41 @@ func (s *search) keepsBudgets(victims []*task) bool {
 	})
 }
 
-// countDeferred counts a job that has no victims on a ground, and would have if there were no budgets.
-func (r *referee) countDeferred(j *job, g ground) {
-	g.ignoresBudgets = true
-	hasBudget := func(t *task) bool { return t.job.MaxAway > 0 }
-	if slices.ContainsFunc(r.tasks, hasBudget) && r.findVictims(j, g) != nil {
-		r.verdicts.cases[budgetsDeferRequests]++
+func hasBudget(t *task) bool { return t.job.MaxAway > 0 }
+
+// lookForWayOneByOne is for a job that has no victims on a ground. It has an answer if only budgets are why.
+func (r *referee) lookForWayOneByOne(j *job, g ground) []answer {
+	if !slices.ContainsFunc(r.tasks, hasBudget) {
+		return nil
 	}
+	g.ignoresBudgets = true
+	victims := r.findVictims(j, g)
+	if victims == nil {
+		return nil
+	}
+	r.verdicts.cases[budgetsDeferRequests]++
+	a := answer{question: question{replicasGoOneByOne, j}}
+	if !r.features.Has(quotas) && !r.grows(j) && r.couldAllRestart(j, victims) {
+		a.way = fmt.Sprint("once these have gone one by one: ", victims)
+	}
+	return []answer{a}
+}
+
+// couldAllRestart reports whether the replicas among some victims surely fit in free room that a job can do without.
+func (r *referee) couldAllRestart(j *job, victims []*task) bool {
+	present := slices.Clone(r.tasks)
+	for _, v := range filter(victims, hasBudget) {
+		isRefuge := func(a *agent) bool {
+			isCleared := slices.ContainsFunc(victims, func(t *task) bool { return t.agent == a })
+			return !isCleared && !a.Devices && r.hasRoom(a, present, v.part)
+		}
+		i := slices.IndexFunc(r.agents, isRefuge)
+		if i < 0 || v.agent.Devices || v.job.needsPorts() || v.job.ruleCount() > 0 || r.mayBreakBudget(v) {
+			return false
+		}
+		restarted := *v
+		restarted.agent = r.agents[i]
+		present = append(present, &restarted)
+	}
+	return r.canStartSomehow(j, without(present, victims))
 }

@@ -2,6 +2,8 @@ package referee
 
 import (
 	"time"
+
+	"github.com/allot/allot/domain"
 )
 
 // This file lays disruption budgets and maintenance windows over the jobs of any workload.
@@ -50,6 +52,21 @@ func (g *generator) addWindows() {
 			g.Mishaps = append(g.Mishaps, Mishap{At: at + g.duration(1, 180), Kind: WindowIsCleared, Subject: a.Name})
 		}
 	}
+}
+
+// addCrowds has services take every agent's GPUs but a few. Then comes a job of a higher priority that needs many in one place.
+func (g *generator) addCrowds() {
+	role := g.leaves[0]
+	for left := g.gpuCount() - g.between(2, 4); left > 1; {
+		j := g.plainJob(role)
+		j.Count, j.MaxAway = g.between(2, min(left, 6)), pick(g, 1, 1, 2)
+		j.Rules = pick(g, nil, nil, []domain.Rule{{Kind: domain.AtMost, Count: 3}})
+		g.add(j)
+		left -= j.Count
+	}
+	j := g.largeJob(role)
+	j.Arrives, j.Priority = time.Hour, 1
+	g.add(j)
 }
 
 // addReplicas has services and single tasks fill most of the cluster. Then come, one by one, jobs that want their room.

@@ -73,7 +73,7 @@ func (r *referee) lookForWays() (answers []answer) {
 			if victims := r.findVictims(j, g); victims != nil {
 				a.way = fmt.Sprint("in place of ", victims)
 			} else {
-				r.countDeferred(j, g)
+				answers = append(answers, r.lookForWayOneByOne(j, g)...)
 			}
 			if answers = append(answers, a); a.way != "" {
 				break

@@ -73,11 +73,14 @@ var (
 	}
 
 	replicas = workload{addJobs: (*generator).addReplicas, needs: Budgets | Priorities, minAgents: 2}
+	crowds   = workload{
+		addJobs: (*generator).addCrowds, needs: Budgets | Priorities, excludes: quotas | ProtectedTasks, minAgents: 3,
+	}
 
 	// workloads are taken in turn, by seed.
 	workloads = []workload{
 		unowned, services, ranks, contest, calendar, slivers, contest, squeeze, outages, contest, racks, ranks,
-		contest, services, replicas, stream, slivers, replicas, capped, ranks, contest, ownRack, contest,
+		contest, services, replicas, stream, slivers, crowds, capped, ranks, contest, ownRack, contest,
 		marathons, pieces, pieces, guests, pieces, marathons,
 		ensembles, breakdowns, scoped, assured, ensembles, breakdowns, scoped, walled,
 	}

@@ -1,0 +1,160 @@
+package reclaim
+
+import (
+	"slices"
+
+	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/deadline"
+	"github.com/allot/allot/allocator/internal/job"
+	"github.com/allot/allot/allocator/internal/preempt"
+	"github.com/allot/allot/allocator/internal/timeline"
+)
+
+// One start may need more replicas gone than their budget allows at once. If all of them could start again in free room, they
+// go one by one. The first plan keeps all the room, and has only the victims that may go now. So it falls short once those
+// have left. Each look then searches its agents again, and when more may go, a new plan takes its place.
+//
+// None of that is stored: a plan that falls short can be told from the books.
+
+// beginOneByOne is for the requests of a look that have found no victims. It serves one at most.
+func (s *search) beginOneByOne(failed [][]*job.Request) (e eviction, isFound bool) {
+	if s.scene == nil || !s.scene.hasBudgets {
+		return e, false
+	}
+	s.scene.allowSteps()
+	for _, requests := range failed {
+		for _, r := range requests[:min(len(requests), maxAgingTries)] {
+			if s.scene.IsHurried() || r.IsGrowing() || s.plans.IsBeyondGuarantee(r, timeline.FurtherEviction) {
+				continue
+			}
+			if e, _ = s.searchOneByOne(r, s.scene.searchFor(r)); e.takesReplica() {
+				return e, true
+			}
+		}
+	}
+	return e, false
+}
+
+// goOnOneByOne takes the next replicas for each plan that falls short. A plan waits for a budget as long as for a victim.
+func (rc *Reclaimer) goOnOneByOne() {
+	for _, pl := range rc.plans.Evicting() {
+		if !fallsShortByReplicas(pl) {
+			continue
+		}
+		e, isFound := rc.searchAgainFor(pl)
+		givesUpAt := deadline.After(pl.Began, rc.books.Settings.DepartureTimeout())
+		switch {
+		case e.takesReplica():
+			pl.End()
+			rc.plans.LetGoOfEnded()
+			rc.preempt([]eviction{e})
+		case isFound && pl.NextReview() < givesUpAt:
+			pl.ReviewAt(givesUpAt)
+		}
+	}
+}
+
+// fallsShortByReplicas reports whether a request's victims have all left, and replicas may be why its room is not free.
+func fallsShortByReplicas(pl *timeline.Plan) bool {
+	if pl.Request == nil || len(pl.Victims()) > 0 {
+		return false
+	}
+	for _, pt := range pl.Plots() {
+		for al := range pt.Agent.Allocations() {
+			if isStayingReplica(al) && !pt.IsFree() {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func isStayingReplica(al *books.Allocation) bool { return al.Terms().MaxAway > 0 && al.Recalled() == 0 }
+
+func (e *eviction) takesReplica() bool {
+	return slices.ContainsFunc(e.victims, func(v victim) bool { return slices.ContainsFunc(v.allocations, isStayingReplica) })
+}
+
+// searchAgainFor is searchOneByOne on the agents of a plan, in a scene that is without the plan.
+func (rc *Reclaimer) searchAgainFor(pl *timeline.Plan) (_ eviction, isFound bool) {
+	r := pl.Request
+	s := &search{Reclaimer: rc, automatic: newSurvey(rc)}
+	why := purpose{dues: s.duesNow(), isAutomatic: true, inPlaceOf: pl}
+	if rc.isSmall() {
+		s.scene = rc.wholeScene(why)
+	} else {
+		w := rc.windowFor(r, nil, why.dues)
+		for _, pt := range pl.Plots() {
+			w.has[pt.Agent] = true
+		}
+		s.scene = rc.newScene(w.agents(), why)
+	}
+	defer s.scene.close()
+	s.scene.allowSteps()
+	in := s.scene.searchFor(r)
+	for i, part := range in.Parts {
+		in.Parts[i].Allows = func(ag *preempt.Agent) bool {
+			return pl.PlotOn(s.scene.agents[ag.Number]) != nil && part.Allows(ag)
+		}
+	}
+	return s.searchOneByOne(r, in)
+}
+
+// searchOneByOne returns all the room for a request's next start, with those of its victims
+// that may go now. It leaves the scene as it was, as the others have yet to be recalled.
+func (s *search) searchOneByOne(r *job.Request, in *preempt.Search) (e eviction, isFound bool) {
+	tries := s.termsFor(r)
+	if len(tries) == 0 {
+		return e, false
+	}
+	terms := tries[len(tries)-1]
+	terms.TakesOneByOne = true
+	in.Dues = s.duesOf(r.Role())
+	stuck := map[*preempt.Victim]bool{}
+	in.MayRestart = func(v *preempt.Victim) bool { return !stuck[v] }
+	for range moveTries {
+		found, failure := in.Tasks(terms)
+		if failure != preempt.Succeeded {
+			break
+		}
+		homeless := s.scene.firstWithoutRoom(found.Victims)
+		in.Undo()
+		now := preempt.WithinBudgets(found.Victims)
+		if homeless == nil || len(now) == len(found.Victims) {
+			e = eviction{request: r, role: r.Role()}
+			s.scene.translate(preempt.Plan{Victims: now, Spots: found.Spots}, &e)
+			s.scene.forgetSpots(&e)
+			return e, true
+		}
+		if stuck[homeless] {
+			break
+		}
+		stuck[homeless] = true
+	}
+	return e, false
+}
+
+// firstWithoutRoom returns one of some victims that has a budget and could not start
+// again in free room, beside those before it. It returns nil if there is none.
+func (sc *scene) firstWithoutRoom(victims []*preempt.Victim) *preempt.Victim {
+	for _, v := range victims {
+		tasks := sc.victims[v.Number].allocations
+		if !slices.ContainsFunc(tasks, isStayingReplica) {
+			continue
+		}
+		again := sc.requests.ImagineRestart(tasks[0])
+		if again == nil || len(tasks) > 1 {
+			return v
+		}
+		in := sc.searchFor(again)
+		found, failure := in.Tasks(preempt.Terms{})
+		if failure != preempt.Succeeded {
+			return v
+		}
+		defer in.Undo()
+		restart := eviction{request: again}
+		sc.translate(found, &restart)
+		defer sc.forgetSpots(&restart)
+	}
+	return nil
+}
