@@ -9,6 +9,7 @@
 // Invariants:
 //   - A scene has a trial open on the ledger. Nothing else reads or changes the books until it is closed.
 //   - No victim is recalled without a plan that keeps its room, unless it has hung and is only reminded.
+//   - A plan that evicts has victims for all its room, unless replicas go one by one for it (one_by_one.go).
 package reclaim
 
 import (
