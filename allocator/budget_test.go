@@ -204,3 +204,65 @@ func TestNoReplicaGoesForAStartUnlessAllCouldStartAgain(t *testing.T) {
 		require.Zero(t, r.Stats().Recalls, name)
 	}
 }
+
+func TestAReplicaThatIsNotReadyIsAwayAndCostsNoMore(t *testing.T) {
+	r := queueOn(t, allocator.Batch(), 3, "cpus:4", "f")
+	r.runService("cpus:4", job{Count: 3, AwaitsReady: true})
+	r.ok(r.ReportReady("db/0"))
+	r.send("new", "cpus:4", job{Count: 3, Priority: 9})
+	r.wait(time.Hour)
+	r.hasRecalled("db/1 db/2", allocator.Outranked)
+}
+
+func TestACycleRecallsALoanAsSoonAsItsBudgetIsFree(t *testing.T) {
+	for name, free := range map[string]allocator.Event{
+		"cancelled": allocator.CancelRequest{Framework: "f", Request: "more"},
+		"ready":     allocator.ReportReady{Allocations: []allocator.AllocationID{"more/0"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := queueOn(t, allocator.Batch(), 2, "cpus:4", "f", "owner")
+			r.quota("owner", "cpus:4", "")
+			r.runService("cpus:4", job{Count: 2, Revocable: true})
+			if name == "ready" {
+				r.agent("small", "cpus:1")
+			}
+			r.send("more", "cpus:1", job{Set: "db", Revocable: true, AwaitsReady: true})
+			r.send("new", "cpus:4", job{Framework: "owner"})
+			r.launchJobs()
+			r.starts("")
+			r.starts("")
+			r.hasRecalledNone()
+			r.ok(r.Apply(free))
+			r.starts("")
+			r.hasRecalled("db/0", allocator.LoanRecalled)
+		})
+	}
+}
+
+func TestAGuaranteeLooksThroughALargeClusterBeforeItBreaksABudget(t *testing.T) {
+	const agents = 1100
+	a, err := allocator.New(allocator.Batch())
+	require.NoError(t, err)
+	for _, role := range []string{"f", "owner"} {
+		require.NoError(t, a.AddFramework(allocator.Framework{ID: allocator.FrameworkID(role), Roles: []string{role}, OnRequest: true}))
+	}
+	for i := range agents {
+		task := runs(allocator.AllocationID(fmt.Sprintf("t%04d", i)), "f", "f", "cpus:4")
+		if i != agents-1 {
+			task.Set, task.MaxAway = "db", 1
+		}
+		agent := allocator.Agent{ID: allocator.AgentID(fmt.Sprintf("a%04d", i)), Resources: res("cpus:4")}
+		require.NoError(t, a.AddAgent(agent, task))
+	}
+	require.NoError(t, a.Advance(time.Hour))
+	require.NoError(t, a.SetQuota(quotaFor("owner", "cpus:12", "")))
+	require.NoError(t, a.Request(allocator.Request{ID: "new", Framework: "owner", Shape: qty("cpus:4"), Count: 3}))
+	for range 120 {
+		require.NoError(t, a.Advance(time.Second))
+		a.Allocate()
+	}
+	require.EqualValues(t, 3, a.Stats().Recalls)
+	last, err := a.Allocation(allocator.AllocationID(fmt.Sprintf("t%04d", agents-1)))
+	require.NoError(t, err)
+	require.Equal(t, allocator.Reclaimed, last.Recalled, "the only task without a budget")
+}

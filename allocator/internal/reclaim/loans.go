@@ -16,6 +16,7 @@ import (
 func (rc *Reclaimer) RecallLoans() {
 	rc.loans.steps = 0
 	rc.loans.hasRecalled, rc.loans.isUnfinished = false, false
+	rc.loans.hasMetBudgets = false
 	if rc.books.Lending.IsAnyOut() {
 		rc.loans.serve(planner.Guaranteed)
 	}
@@ -38,6 +39,8 @@ type loanRecall struct {
 	// steps are those of the cycle so far.
 	steps                     int
 	hasRecalled, isUnfinished bool
+	// hasMetBudgets says that a search of the last cycle had replicas among its victims.
+	hasMetBudgets bool
 }
 
 func (lr *loanRecall) serve(line planner.Line) {
@@ -63,6 +66,13 @@ func (lr *loanRecall) mustStop() bool {
 
 // HasLoansToRecall reports whether RecallLoans has left some to the next cycle.
 func (rc *Reclaimer) HasLoansToRecall() bool { return rc.loans.isUnfinished }
+
+// noteNews is for a change by the host. One that moves no resources, such as a replica's being ready, may still free a budget.
+func (lr *loanRecall) noteNews() {
+	if lr.hasMetBudgets && lr.planner.IsWaiting() {
+		lr.books.Work.Changed = true
+	}
+}
 
 // try reports whether it has found evictions for a request, or must stop.
 func (lr *loanRecall) try(r *job.Request) bool {
@@ -237,6 +247,7 @@ func (lr *loanRecall) searchIn(sc *scene, hasAllLenders bool) (failure preempt.F
 	}
 	sc.trim(in, lr.evictions)
 	lr.steps += sc.Steps
+	lr.hasMetBudgets = lr.hasMetBudgets || sc.hasBudgets
 	return failure
 }
 

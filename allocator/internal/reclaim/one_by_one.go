@@ -38,17 +38,17 @@ func (s *search) beginOneByOne(failed [][]*job.Request) (e eviction, isFound boo
 // goOnOneByOne takes the next replicas for each plan that falls short. A plan waits for a budget as long as for a victim.
 func (rc *Reclaimer) goOnOneByOne() {
 	for _, pl := range rc.plans.Evicting() {
-		if !fallsShortByReplicas(pl) {
+		if pl.HasEnded() || !fallsShortByReplicas(pl) {
 			continue
 		}
-		e, isFound := rc.searchAgainFor(pl)
+		e, hasMore := rc.searchAgainFor(pl)
 		givesUpAt := deadline.After(pl.Began, rc.books.Settings.DepartureTimeout())
 		switch {
 		case e.takesReplica():
 			pl.End()
 			rc.plans.LetGoOfEnded()
 			rc.preempt([]eviction{e})
-		case isFound && pl.NextReview() < givesUpAt:
+		case hasMore && pl.NextReview() < givesUpAt:
 			pl.ReviewAt(givesUpAt)
 		}
 	}
@@ -76,7 +76,7 @@ func (e *eviction) takesReplica() bool {
 }
 
 // searchAgainFor is searchOneByOne on the agents of a plan, in a scene that is without the plan.
-func (rc *Reclaimer) searchAgainFor(pl *timeline.Plan) (_ eviction, isFound bool) {
+func (rc *Reclaimer) searchAgainFor(pl *timeline.Plan) (_ eviction, hasMore bool) {
 	r := pl.Request
 	s := &search{Reclaimer: rc, automatic: newSurvey(rc)}
 	why := purpose{dues: s.duesNow(), isAutomatic: true, inPlaceOf: pl}
@@ -100,9 +100,9 @@ func (rc *Reclaimer) searchAgainFor(pl *timeline.Plan) (_ eviction, isFound bool
 	return s.searchOneByOne(r, in)
 }
 
-// searchOneByOne returns all the room for a request's next start, with those of its victims
-// that may go now. It leaves the scene as it was, as the others have yet to be recalled.
-func (s *search) searchOneByOne(r *job.Request, in *preempt.Search) (e eviction, isFound bool) {
+// searchOneByOne returns all the room for a request's next start, with those of its victims that may
+// go now, and reports whether there are more. It leaves the scene as it was, as those have yet to be recalled.
+func (s *search) searchOneByOne(r *job.Request, in *preempt.Search) (e eviction, hasMore bool) {
 	tries := s.termsFor(r)
 	if len(tries) == 0 {
 		return e, false
@@ -120,11 +120,12 @@ func (s *search) searchOneByOne(r *job.Request, in *preempt.Search) (e eviction,
 		homeless := s.scene.firstWithoutRoom(found.Victims)
 		in.Undo()
 		now := preempt.WithinBudgets(found.Victims)
-		if homeless == nil || len(now) == len(found.Victims) {
+		if hasMore = len(now) < len(found.Victims); !hasMore || homeless == nil {
 			e = eviction{request: r, role: r.Role()}
 			s.scene.translate(preempt.Plan{Victims: now, Spots: found.Spots}, &e)
 			s.scene.forgetSpots(&e)
-			return e, true
+			delete(s.scene.served, r)
+			return e, hasMore
 		}
 		if stuck[homeless] {
 			break

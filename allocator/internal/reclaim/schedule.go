@@ -93,6 +93,9 @@ func (rc *Reclaimer) couldEvict() bool {
 
 // PlanLook ends each event. It is told if the host has changed anything.
 func (rc *Reclaimer) PlanLook(isNews bool) {
+	if isNews {
+		rc.loans.noteNews()
+	}
 	l := &rc.looks
 	if !rc.books.Settings.Preempts() && !l.timer.IsSet() {
 		return

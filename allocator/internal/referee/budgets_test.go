@@ -9,9 +9,9 @@ import (
 
 var (
 	evictionsKeepBudgets = newCheck("budgets: an eviction keeps to one, unless it is for an owner", 15)
-	breachIsLastResort   = newCheck("budgets: an owner breaks one only if no other victim would do", 3)
-	budgetsDeferRequests = newCheck("budgets: a request is left waiting for one", 2)
-	replicasGoOneByOne   = newCheck("budgets: no request waits that replicas could make room for one by one", 1)
+	breachIsLastResort   = newCheck("budgets: an owner breaks one only if no other victim would do", 1)
+	budgetsDeferRequests = newCheck("budgets: a request is left waiting for one", 4)
+	replicasGoOneByOne   = newCheck("budgets: no request waits that replicas could make room for one by one", 2)
 )
 
 // requested counts the tasks of a job's set that wait or are on offer. At least that many are away.
