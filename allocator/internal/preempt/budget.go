@@ -88,8 +88,8 @@ func (s *Search) groundsWithinBudget(v *Victim, open Grounds) Grounds {
 // WithinBudgets returns those of some victims that may go together now. None of them must be taken.
 func WithinBudgets(victims []*Victim) (within []*Victim) {
 	for _, v := range victims {
-		if more := append(within, v); breachOf(more...) == 0 {
-			within = more
+		if breachOf(append(within, v)...) == 0 {
+			within = append(within, v)
 		}
 	}
 	return within

@@ -237,5 +237,9 @@ func (ag *Agent) recount(p *plot) {
 func (c *Cluster) HasRoomBeside(v *Victim, shape resources.Quantities) bool {
 	c.sort()
 	c.Steps += len(c.withRoom)
-	return slices.ContainsFunc(c.withRoom, func(ag *Agent) bool { return ag != v.agents[0] && ag.least.Contains(shape) })
+	var first *Agent // it has none if its agents are not active
+	if len(v.agents) > 0 {
+		first = v.agents[0]
+	}
+	return slices.ContainsFunc(c.withRoom, func(ag *Agent) bool { return ag != first && ag.least.Contains(shape) })
 }

@@ -97,7 +97,8 @@ func (r *referee) checkLastResort(t *task, o outcome) {
 
 // checkVictimsAtWindows is for single tasks that can only have gone for their room, as no quota or rule is in play.
 func (r *referee) checkVictimsAtWindows(victims []*task) {
-	if r.features.Has(quotas | PlacementRules) {
+	needsMoreThanRoom := func(j *job) bool { return j.ruleCount() > 0 || !j.Revocable && r.features.Has(Guarantees) }
+	if r.features.Has(Limits|Reservations) || slices.ContainsFunc(r.waiters(), needsMoreThanRoom) {
 		return
 	}
 	for _, v := range filter(victims, func(v *task) bool { return !v.job.Gang && v.agent.hasWindowAhead(r.now) }) {
