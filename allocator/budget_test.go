@@ -266,3 +266,13 @@ func TestAGuaranteeLooksThroughALargeClusterBeforeItBreaksABudget(t *testing.T) 
 	require.NoError(t, err)
 	require.Equal(t, allocator.Reclaimed, last.Recalled, "the only task without a budget")
 }
+
+func TestASecondRecallForARequestLeavesTheQuotaOfItsFirstAsItWas(t *testing.T) {
+	r := queueOn(t, allocator.Batch(), 3, "cpus:4", "f", "owner")
+	r.quota("owner", "cpus:12", "")
+	r.runService("cpus:4", job{Count: 3, Revocable: true})
+	r.send("new", "cpus:4", job{Framework: "owner", Count: 2})
+	r.starts("")
+	r.hasRecalled("db/0", allocator.LoanRecalled)
+	r.ok(r.CheckInvariants())
+}

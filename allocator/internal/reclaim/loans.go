@@ -136,11 +136,14 @@ func (lr *loanRecall) findVictims(owner *timeline.Taker) bool {
 		return false
 	}
 	forOwner := purpose{owner: owner, dues: lr.Dues(), isAutomatic: true}
+	// Where a look may take any task for a guarantee, it is for the look to find out that no other victim would do.
+	// This is asked before there is a scene, as it makes a trial of its own on the ledger.
+	mayBreakBudgets := !lr.books.Settings.PreemptForGuarantee || !lr.plans.IsAssured(r)
 	hasAllLenders := len(lenders) < most
-	failure := lr.searchIn(lr.newScene(lenders, forOwner), hasAllLenders)
+	failure := lr.searchIn(lr.newScene(lenders, forOwner), mayBreakBudgets && hasAllLenders)
 	mayDoBetter := !hasAllLenders || failure == preempt.NoQuota
 	if !lr.hasFound() && mayDoBetter && !mayStopShort {
-		lr.searchIn(lr.wholeScene(forOwner), true)
+		lr.searchIn(lr.wholeScene(forOwner), mayBreakBudgets)
 	}
 	if owner.IsAssured && slices.ContainsFunc(lr.evictions, lr.mayTakeTooHighAPriority) {
 		lr.evictions = nil
@@ -202,7 +205,7 @@ func (lr *loanRecall) mayTakeTooHighAPriority(e eviction) bool {
 }
 
 // searchIn finds evictions for as many starts as it can, and closes the scene. It returns why it found no more.
-func (lr *loanRecall) searchIn(sc *scene, hasAllLenders bool) (failure preempt.Failure) {
+func (lr *loanRecall) searchIn(sc *scene, mayBreakBudgets bool) (failure preempt.Failure) {
 	defer sc.close()
 	if lr.books.Settings.PreemptForGuarantee {
 		sc.allowSteps()
@@ -215,9 +218,7 @@ func (lr *loanRecall) searchIn(sc *scene, hasAllLenders bool) (failure preempt.F
 	if !lr.books.Settings.PreemptForGuarantee {
 		tries = sc.withHung(tries)
 	}
-	// Likewise that only a budget's breach would.
-	isLeftToLooks := lr.books.Settings.PreemptForGuarantee && lr.plans.IsAssured(r)
-	if hasAllLenders && !isLeftToLooks {
+	if mayBreakBudgets {
 		tries = append(tries, sc.triesBeyondBudgets(tries[0])...)
 	}
 	planned := lr.plans.EvictingFor(r)
