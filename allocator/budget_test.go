@@ -267,12 +267,13 @@ func TestAGuaranteeLooksThroughALargeClusterBeforeItBreaksABudget(t *testing.T) 
 	require.Equal(t, allocator.Reclaimed, last.Recalled, "the only task without a budget")
 }
 
-func TestASecondRecallForARequestLeavesTheQuotaOfItsFirstAsItWas(t *testing.T) {
-	r := queueOn(t, allocator.Batch(), 3, "cpus:4", "f", "owner")
-	r.quota("owner", "cpus:12", "")
-	r.runService("cpus:4", job{Count: 3, Revocable: true})
+func TestASearchForLoansLeavesTheQuotaOfAnEarlierPlanAsItWas(t *testing.T) {
+	r := queueOn(t, allocator.Batch(), 4, "cpus:4", "f", "owner")
+	r.runService("cpus:4", job{Count: 4, Revocable: true})
 	r.send("new", "cpus:4", job{Framework: "owner", Count: 2})
+	r.wait(time.Hour)
+	r.hasRecalled("db/0", allocator.Reclaimed) // for fair share
+	r.quota("owner", "cpus:12", "")
 	r.starts("")
-	r.hasRecalled("db/0", allocator.LoanRecalled)
 	r.ok(r.CheckInvariants())
 }
