@@ -41,6 +41,8 @@ type Allocation struct {
 	Part      string
 	// AwaitsReady is that of its Launch, until [Allocator.ReportReady] is called for it.
 	AwaitsReady bool
+	// Booking is that of its [Request].
+	Booking BookingID
 	// Recallable says that it is for a Revocable request under [Config.LendIdle]. Unless it is protected,
 	// an owner may have it ended at any age for what its role is not guaranteed. Keep this with the task too.
 	Recallable bool
@@ -103,6 +105,7 @@ func (a Allocation) report() books.Report {
 		Terms: books.Terms{
 			Priority: a.Priority, TimeLimit: a.TimeLimit, MinCount: a.MinCount, Set: a.Set, MaxAway: a.MaxAway,
 			SaveEvery: a.SaveEvery, RestartCost: a.RestartCost, Part: a.Part, AwaitsReady: a.AwaitsReady,
+			Booking: string(a.Booking),
 		},
 		Run:  books.Run{SavedAt: a.SavedAt},
 		Loan: books.ReportedLoan(a.Resources, a.Borrowed, a.Recallable),
@@ -124,6 +127,7 @@ func showWith(al *books.Allocation, borrowed resources.Resources) Allocation {
 		Priority: t.Priority, TimeLimit: t.TimeLimit, MinCount: t.MinCount, Set: t.Set, MaxAway: t.MaxAway,
 		SaveEvery: t.SaveEvery, RestartCost: t.RestartCost, Part: t.Part, SavedAt: al.Run().SavedAt,
 		AwaitsReady: t.AwaitsReady,
+		Booking:     BookingID(t.Booking),
 	}
 }
 

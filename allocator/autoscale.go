@@ -51,7 +51,7 @@ func (c Config) withoutCallbacks() Config {
 	c.OnOffers, c.OnRescind = nil, nil
 	c.OnEnded, c.OnRecall = nil, nil
 	c.OnInverseOffers, c.OnInverseRescind = nil, nil
-	c.OnDrained, c.Observer = nil, nil
+	c.OnDrained, c.OnBooking, c.Observer = nil, nil, nil
 	return c
 }
 

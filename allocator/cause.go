@@ -37,13 +37,14 @@ const (
 	Displaced                             // it saves its work, and yields to a job of its role that has had far less, or to one whose held room it has
 	Moved                                 // a request needs its place, and room is kept for it to start again on another
 	NotReplaced                           // its gang has lost a task, and no replacement has started in time
+	Booked                                // a booking needs its room
 )
 
 var causes = enum[Cause]{
 	"none", "timed out", "agent removed", "agent deactivated", "agent changed", "agent shrank", "agent drained",
 	"maintenance changed", "framework removed", "framework deactivated", "role left", "quota changed", "claimed",
 	"loan recalled", "reclaimed", "group ended", "not reported", "host request", "gang withdrawn", "out of time",
-	"device failed", "outranked", "displaced", "moved", "not replaced",
+	"device failed", "outranked", "displaced", "moved", "not replaced", "booked",
 }
 
 // String returns the cause in a few words, such as "timed out".

@@ -58,6 +58,11 @@ type methodCaller struct {
 	number, serial uint64
 }
 
+func (c *methodCaller) booking() allocator.Booking {
+	start := time.Duration(500+c.random.IntN(100)) * time.Hour
+	return allocator.Booking{ID: "demo", Role: "lab", Shape: qty("mem:1"), Start: start, Duration: time.Hour}
+}
+
 // methodArguments has, by the name of a method, a function that makes up arguments for it.
 type methodArguments map[string]func() []any
 
@@ -81,6 +86,8 @@ func (c *methodCaller) arguments() methodArguments {
 		"AllowAgents":      fixed(lastingAgents[0], lastingAgents[1], spareAgent),
 		"AnswerInverse":    func() []any { return []any{c.framework(), c.agent(), true, allocator.NoFilter} },
 		"Apply":            func() []any { return []any{c.request()} },
+		"Book":             func() []any { return []any{c.booking()} },
+		"CancelBooking":    fixed(allocator.BookingID("demo")),
 		"CancelRequest":    func() []any { return []any{c.framework(), c.requestID()} },
 		"Claim":            func() []any { return []any{claimOf(spareFramework, taskOn(c.agent(), c.newID(), "mem:1"))} },
 		"ClearMaintenance": func() []any { return []any{c.agent()} },

@@ -98,6 +98,7 @@ func newBusyAllocator(t *testing.T) *allocator.Allocator {
 		overwrite(reflect.ValueOf(offers))
 	}
 	config.OnInverseRescind = func(allocator.InverseOffer, allocator.Cause) {}
+	config.OnBooking = func(allocator.BookingStatus) {}
 	config.OnDrained = func(allocator.AgentID) {}
 	a, err := allocator.New(config)
 	require.NoError(t, err)

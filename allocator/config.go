@@ -31,6 +31,8 @@ type Config struct {
 	OnInverseOffers func(FrameworkID, []InverseOffer)
 	// OnInverseRescind is told of an inverse offer that no longer needs an answer.
 	OnInverseRescind func(InverseOffer, Cause)
+	// OnBooking is told of a booking that has lost room and found no other, and again once it has all.
+	OnBooking func(BookingStatus)
 	// Observer is told of every event, refused ones too, in the order they were applied.
 	Observer func(Record)
 

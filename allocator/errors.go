@@ -27,6 +27,8 @@ var (
 	ErrUnknownAllocation = check.ErrUnknownAllocation
 	// ErrUnknownRequest is for a request that was never made, or is complete.
 	ErrUnknownRequest = check.ErrUnknownRequest
+	// ErrUnknownBooking is for a booking that was never made, has ended, or is another role's.
+	ErrUnknownBooking = errors.New("unknown booking")
 	// ErrNotSubscribed is for a role that the framework does not subscribe to.
 	ErrNotSubscribed = check.ErrNotSubscribed
 	// ErrUnavailable is for resources that are not there to take. A [ConflictError] matches it.

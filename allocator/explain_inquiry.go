@@ -102,7 +102,9 @@ func (x *inquiry) examineSeat(st *books.Seat, agents []*books.Agent) {
 		x.noteOffersFor(r)
 		return
 	case r != nil:
-		x.examineRequest(r)
+		if x.examineRequest(r); x.only != nil && x.Planner.IsBooked(r) {
+			return // the other agents are nothing to it
+		}
 	}
 	for _, ag := range agents {
 		x.examineAgent(st, ag)

@@ -25,10 +25,25 @@ func (x *inquiry) noteQuota(st *books.Seat, ag *books.Agent, usable resources.Re
 		left = left.CutPlain(budget.Amount)
 	}
 	if held := allowed.Sub(left); !held.IsEmpty() {
-		pl := x.Plans.InTheWay(ag, &t)
-		x.note(st, ag, Reason{Obstacle: HeldForOther, Amount: held.Quantities(), OtherRole: pl.Role.Name, Until: pl.NextReview()})
+		x.note(st, ag, x.whyKept(ag, &t, held.Quantities()))
 	}
 	return left
+}
+
+// whyKept names the booking or the plan that keeps an amount from a taker, on an agent or as quota.
+func (s *state) whyKept(ag *books.Agent, t *timeline.Taker, amount resources.Quantities) Reason {
+	_, b := s.Plans.BookedFrom(ag, t)
+	pl := s.Plans.InTheWay(ag, t)
+	if live := s.Plans.Calendar.Live(); b == nil && pl == nil && len(live) > 0 {
+		b = live[0]
+	}
+	switch {
+	case b != nil:
+		return Reason{Obstacle: HeldForBooking, Amount: amount, Name: b.ID, OtherRole: b.Role, Until: b.End}
+	case pl != nil:
+		return Reason{Obstacle: HeldForOther, Amount: amount, OtherRole: pl.Role.Name, Until: pl.NextReview()}
+	}
+	return Reason{}
 }
 
 // noteLimitsOnLoan is for a reservation that a request could borrow.

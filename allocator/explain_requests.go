@@ -74,6 +74,10 @@ func (x *inquiry) examineRequest(r *job.Request) {
 	if x.Planner.IsBarredByGuarantee(r) {
 		x.noteFor(r, nil, Reason{Obstacle: BeyondGuarantee, Amount: r.Claim()})
 	}
+	if x.Planner.IsBooked(r) {
+		x.examineBooked(r)
+		return
+	}
 	if !x.Planner.IsPossible(r) {
 		x.noteFor(r, nil, Reason{Obstacle: Impossible})
 	}
@@ -88,6 +92,18 @@ func (x *inquiry) examineRequest(r *job.Request) {
 		for _, pt := range pl.Plots() {
 			x.noteFor(r, pt.Agent, Reason{Obstacle: awaits, Amount: pt.Room().Quantities(), Until: pl.NextReview()})
 		}
+	}
+}
+
+// examineBooked is for a request that waits for the room of its booking.
+func (x *inquiry) examineBooked(r *job.Request) {
+	reason, spots := x.whyBookedWaits(r, x.Plans.Calendar.OfRequest(r))
+	if spots == nil {
+		x.noteFor(r, nil, reason)
+	}
+	for _, spot := range spots {
+		opening := Opening{Role: r.Role().Name, Agent: AgentID(spot.Agent.ID), Resources: spot.Resources, Request: RequestID(r.ID)}
+		x.result.Openings = append(x.result.Openings, opening)
 	}
 }
 

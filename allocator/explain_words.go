@@ -189,6 +189,13 @@ func (s *state) sentence(fw *books.Framework, r Reason) string {
 			", which its limits, constraints and rules do not allow on the active agents, even if those were empty"
 	case AwaitsRoom:
 		return fmt.Sprintf("%s is held for %q as tasks end", what, r.Request)
+	case HeldForBooking:
+		return fmt.Sprintf("%s is kept for the booking %q of %s, which ends at %v", what, r.Name, r.OtherRole, r.Until)
+	case AwaitsBooking:
+		if s.Books.Now() < r.Since {
+			return fmt.Sprintf("its booking %q starts at %v", r.Name, r.Since)
+		}
+		return fmt.Sprintf("too little is free of its booking %q, which ends at %v; %s", r.Name, r.Until, describeNeed(request))
 	case Maintenance:
 		return describeMaintenance(r)
 	case BeyondGuarantee:

@@ -19,7 +19,7 @@ func TestTheBooksNumberTheirConstantsAsTheAPIDoes(t *testing.T) {
 		Claimed: books.Claimed, LoanRecalled: books.LoanRecalled, Reclaimed: books.Reclaimed, GroupEnded: books.GroupEnded,
 		NotReported: books.NotReported, HostRequest: books.HostRequest, GangWithdrawn: books.GangWithdrawn,
 		OutOfTime: books.OutOfTime, DeviceFailed: books.DeviceFailed, Outranked: books.Outranked,
-		Displaced: books.Displaced, Moved: books.Moved, NotReplaced: books.NotReplaced,
+		Displaced: books.Displaced, Moved: books.Moved, NotReplaced: books.NotReplaced, Booked: books.Booked,
 	}
 	assertSameNumbers(t, innerCauses, len(causes)-1)
 	assertSameNumbers(t, map[Capabilities]books.Capabilities{

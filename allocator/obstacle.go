@@ -57,6 +57,8 @@ const (
 
 	BeyondGuarantee // the request is protected, and other protected tasks leave too little of its role's guarantee
 	Maintenance     // the agent has a window that has begun, or begins before the time limit ends
+	HeldForBooking  // the room is kept for a booking
+	AwaitsBooking   // the request names a booking that has not begun, or has too little free
 )
 
 var obstacles = enum[Obstacle]{
@@ -66,6 +68,7 @@ var obstacles = enum[Obstacle]{
 	"filtered", "had its turn", "others ahead", "recalled", "impossible", "awaits room",
 	"no listener", "has its due", "no victims", "not needed", "left unused", "awaits victims",
 	"no device has room", "lacks what is named", "breaks a rule", "beyond the guarantee", "maintenance",
+	"held for a booking", "awaits its booking",
 }
 
 // String returns the obstacle in a few words, such as "at limit".
@@ -82,5 +85,5 @@ var obstacleOf = [obstacle.Kinds]Obstacle{
 	obstacle.Recalled: Recalled, obstacle.Impossible: Impossible, obstacle.NoListener: NoListener,
 	obstacle.HasItsDue: HasItsDue, obstacle.NoVictims: NoVictims, obstacle.NotNeeded: NotNeeded,
 	obstacle.LeftUnused: LeftUnused, obstacle.AwaitsVictims: AwaitsVictims, obstacle.NoDevice: NoDevice,
-	obstacle.BeyondGuarantee: BeyondGuarantee,
+	obstacle.BeyondGuarantee: BeyondGuarantee, obstacle.Booked: HeldForBooking,
 }

@@ -85,6 +85,8 @@ type Request struct {
 	// Protected says that its tasks cannot be evicted: each launch is [Launch.Protected]. They then start only
 	// within what other protected tasks leave of their role's guarantee. It cannot be set with Revocable.
 	Protected bool
+	// Booking, if set, names one of its role's. Its tasks then start in that alone, are not evicted while it lasts, and never borrow.
+	Booking BookingID
 }
 
 // Part is the like tasks of a gang that has unlike ones. Its fields mean what those of a [Request] do.
@@ -120,6 +122,9 @@ func (e Request) apply(s *state) error {
 		return err
 	}
 	spec := e.spec()
+	if err := s.checkBooking(&spec, st); err != nil {
+		return err
+	}
 	return s.Planner.Submit(&spec, st)
 }
 
@@ -141,8 +146,8 @@ func (e *Request) spec() job.Spec {
 		Kind: e.Kind, Rules: e.Rules,
 		Terms: books.Terms{
 			Priority: e.Priority, TimeLimit: e.TimeLimit, MinCount: e.MinCount, Set: e.Set, MaxAway: e.MaxAway,
-			SaveEvery: e.SaveEvery, RestartCost: e.RestartCost, ReplaceWithin: e.ReplaceWithin,
-			AwaitsReady: e.AwaitsReady,
+			SaveEvery: e.SaveEvery, RestartCost: e.RestartCost, ReplaceWithin: e.ReplaceWithin, AwaitsReady: e.AwaitsReady,
+			Booking: string(e.Booking),
 		},
 	}
 }
@@ -186,6 +191,7 @@ func showRequest(r *job.Request) Request {
 		Gang:  r.Gang, Revocable: r.Revocable, Protected: r.Protected, Kind: r.Kind, Rules: spec.Rules,
 		Priority: r.Priority, TimeLimit: r.TimeLimit, MinCount: spec.MinCount, Set: r.Set, MaxAway: r.MaxAway,
 		SaveEvery: r.SaveEvery, RestartCost: r.RestartCost, ReplaceWithin: r.ReplaceWithin, AwaitsReady: r.AwaitsReady,
+		Booking: BookingID(r.Booking),
 	}
 }
 

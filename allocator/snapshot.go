@@ -119,6 +119,7 @@ func (im *image) openAsSaved(functions Config) (*Allocator, error) {
 	c.OnOffers, c.OnRescind, c.OnEnded, c.OnRecall = functions.OnOffers, functions.OnRescind, functions.OnEnded, functions.OnRecall
 	c.OnInverseOffers, c.OnInverseRescind, c.Observer = functions.OnInverseOffers, functions.OnInverseRescind, functions.Observer
 	c.OnDrained = functions.OnDrained
+	c.OnBooking = functions.OnBooking
 	c.Share, c.RankAgent, c.Policy = functions.Share, functions.RankAgent, functions.Policy
 	if c.hasIdleAgentOrder() {
 		c.AgentOrder = RandomOrder // earlier releases took that setting, and ignored it

@@ -128,6 +128,12 @@ func (d *diagnosis) queueForRoom(r *job.Request) *rival {
 
 // ownReason leaves aside who else waits.
 func (d *diagnosis) ownReason(r *job.Request, kind *planner.Kind) Reason {
+	if b := d.Plans.Calendar.OfRequest(r); b != nil {
+		if reason, spots := d.whyBookedWaits(r, b); spots == nil {
+			return reason
+		}
+		return fitsNow
+	}
 	if d.Planner.IsBarredByGuarantee(r) && (d.Planner.IsPossible(r) || planner.ExceedsWholeGuarantee(r)) {
 		return Reason{Obstacle: BeyondGuarantee, Amount: r.Claim()}
 	}
@@ -139,7 +145,7 @@ func (d *diagnosis) ownReason(r *job.Request, kind *planner.Kind) Reason {
 	}
 	switch {
 	case (hasPlan || found.mayFit) && d.Planner.FitsNow(r, kind, d.rounds):
-		return Reason{Text: "it fits, and waits for the next cycle"}
+		return fitsNow
 	case hasPlan:
 		return awaited(d.Plans.Of(r))
 	}
@@ -239,8 +245,9 @@ func (d *diagnosis) whatWithholds(r *job.Request, spots []planner.Spot) Reason {
 	if !d.Planner.RulesAllowFreeRoom(r, isRefused) {
 		return d.brokenRule(r, spots)
 	}
-	if plan := d.planInTheWay(r, spots); plan != nil {
-		return Reason{Obstacle: HeldForOther, Amount: r.Charge(), OtherRole: plan.Role.Name, Until: plan.NextReview()}
+	kept := slices.IndexFunc(spots, func(spot planner.Spot) bool { return d.Plans.KeepsRoomOn(spot.Agent) })
+	if reason := d.whyKept(spots[max(kept, 0)].Agent, new(timeline.ForRequest(r)), r.Charge()); reason.Obstacle != 0 {
+		return reason
 	}
 	// Each obstacle alone leaves it some room, but not the same.
 	return Reason{Obstacle: NoRequestFits, Request: RequestID(r.ID)}
@@ -281,8 +288,4 @@ func (d *diagnosis) brokenRule(r *job.Request, spots []planner.Spot) Reason {
 	return broken[0]
 }
 
-// planInTheWay returns one that keeps room on the agent of a spot, or else one that keeps quota, or nil.
-func (d *diagnosis) planInTheWay(r *job.Request, spots []planner.Spot) *timeline.Plan {
-	kept := slices.IndexFunc(spots, func(spot planner.Spot) bool { return d.Plans.KeepsRoomOn(spot.Agent) })
-	return d.Plans.InTheWay(spots[max(kept, 0)].Agent, new(timeline.ForRequest(r)))
-}
+var fitsNow = Reason{Text: "it fits, and waits for the next cycle"}

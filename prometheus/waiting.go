@@ -12,6 +12,8 @@ var usualReasons = []allocator.Obstacle{
 	allocator.OthersAhead, allocator.AwaitsRoom, allocator.AwaitsVictims, allocator.BreaksRule,
 	allocator.BeyondGuarantee,
 	allocator.Maintenance,
+	allocator.HeldForBooking,
+	allocator.AwaitsBooking,
 }
 
 func (s scrape) sendReasons(waiting []allocator.WaitingRequest) {

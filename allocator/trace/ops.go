@@ -95,6 +95,7 @@ var frameworkOps = []variant[allocator.Event]{
 		field(o, "parts", &e.Parts, parts)
 		field(o, "replace_within_seconds", &e.ReplaceWithin, seconds)
 		field(o, "protected", &e.Protected, boolean)
+		field(o, "booking", &e.Booking, bookingID)
 	}),
 	op("scale", func(o *object, e *allocator.Scale) {
 		field(o, "framework", &e.Framework, frameworkID)
@@ -149,6 +150,19 @@ var offerOps = []variant[allocator.Event]{
 		field(o, "lost", &e.Lost, boolean)
 	}),
 	op("update_allocation", func(o *object, e *allocator.UpdateAllocation) { allocationFields(o, &e.Allocation) }),
+	op("book", func(o *object, e *allocator.Booking) {
+		field(o, "booking", &e.ID, bookingID)
+		field(o, "role", &e.Role, word)
+		field(o, "shape", &e.Shape, quantities)
+		field(o, "models", &e.Models, words)
+		field(o, "count", &e.Count, integer)
+		field(o, "constraints", &e.Constraints, constraints)
+		field(o, "rules", &e.Rules, rules)
+		field(o, "start_seconds", &e.Start, seconds)
+		field(o, "duration_seconds", &e.Duration, seconds)
+		field(o, "notice_seconds", &e.Notice, seconds)
+	}),
+	op("cancel_booking", func(o *object, e *allocator.CancelBooking) { field(o, "booking", &e.Booking, bookingID) }),
 	op("report_save", func(o *object, e *allocator.ReportSave) {
 		field(o, "allocations", &e.Allocations, listOf(allocationID))
 	}),

@@ -60,6 +60,7 @@ func allocationFields(o *object, a *allocator.Allocation) {
 	field(o, "max_away", &a.MaxAway, integer)
 	field(o, "awaits_ready", &a.AwaitsReady, boolean)
 	field(o, "part", &a.Part, word)
+	field(o, "booking", &a.Booking, bookingID)
 	field(o, "recallable", &a.Recallable, boolean)
 	field(o, "save_every_seconds", &a.SaveEvery, seconds)
 	field(o, "restart_cost_seconds", &a.RestartCost, seconds)

@@ -25,6 +25,7 @@ var (
 	agentID      = wordOf[allocator.AgentID]()
 	frameworkID  = wordOf[allocator.FrameworkID]()
 	allocationID = wordOf[allocator.AllocationID]()
+	bookingID    = wordOf[allocator.BookingID]()
 	requestID    = wordOf[allocator.RequestID]()
 
 	boolean  = plain[bool]("true or false")

@@ -125,7 +125,8 @@ func (w *world) config() allocator.Config {
 		tell := func() { w.queue.callbacks.OnRecall(a, cause) }
 		w.news.losses = append(w.news.losses, loss{id: a.ID, cause: cause.String(), tellQueue: tell})
 	}
-	config.OnInverseOffers, config.OnInverseRescind, config.OnDrained = nil, nil, nil
+	config.OnInverseOffers, config.OnInverseRescind = nil, nil
+	config.OnDrained, config.OnBooking = nil, nil
 	if slices.ContainsFunc(w.Frameworks, func(f Framework) bool { return f.NewScheduler != nil }) {
 		return w.withPlugins(config)
 	}

@@ -46,7 +46,7 @@ func importsByFolder(t *testing.T) map[string][]string {
 }
 
 // rooms lists the allocator's packages that own state, from the bottom up, as docs/internals.md does from the top down.
-var rooms = []string{"books", "restraint", "job", "timeline", "planner", "reclaim", "claim", "offers", "machine", "snapshot"}
+var rooms = []string{"books", "restraint", "job", "timeline", "planner", "reclaim", "booking", "claim", "offers", "machine", "snapshot"}
 
 func TestImportsWithinTheAllocatorGoOnlyDown(t *testing.T) {
 	var checked int

@@ -29,6 +29,7 @@ const (
 	Displaced
 	Moved
 	NotReplaced
+	Booked
 )
 
 // Leaving counts an allocation that is recalled for this cause: as 1, or as 0 if there is no cause.

@@ -24,6 +24,7 @@ type Terms struct {
 	ReplaceWithin          time.Duration
 	// AwaitsReady is cleared in the terms of a task once that is ready.
 	AwaitsReady bool
+	Booking     string
 	// Part is empty in the terms of a request. A task's MinCount is that of its part.
 	Part string
 }
@@ -40,6 +41,7 @@ func (t Terms) Or(others Terms) Terms {
 		RestartCost:   cmp.Or(t.RestartCost, others.RestartCost),
 		ReplaceWithin: cmp.Or(t.ReplaceWithin, others.ReplaceWithin),
 		AwaitsReady:   t.AwaitsReady || others.AwaitsReady,
+		Booking:       cmp.Or(t.Booking, others.Booking),
 		Part:          cmp.Or(t.Part, others.Part),
 	}
 }

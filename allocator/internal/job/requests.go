@@ -28,6 +28,7 @@ type Requests struct {
 	ofSeat     index.Beside[list.List[*Request]]
 	expecting  index.Beside[list.List[*Request]] // for each seat
 	histories  histories
+	booked     booked
 	lastSerial uint64
 	runTimes   queue.RunTimes
 	// broken has the gangs that have lost an offer in this event, and withdrawn
@@ -49,6 +50,7 @@ type owned struct {
 func NewRequests(b *books.Books) *Requests {
 	all := &Requests{books: b, Sets: Sets{books: b, sized: map[*Set]bool{}}, histories: newHistories(b)}
 	all.Gangs = Gangs{all: all, lacking: map[*Gang]bool{}}
+	all.booked.requests = map[string]map[*Request]bool{}
 	all.ofSeat.Follow(&b.Roles.Standings)
 	all.expecting.Follow(&b.Roles.Standings)
 	return all
@@ -146,6 +148,7 @@ func (all *Requests) Keep(r *Request) {
 	all.byID.Put(owned{r.Seat.Framework, r.ID}, r)
 	all.ofSeat.At(r.Seat.Number).Push(&r.onSeat, r)
 	all.Sets.join(r)
+	all.booked.add(r)
 	if !r.Constraints.IsEmpty() {
 		r.Class = all.Classes.Join(&r.inClass, r, r.Constraints)
 	}
@@ -165,6 +168,7 @@ func (all *Requests) forget(r *Request) {
 	all.byID.Delete(owned{r.Seat.Framework, r.ID})
 	r.onSeat.Remove()
 	all.Sets.leave(r)
+	all.booked.remove(r)
 	if r.Class != nil {
 		all.Classes.Leave(&r.inClass, r.Class)
 	}

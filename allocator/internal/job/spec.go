@@ -35,12 +35,17 @@ func (s *Spec) TakeIn(st *books.Seat) error {
 	if err := s.checkMinimums(); err != nil && !runsGang(st.Framework, s.ID) {
 		return err
 	}
+	s.TakeInAlone()
+	return nil
+}
+
+// TakeInAlone is TakeIn for a valid spec that no seat has asked for.
+func (s *Spec) TakeInAlone() {
 	s.Count = max(s.Count, 1)
 	for i := range s.Parts {
 		s.Parts[i].Count = max(s.Parts[i].Count, 1)
 	}
 	s.normalize()
-	return nil
 }
 
 // Validate is the checks of TakeIn, for a request that adds to no gang.

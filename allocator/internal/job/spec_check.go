@@ -30,18 +30,21 @@ func checkOnRequest(st *books.Seat) error {
 }
 
 // validate is for a spec as it was given.
-func (s *Spec) validate(role string) error {
-	if err := check.ID("request", s.ID); err != nil {
+func (s *Spec) validate(role string) error { return s.ValidateAs("request", role) }
+
+// ValidateAs is validate for the spec of something else, such as a booking.
+func (s *Spec) ValidateAs(what, role string) error {
+	if err := check.ID(what, s.ID); err != nil {
 		return err
 	}
 	if s.Protected && s.Revocable {
 		return check.Invalidf("request", "%q is Revocable, so it cannot be Protected", s.ID)
 	}
 	if problem := cmp.Or(s.checkTasks(role), s.checkTerms(), s.checkRules(s.Rules)); problem != nil {
-		return check.Invalid("request", fmt.Errorf("%q %w", s.ID, problem))
+		return check.Invalid(what, fmt.Errorf("%q %w", s.ID, problem))
 	}
-	if err := cmp.Or(check.Text(s.Kind), check.Text(s.Set)); err != nil {
-		return check.Invalid("request", err)
+	if err := cmp.Or(check.Text(s.Kind), check.Text(s.Set), check.Text(s.Booking)); err != nil {
+		return check.Invalid(what, err)
 	}
 	return nil
 }

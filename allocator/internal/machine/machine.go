@@ -7,6 +7,7 @@ package machine
 import (
 	"time"
 
+	"github.com/allot/allot/allocator/internal/booking"
 	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/allocator/internal/check"
 	"github.com/allot/allot/allocator/internal/claim"
@@ -27,14 +28,21 @@ type Machine struct {
 	Planner   *planner.Planner
 	Plans     *timeline.Timeline
 	Reclaimer *reclaim.Reclaimer
+	Bookings  *booking.Desk
 	Cycle     *offers.Cycle
 	Claims    *claim.Desk
 
 	isRoutine bool
 }
 
+// Notifier is told what the host must hear of.
+type Notifier interface {
+	books.Notifier
+	booking.Notifier
+}
+
 // New returns a machine with no agents and no frameworks.
-func New(settings books.Settings, policy planner.Policy, notifier books.Notifier) *Machine {
+func New(settings books.Settings, policy planner.Policy, notifier Notifier) *Machine {
 	m := &Machine{}
 	m.Books = books.New(settings, (*wiring)(m), notifier)
 	m.Requests = job.NewRequests(m.Books)
@@ -43,6 +51,7 @@ func New(settings books.Settings, policy planner.Policy, notifier books.Notifier
 	m.Planner.Policy = policy
 	m.Plans = m.Planner.Plans
 	m.Reclaimer = reclaim.New(m.Books, m.Requests, m.Restraint, m.Planner)
+	m.Bookings = booking.New(m.Books, m.Requests, m.Planner, m.Reclaimer, notifier)
 	m.Cycle = offers.New(m.Books, m.Planner)
 	m.Claims = claim.New(m.Books, m.Planner)
 	return m
@@ -50,12 +59,20 @@ func New(settings books.Settings, policy planner.Policy, notifier books.Notifier
 
 // EndEvent does what waits for the end of each event. It is news to the looks for victims, unless it was refused or is routine.
 func (m *Machine) EndEvent(wasRefused bool) {
-	m.Planner.Tidy()
+	m.settle()
 	m.Books.TellOfCompleteDrains()
 	m.Reclaimer.PlanLook(!wasRefused && !m.isRoutine)
 	m.isRoutine = false
 	m.Requests.Sweep()
 	m.Books.Sweep()
+}
+
+// settle goes on until bookings and requests agree, as what is recalled for one may end a gang that another has lent to.
+func (m *Machine) settle() {
+	m.Planner.Tidy()
+	for m.Bookings.Settle() {
+		m.Planner.Tidy()
+	}
 }
 
 // NoteRoutine is for an event that often changes nothing: a step of the clock, a cycle or a Reclaim.
@@ -68,6 +85,9 @@ func (m *Machine) Advance(by time.Duration) error {
 	since := m.Books.Now()
 	if err := m.Books.Advance(by); err != nil {
 		return err
+	}
+	if m.Bookings.Settle() {
+		m.settle() // so that no review or look goes by a booking that has begun or ended
 	}
 	m.Plans.Review(m.Planner.Holds.Review)
 	m.Reclaimer.LookIfDue(since)
@@ -133,5 +153,6 @@ func (m *Machine) Audit() error {
 	m.Requests.Audit(&report)
 	m.Plans.Audit(&report)
 	m.Planner.Audit(&report)
+	m.Bookings.Audit(&report)
 	return report.Err()
 }

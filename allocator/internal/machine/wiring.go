@@ -23,23 +23,30 @@ func (w *wiring) AgentRemoved(ag *books.Agent) {
 func (w *wiring) ActivityChanged(ag *books.Agent) {
 	w.Cycle.WakeAgent(ag)
 	w.Planner.AgentRedescribed(ag)
+	w.Bookings.AgentChanged(ag)
 }
 
 func (w *wiring) SiteChanged(ag *books.Agent) {
 	w.Requests.Sets.SiteChanged(ag)
 	w.Planner.AgentRedescribed(ag)
+	w.Bookings.AgentChanged(ag)
 }
 
-func (w *wiring) WindowChanged(ag *books.Agent) { w.Planner.WindowChanged(ag) }
+func (w *wiring) WindowChanged(ag *books.Agent) {
+	w.Planner.WindowChanged(ag)
+	w.Bookings.AgentChanged(ag)
+}
 
 func (w *wiring) TotalChanged(change books.TotalChange) {
 	w.Cycle.TotalChanged(&change)
 	w.Planner.TotalChanged(&change)
+	w.Bookings.AgentChanged(change.Agent)
 }
 
 func (w *wiring) FreeChanged(ag *books.Agent) {
 	w.Planner.AgentChanged(ag)
 	w.Cycle.WakeAgent(ag)
+	w.Bookings.AgentUsed(ag)
 }
 
 func (w *wiring) Freed(held *books.Holding) {
@@ -107,6 +114,7 @@ func (w *wiring) OfferEnded(o *books.Offer, cause books.Cause) { w.Planner.Offer
 func (w *wiring) Launched(al *books.Allocation) {
 	w.Requests.TaskLaunched(al)
 	w.Reclaimer.Census.TaskChanged(al)
+	w.Bookings.TaskChanged(al)
 }
 
 func (w *wiring) Timed(al *books.Allocation) {
@@ -117,6 +125,7 @@ func (w *wiring) Timed(al *books.Allocation) {
 func (w *wiring) Updated(al *books.Allocation) {
 	w.Requests.TaskUpdated(al)
 	w.Planner.TaskUpdated(al)
+	w.Bookings.AgentChanged(al.Agent)
 }
 
 func (w *wiring) Saved(al *books.Allocation) { w.Requests.TaskSaved(al) }
@@ -127,7 +136,10 @@ func (w *wiring) RecallChanged(al *books.Allocation, was books.Cause) {
 	w.Requests.RecallChanged(al, was)
 }
 
-func (w *wiring) LeavingChanged(al *books.Allocation) { w.Planner.AgentChanged(al.Agent) }
+func (w *wiring) LeavingChanged(al *books.Allocation) {
+	w.Planner.AgentChanged(al.Agent)
+	w.Bookings.AgentUsed(al.Agent)
+}
 
 func (w *wiring) LastOfGangLeaving(al *books.Allocation) { w.Planner.LastOfGangLeaving(al) }
 
@@ -137,6 +149,7 @@ func (w *wiring) Ending(al *books.Allocation, cause books.Cause) {
 	w.Requests.TaskEnding(al, cause)
 	w.Planner.TaskEnding(al)
 	w.Reclaimer.Census.TaskEnding(al)
+	w.Bookings.TaskChanged(al)
 }
 
 // From the planner to plain offers.

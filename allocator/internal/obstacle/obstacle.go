@@ -35,6 +35,7 @@ const (
 	AwaitsVictims
 	NoDevice
 	BeyondGuarantee
+	Booked
 	// Kinds is how many there are.
 	Kinds
 )

@@ -104,6 +104,11 @@ func (k Kept) IsIn(room resources.Resources) bool {
 	return room.PlainQuantities().Contains(k.Charge()) && room.Contains(k.MovedInto(room).Exact)
 }
 
+// Within returns as much of it as room has.
+func (k Kept) Within(room resources.Resources) resources.Resources {
+	return room.Filter(isFungible).CutPlain(k.Plain).Add(k.MovedInto(room).Exact.Intersect(room))
+}
+
 // Leaves returns what others may have of room.
 func (k Kept) Leaves(room resources.Resources) resources.Resources {
 	room = room.Sub(k.MovedInto(room).Exact)

@@ -140,6 +140,11 @@ func (as *agents) measureNow(ag *books.Agent, facts *place.Facts) {
 			facts.Until = max(facts.Until, pt.Plan.ReadyAt)
 		}
 	}
+	for _, room := range as.plans.Calendar.On(ag) {
+		if room.IsLive {
+			facts.Until = max(facts.Until, place.HasKeptRoom, room.Start)
+		}
+	}
 	facts.Major = as.placeInOrder(ag)
 }
 

@@ -58,7 +58,7 @@ func (a *attempt) begin(p *Planner, r *job.Request, in Round) bool {
 	a.task = a.lead.Task(in.Line == Revocable)
 	a.Task, a.Tasks = &a.task, r.AtOnce()
 	switch {
-	case r.AwaitsFirstLaunch():
+	case r.AwaitsFirstLaunch() || p.IsBooked(r):
 		return false
 	case in.Borrows:
 		return a.borrow()
@@ -95,7 +95,7 @@ func (a *attempt) borrow() bool {
 		return false
 	}
 	a.task = a.lead.BorrowingTask(true)
-	a.taker.IsGuest = r.MayBeGuest()
+	a.taker.IsGuest, a.taker.MayBeRecalled = r.MayBeGuest(), true
 	a.taker.IsBorrowing = a.atBest || !r.Role().Account.Covers(r.Claim(), nil)
 	return true
 }
@@ -237,7 +237,7 @@ func (a *attempt) fitsAtBest() bool {
 // hasRoomToLend reports false if a round that borrows could start nobody that the others have not.
 func (p *Planner) hasRoomToLend() bool {
 	mayLendHeldRoom := !p.books.Ledger.OwesNothing() || p.requests.HasSavers()
-	return p.books.Agents.AnyHasSpecialFree() || p.Plans.Counts().Holds > 0 && mayLendHeldRoom
+	return p.books.Agents.AnyHasSpecialFree() || p.Plans.Counts().Holds > 0 && mayLendHeldRoom || p.Plans.Calendar.Lends()
 }
 
 // restart drops the spots so far and takes a fresh budget. It reports false if that is sure to be too small.

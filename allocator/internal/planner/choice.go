@@ -352,6 +352,9 @@ func (h *Holds) describe(seen *place.Outlook, ag *books.Agent, c *choice, task *
 			seen.Running = append(seen.Running, running)
 		}
 	}
+	if len(h.Plans.Calendar.On(ag)) > 0 {
+		h.describeBookings(seen, ag, c.request)
+	}
 	for _, pt := range h.Plans.On(ag) {
 		switch pl := pt.Plan; {
 		case pl == present:
@@ -359,6 +362,20 @@ func (h *Holds) describe(seen *place.Outlook, ag *books.Agent, c *choice, task *
 		case !pl.HasEnded() && (present == nil || pl.Outranks(present)):
 			seen.Promised = seen.Promised.Plus(*pt.Room())
 			seen.PromisedUntil = max(seen.PromisedUntil, pl.ExpectedEnd())
+		}
+	}
+}
+
+// describeBookings lets a hold wait for a live booking to end, but not for one that may be weeks ahead.
+func (h *Holds) describeBookings(seen *place.Outlook, ag *books.Agent, r *job.Request) {
+	taker := timeline.ForRequest(r)
+	for _, booked := range h.Plans.Calendar.On(ag) {
+		switch {
+		case booked.IsLive:
+			seen.Promised = seen.Promised.Plus(booked.Room)
+			seen.PromisedUntil = max(seen.PromisedUntil, booked.End)
+		case taker.WouldStayInto(booked.Booking):
+			seen.Taken = seen.Taken.Plus(booked.Room)
 		}
 	}
 }

@@ -56,6 +56,9 @@ func (f *Forecast) StartOf(r *job.Request, k *Kind) time.Duration {
 	if f.IsBarredByGuarantee(r) {
 		return deadline.Never // as no pool stands for what may be protected
 	}
+	if b := f.Plans.Calendar.OfRequest(r); b != nil && f.books.Now() < b.Start {
+		return b.Start
+	}
 	if f.Plans.Has(r) {
 		return f.startByPlan(r)
 	}

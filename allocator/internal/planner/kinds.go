@@ -35,7 +35,7 @@ func (f *Forecast) KindOf(r *job.Request) *Kind {
 // off agents for another set's sake, must not grow until its first tasks are launched, or has only some of its parts waiting.
 func (p *Planner) isUnlikeAnyOther(r *job.Request) bool {
 	mayHaveGuests := r.HeldSince != 0 && p.requests.HasSavers()
-	return mayHaveGuests || r.OwnSet().IsWatched() || r.AwaitsFirstLaunch() || r.IsPartlyServed()
+	return mayHaveGuests || r.OwnSet().IsWatched() || r.AwaitsFirstLaunch() || r.IsPartlyServed() || r.Booking != ""
 }
 
 // appendRecent drops the oldest of a list that is searched from end to end, so that it stays short.

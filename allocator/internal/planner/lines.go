@@ -124,7 +124,8 @@ func (ls *Lines) belongsIn(r *job.Request, line Line) bool {
 	case r.Waiting() == 0 || !r.Seat.WouldListen():
 		return false
 	case line == Guaranteed:
-		return !ls.books.Ledger.IsEmpty() && !r.Role().Account.Guarded(r.Charge()).IsEmpty()
+		isGuarded := !ls.books.Ledger.IsEmpty() && !r.Role().Account.Guarded(r.Charge()).IsEmpty()
+		return isGuarded && ls.plans.Calendar.OfRequest(r) == nil
 	}
 	return line == Firm || r.TakesRevocable()
 }
@@ -208,6 +209,7 @@ func (ls *Lines) retry() {
 func (ls *Lines) waitOf(r *job.Request, line Line, state queue.State) queue.Wait {
 	settings, plans := &ls.books.Settings, len(ls.plans.Of(r))
 	w := queue.Wait{State: state, WantsHold: !settings.NoHolds && plans < r.Starts() && !r.IsGrowing()}
+	w.WantsHold = w.WantsHold && ls.plans.Calendar.OfRequest(r) == nil
 	lead := r.Lead()
 	w.Size, w.Tasks, w.Limit = *lead.Size, int32(lead.AtOnce), r.Limit()
 	if !r.AddsToGang() { // whose time left shrinks as it waits

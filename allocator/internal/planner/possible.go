@@ -66,6 +66,9 @@ func (p *Planner) IsPossible(r *job.Request) bool {
 		return false
 	}
 	ps := &p.possibility
+	if p.IsBooked(r) {
+		return false // it asks nothing of the room that others share
+	}
 	if r.Number == 0 {
 		return ps.fitsEmptyCluster(r)
 	}
@@ -177,7 +180,7 @@ func (p *Planner) couldServe(pl *timeline.Plan) bool {
 	if !pl.AwaitsAge && !pl.ObeysRules() {
 		return false
 	}
-	if !pl.HeedsWindows() {
+	if !pl.HeedsWindows() || !p.Plans.FitsBesideBookings(pl) {
 		return false
 	}
 	task := r.Lead().BorrowingTask(pl.IsRevocable)

@@ -203,6 +203,7 @@ func (p *Planner) doubtRequest(r *job.Request) {
 // requestChanged is for a request that may now fit on any agent, or belong in other lines.
 func (p *Planner) requestChanged(r *job.Request) {
 	p.Lines.requeue(r)
+	p.requests.NoteChange(r)
 	p.books.Work.Changed = true
 	if r.Waiting() == 0 {
 		p.doubtPlanOf(r.Role())

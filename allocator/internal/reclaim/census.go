@@ -137,6 +137,12 @@ func couldGo(al *books.Allocation) bool {
 	return !al.IsLeaving() && (!al.MustStay() || al.MayBeRecalled())
 }
 
+// AgentsByID yields all agents in that order.
+func (rc *Reclaimer) AgentsByID() iter.Seq[*books.Agent] {
+	rc.Census.start(rc.books)
+	return rc.Census.agentsFrom("")
+}
+
 // agentsFrom yields each agent once, by id, from an id on and then from the first.
 func (c *Census) agentsFrom(id string) iter.Seq[*books.Agent] {
 	return func(yield func(*books.Agent) bool) {

@@ -101,7 +101,7 @@ func (lr *loanRecall) try(r *job.Request) bool {
 
 // ownerFor returns the request as a taker, and reports whether it has a start that needs victims and may have them.
 func (lr *loanRecall) ownerFor(r *job.Request) (owner *timeline.Taker, isBlocked bool) {
-	if lr.restraint.IsBarred(r.Role()) || lr.plans.EvictingFor(r) >= r.Starts() || r.AwaitsFirstLaunch() {
+	if lr.restraint.IsBarred(r.Role()) || lr.plans.EvictingFor(r) >= r.Starts() || r.AwaitsFirstLaunch() || lr.planner.IsBooked(r) {
 		return nil, false
 	}
 	owner = new(timeline.ForRequest(r))

@@ -118,7 +118,7 @@ func (sc *scene) promisedOn(ag *books.Agent) place.Kept {
 	if sc.owner != nil {
 		return sc.plans.KeptFrom(ag, sc.owner)
 	}
-	var promised place.Kept
+	promised, _ := sc.plans.LiveRoom(ag, new(timeline.Anybody()))
 	for _, pt := range sc.plans.On(ag) {
 		if sc.counts(pt.Plan) {
 			promised = promised.Plus(*pt.Room())

@@ -81,6 +81,8 @@ func (sc *scene) leavesOut(al *books.Allocation) bool {
 		return true // its room counts as free
 	case al.IsLeaving():
 		return false
+	case sc.plans.Calendar.Of(al.Terms(), al.Seat.Role) != nil:
+		return true // its room was promised
 	case al.IsEvicted() && sc.isAutomatic:
 		return true // it has hung, and asking again would tell the host nothing new
 	case sc.owner != nil:

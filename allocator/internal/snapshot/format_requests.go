@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/allot/allot/allocator/internal/booking"
 	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/allocator/internal/deadline"
 	"github.com/allot/allot/allocator/internal/job"
@@ -42,6 +43,7 @@ func (im *Image) codePlanning(c *wire.Coder) {
 	if c.Version >= 3 {
 		wire.List(c, &im.requests.Histories, codeHistory)
 		wire.List(c, &im.requests.Gangs, codeGang)
+		wire.List(c, &im.bookings, codeBooking)
 		wire.Flags(c, &im.requests.HasPriorities, &im.requests.HasMovers, &im.requests.HasSavers)
 		codeLooks(c, &im.looks)
 	}
@@ -83,6 +85,7 @@ func codeLaterTerms(c *wire.Coder, terms *books.Terms) {
 	wire.Int(c, &terms.ReplaceWithin)
 	wire.Name(c, &terms.Part)
 	wire.Flags(c, &terms.AwaitsReady)
+	wire.Name(c, &terms.Booking)
 }
 
 // codeSpec has one that is kept beside the requests.
@@ -100,6 +103,17 @@ func codeGang(c *wire.Coder, g *job.GangImage) {
 		wire.Name(c, &loss.Part)
 		wire.Int(c, &loss.Until)
 	})
+}
+
+func codeBooking(c *wire.Coder, b *booking.Image) {
+	codeSpec(c, &b.Spec)
+	wire.Name(c, &b.Role)
+	for _, t := range []*time.Duration{&b.Start, &b.End, &b.Notice} {
+		wire.Int(c, t)
+	}
+	wire.Flags(c, &b.IsLive, &b.Lends, &b.IsShort)
+	wire.Text(c, &b.Wanted)
+	wire.List(c, &b.Rooms, codePlot)
 }
 
 func codePart(c *wire.Coder, part *job.Part) {

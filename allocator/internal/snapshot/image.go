@@ -11,6 +11,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/allot/allot/allocator/internal/booking"
 	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/allocator/internal/job"
 	"github.com/allot/allot/allocator/internal/list"
@@ -37,6 +38,7 @@ type Image struct {
 	isBeforeVersion3 bool
 	books            books.Image
 	requests         job.Image
+	bookings         []booking.Image
 	planner          planner.Image
 	looks            reclaim.Image
 	lastPlan         uint64
@@ -90,7 +92,7 @@ type refusalImage struct {
 func Capture(m *machine.Machine) *Image {
 	b := m.Books
 	im := &Image{books: b.Save(), requests: m.Requests.Save(), planner: m.Planner.Save(), lastPlan: m.Plans.LastSerial()}
-	im.looks = m.Reclaimer.Save()
+	im.looks, im.bookings = m.Reclaimer.Save(), m.Bookings.Save()
 	for _, r := range b.Roles.Sorted() {
 		im.roles = append(im.roles, roleImage{r.Account.Quota(), r.Branch.Weight(), r.Branch.Save(), r.Own.Save(), m.Restraint.Save(r)})
 	}

@@ -28,7 +28,9 @@ func (im *Image) Restore(m *machine.Machine) error {
 	for _, step := range []func() error{
 		func() error { return m.Books.Restore(&im.books) },
 		func() error { return m.Planner.Restore(&im.planner) },
-		s.restoreRoles, s.restoreFrameworks, s.openSeats, s.restoreAgents, s.restorePlans,
+		s.restoreRoles, s.restoreFrameworks, s.openSeats, s.restoreAgents,
+		func() error { return m.Bookings.Restore(im.bookings) },
+		s.restorePlans,
 		func() error { return m.Requests.Restore(&im.requests) },
 		s.restoreStandings,
 	} {
@@ -37,6 +39,7 @@ func (im *Image) Restore(m *machine.Machine) error {
 		}
 	}
 	m.Books.Sweep()
+	m.Bookings.FinishRestore()
 	if im.isBeforeVersion3 {
 		m.Reclaimer.PlanLook(true)
 		return nil

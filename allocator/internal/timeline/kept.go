@@ -13,8 +13,20 @@ import (
 
 // KeptFrom returns the room on an agent that a taker may not have.
 //
-// One that comes ByEviction is told only of what holds have gathered so far. What is PaidFor is kept from it too.
-func (tl *Timeline) KeptFrom(ag *books.Agent, t *Taker) (kept place.Kept) {
+// One that comes ByEviction is told only of what holds have gathered so far. What is PaidFor, and LiveRoom, are kept from it too.
+func (tl *Timeline) KeptFrom(ag *books.Agent, t *Taker) place.Kept {
+	kept := tl.keptByPlans(ag, t)
+	if len(tl.Calendar.On(ag)) == 0 {
+		return kept
+	}
+	booked, _ := tl.roomAhead(ag, t)
+	if t.Means != ByEviction {
+		booked, _ = tl.BookedFrom(ag, t)
+	}
+	return kept.Plus(booked)
+}
+
+func (tl *Timeline) keptByPlans(ag *books.Agent, t *Taker) (kept place.Kept) {
 	own := tl.OwnPlanOn(ag, t)
 	// Neither of two plans waits for the other's victims. So a start in a plan's room leaves
 	// to other plans only what their victims will not free, nor those of older plans leave over.

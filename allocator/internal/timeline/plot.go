@@ -88,7 +88,7 @@ func (pl *Plan) Keep(room place.Choice[*books.Agent]) *Plot {
 
 func (pl *Plan) openPlot(ag *books.Agent) *Plot {
 	tl := pl.timeline
-	if !tl.KeepsRoomOn(ag) {
+	if !tl.hasPlotsOn(ag) {
 		*tl.onAgent.At(ag.Number) = &keptRoom{}
 		tl.agents++
 	}
@@ -210,7 +210,7 @@ func HasRoom(ag *books.Agent) bool { return !ag.Free().IsEmpty() || ag.HasLoans(
 
 // CountIdle must follow any change to what is free, lent or kept on an agent.
 func (tl *Timeline) CountIdle(ag *books.Agent) {
-	if !tl.KeepsRoomOn(ag) {
+	if !tl.hasPlotsOn(ag) {
 		return
 	}
 	kept := *tl.onAgent.At(ag.Number)

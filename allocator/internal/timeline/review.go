@@ -57,6 +57,7 @@ func (tl *Timeline) Review(reviewHold func(*Plan)) {
 	tl.toReview = nil
 	for _, pl := range due {
 		switch {
+		case pl.hasEnded: // since its timer rang
 		case !pl.Evicts:
 			reviewHold(pl)
 		case pl.awaitsVictimsOfOthers() || pl.awaitsMove():

@@ -21,6 +21,8 @@ type Taker struct {
 	IsAssured bool
 	// IsBorrowing says that it would give the room back when a guarantee needs it.
 	IsBorrowing bool
+	// MayBeRecalled says that it would give the room back to a booking that lends it.
+	MayBeRecalled bool
 	// IsGuest says that it would give the room back, at little loss, when the request of any hold can start.
 	IsGuest bool
 	// Priority is that of its request.

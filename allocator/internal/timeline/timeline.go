@@ -27,6 +27,8 @@ import (
 
 // Timeline is all plans. Make one with [New].
 type Timeline struct {
+	Calendar Calendar
+
 	books   *books.Books
 	watcher Watcher
 
@@ -73,6 +75,8 @@ type Watcher interface {
 	AgentChanged(*books.Agent)
 	// RoomOpened is for an agent on which less is kept from somebody than before.
 	RoomOpened(*books.Agent)
+	// CalendarChanged is for an agent on which bookings keep other room than before.
+	CalendarChanged(*books.Agent)
 	// QuotaOpened is for when a role has used quota that was kept for it.
 	QuotaOpened()
 }
@@ -81,6 +85,7 @@ type Watcher interface {
 func New(b *books.Books, requests *job.Requests, watcher Watcher) *Timeline {
 	isOlder := func(a, b *Plan) bool { return a.Serial < b.Serial }
 	tl := &Timeline{books: b, watcher: watcher, holds: btree.NewG(16, isOlder), evicting: btree.NewG(16, isOlder)}
+	tl.Calendar = Calendar{watcher: watcher, byID: map[string]*Booking{}, onAgent: map[*books.Agent][]BookedRoom{}}
 	tl.onAgent.Follow(&b.Agents.Numbers)
 	tl.ofRequest.Follow(&requests.Numbers)
 	tl.ofStanding.Follow(&b.Roles.Standings)
@@ -88,7 +93,7 @@ func New(b *books.Books, requests *job.Requests, watcher Watcher) *Timeline {
 }
 
 // IsEmpty reports whether no room is kept anywhere.
-func (tl *Timeline) IsEmpty() bool { return tl.agents == 0 }
+func (tl *Timeline) IsEmpty() bool { return tl.agents == 0 && tl.Calendar.IsEmpty() }
 
 // Counts says how much there is of each thing.
 type Counts struct {
@@ -210,7 +215,11 @@ func (tl *Timeline) On(ag *books.Agent) []*Plot {
 	return nil
 }
 
-// KeepsRoomOn reports whether there is any.
+// KeepsRoomOn reports whether there is any, or a booking has room there.
 func (tl *Timeline) KeepsRoomOn(ag *books.Agent) bool {
+	return tl.hasPlotsOn(ag) || len(tl.Calendar.On(ag)) > 0
+}
+
+func (tl *Timeline) hasPlotsOn(ag *books.Agent) bool {
 	return tl.agents > 0 && *tl.onAgent.At(ag.Number) != nil
 }

@@ -1,0 +1,144 @@
+package planner
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/deadline"
+	"github.com/allot/allot/allocator/internal/job"
+	"github.com/allot/allot/allocator/internal/list"
+	"github.com/allot/allot/allocator/internal/place"
+	"github.com/allot/allot/allocator/internal/timeline"
+	"github.com/allot/allot/resources"
+)
+
+// A request that names a booking waits in the firm line like any other, but no search of that line serves it, holds room
+// for it or evicts for it. It is served here, from the booking's room. Package booking has others recalled from that.
+
+// mostBookedStarts bounds how many starts of one booking have room cleared at a time.
+const mostBookedStarts = 1024
+
+// IsBooked reports whether a request waits for the room of a booking.
+func (p *Planner) IsBooked(r *job.Request) bool { return p.Plans.Calendar.OfRequest(r) != nil }
+
+// BookingChanged is for the id of one that has been made or removed.
+func (p *Planner) BookingChanged(id string) {
+	for _, r := range p.requests.OfBooking(id) {
+		for p.IsBooked(r) && p.Plans.Has(r) {
+			p.Plans.LeastNeeded(r).End()
+		}
+		p.possibility.forget(r)
+		p.requestChanged(r)
+	}
+}
+
+// waitingIn returns the requests of a booking, in the order in which they are served.
+func (p *Planner) waitingIn(b *timeline.Booking) []*job.Request {
+	return slices.DeleteFunc(p.requests.OfBooking(b.ID), func(r *job.Request) bool {
+		return !b.Has(&r.Terms, r.Role()) || !p.Lines.Has(r, Firm) || r.AwaitsFirstLaunch()
+	})
+}
+
+// ServeBookings comes first in a cycle. The room was promised, so of quota only limits count.
+func (p *Planner) ServeBookings() {
+	for _, b := range p.Plans.Calendar.Live() {
+		if p.books.Now() < b.Start {
+			continue
+		}
+		for _, r := range p.waitingIn(b) {
+			for r.Waiting() > 0 && p.serveBooked(r, b) {
+				continue
+			}
+		}
+	}
+}
+
+func (p *Planner) serveBooked(r *job.Request, b *timeline.Booking) (isServed bool) {
+	a := attempt{planner: p, round: Round{Line: Firm}, taker: timeline.ForRequest(r)}
+	if a.Spots, isServed = p.SpotsIn(b, r); isServed {
+		p.grant(&a)
+	}
+	return isServed
+}
+
+// SpotsIn returns where a request's next start would go in what is free of a booking's room.
+func (p *Planner) SpotsIn(b *timeline.Booking, r *job.Request) ([]Spot, bool) {
+	var limits resources.Limits
+	for above := r.Role(); above != nil; above = above.Parent {
+		limits = limits.Min(above.Account.UnusedLimits())
+	}
+	isUnrefused := func(ag *books.Agent) resources.Resources {
+		if ag.Refusals.CoverTask(r.Seat, r.Lead().Shape) {
+			return resources.Resources{}
+		}
+		return ag.Free().Resources
+	}
+	return p.fitIn(b, p.UnusedRoomOf(b), r, isUnrefused, limits)
+}
+
+// UnusedRoomOf returns what a booking's tasks leave of its room.
+func (p *Planner) UnusedRoomOf(b *timeline.Booking) (rooms []place.Choice[*books.Agent]) {
+	for _, room := range b.Rooms() {
+		booked := timeline.BookedRoom{Booking: b, Agent: room.Agent, Room: room.Room}
+		if room.Room = booked.Unused(); !room.Room.IsEmpty() {
+			rooms = append(rooms, room)
+		}
+	}
+	return rooms
+}
+
+// RoomWantedIn returns the room that a booking's requests would take, if no borrower had it.
+func (p *Planner) RoomWantedIn(b *timeline.Booking) []place.Choice[*books.Agent] {
+	var wanted []place.Choice[*books.Agent]
+	unused := p.UnusedRoomOf(b)
+	// Where nobody need go comes first.
+	isTaken := func(room place.Choice[*books.Agent]) int { return len(room.Agent.Unprotected()) }
+	slices.SortStableFunc(unused, func(a, b place.Choice[*books.Agent]) int { return cmp.Compare(isTaken(a), isTaken(b)) })
+	for _, r := range p.waitingIn(b) {
+		for range min(r.Starts(), mostBookedStarts) {
+			spots, fits := p.fitIn(b, unused, r, (*books.Agent).Total, resources.Limits{})
+			if !fits {
+				break
+			}
+			for _, spot := range spots {
+				room := &unused[slices.IndexFunc(unused, func(c place.Choice[*books.Agent]) bool { return c.Agent == spot.Agent })]
+				taken := place.Keep(room.Room.Within(spot.Resources))
+				room.Room = room.Room.Minus(taken)
+				wanted = append(wanted, place.Choice[*books.Agent]{Agent: spot.Agent, Tasks: 1, Room: taken})
+			}
+		}
+	}
+	return place.Merge(wanted)
+}
+
+// fitIn fits a request's next start into some of a booking's rooms, as far as they are in what an agent has available.
+// Of the names that the booking does not have, its tasks take what is available there.
+func (p *Planner) fitIn(
+	b *timeline.Booking, rooms []place.Choice[*books.Agent], r *job.Request,
+	availableOn func(*books.Agent) resources.Resources, limits resources.Limits,
+) ([]Spot, bool) {
+	isUnbooked := func(item resources.Resource) bool { return b.Only.Shape.Get(item.Name()) == 0 }
+	open := make(map[*books.Agent]resources.Resources, len(rooms))
+	for _, room := range rooms {
+		available := availableOn(room.Agent).Firm()
+		open[room.Agent] = room.Room.Within(available).Add(available.Filter(isUnbooked))
+	}
+	gang := gangIn(&p.agents.later, r, func(_ job.Tasks, ag *books.Agent) resources.Resources { return open[ag] })
+	for i := range gang.Parts {
+		gang.Parts[i].Agents = slices.Values(list.Mapped(rooms, func(room place.Choice[*books.Agent]) *books.Agent { return room.Agent }))
+	}
+	gang.Budget.Limits, gang.Rules = limits, p.Plans.RulesForStart(r, nil)
+	return gang.Fit()
+}
+
+// CalendarChanged implements timeline.Watcher.
+func (p *Planner) CalendarChanged(ag *books.Agent) {
+	p.Plans.MarkStaleOn(ag, deadline.Never)
+	for _, pt := range p.Plans.On(ag) {
+		pt.Plan.Doubt()
+	}
+	if ag.IsActive() {
+		p.RoomOpened(ag)
+	}
+}

@@ -1,0 +1,197 @@
+package timeline
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/job"
+	"github.com/allot/allot/allocator/internal/place"
+	"github.com/allot/allot/resources"
+)
+
+// A booking has room on some agents for a stretch of time. This file keeps the bookings.
+// Package booking decides which there are, where, and who must go for them.
+
+// Booking is room that a role has been promised.
+type Booking struct {
+	BookingSpec
+	BookingState
+	// Timer rings at each of its times.
+	Timer books.Timer
+	rooms []place.Choice[*books.Agent]
+}
+
+// BookingSpec is a checked allocator.Booking. Its Spec has the id, and a gang of like tasks.
+type BookingSpec struct {
+	job.Spec
+	Role               string
+	Start, End, Notice time.Duration
+}
+
+// BookingState is the part of a booking that changes, and is plain data.
+type BookingState struct {
+	// IsLive says that its notice has begun, so that its room is kept.
+	IsLive bool
+	// Lends says that tasks which borrow may have what it leaves idle.
+	Lends bool
+	// IsShort says that it has lost room, and found no other.
+	IsShort bool
+	// Wanted is what its role's limits keep for it.
+	Wanted resources.Quantities
+}
+
+// LiveFrom returns when its notice begins. Two bookings have the same room only if one has ended by then.
+func (s *BookingSpec) LiveFrom() time.Duration { return s.Start - s.Notice }
+
+// Overlaps reports whether two need their rooms at one time.
+func (s *BookingSpec) Overlaps(other *BookingSpec) bool {
+	return s.LiveFrom() < other.End && other.LiveFrom() < s.End
+}
+
+// Rooms returns what it has on each agent.
+func (b *Booking) Rooms() []place.Choice[*books.Agent] { return b.rooms }
+
+// Has reports whether a task with some terms runs in it.
+func (b *Booking) Has(terms *books.Terms, role *books.Role) bool {
+	return terms.Booking == b.ID && resources.RoleWithin(role.Name, b.Role)
+}
+
+// BookedRoom is a booking's room on one agent.
+type BookedRoom struct {
+	*Booking
+	Agent *books.Agent
+	Room  place.Kept
+}
+
+// Unused returns what the booking's tasks, running or on offer, leave of it.
+func (r *BookedRoom) Unused() place.Kept {
+	room := r.Room
+	for al := range r.Agent.Allocations() {
+		if r.Has(al.Terms(), al.Seat.Role) {
+			room = room.After(al.Booked())
+		}
+	}
+	for o := range r.Agent.Offers() {
+		for _, placed := range o.Placements() {
+			if r.Has(&job.Of(&placed).Terms, o.Seat.Role) {
+				room = room.After(placed.Resources)
+			}
+		}
+	}
+	return room
+}
+
+// Calendar is all bookings.
+type Calendar struct {
+	watcher Watcher
+	byID    map[string]*Booking
+	onAgent map[*books.Agent][]BookedRoom // by id
+	live    []*Booking                    // by id
+}
+
+// Get returns nil if there is no such booking, or no more.
+func (c *Calendar) Get(id string) *Booking { return c.byID[id] }
+
+// IsEmpty reports whether there is none.
+func (c *Calendar) IsEmpty() bool { return len(c.byID) == 0 }
+
+// Len returns how many there are.
+func (c *Calendar) Len() int { return len(c.byID) }
+
+// All returns them in order.
+func (c *Calendar) All() []*Booking { return SortBookings(slices.Collect(maps.Values(c.byID))) }
+
+// SortBookings sorts in place: by start, and then by id.
+func SortBookings(bookings []*Booking) []*Booking {
+	slices.SortFunc(bookings, func(a, b *Booking) int { return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.ID, b.ID)) })
+	return bookings
+}
+
+// Live returns those whose room is kept now.
+func (c *Calendar) Live() []*Booking { return c.live }
+
+// On returns the rooms on an agent.
+func (c *Calendar) On(ag *books.Agent) []BookedRoom {
+	if len(c.onAgent) == 0 {
+		return nil
+	}
+	return c.onAgent[ag]
+}
+
+// Of returns the booking that a request or a task runs in, or nil.
+func (c *Calendar) Of(terms *books.Terms, role *books.Role) *Booking {
+	if terms.Booking == "" {
+		return nil
+	}
+	if b := c.byID[terms.Booking]; b != nil && b.Has(terms, role) {
+		return b
+	}
+	return nil
+}
+
+// OfRequest is Of for a request.
+func (c *Calendar) OfRequest(r *job.Request) *Booking { return c.Of(&r.Terms, r.Role()) }
+
+// Add adds one with no room yet. Its id must not be in use.
+func (c *Calendar) Add(b *Booking) {
+	c.byID[b.ID] = b
+	c.Change(b, b.BookingState)
+}
+
+// Remove gives a booking's room back.
+func (c *Calendar) Remove(b *Booking) {
+	c.Move(b, nil)
+	c.Change(b, BookingState{})
+	delete(c.byID, b.ID)
+}
+
+// Move gives a booking other room.
+func (c *Calendar) Move(b *Booking, rooms []place.Choice[*books.Agent]) {
+	left := b.rooms
+	for _, room := range left {
+		ag := room.Agent
+		c.onAgent[ag] = slices.DeleteFunc(slices.Clone(c.onAgent[ag]), func(r BookedRoom) bool { return r.Booking == b })
+		if len(c.onAgent[ag]) == 0 {
+			delete(c.onAgent, ag)
+		}
+	}
+	b.rooms = rooms
+	for _, room := range rooms {
+		on := append(c.onAgent[room.Agent], BookedRoom{b, room.Agent, room.Room})
+		slices.SortFunc(on, func(a, b BookedRoom) int { return cmp.Compare(a.ID, b.ID) })
+		c.onAgent[room.Agent] = on
+	}
+	c.announce(left)
+	c.announce(rooms)
+}
+
+// Change gives a booking another state.
+func (c *Calendar) Change(b *Booking, to BookingState) {
+	was := b.BookingState
+	b.BookingState = to
+	c.live = slices.DeleteFunc(slices.Clone(c.live), func(other *Booking) bool { return other == b })
+	if to.IsLive {
+		c.live = append(c.live, b)
+		slices.SortFunc(c.live, func(a, b *Booking) int { return cmp.Compare(a.ID, b.ID) })
+	}
+	if was.IsLive != to.IsLive || was.Lends != to.Lends {
+		c.announce(b.rooms)
+	}
+	if !to.Wanted.Contains(was.Wanted) {
+		c.watcher.QuotaOpened()
+	}
+}
+
+func (c *Calendar) announce(rooms []place.Choice[*books.Agent]) {
+	for _, room := range rooms {
+		c.watcher.CalendarChanged(room.Agent)
+	}
+}
+
+// Lends reports whether any has idle room for tasks that borrow.
+func (c *Calendar) Lends() bool {
+	return slices.ContainsFunc(c.live, func(b *Booking) bool { return b.Lends })
+}
