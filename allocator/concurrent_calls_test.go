@@ -133,7 +133,7 @@ func (c *methodCaller) arguments() methodArguments {
 		all[method] = fixed(spareFramework)
 	}
 	for _, method := range []string{
-		"Agents", "Allocate", "AllowAllAgents", "CheckInvariants", "Config", "Dues", "Err", "Frameworks",
+		"Agents", "Allocate", "AllowAllAgents", "Bookings", "CheckInvariants", "Config", "Dues", "Err", "Frameworks",
 		"Headroom", "NextDue", "Now", "OpenInbox", "Pause", "Resume", "Roles", "Snapshot", "Stats",
 		"StatsByCause", "Total", "Waiting", "Wake",
 	} {
