@@ -412,7 +412,8 @@ func propMayJoinOthers(r allocator.Request) bool {
 
 // isStartOf reports whether one cycle may place that many tasks of each part of a request.
 func (s propSight) isStartOf(r allocator.Request, tasks map[string]int) bool {
-	mustBeWhole := (r.Gang || len(r.Parts) > 0) && !(propMayJoinOthers(r) && s.hasTasksOf(r))
+	joinsOthers := propMayJoinOthers(r) && s.hasTasksOf(r)
+	mustBeWhole := (r.Gang || len(r.Parts) > 0) && !joinsOthers
 	return !slices.ContainsFunc(propPartsOf(r), func(p allocator.Part) bool {
 		return tasks[p.Name] > p.Count || mustBeWhole && tasks[p.Name] < min(cmp.Or(p.MinCount, p.Count), p.Count)
 	})

@@ -12,12 +12,12 @@ import (
 
 var unevictable = job{Protected: true}
 
-// waitsFor checks the main reason of the only request that waits, and returns its sentence.
-func (r *rig) waitsFor(obstacle allocator.Obstacle) string {
+// waitsBeyondGuarantee checks the main reason of the only request that waits, and returns its sentence.
+func (r *rig) waitsBeyondGuarantee() string {
 	r.t.Helper()
 	waiting := r.Waiting()
 	require.Len(r.t, waiting, 1)
-	assert.Equal(r.t, obstacle, waiting[0].Reason.Obstacle)
+	assert.Equal(r.t, allocator.BeyondGuarantee, waiting[0].Reason.Obstacle)
 	return waiting[0].Reason.Text
 }
 
@@ -30,7 +30,7 @@ func TestAProtectedRequestStartsOnlyWithinItsGuarantee(t *testing.T) {
 	r.restored()
 	r.starts("")
 	assert.True(t, r.standing("web").Waiting[0].Protected)
-	r.waitsFor(allocator.BeyondGuarantee)
+	r.waitsBeyondGuarantee()
 	want := allocator.Reason{Obstacle: allocator.BeyondGuarantee, Role: "web", Request: "web-a"}
 	want.Amount = qty("gpus:1;cpus:1")
 	r.says(r.explain(allocator.Question{Framework: "web", Request: "web-a"}),
@@ -97,7 +97,7 @@ func TestOneThatExceedsTheWholeGuaranteeHasNoEffect(t *testing.T) {
 		r.evicts("", 0)
 		r.after(100 * time.Hour)
 		r.has("ann-b", "gpus:1", job{Revocable: true})
-		assert.Contains(t, r.waitsFor(allocator.BeyondGuarantee), words)
+		assert.Contains(t, r.waitsBeyondGuarantee(), words)
 		assert.True(t, r.Dues()["web"].IsEmpty())
 	}
 }
@@ -176,7 +176,7 @@ func TestAProtectedRequestGetsOnlyTheModelsThatAreGuaranteed(t *testing.T) {
 		r := start(t)
 		r.wants("web-a", "gpus:1", job{Protected: true, Models: []string{"T4", "V100"}})
 		r.starts("")
-		r.waitsFor(allocator.BeyondGuarantee)
+		r.waitsBeyondGuarantee()
 	})
 }
 
@@ -186,7 +186,7 @@ func TestAProtectedGangGrowsAsFarAsItsGuarantee(t *testing.T) {
 	r.wants("web-a", "gpus:1", job{Protected: true, Gang: true, MinCount: 2, Count: 5})
 	r.starts("web-a/0 web-a/1 web-a/2")
 	r.starts("")
-	r.waitsFor(allocator.BeyondGuarantee)
+	r.waitsBeyondGuarantee()
 }
 
 func TestAProtectedGangOfPartsIsReplacedBeforeOthersTakeItsGuarantee(t *testing.T) {

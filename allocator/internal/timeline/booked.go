@@ -21,7 +21,8 @@ func (c *Calendar) IsEvictable(al *books.Allocation) bool {
 func (tl *Timeline) LiveRoom(ag *books.Agent, t *Taker) (kept place.Kept, by *Booking) {
 	for _, r := range tl.Calendar.On(ag) {
 		endsInTime := t.Limit <= r.Start-tl.books.Now()
-		if r.IsLive && !endsInTime && !(r.Lends && t.MayBeRecalled) {
+		borrows := r.Lends && t.MayBeRecalled
+		if r.IsLive && !endsInTime && !borrows {
 			kept, by = kept.Plus(r.Unused()), r.Booking
 		}
 	}

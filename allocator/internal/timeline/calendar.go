@@ -160,7 +160,8 @@ func (c *Calendar) Move(b *Booking, rooms []place.Choice[*books.Agent]) {
 	}
 	b.rooms = rooms
 	for _, room := range rooms {
-		on := append(c.onAgent[room.Agent], BookedRoom{b, room.Agent, room.Room})
+		on := c.onAgent[room.Agent]
+		on = append(on, BookedRoom{b, room.Agent, room.Room})
 		slices.SortFunc(on, func(a, b BookedRoom) int { return cmp.Compare(a.ID, b.ID) })
 		c.onAgent[room.Agent] = on
 	}
