@@ -181,7 +181,7 @@ func (s *search) costOf(ag *books.Agent, room place.Choice[*books.Agent]) float6
 		return math.Inf(-1)
 	}
 	victims, areEnough := s.victimsOn(ag, s.own, room.Room)
-	if !areEnough || !s.plans.PaidFor(ag).IsEmpty() {
+	if !areEnough || !s.plans.PaidFor(ag, nil).IsEmpty() {
 		return math.MaxFloat32 // it waits for a task that has hung, or undoes others' evictions
 	}
 	var loss float64

@@ -125,8 +125,9 @@ func (p *Planner) fitIn(
 		open[room.Agent] = room.Room.Within(available).Add(available.Filter(isUnbooked))
 	}
 	gang := gangIn(&p.agents.later, r, func(_ job.Tasks, ag *books.Agent) resources.Resources { return open[ag] })
+	agents := list.Mapped(rooms, func(room place.Choice[*books.Agent]) *books.Agent { return room.Agent })
 	for i := range gang.Parts {
-		gang.Parts[i].Agents = slices.Values(list.Mapped(rooms, func(room place.Choice[*books.Agent]) *books.Agent { return room.Agent }))
+		gang.Parts[i].Agents = slices.Values(agents)
 	}
 	gang.Budget.Limits, gang.Rules = limits, p.Plans.RulesForStart(r, nil)
 	return gang.Fit()

@@ -118,13 +118,8 @@ func (sc *scene) promisedOn(ag *books.Agent) place.Kept {
 	if sc.owner != nil {
 		return sc.plans.KeptFrom(ag, sc.owner)
 	}
-	promised, _ := sc.plans.LiveRoom(ag, new(timeline.Anybody()))
-	for _, pt := range sc.plans.On(ag) {
-		if sc.counts(pt.Plan) {
-			promised = promised.Plus(*pt.Room())
-		}
-	}
-	return promised
+	booked, _ := sc.plans.LiveRoom(ag, new(timeline.Anybody()))
+	return booked.Plus(sc.plans.PaidFor(ag, sc.inPlaceOf))
 }
 
 // counts reports whether the scene takes a plan as served.

@@ -210,9 +210,10 @@ func (tl *Timeline) heldByBorrowersOf(owner *books.Role, ag *books.Agent) (held 
 }
 
 // PaidFor returns the room on an agent that victims have been named for.
-func (tl *Timeline) PaidFor(ag *books.Agent) (paid place.Kept) {
+// It leaves out one plan, which may be nil.
+func (tl *Timeline) PaidFor(ag *books.Agent, except *Plan) (paid place.Kept) {
 	for _, pt := range tl.On(ag) {
-		if pt.Plan.IsPaidFor() {
+		if pt.Plan.IsPaidFor() && pt.Plan != except {
 			paid = paid.Plus(pt.room)
 		}
 	}
