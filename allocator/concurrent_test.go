@@ -85,7 +85,7 @@ func newBusyAllocator(t *testing.T) *allocator.Allocator {
 	config.ReserveGPUAgents = true
 	config.StrictOperations = true
 	config.Policy = allocator.Policy{
-		RequestOrder: func(r allocator.NewRequest) time.Duration { overwrite(reflect.ValueOf(r)); return r.Default },
+		RequestOrder: func(r allocator.Arrival) time.Duration { overwrite(reflect.ValueOf(r)); return r.Default },
 		VictimCost:   func(v allocator.Victim) float64 { overwrite(reflect.ValueOf(v)); return v.Default },
 		AgentCost:    func(c allocator.Candidate) float64 { overwrite(reflect.ValueOf(c)); return c.Default },
 	}

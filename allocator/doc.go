@@ -1,17 +1,19 @@
 // Package allocator shares a cluster among frameworks, as Apache Mesos's
 // hierarchical allocator does: by weighted fair share, reservations and quota.
 //
-// A host makes an [Allocator], tells it about agents and frameworks, and gets
-// offers through [Config.OnOffers]. It answers each with [Allocator.Accept] or
-// [Allocator.Decline], and calls [Allocator.Release] when a task ends. Offers are
+// For a queue of jobs, start with package [github.com/allot/allot/allocator/jobs]. It answers the
+// offers for you, and of this package you then need only [Batch], [Agent] and [Request].
+//
+// To write a scheduler of your own, make an [Allocator], tell it about agents and frameworks, and get
+// offers through [Config.OnOffers]. Answer each with [Allocator.Accept] or [Allocator.Decline], and call
+// [Allocator.Release] when a task ends. The program that does so is the host. Offers are
 // made in cycles: call [Allocator.Allocate] for one, or leave it to [Allocator.Run].
 //
 // # Finding your way
 //
-// Start with [Config], [Agent], [Framework], [Offer] and [Launch]. For a queue of jobs, take the
-// settings of [Batch], and say what each job needs in a [Request]; for another new scheduler, take
-// those of [Advised]. A [Claim] gets resources with no offer. [Allocator.Explain] says why there
-// is no offer, and [Allocator.Snapshot] saves the state. The many types that are "the event of" a
+// Start with [Config], [Agent], [Framework], [Offer] and [Launch]. Take the settings of [Advised], and
+// say what tasks need in a [Request]. A [Claim] gets resources with no offer. [Allocator.Explain] says why
+// there is no offer, and [Allocator.Snapshot] saves the state. The many types that are "the event of" a
 // method are needed only with [Allocator.Apply].
 //
 // # Determinism

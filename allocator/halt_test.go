@@ -19,7 +19,7 @@ func withPolicy(name string, visit func()) allocator.Config {
 	preempting := allocator.Config{PreemptForFairShare: true}
 	switch name {
 	case "Policy.RequestOrder":
-		preempting.Policy.RequestOrder = func(r allocator.NewRequest) time.Duration { visit(); return r.Default }
+		preempting.Policy.RequestOrder = func(r allocator.Arrival) time.Duration { visit(); return r.Default }
 		return preempting
 	case "Policy.VictimCost":
 		preempting.Policy.VictimCost = func(v allocator.Victim) float64 { visit(); return v.Default }

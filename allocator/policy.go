@@ -20,7 +20,7 @@ type Policy struct {
 	// RequestOrder returns the time at which a request counts as having come, on the allocator's clock. Among those of one
 	// framework, role and priority, the earliest goes first. That evicts nobody. It is asked once, when the request
 	// is new, and not when it is repeated with another Count or Priority.
-	RequestOrder func(NewRequest) time.Duration
+	RequestOrder func(Arrival) time.Duration
 	// VictimCost returns what it would cost to evict some tasks. Where roles, priorities and sizes leave a choice, the
 	// victims with the least sum go. A cost below zero counts as zero.
 	VictimCost func(Victim) float64
@@ -31,8 +31,8 @@ type Policy struct {
 	AgentCost func(Candidate) float64
 }
 
-// NewRequest is what [Policy.RequestOrder] ranks.
-type NewRequest struct {
+// Arrival is what [Policy.RequestOrder] ranks.
+type Arrival struct {
 	Request
 	// Arrived is the present time.
 	Arrived time.Duration
@@ -100,7 +100,7 @@ func (p Policy) String() string {
 func (s *state) policy() (inner planner.Policy) {
 	if order := s.config.Policy.RequestOrder; order != nil {
 		inner.RequestOrder = func(r *job.Request) time.Duration {
-			return order(NewRequest{Request: showRequest(r), Arrived: r.Arrived, Default: r.CountsFrom()})
+			return order(Arrival{Request: showRequest(r), Arrived: r.Arrived, Default: r.CountsFrom()})
 		}
 	}
 	if costOf := s.config.Policy.VictimCost; costOf != nil {

@@ -36,8 +36,8 @@ func agentsOfTasks(c *alloctest.Cluster, framework allocator.FrameworkID) (agent
 }
 
 func TestRequestOrderLetsARequestPassAndEvictsNobody(t *testing.T) {
-	var seen []allocator.NewRequest
-	newestFirst := func(r allocator.NewRequest) time.Duration {
+	var seen []allocator.Arrival
+	newestFirst := func(r allocator.Arrival) time.Duration {
 		seen = append(seen, r)
 		return -r.Arrived
 	}
@@ -58,7 +58,7 @@ func TestRequestOrderLetsARequestPassAndEvictsNobody(t *testing.T) {
 }
 
 func TestAPriorityGoesBeforeAnyRequestOrder(t *testing.T) {
-	extremes := func(r allocator.NewRequest) time.Duration {
+	extremes := func(r allocator.Arrival) time.Duration {
 		if r.Priority > 0 {
 			return math.MaxInt64
 		}

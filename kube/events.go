@@ -60,7 +60,7 @@ func agentEvents(nodes []Node, jobs []Job, tally *dump.Tally) (events []allocato
 		bound[node.Agent.ID] = nil
 	}
 	for _, job := range jobs {
-		for _, held := range job.Allocations() {
+		for _, held := range job.Running {
 			if others, listed := bound[held.Agent]; listed {
 				bound[held.Agent] = append(others, &held)
 			} else {
@@ -83,16 +83,17 @@ func agentEvents(nodes []Node, jobs []Job, tally *dump.Tally) (events []allocato
 }
 
 func requestEvents(jobs []Job, tally *dump.Tally) (events []allocator.Event) {
-	first := func(j Job) *Pod { return &j.Parts[0].Pods[0] }
+	first := func(j Job) *Pod { return &j.Pods[0] }
 	waiting := slices.DeleteFunc(slices.Clone(jobs), func(j Job) bool { return !first(j).Waits() })
 	slices.SortStableFunc(waiting, func(a, b Job) int {
 		return cmp.Or(cmp.Compare(first(b).Priority, first(a).Priority), first(a).Created.Compare(first(b).Created))
 	})
 	for _, job := range waiting {
 		if first(job).NeverPreempts {
-			tally.Add("pods that must not preempt others, which an allocator that preempts does not heed", job.ID)
+			const warning = "pods that must not preempt others, which an allocator that preempts does not heed"
+			tally.Add(warning, string(job.Request.ID))
 		}
-		events = append(events, job.Request())
+		events = append(events, job.Request)
 	}
 	return events
 }

@@ -57,18 +57,21 @@ func (p Pod) groupID() string { return p.Namespace + "/" + p.Group }
 
 // Job is what starts as one: a single pod, or the pods of a group.
 type Job struct {
-	// ID is "namespace/name" for a single pod, and "namespace/group:name" for a group.
-	ID string
-	// Parts has more than one only for a group whose pods differ.
-	Parts []Part
+	// Pods are in the order of the request's Parts, which it has only for a group whose pods differ.
+	Pods []Pod
+	// Request would place the job, at the highest priority of its pods.
+	// Its id is "namespace/name" for a single pod, and "namespace/group:name" for a group.
+	Request allocator.Request
+	// Running is what each of the pods holds, if they are bound. A group is evicted as one.
+	Running []allocator.Allocation
 }
 
-// Part is the pods of a job that have the same resources and constraints.
-type Part struct {
-	Name string
-	Pods []Pod
-	// MinCount is how many of them the job can start with.
-	MinCount int
+// part is the pods of a job that have the same resources and constraints.
+type part struct {
+	name string
+	pods []Pod
+	// least is how many of them the job can start with.
+	least int
 }
 
 // maxParts is the allocator's bound.
@@ -112,7 +115,13 @@ func (p Pod) isMember() bool {
 	return p.Group != "" && !p.Ended && p.Deleted.IsZero() && !p.BelongsToNode
 }
 
-func single(pod Pod) Job { return Job{ID: pod.id(), Parts: []Part{{Pods: []Pod{pod}, MinCount: 1}}} }
+func single(pod Pod) Job {
+	job := Job{Pods: []Pod{pod}, Request: pod.Request()}
+	if held, holds := pod.Allocation(); holds {
+		job.Running = []allocator.Allocation{held}
+	}
+	return job
+}
 
 // groupJobs takes some pods of a group, and how many others of it are bound.
 func groupJobs(pods []Pod, bound int, tally *dump.Tally) (jobs []Job) {
@@ -124,7 +133,7 @@ func groupJobs(pods []Pod, bound int, tally *dump.Tally) (jobs []Job) {
 	least = min(least, len(pods))
 	if least > 1 {
 		if parts, fit := partsOf(pods, least); fit {
-			return []Job{{ID: first.Namespace + groupInfix + first.Group, Parts: parts}}
+			return []Job{gangOf(parts)}
 		}
 		tally.Add("pod groups with over 16 sorts of pod, whose pods start one by one", first.groupID())
 	}
@@ -135,93 +144,88 @@ func groupJobs(pods []Pod, bound int, tally *dump.Tally) (jobs []Job) {
 }
 
 // partsOf sorts pods into parts. Each part must start one pod, and the earliest parts what that lacks of least.
-func partsOf(pods []Pod, least int) (parts []Part, fit bool) {
+func partsOf(pods []Pod, least int) (parts []part, fit bool) {
 	for _, pod := range pods {
-		i := slices.IndexFunc(parts, func(p Part) bool {
-			return p.Pods[0].Resources.Equal(pod.Resources) && p.Pods[0].Constraints.Equal(pod.Constraints)
+		i := slices.IndexFunc(parts, func(p part) bool {
+			return p.pods[0].Resources.Equal(pod.Resources) && p.pods[0].Constraints.Equal(pod.Constraints)
 		})
 		if i < 0 {
 			i = len(parts)
-			parts = append(parts, Part{})
+			parts = append(parts, part{})
 		}
 		if i == maxParts {
 			return nil, false
 		}
-		parts[i].Pods = append(parts[i].Pods, pod)
+		parts[i].pods = append(parts[i].pods, pod)
 	}
 	lacking := max(least-len(parts), 0)
 	for i := range parts {
 		p := &parts[i]
-		p.MinCount = min(1+lacking, len(p.Pods))
-		lacking -= p.MinCount - 1
+		p.least = min(1+lacking, len(p.pods))
+		lacking -= p.least - 1
 		if len(parts) > 1 {
-			p.Name = "part-" + strconv.Itoa(i+1)
+			p.name = "part-" + strconv.Itoa(i+1)
 		}
 	}
 	return parts, true
 }
 
-// Pods returns those of all parts.
-func (j Job) Pods() (pods []Pod) {
-	for _, part := range j.Parts {
-		pods = append(pods, part.Pods...)
+func gangOf(parts []part) (job Job) {
+	for _, p := range parts {
+		job.Pods = append(job.Pods, p.pods...)
 	}
-	return pods
+	job.Request = gangRequest(parts)
+	job.Request.Priority = slices.MaxFunc(job.Pods, byPriority).Priority
+	job.Running = gangAllocations(string(job.Request.ID), parts)
+	return job
 }
 
-// Request returns the request that would place the job, at the highest priority of its pods.
-func (j Job) Request() allocator.Request {
-	pods := j.Pods()
-	request := pods[0].Request()
-	if len(pods) == 1 {
-		return request
+func byPriority(a, b Pod) int { return cmp.Compare(a.Priority, b.Priority) }
+
+func gangRequest(parts []part) allocator.Request {
+	first := parts[0].pods[0]
+	request := allocator.Request{
+		ID:        allocator.RequestID(first.Namespace + groupInfix + first.Group),
+		Framework: allocator.FrameworkID(first.Namespace), Role: first.Namespace, Gang: true,
 	}
-	request.ID = allocator.RequestID(j.ID)
-	request.Gang = true
-	for _, pod := range pods {
-		request.Priority = max(request.Priority, pod.Priority)
-	}
-	if len(j.Parts) == 1 {
-		only := j.Parts[0].requested()
+	if len(parts) == 1 {
+		only := parts[0].requested()
+		request.Shape, request.Constraints = only.Shape, only.Constraints
 		request.Count, request.MinCount = only.Count, only.MinCount
 		return request
 	}
-	whole := allocator.Request{
-		ID: request.ID, Framework: request.Framework, Role: request.Role, Priority: request.Priority, Gang: true,
+	for _, p := range parts {
+		request.Parts = append(request.Parts, p.requested())
 	}
-	for _, part := range j.Parts {
-		whole.Parts = append(whole.Parts, part.requested())
-	}
-	return whole
+	return request
 }
 
-func (p Part) requested() allocator.Part {
-	like := p.Pods[0]
-	part := allocator.Part{
-		Name: p.Name, Shape: like.Resources.Quantities(), Constraints: like.Constraints, Count: len(p.Pods),
+func (p part) isElastic() bool { return p.least < len(p.pods) }
+
+func (p part) requested() allocator.Part {
+	like := p.pods[0]
+	requested := allocator.Part{
+		Name: p.name, Shape: like.Resources.Quantities(), Constraints: like.Constraints, Count: len(p.pods),
 	}
-	if p.MinCount < part.Count {
-		part.MinCount = p.MinCount
+	if p.isElastic() {
+		requested.MinCount = p.least
 	}
-	return part
+	return requested
 }
 
-// Allocations returns what the pods of a bound job hold, in the order of [Job.Pods]. A group is evicted as one.
-func (j Job) Allocations() (all []allocator.Allocation) {
-	isGroup := len(j.Parts) > 1 || len(j.Parts[0].Pods) > 1
-	isElastic := slices.ContainsFunc(j.Parts, func(p Part) bool { return p.MinCount < len(p.Pods) })
-	for _, part := range j.Parts {
-		for _, pod := range part.Pods {
+func gangAllocations(group string, parts []part) (all []allocator.Allocation) {
+	isElastic := slices.ContainsFunc(parts, part.isElastic)
+	for _, p := range parts {
+		for _, pod := range p.pods {
 			held, holds := pod.Allocation()
-			if isGroup {
-				held.Group, held.Part = j.ID, part.Name
+			if !holds {
+				continue
 			}
+			held.Group, held.Part = group, p.name
 			if isElastic {
-				held.MinCount = part.MinCount
+				held.MinCount = p.least
 			}
-			if holds {
-				all = append(all, held)
-			}
+			all = append(all, held)
 		}
 	}
 	return all

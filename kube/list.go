@@ -13,17 +13,6 @@ import (
 	"github.com/allot/allot/kube/internal/quantity"
 )
 
-// ErrOtherKind matches the error for a file that holds only other things than the nodes or pods that were wanted.
-var ErrOtherKind = errors.New("other kinds of object")
-
-type otherKindError struct{ error }
-
-func (e otherKindError) Unwrap() []error { return []error{ErrOtherKind, e.error} }
-
-func otherKindf(format string, args ...any) error {
-	return otherKindError{dump.Invalidf(format, args...)}
-}
-
 // kind is a kind of object, with the most that a cluster may have.
 type kind struct {
 	name  string
@@ -41,6 +30,12 @@ type gathered[T any] struct {
 	names []string
 	uids  map[string]string
 }
+
+// The readers embed these, as go doc would show an embedded generic type.
+type (
+	gatheredNodes = gathered[Node]
+	gatheredPods  = gathered[Pod]
+)
 
 // attempt runs read, and takes back what that has gathered if it fails.
 func (g *gathered[T]) attempt(read func() error) error {
@@ -69,7 +64,7 @@ func readList[Spec, Status, T any](
 	document := func(r *dump.Reader) error {
 		l := listReader[Spec, Status, T]{gathered: into, kind: wanted, convert: convert}
 		err := into.attempt(func() error { return l.read(r) })
-		if errors.Is(err, ErrOtherKind) {
+		if errors.Is(err, dump.ErrOtherKind) {
 			otherKind = cmp.Or(otherKind, err)
 			return nil
 		}
@@ -251,7 +246,7 @@ func (l *listReader[Spec, Status, T]) checkOuterKind() error {
 	case kind == "Status":
 		return dump.Invalidf("it holds an error from the API server: %.300q", l.outerText("message"))
 	default:
-		return otherKindf("its kind is %s, not List, %sList or %[2]s", input.Quote(kind), l.kind.name)
+		return dump.OtherKindf("its kind is %s, not List, %sList or %[2]s", input.Quote(kind), l.kind.name)
 	}
 }
 
@@ -268,9 +263,9 @@ func (l *listReader[Spec, Status, T]) finish() error {
 	case l.takes(outer.Kind):
 		return l.item(&outer, nil)
 	case !l.hasItems:
-		return otherKindf(`it has no "items", so it is not what "kubectl get -o json" prints`)
+		return dump.OtherKindf(`it has no "items", so it is not what "kubectl get -o json" prints`)
 	case !l.hasOwnKind && l.otherKind != "":
-		return otherKindf("it lists no %s, but a %s", l.kind.name, input.Quote(l.otherKind))
+		return dump.OtherKindf("it lists no %s, but a %s", l.kind.name, input.Quote(l.otherKind))
 	case outer.Metadata.Continue != "":
 		l.tally.Add("lists that are one page of several, whose other pages are missing", outer.Kind)
 	}

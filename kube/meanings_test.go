@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/internal/dump"
 	"github.com/allot/allot/kube"
 	"github.com/allot/allot/resources"
 )
@@ -149,7 +150,7 @@ func TestAFileThatFailsAddsNothing(t *testing.T) {
 	read := func(text string) error { return r.Read(strings.NewReader(text)) }
 	require.NoError(t, read(podOf("a", ``, ``)))
 	require.Error(t, read(podOf("b", ``, `"resourceClaims":[{}],`)+"{"))
-	require.ErrorIs(t, read(nodesJSON), kube.ErrOtherKind)
+	require.ErrorIs(t, read(nodesJSON), dump.ErrOtherKind)
 	require.NoError(t, read(list(podOf("b", ``, ``), podOf("a", ``, ``))))
 	pods, warnings := r.Pods()
 	assert.Len(t, pods, 2)

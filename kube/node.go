@@ -42,7 +42,7 @@ func ReadNodes(file io.Reader) (nodes []Node, warnings []string, err error) {
 // NodeReader gathers the nodes of several files. The zero value is ready to use.
 type NodeReader struct {
 	converter
-	gathered[Node]
+	gatheredNodes
 	// devices has the resources of each sort of node with GPUs, and gpus counts those of all nodes.
 	devices dump.Shared[resources.Resources]
 	gpus    int
@@ -55,7 +55,7 @@ func (r *NodeReader) Read(file io.Reader) error {
 		r.devices = dump.Shared[resources.Resources]{}
 	}
 	gpus := r.gpus
-	err := readList(file, nodeKind, &r.gathered, r.node)
+	err := readList(file, nodeKind, &r.gatheredNodes, r.node)
 	if err != nil {
 		r.gpus = gpus
 	}

@@ -83,7 +83,7 @@ func ReadPods(file io.Reader) (pods []Pod, warnings []string, err error) {
 // PodReader gathers the pods of several files. The zero value is ready to use.
 type PodReader struct {
 	converter
-	gathered[Pod]
+	gatheredPods
 	constraints dump.Shared[domain.Constraints]
 }
 
@@ -94,7 +94,7 @@ func (r *PodReader) Read(file io.Reader) error {
 		r.converter = newConverter()
 		r.constraints = dump.Shared[domain.Constraints]{}
 	}
-	return readList(file, podKind, &r.gathered, r.pod)
+	return readList(file, podKind, &r.gatheredPods, r.pod)
 }
 
 // Pods returns the pods in the order given. Each warning counts the pods that it is about.

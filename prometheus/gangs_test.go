@@ -43,7 +43,7 @@ func TestPartsReplacementsAndProtectedRequestsShow(t *testing.T) {
 	})
 
 	c.SetQuota("web", "gpus:8", "")
-	add("web", alloctest.Task{Shape: "gpus:8", Count: 2, ProtectedRequest: true})
+	add("web", alloctest.Task{Shape: "gpus:8", Count: 2, Guaranteed: true})
 	c.Settle()
 	want(map[string]float64{"allot_waiting_requests reason=beyond_the_guarantee": 1})
 }

@@ -139,8 +139,8 @@ func TestATaskThatCannotBeRequestedStopsTheTest(t *testing.T) {
 	}{
 		{"a Booking needs a framework that works on request", plain, alloctest.Task{Shape: "cpus:1", Booking: "demo"}},
 		{"a gang needs a framework that works on request", plain, alloctest.Task{Parts: head}},
-		{"SaveEvery and ProtectedRequest need", plain, alloctest.Task{Shape: "cpus:1", SaveEvery: 1}},
-		{"SaveEvery and ProtectedRequest need", plain, alloctest.Task{Shape: "cpus:1", ProtectedRequest: true}},
+		{"SaveEvery and Guaranteed need", plain, alloctest.Task{Shape: "cpus:1", SaveEvery: 1}},
+		{"SaveEvery and Guaranteed need", plain, alloctest.Task{Shape: "cpus:1", Guaranteed: true}},
 		{"ReplaceWithin is no gang", onRequest("f"), alloctest.Task{Shape: "cpus:1", ReplaceWithin: 1}},
 		{`job "f-1": invalid`, onRequest("f"), alloctest.Task{Shape: "cpus:1", Parts: head}},
 		{"job f-1 is refused", onRequest("f"), alloctest.Task{Shape: "cpus:1", Group: "\xff"}},
@@ -190,7 +190,7 @@ func TestAProtectedRequestStartsOnlyWithinTheGuarantee(t *testing.T) {
 	c.SetQuota("f", "cpus:2", "")
 	f := onRequest("f")
 	f.Capabilities = allocator.Revocable
-	c.AddFramework(f, alloctest.Tasks(alloctest.Task{Shape: "cpus:1", Count: 3, ProtectedRequest: true}))
+	c.AddFramework(f, alloctest.Tasks(alloctest.Task{Shape: "cpus:1", Count: 3, Guaranteed: true}))
 	c.RunLive(time.Hour)
 	c.WantAllocated("f", "cpus:2")
 	assert.True(t, c.Running("f")[0].Protected)

@@ -44,19 +44,19 @@ func (p *player) check(task Task) {
 	p.require(task.Gang || task.ReplaceWithin == 0, "a task with a ReplaceWithin is no gang")
 	if !p.framework.OnRequest {
 		p.require(task.Kind+task.Exact+task.Models == "", "Kind, Exact and Models need a framework that works on request")
-		p.require(task.SaveEvery == 0 && !task.ProtectedRequest,
-			"SaveEvery and ProtectedRequest need a framework that works on request")
+		p.require(task.SaveEvery == 0 && !task.Guaranteed,
+			"SaveEvery and Guaranteed need a framework that works on request")
 		p.require(task.Booking == "", "a Booking needs a framework that works on request")
 	}
 }
 
 func (p *player) requestFor(task Task) allocator.Request {
 	p.c.t.Helper()
-	isProtected := task.Protected || task.ProtectedRequest
+	isProtected := task.Protected || task.Guaranteed
 	request := allocator.Request{
 		Framework: p.framework.ID, Models: splitModels(task.Models),
 		Shape: parse(p.c, resources.ParseQuantities, task.Shape), Exact: parse(p.c, resources.Parse, task.Exact),
-		Revocable: p.framework.Capabilities.Has(allocator.Revocable) && !isProtected, Protected: task.ProtectedRequest,
+		Revocable: p.framework.Capabilities.Has(allocator.Revocable) && !isProtected, Protected: task.Guaranteed,
 		Priority: task.QueuePriority, TimeLimit: task.TimeLimit, SaveEvery: task.SaveEvery, Kind: task.Kind,
 		Gang: task.Gang, MinCount: task.MinCount, ReplaceWithin: task.ReplaceWithin,
 		Rules: p.script.rules, Set: task.Set, MaxAway: task.MaxAway, Booking: task.Booking,

@@ -56,9 +56,9 @@ type Task struct {
 	ReplaceWithin time.Duration
 	// SaveEvery is that of its request. After an eviction, it runs only for what its last save has left of Runs.
 	SaveEvery time.Duration
-	// ProtectedRequest sets [allocator.Request.Protected], so that it starts only within its role's guarantee.
+	// Guaranteed sets [allocator.Request.Protected], so that it starts only within its role's guarantee.
 	// Protected alone protects a task wherever it has started.
-	ProtectedRequest bool
+	Guaranteed bool
 	// Booking is that of its request. Give the [allocator.Booking] to [Cluster.Apply] before the task arrives.
 	Booking allocator.BookingID
 }

@@ -1,32 +1,8 @@
 package sim
 
 import (
-	"slices"
 	"time"
 )
-
-// WithCheckpoint returns the scenario with that [Tasks.Checkpoint] for all tasks.
-func (s Scenario) WithCheckpoint(every time.Duration) Scenario {
-	return s.withEachStream(func(t *Tasks) { t.Checkpoint = every })
-}
-
-// WithRestart returns the scenario with that [Tasks.Restart] for all tasks.
-func (s Scenario) WithRestart(cost time.Duration) Scenario {
-	return s.withEachStream(func(t *Tasks) { t.Restart = cost })
-}
-
-// withEachStream changes copies, so that the caller's scenario stays as it is.
-func (s Scenario) withEachStream(change func(*Tasks)) Scenario {
-	s.Frameworks = slices.Clone(s.Frameworks)
-	for i := range s.Frameworks {
-		streams := slices.Clone(s.Frameworks[i].Tasks)
-		for j := range streams {
-			change(&streams[j])
-		}
-		s.Frameworks[i].Tasks = streams
-	}
-	return s
-}
 
 // A job's work is measured in the time that it takes at full speed. A launch works off its restart first, and then
 // makes progress.

@@ -38,13 +38,18 @@ func TestEvictedWorkResumesFromItsLastCheckpoint(t *testing.T) {
 	}
 }
 
-func TestCheckpointsForAllTasksLeaveTheScenarioAlone(t *testing.T) {
-	plain := interrupted(t, "")
-	want := interrupted(t, "checkpoint: 100, restart: 60")
-	assert.Equal(t, want, plain.WithCheckpoint(100*time.Second).WithRestart(time.Minute))
-	assert.Equal(t, interrupted(t, ""), plain)
+// saving gives all tasks of a scenario a checkpoint and a cost of restarts, in place.
+func saving(s sim.Scenario, every, restart time.Duration) sim.Scenario {
+	for _, f := range s.Frameworks {
+		for i := range f.Tasks {
+			f.Tasks[i].Checkpoint, f.Tasks[i].Restart = every, restart
+		}
+	}
+	return s
+}
 
-	for _, bad := range []sim.Scenario{plain.WithCheckpoint(-1), plain.WithRestart(-1)} {
+func TestANegativeCheckpointOrRestartIsRefused(t *testing.T) {
+	for _, bad := range []sim.Scenario{saving(interrupted(t, ""), -1, 0), saving(interrupted(t, ""), 0, -1)} {
 		_, err := sim.Run(t.Context(), bad, sim.Options{})
 		assert.ErrorIs(t, err, sim.ErrInvalid)
 	}
@@ -83,7 +88,7 @@ func TestAnEvictedJobIsRequestedAgainUnderItsIDBeforeTheNextCycle(t *testing.T) 
 		}
 		isAway = isAway || len(record.Recalled) > 0
 	}
-	r := play(t, s.WithCheckpoint(30*time.Minute).WithRestart(time.Minute))
+	r := play(t, saving(s, 30*time.Minute, time.Minute))
 	require.Len(t, requests, 3)
 	assert.Equal(t, requests[0], requests[2])
 	assert.Equal(t, allocator.Request{

@@ -187,7 +187,7 @@ func FuzzJobTables(f *testing.F) {
 			if s, err := tryJobs(given, jobsFile, teamsFile); err != nil {
 				require.ErrorIs(t, err, sim.ErrInvalid)
 			} else {
-				playBriefly(t, s.WithCheckpoint(time.Minute).WithRestart(time.Second))
+				playBriefly(t, saving(s, time.Minute, time.Second))
 			}
 		}
 	})

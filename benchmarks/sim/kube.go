@@ -44,7 +44,7 @@ func (s Scenario) WithPods(pods []kube.Pod) Scenario {
 	}
 	for _, job := range c.jobs(pods) {
 		tasks := c.tasks(job)
-		for _, pod := range job.Pods() {
+		for _, pod := range job.Pods {
 			if pod.Ended {
 				tasks.RunTime = Fixed(c.runTime(pod))
 			}
@@ -77,7 +77,7 @@ func (s Scenario) WithBoundPods(pods []kube.Pod) Scenario {
 	slices.SortStableFunc(pods, func(a, b kube.Pod) int { return a.Created.Compare(b.Created) })
 	for _, job := range c.jobs(pods) {
 		tasks := c.tasks(job)
-		if pod := job.Parts[0].Pods[0]; !pod.Deleted.IsZero() {
+		if pod := job.Pods[0]; !pod.Deleted.IsZero() {
 			tasks.RunTime = Fixed(min(pod.Grace, maxTime))
 			tasks.Protected = true // or an eviction would have it wait again
 		}
@@ -164,10 +164,10 @@ func (c *podConverter) jobs(pods []kube.Pod) []kube.Job {
 }
 
 func (c *podConverter) tasks(job kube.Job) Tasks {
-	request := job.Request()
+	request := job.Request
 	tasks := Tasks{
-		Name: job.ID, Needs: request.Shape, Constraints: request.Constraints, QueuePriority: request.Priority,
-		Running: job.Allocations(), pods: podFactsOf(job),
+		Name: string(request.ID), Needs: request.Shape, Constraints: request.Constraints, QueuePriority: request.Priority,
+		Running: job.Running, pods: podFactsOf(job),
 	}
 	tasks.Protected = tasks.ranAtStart() && tasks.Running[0].Protected
 	for _, part := range request.Parts {
@@ -195,7 +195,7 @@ func (c *podConverter) add(job kube.Job, tasks Tasks) {
 	for i, held := range tasks.Running {
 		c.bound[held.Agent] = append(c.bound[held.Agent], &tasks.Running[i])
 	}
-	namespace := job.Parts[0].Pods[0].Namespace
+	namespace := job.Pods[0].Namespace
 	c.byNamespace[namespace] = append(c.byNamespace[namespace], tasks)
 }
 

@@ -18,13 +18,19 @@ type podFacts struct {
 }
 
 func podFactsOf(job kube.Job) *podFacts {
-	facts := &podFacts{names: make([][]string, len(job.Parts))}
-	for i, part := range job.Parts {
-		for _, pod := range part.Pods {
-			facts.names[i] = append(facts.names[i], podName(pod))
-			facts.areOver = facts.areOver || pod.Ended || !pod.Deleted.IsZero()
-			facts.neverPreempt = facts.neverPreempt || pod.NeverPreempts
-		}
+	facts := &podFacts{}
+	var names []string
+	for _, pod := range job.Pods {
+		names = append(names, podName(pod))
+		facts.areOver = facts.areOver || pod.Ended || !pod.Deleted.IsZero()
+		facts.neverPreempt = facts.neverPreempt || pod.NeverPreempts
+	}
+	if len(job.Request.Parts) == 0 {
+		facts.names = [][]string{names}
+	}
+	for _, part := range job.Request.Parts {
+		facts.names = append(facts.names, names[:part.Count])
+		names = names[part.Count:]
 	}
 	return facts
 }

@@ -66,7 +66,7 @@ func decodeOwnTypes(node strict.Value, target any) (known bool, err error) {
 	case *time.Duration:
 		var text string
 		if text, err = node.Scalar(); err == nil {
-			*target, err = parseDuration(text)
+			*target, err = input.ParseTime(text)
 		}
 	default:
 		return false, nil

@@ -12,10 +12,6 @@ import (
 	"github.com/allot/allot/internal/textfile"
 )
 
-// SacctCommand prints Slurm's jobs of the last 30 days with all that [ReadJobs] can use.
-const SacctCommand = "TZ=UTC sacct -a -X -D -P -S now-30days " +
-	"-o JobID,Account,User,Submit,Eligible,Start,End,Elapsed,Timelimit,AllocTRES,ReqTRES"
-
 // sacctForms lists the sets of columns that tell a job's id, its submission and its run time.
 func sacctForms() (forms []table.Columns) {
 	for _, id := range []string{"JobID", "JobIDRaw"} {

@@ -15,10 +15,6 @@ import (
 
 func TestSacctWithEveryKindOfRow(t *testing.T) {
 	file := text(t, "testdata/sacct.txt")
-	header, _, _ := strings.Cut(file, "\n")
-	_, columns, _ := strings.Cut(sim.SacctCommand, " -o ")
-	assert.Equal(t, strings.ReplaceAll(header, "|", ","), columns)
-
 	s := withJobs(t, threeNodes(t), file, "team,gpus\nspeech,8\nvision,16")
 	needs := resources.MustParseQuantities
 	assert.Equal(t, time.Date(2026, 3, 2, 9, 0, 0, 0, time.UTC).Unix(), int64(s.Origin.Seconds()))

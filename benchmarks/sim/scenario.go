@@ -289,3 +289,16 @@ func (a Agents) ids() []allocator.AgentID {
 	}
 	return ids
 }
+
+// withEachStream changes copies, so that the caller's scenario stays as it is.
+func (s Scenario) withEachStream(change func(*Tasks)) Scenario {
+	s.Frameworks = slices.Clone(s.Frameworks)
+	for i := range s.Frameworks {
+		streams := slices.Clone(s.Frameworks[i].Tasks)
+		for j := range streams {
+			change(&streams[j])
+		}
+		s.Frameworks[i].Tasks = streams
+	}
+	return s
+}

@@ -16,7 +16,7 @@ import (
 const (
 	day = 24 * time.Hour
 	// maxTime bounds every length of time and the clock, so that the sum of a few cannot overflow.
-	maxTime = 50 * 365 * day
+	maxTime = input.MaxTime
 	// maxOrigin leaves room for maxTime after it.
 	maxOrigin = never - maxTime
 	never     = time.Duration(math.MaxInt64)
@@ -74,43 +74,16 @@ func parseSpan(text string) (span Span, err error) {
 		return Span{}, fmt.Errorf("%s is none of 10m, 5m..15m, exp(10m) and \"lognormal(10m, 1.5)\"", input.Quote(text))
 	case isRange:
 		span.law = uniform
-		if span.high, err = parseDuration(high); err != nil {
+		if span.high, err = input.ParseTime(high); err != nil {
 			return Span{}, err
 		}
 	default:
 		span.law = fixed
 	}
-	if span.low, err = parseDuration(low); err != nil {
+	if span.low, err = input.ParseTime(low); err != nil {
 		return Span{}, err
 	}
 	return span, span.check()
-}
-
-var leadingDays = regexp.MustCompile(`^(\d+(?:\.\d+)?)d(.*)$`)
-
-// ParseTime reads a time as a scenario file has it: "90s", "1h30m", "2d" or a number of seconds, up to 50 years.
-func ParseTime(text string) (time.Duration, error) {
-	d, err := parseDuration(text)
-	if err != nil {
-		return 0, invalidError{err}
-	}
-	return d, nil
-}
-
-// parseDuration reads what [time.ParseDuration] does, with days in front if need be, or a number of seconds.
-func parseDuration(text string) (time.Duration, error) {
-	rest, days := strings.ReplaceAll(input.Trim(text), " ", ""), 0.0
-	if match := leadingDays.FindStringSubmatch(rest); match != nil {
-		days, _ = strconv.ParseFloat(match[1], 64) // too many give infinity
-		rest = "0s" + match[2]
-	} else if _, err := strconv.ParseFloat(rest, 64); err == nil {
-		rest += "s"
-	}
-	d, err := time.ParseDuration(rest)
-	if err != nil || d < 0 || float64(days*float64(day))+float64(d) > float64(maxTime) {
-		return 0, fmt.Errorf("%s is not a time from 0 to 50 years, such as 90s, 1h30m or 2d", input.Quote(text))
-	}
-	return time.Duration(float64(days*float64(day))) + d, nil
 }
 
 func checkDuration(d time.Duration) error {

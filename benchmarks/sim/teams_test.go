@@ -13,6 +13,7 @@ import (
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/benchmarks/sim"
+	"github.com/allot/allot/internal/input"
 )
 
 func TestAGangWaitsOnce(t *testing.T) {
@@ -69,7 +70,7 @@ func TestPlacementsOfTeamsDoEachJobsWorkAndMatchTheReport(t *testing.T) {
 		fmt.Fprintf(&file, "%d,t%d,%v,%v,%d\n", i, j.team, j.submit.Seconds(), j.duration.Seconds(), j.gpus)
 	}
 	s := withJobs(t, sim.Scenario{Settings: allocator.Batch()}, file.String(), "team,gpus\nt0,16\nt1,16\nt2,8")
-	s = s.WithCheckpoint(checkpoint).WithRestart(restart)
+	s = saving(s, checkpoint, restart)
 	rows := placements(t, s)
 
 	var lost, delays [3]float64
@@ -105,7 +106,7 @@ func TestPlacementsOfTeamsDoEachJobsWorkAndMatchTheReport(t *testing.T) {
 
 func mustParseTime(t *testing.T, text string) time.Duration {
 	t.Helper()
-	d, err := sim.ParseTime(text)
+	d, err := input.ParseTime(text)
 	require.NoError(t, err)
 	return d
 }

@@ -64,11 +64,10 @@ func (f simFlags) load() (scenario sim.Scenario, err error) {
 	if f.seed != nil {
 		scenario.Seed = *f.seed
 	}
-	if f.checkpoint != nil {
-		scenario = scenario.WithCheckpoint(*f.checkpoint)
-	}
-	if f.restart != nil {
-		scenario = scenario.WithRestart(*f.restart)
+	for _, framework := range scenario.Frameworks {
+		for i := range framework.Tasks {
+			f.setCheckpoints(&framework.Tasks[i])
+		}
 	}
 	if f.atOnce {
 		scenario = scenario.AtOnce()
@@ -76,6 +75,15 @@ func (f simFlags) load() (scenario sim.Scenario, err error) {
 		scenario = scenario.NeverEnding()
 	}
 	return f.withSettings(scenario.With(sim.Variant{Mode: sim.Mode(f.mode)}))
+}
+
+func (f simFlags) setCheckpoints(tasks *sim.Tasks) {
+	if f.checkpoint != nil {
+		tasks.Checkpoint = *f.checkpoint
+	}
+	if f.restart != nil {
+		tasks.Restart = *f.restart
+	}
 }
 
 func (f simFlags) withSettings(scenario sim.Scenario) (sim.Scenario, error) {

@@ -10,7 +10,6 @@ import (
 	"regexp"
 
 	"github.com/allot/allot/internal/dump"
-	"github.com/allot/allot/kube"
 )
 
 // bundleFiles picks the files with nodes or with pods from a folder. A support bundle has thousands of others.
@@ -70,7 +69,7 @@ func (b bundleFiles) readIfWanted(file io.Reader, path string, read func(io.Read
 	if !isWanted || isBlank(head) {
 		return nil
 	}
-	if err := read(text); !errors.Is(err, kube.ErrOtherKind) {
+	if err := read(text); !errors.Is(err, dump.ErrOtherKind) {
 		return err
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/allot/allot/benchmarks/sim"
+	"github.com/allot/allot/internal/input"
 )
 
 const simUsage = `Usage: allot sim [-scenario FILE] [-nodes FILE -pods FILE | -swf FILE]
@@ -103,7 +104,7 @@ func parseSimFlags(args []string, stdout io.Writer) (simFlags, error) {
 // setTime returns the function of a flag whose value is nil until it is given.
 func setTime(value **time.Duration) func(string) error {
 	return func(text string) error {
-		d, err := sim.ParseTime(text)
+		d, err := input.ParseTime(text)
 		*value = &d
 		return err
 	}

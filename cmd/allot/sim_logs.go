@@ -9,12 +9,16 @@ import (
 	"github.com/allot/allot/internal/table"
 )
 
+// sacctCommand prints Slurm's jobs of the last 30 days with all that [sim.ReadJobs] can use.
+const sacctCommand = "TZ=UTC sacct -a -X -D -P -S now-30days " +
+	"-o JobID,Account,User,Submit,Eligible,Start,End,Elapsed,Timelimit,AllocTRES,ReqTRES"
+
 const logsUsage = `Jobs and teams are plain tables. With no -nodes, the machine is the teams' GPUs in nodes of 8:
   jobs:  job, submit, duration, gpus, [team], [user], [cpus], [memory], [model],
          [time_limit], [priority]
   teams: team, gpus
 -jobs also reads Slurm's accounting, with accounts as teams:
-  ` + sim.SacctCommand + `
+  ` + sacctCommand + `
 `
 
 // logFlags are the flags about job logs and tables.

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/allot/allot/benchmarks/sim"
 	"github.com/allot/allot/internal/table"
 	"github.com/allot/allot/internal/textfile"
 )
@@ -25,7 +24,7 @@ type fileKind struct {
 const (
 	sacctOutput = "what Slurm's sacct -P prints"
 
-	useSacct = "give -jobs what this prints: " + sim.SacctCommand
+	useSacct = "give -jobs what this prints: " + sacctCommand
 	useJobs  = "give -jobs a table of job, submit, duration and gpus, or -swf a log in the Standard Workload Format"
 	useNodes = "give -nodes a table of sn, cpu_milli, memory_mib and gpu"
 )

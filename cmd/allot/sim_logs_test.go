@@ -131,7 +131,7 @@ func TestSimNamesAFileThatIsGivenToTheWrongFlag(t *testing.T) {
 
 func TestSimAdvisesOnlyWhereTheKindIsAtFault(t *testing.T) {
 	_, _, stderr := runSim("-nodes", logData+"nodes.csv", "-jobs", fileOf(t, []byte("JobID|JobName|State\n7|a|FAILED\n")))
-	assert.Contains(t, stderr, "but with too few columns; give -jobs what this prints: "+sim.SacctCommand)
+	assert.Contains(t, stderr, "but with too few columns; give -jobs what this prints: "+sacctCommand)
 
 	_, _, stderr = runSim("-swf", fileOf(t, []byte("; MaxProcs: 4\n1 2 3\n")))
 	assert.Regexp(t, `^allot sim: \S*input:2: bad row`, stderr)
@@ -152,4 +152,12 @@ func TestASnapshotIsReadOnlyUpToItsLimit(t *testing.T) {
 	unzipped, err := readSnapshotBytes(bytes.NewReader(gzipOf(t, snapshot)))
 	require.NoError(t, err)
 	assert.Equal(t, snapshot, unzipped)
+}
+
+func TestTheAdvisedCommandPrintsTheColumnsOfTheSample(t *testing.T) {
+	sample, err := os.ReadFile("../../benchmarks/sim/testdata/sacct.txt")
+	require.NoError(t, err)
+	header, _, _ := strings.Cut(string(sample), "\n")
+	_, columns, _ := strings.Cut(sacctCommand, " -o ")
+	assert.Equal(t, strings.ReplaceAll(header, "|", ","), columns)
 }

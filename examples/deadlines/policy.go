@@ -13,7 +13,7 @@ var startWithin = map[string]time.Duration{
 }
 
 // earliestDeadlineFirst orders a team's jobs by when they should have started. Other kinds keep the allocator's order.
-func earliestDeadlineFirst(r allocator.NewRequest) time.Duration {
+func earliestDeadlineFirst(r allocator.Arrival) time.Duration {
 	if within, hasDeadline := startWithin[r.Kind]; hasDeadline {
 		return r.Arrived + within
 	}

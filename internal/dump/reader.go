@@ -177,6 +177,16 @@ func Invalidf(format string, args ...any) error {
 	return fmt.Errorf("%w dump: %w", input.ErrInvalid, fmt.Errorf(format, args...))
 }
 
+// ErrOtherKind matches the error for a file that holds only other things than those that were wanted.
+var ErrOtherKind = errors.New("other kinds of object")
+
+type otherKindError struct{ error }
+
+func (e otherKindError) Unwrap() []error { return []error{ErrOtherKind, e.error} }
+
+// OtherKindf is like [Invalidf], for an error that matches [ErrOtherKind] too.
+func OtherKindf(format string, args ...any) error { return otherKindError{Invalidf(format, args...)} }
+
 func invalidAt(line int, format string, args ...any) error {
 	return Invalidf("line %d: %w", line, fmt.Errorf(format, args...))
 }

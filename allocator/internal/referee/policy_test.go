@@ -9,14 +9,14 @@ import (
 
 // contrary wants the opposite of each of the allocator's own answers.
 var contrary = allocator.Policy{
-	RequestOrder: func(r allocator.NewRequest) time.Duration { return -r.Default },
+	RequestOrder: func(r allocator.Arrival) time.Duration { return -r.Default },
 	VictimCost:   func(v allocator.Victim) float64 { return 1 / (1 + v.Default) },
 	AgentCost:    func(c allocator.Candidate) float64 { return -c.Default },
 }
 
 // agreeing returns each of them.
 var agreeing = allocator.Policy{
-	RequestOrder: func(r allocator.NewRequest) time.Duration { return r.Default },
+	RequestOrder: func(r allocator.Arrival) time.Duration { return r.Default },
 	VictimCost:   func(v allocator.Victim) float64 { return v.Default },
 	AgentCost:    func(c allocator.Candidate) float64 { return c.Default },
 }
