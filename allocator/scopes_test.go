@@ -296,3 +296,17 @@ func TestTheListingNamesNoLowerPriorityAsAhead(t *testing.T) {
 	assert.Equal(t, allocator.InUse, reasons["ann-high"].Obstacle)
 	assert.Contains(t, reasons["ann-low"].Text, "ann-high")
 }
+
+func TestAVictimThatOneRequestSparesIsNoFreeRoomForTheNext(t *testing.T) {
+	config := allocator.Batch()
+	config.PriorityScopes = []string{""}
+	r := queueOn(t, config, 1, "gpus:1", "f", "g")
+	r.runJob("small", "gpus:1", job{Framework: "g"})
+	r.agent("a1", "gpus:2")
+	r.runJob("large", "gpus:2", job{Framework: "g", Priority: 1})
+	r.send("pair", "gpus:1", job{Count: 2, Gang: true, Priority: 3})
+	r.send("single", "gpus:1", job{Priority: 2})
+	r.evicts("large/0 small/0", allocator.Outranked)
+	r.finishRecalled()
+	r.starts("pair/0 pair/1 single/0")
+}

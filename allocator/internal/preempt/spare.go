@@ -97,7 +97,8 @@ func (s *Search) keepsGroundsWithout(spared *Victim) bool {
 	if spared.Ground != ForPriority && spared.Ground != ForService {
 		return true
 	}
-	others := slices.DeleteFunc(slices.Clone(s.victims), func(v *Victim) bool { return v.Tier == Leaving || v.role() == s.Role })
+	needsNoGround := func(v *Victim) bool { return !v.isTaken || v.Tier == Leaving || v.role() == s.Role }
+	others := slices.DeleteFunc(slices.Clone(s.victims), needsNoGround)
 	for _, v := range others {
 		s.Cluster.spare(v)
 	}
