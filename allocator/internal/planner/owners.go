@@ -62,7 +62,8 @@ func (o *owners) Admits(_ queue.State, need *queue.Need, bound *quotaBound) bool
 // Try implements queue.Seeker.
 func (o *owners) Try(r *job.Request) bool { return o.try(r) }
 
-// Fits reports whether a request's next start needs no victims, in a line or by borrowing. It spares a hold, which may be nil.
+// Fits reports whether a request's next start needs no victims, in a line or in any round of the firm one.
+// It spares a hold, which may be nil.
 func (p *Planner) Fits(r *job.Request, line Line, spared *timeline.Plan) bool {
 	var a attempt
 	a.begin(p, r, Round{Line: line, IgnoresTurns: true})
@@ -70,7 +71,10 @@ func (p *Planner) Fits(r *job.Request, line Line, spared *timeline.Plan) bool {
 	if a.fits() {
 		return true
 	}
-	return p.hasRoomToLend() && a.begin(p, r, Round{Line: Firm, Borrows: true, IgnoresTurns: true}) && a.fits()
+	fitsFirm := func(borrows bool) bool {
+		return a.begin(p, r, Round{Line: Firm, Borrows: borrows, IgnoresTurns: true}) && a.fits()
+	}
+	return line != Firm && fitsFirm(false) || p.hasRoomToLend() && fitsFirm(true)
 }
 
 // Lenders are agents on which a request's task would fit once the loans there were back.
