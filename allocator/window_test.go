@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/domain"
 	"github.com/allot/allot/quota"
 )
 
@@ -162,4 +163,32 @@ func TestARequestLooksElsewhereOnceAWindowBarsTheRoomOfItsSlowVictim(t *testing.
 	r.after(time.Second)
 	r.after(2 * time.Minute)
 	assert.Equal(t, allocator.Outranked, r.task("low/0").Recalled)
+}
+
+func TestAHoldThatWaitsForQuotaKeepsOffAnAgentThatClosesFirst(t *testing.T) {
+	r := queueOn(t, allocator.Advised(), 3, "cpus:8", "f")
+	r.quota("f", "", "cpus:10")
+	r.ok(r.DeactivateAgent("a0"))
+	apart := []domain.Rule{{Kind: domain.AtMost, Count: 1}}
+	r.runJob("first", "cpus:4", job{Count: 2, TimeLimit: 2 * time.Hour, Rules: apart})
+	r.ok(r.ActivateAgent("a0"))
+	r.window("a0", 2*time.Hour, 0)
+	r.send("large", "cpus:8", job{TimeLimit: time.Hour})
+	r.send("small", "cpus:2", job{TimeLimit: 90 * time.Minute})
+	r.starts("small/0")
+	assert.Len(t, r.heldAgents(), 1)
+	r.is("", r.status("a0").HeldRoom)
+	assert.Equal(t, 2*time.Hour, r.Waiting()[0].Start)
+}
+
+func TestNoLoanIsRecalledForATaskThatStartsJustBeforeAWindow(t *testing.T) {
+	r := queueOn(t, allocator.Batch(), 0, "", "f", "g")
+	r.agent("a0", "gpus[T4#0]:1")
+	r.quota("f", "gpus:1;gpus[T4]:1", "")
+	r.runJob("loan", "gpus:1", job{Framework: "g", Revocable: true})
+	r.agent("a1", "gpus[A100#0]:1")
+	r.window("a1", time.Minute, 0)
+	r.runJob("owner", "gpus:1", job{Revocable: true, TimeLimit: time.Minute})
+	r.hasTasksOf("owner", "@a1")
+	r.hasRecalledNone()
 }

@@ -130,14 +130,11 @@ const mostPostponements = 8
 // chooseBetweenWindows sees that all agents are open at once. One that is ready early may have closed by the time the last is.
 func (h *Holds) chooseBetweenWindows(c *choice) bool {
 	defer func(notBefore time.Duration) { c.notBefore = notBefore }(c.notBefore)
-	isClosed := func(room place.Choice[*books.Agent]) bool {
-		return timeline.ClosureOf(room.Agent, c.limit).Bars(c.readyAt)
-	}
 	for range mostPostponements {
 		if !h.chooseAgents(c) {
 			return false
 		}
-		if !slices.ContainsFunc(c.rooms, isClosed) {
+		if !c.isClosedAt(c.readyAt) {
 			return true
 		}
 		c.notBefore = c.readyAt

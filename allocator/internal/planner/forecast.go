@@ -41,14 +41,19 @@ func (p *Planner) EstimateStart(r *job.Request) time.Duration {
 }
 
 func (p *Planner) forecastUpTo(last *job.Request) *Forecast {
-	f := &Forecast{
+	f := p.emptyForecast()
+	f.readiness.init(p)
+	f.expectStarts(last)
+	return f
+}
+
+// emptyForecast returns one that expects no start, and can tell only of pools.
+func (p *Planner) emptyForecast() *Forecast {
+	return &Forecast{
 		Planner: p, kinds: map[kind][]*Kind{}, firstStartOf: map[*job.Request]int{}, poolsOf: map[poolOwner][]*pool{},
 		roomPools: map[roomKey]*pool{}, quotaPools: map[quotaKey][]*pool{}, rooms: map[access]queue.Pool{},
 		returnsOf: map[*books.Role][]queue.Return{}, openReturns: map[bool][]queue.Return{},
 	}
-	f.readiness.init(p)
-	f.expectStarts(last)
-	return f
 }
 
 // StartOf returns deadline.Never unless time limits say when a request of some kind starts.
@@ -88,7 +93,12 @@ func (f *Forecast) startByPlan(r *job.Request) time.Duration {
 	case plan.Evicts:
 		return deadline.Never // that is up to the host
 	}
-	start := max(f.books.Now(), plan.ReadyAt)
+	return max(plan.ReadyAt, f.quotaReadyAt(r))
+}
+
+// quotaReadyAt returns when a request will have the quota for its next start, if no other takes any first.
+func (f *Forecast) quotaReadyAt(r *job.Request) time.Duration {
+	start := f.books.Now()
 	for _, quota := range f.quotaPoolsOf(r) {
 		untouched := quota.untouched
 		start = max(start, untouched.Start(startOf(r).Job))

@@ -98,7 +98,7 @@ func (h *Holds) chooseAgain(pl *timeline.Plan) (hasMoved bool) {
 		pl.AwaitsAge = false
 		h.books.Work.Changed = true // so that a look may find it other victims to wait for
 	}
-	if !h.choose(&c) {
+	if !h.chooseForStart(&c) {
 		pl.End()
 		return false
 	}

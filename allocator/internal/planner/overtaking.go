@@ -266,7 +266,7 @@ func (o *overtaking) Try(r *job.Request) bool {
 		return false
 	case o.agent != nil && !o.Holds.couldUse(c, o.agent):
 		return false
-	case !o.Holds.choose(&c):
+	case !o.Holds.chooseForStart(&c):
 		return false
 	}
 	o.found = c
