@@ -47,3 +47,24 @@ func TestExplainHasTheOpeningsOfABookingOnTheirAgentsAlone(t *testing.T) {
 		}
 	}
 }
+
+func TestABookingRecallsNobodyForARequestThatIsAtItsOwnLimit(t *testing.T) {
+	r := queueOn(t, allocator.Batch(), 2, "gpus:8", "g")
+	r.requester("f", "f/ann")
+	r.quota("f/ann", "", "gpus:8")
+	r.runJob("own", "gpus:8", job{})
+	r.ok(r.Book(bookingOf("b", 1, "gpus:8", 0)))
+	r.after(5 * time.Minute)
+	r.runJob("loan", "gpus:4", job{Framework: "g", Count: 2, Revocable: true})
+	r.send("run", "gpus:4", job{Booking: "b", Count: 2})
+	r.starts("")
+	r.hasRecalledNone()
+
+	r.quota("f/ann", "", "gpus:12")
+	require.Equal(t, 1, r.finishRecalled())
+	r.starts("run/0")
+	r.restored()
+	r.finish("own/0")
+	require.Equal(t, 1, r.finishRecalled())
+	r.starts("run/1")
+}

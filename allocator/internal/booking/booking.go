@@ -155,6 +155,15 @@ func (d *Desk) QuotaChanged() {
 	}
 }
 
+// Refunded is for a role that has given something back. Its own limit may have kept its requests out of a booking.
+func (d *Desk) Refunded(r *books.Role) {
+	for _, b := range d.calendar.Live() {
+		if !b.LimitsBelow(r).IsEmpty() {
+			d.touch(b)
+		}
+	}
+}
+
 // ReplicaChanged is for a task that may have brought a set back within its budget.
 func (d *Desk) ReplicaChanged(al *books.Allocation) {
 	if al.Terms().Set == "" {

@@ -52,6 +52,7 @@ func (w *wiring) FreeChanged(ag *books.Agent) {
 func (w *wiring) Freed(held *books.Holding) {
 	w.Cycle.Refunded(held.Seat.Role)
 	w.Planner.AgentFreed(held.Agent)
+	w.Bookings.Refunded(held.Seat.Role)
 }
 
 func (w *wiring) RefusalEnded(ag *books.Agent, wasFilter bool) {

@@ -94,11 +94,13 @@ func (p *Planner) RoomWantedIn(b *timeline.Booking) []place.Choice[*books.Agent]
 	// Where nobody need go comes first.
 	isTaken := func(room place.Choice[*books.Agent]) int { return len(room.Agent.Unprotected()) }
 	slices.SortStableFunc(unused, func(a, b place.Choice[*books.Agent]) int { return cmp.Compare(isTaken(a), isTaken(b)) })
+	trial := p.books.Ledger.Try()
+	defer trial.RollBack()
 	for _, r := range p.waitingIn(b) {
 		taker := timeline.ForRequest(r)
 		taker.Means = timeline.ByRecall
 		for range min(r.Starts(), mostBookedStarts) {
-			spots, fits := p.fitIn(b, unused, &taker, (*books.Agent).Total, resources.Limits{})
+			spots, fits := p.fitIn(b, unused, &taker, (*books.Agent).Total, b.LimitsBelow(r.Role()))
 			if !fits {
 				break
 			}
@@ -106,6 +108,7 @@ func (p *Planner) RoomWantedIn(b *timeline.Booking) []place.Choice[*books.Agent]
 				room := &unused[slices.IndexFunc(unused, func(c place.Choice[*books.Agent]) bool { return c.Agent == spot.Agent })]
 				taken := place.Keep(room.Room.Within(spot.Resources))
 				room.Room = room.Room.Minus(taken)
+				trial.Take(r.Role().Account, ledger.Offered, taken.Charge(), resources.Quantities{})
 				wanted = append(wanted, place.Choice[*books.Agent]{Agent: spot.Agent, Tasks: 1, Room: taken})
 			}
 		}

@@ -222,6 +222,15 @@ func (tl *Timeline) LimitsIn(b *Booking, t *Taker) (left resources.Limits) {
 	return left
 }
 
+// LimitsBelow returns what is left to a role of the limits below the booking's own role, such as one user's in a team.
+// The booking was not checked against those, so it promises nothing under them and has nobody recalled for them.
+func (b *Booking) LimitsBelow(r *books.Role) (left resources.Limits) {
+	for ; r != nil && r.Name != b.Role && resources.RoleWithin(r.Name, b.Role); r = r.Parent {
+		left = left.Min(r.Account.UnusedLimits())
+	}
+	return left
+}
+
 // ChargeBookings changes a ledger as if the room that is kept for bookings were on offer to their roles.
 // Searches for victims go by that, so that a role cannot have its guarantee twice.
 func (tl *Timeline) ChargeBookings(trial *ledger.Trial) {
