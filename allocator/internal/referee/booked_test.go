@@ -182,6 +182,10 @@ func (r *referee) hasHung(t *task) bool {
 	return t.phase == leaving && r.now-t.firstRecalled >= time.Hour
 }
 
+// standsRecalled goes by the allocator's word. The host goes on ending a task whose recall was taken back,
+// and takes no note of the recall of one that finishes at that very time.
+func (r *referee) standsRecalled(t *task) bool { return r.allocation(t).Recalled != 0 }
+
 // isOverbooked reports whether some tasks may leave too little of an agent for the bookings that keep room there.
 func (r *referee) isOverbooked(a *agent, present []*task) bool {
 	var rooms Amounts
@@ -192,16 +196,17 @@ func (r *referee) isOverbooked(a *agent, present []*task) bool {
 			present = without(present, r.tasksIn(b))
 		}
 	}
-	hung := filter(r.tasks, r.hasHung)
+	hung := filter(r.tasks, func(t *task) bool { return r.hasHung(t) || t.phase == leaving && !r.standsRecalled(t) })
 	staying := filter(present, func(t *task) bool { return r.outlasts(t, firstStart) })
 	return !a.holds(rooms.plus(r.loadOn(a, slices.Concat(staying, hung))))
 }
 
 // fitsIn reports whether a job's next start surely fits what a booking's tasks leave of its room, and within limits
-// beside the tasks that cannot be made to go.
+// beside the tasks that cannot be made to go. None can for a limit below the booking's role.
 func (r *referee) fitsIn(b *booking, j *job) bool {
 	own := r.tasksIn(b)
 	fixed := filter(r.tasks, func(t *task) bool { return t.job.Protected || r.bookingOf(t) != nil })
+	below := r.levelsApart(j.Role, b.Role)
 	return slices.ContainsFunc(r.starts(j), func(s start) bool {
 		f := r.fittingOf(s, nil)
 		for i, a := range r.agents {
@@ -212,7 +217,8 @@ func (r *referee) fitsIn(b *booking, j *job) bool {
 			}
 		}
 		mayBeProtected := !j.AsksProtection || r.isSurelyAssured(s, r.tasks) || r.endsWithin(b, j) && !r.grows(j)
-		return mayBeProtected && f.place(0, 0, slices.Clip(r.tasks)) && r.withinLimits(s, fixed)
+		isWithinLimits := r.withinLimits(s, fixed) && r.withinLimitsOf(below, s, r.tasks)
+		return mayBeProtected && isWithinLimits && f.place(0, 0, slices.Clip(r.tasks))
 	})
 }
 

@@ -60,6 +60,11 @@ func logOutcome(log io.Writer, now time.Duration, o outcome) {
 	for _, t := range o.recalled {
 		line("  RECALL %v of %s: %v", t, t.job.Role, t.cause)
 	}
+	for _, e := range o.Recalled {
+		if !slices.ContainsFunc(o.recalled, func(t *task) bool { return t.id == e.Allocation.ID }) {
+			line("  recall %s, which ends or is leaving: %v", e.Allocation.ID, e.Cause)
+		}
+	}
 	for _, e := range o.Ended {
 		line("  end %s: %v", e.Allocation.ID, e.Cause)
 	}

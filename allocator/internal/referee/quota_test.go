@@ -168,8 +168,12 @@ func (r *referee) canStartSomehow(j *job, present []*task) bool {
 
 // withinLimits counts reservations twice where they are in use, which errs toward no.
 func (r *referee) withinLimits(s start, present []*task) bool {
+	return r.withinLimitsOf(r.levels(s.job.Role), s, present)
+}
+
+func (r *referee) withinLimitsOf(levels []Role, s start, present []*task) bool {
 	after := r.usageOf(present).add(s.job.Role, s.need)
-	for _, level := range r.levels(s.job.Role) {
+	for _, level := range levels {
 		use := after.under(level.Name)
 		if !s.job.Revocable { // it must leave what others under the limit are guaranteed
 			use = r.committed(level, after)

@@ -245,7 +245,7 @@ func (r *referee) standIns(v *task, victims []*task, claimants []*job) []*task {
 		if !isAlike || t.phase != running || t.job.Gang || t.job.Protected || r.isBooked(t.job) || !r.isPlain(t) {
 			return false
 		}
-		if !r.mayStandIn(t, v, victims, claimants) || r.mayBreakBudget(t) {
+		if r.standsRecalled(t) || !r.mayStandIn(t, v, victims, claimants) || r.mayBreakBudget(t) {
 			return false
 		}
 		mayGo := r.age(t) >= r.config.MinRunTime
