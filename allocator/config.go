@@ -110,7 +110,7 @@ type Config struct {
 	// and only a reservation is marked as revocable. In a plain offer, every loan is so marked.
 	//
 	// An owner that works on request has tasks recalled as its requests need the room, from roles that are then above their
-	// guarantees. One that takes plain offers lends only while it does not listen. docs/borrowing.md has an example.
+	// guarantees. One that takes plain offers lends only while it does not listen. docs/quota.md has an example.
 	LendIdle bool
 	// LoansWithinLimits counts loans to plain offers, reservations too, against the limits of
 	// the role and its ancestors. What a request borrows always counts against them.

@@ -11,7 +11,7 @@ import (
 	"github.com/allot/allot/allocator/internal/planner"
 )
 
-// Policy has functions of your own for three of the allocator's choices. Any may be nil. docs/policies.md has an example.
+// Policy has functions of your own for three of the allocator's choices. Any may be nil. docs/testing.md has an example.
 //
 // Each is told the allocator's own answer as Default, and returning that changes nothing. They only rank what is allowed,
 // so none can break a guarantee, a limit or a placement rule. Like [Config.Share] they run under the allocator's

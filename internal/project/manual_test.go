@@ -87,3 +87,27 @@ func TestEveryLinkInTheManualLeadsSomewhere(t *testing.T) {
 	}
 	assert.NotZero(t, anchors)
 }
+
+func TestEveryPageThatCodeNamesIsThere(t *testing.T) {
+	mention := regexp.MustCompile(`docs/\w+\.md`)
+	mentions := 0
+	for file, code := range readAll(t, ".go") {
+		for _, page := range mention.FindAllString(code, -1) {
+			mentions++
+			assert.FileExists(t, filepath.Join(root, page), "%s names it", file)
+		}
+	}
+	assert.NotZero(t, mentions)
+}
+
+func TestTheReadmeLeadsToEveryPage(t *testing.T) {
+	readme, err := os.ReadFile(filepath.Join(root, "README.md"))
+	require.NoError(t, err)
+	pages, err := filepath.Glob(filepath.Join(root, "docs", "*.md"))
+	require.NoError(t, err)
+	require.NotEmpty(t, pages)
+	for _, page := range pages {
+		link := "](docs/" + filepath.Base(page) + ")"
+		assert.True(t, strings.Contains(string(readme), link), "the README lacks %s", link)
+	}
+}

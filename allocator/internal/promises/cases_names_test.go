@@ -43,7 +43,7 @@ func TestSharingGPUGuaranteeBringsCPUs(t *testing.T) {
 
 // volcano 1004: a team gets its half of the GPUs, although its sibling has all the cpus, which nobody else wants.
 func TestSharingSiblingsCPUsCostNoGPUs(t *testing.T) {
-	// docs/offers.md advises SaturationAware for this.
+	// SaturationAware is meant for this.
 	for _, fairness := range []allocator.Fairness{allocator.Batch().Fairness, allocator.SaturationAware} {
 		t.Run(fmt.Sprint(fairness), func(t *testing.T) {
 			h := newBatchHost(t, func(c *allocator.Config) { c.Fairness = fairness })
