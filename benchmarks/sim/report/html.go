@@ -14,8 +14,12 @@ import (
 //go:embed page.html
 var pageText string
 
+// maxRowsInFull is the most rows of a table that the page shows at once. A longer one scrolls within its card.
+const maxRowsInFull = 100
+
 var pageTemplate = template.Must(template.New("page").Funcs(template.FuncMap{
 	"indented": func(label string) bool { return strings.HasPrefix(label, " ") },
+	"isLong":   func(t table) bool { return len(t.Rows) > maxRowsInFull },
 	// A list of amounts may wrap between two, and never within a number.
 	"amounts": func(cell string) []string { return strings.SplitAfter(cell, ";") },
 }).Parse(pageText))

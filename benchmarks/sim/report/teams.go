@@ -19,7 +19,7 @@ const (
 func teamTable(r *sim.Result) table {
 	t := table{Labels: 2, Header: []string{
 		"team", "of", "guarantee", "allocated", "jobs", "mean wait",
-		"mean delay", "99th", "worst", "job evictions", "work lost",
+		"mean delay", "99th delay", "worst delay", "job evictions", "work lost",
 	}}
 	for _, team := range r.Teams {
 		t.add(
@@ -110,5 +110,9 @@ func (d *drawer) teamOverTime(team sim.TeamResult, use sim.TeamTimeline, times [
 	if most := slices.Max(use.Wanted); most > scale.top {
 		note += fmt.Sprintf(" What it wants goes off the scale, up to %s.", amount(math.Ceil(most)))
 	}
-	return d.lines(chart{Title: team.Name, Note: note}, []series{guarantee, wanted, allocated}, scale, times)
+	lines := []series{guarantee, wanted, allocated}
+	if team.Guarantee == 0 {
+		lines = []series{wanted, allocated}
+	}
+	return d.lines(chart{Title: team.Name, Note: note}, lines, scale, times)
 }

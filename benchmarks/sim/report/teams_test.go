@@ -1,6 +1,7 @@
 package report
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -56,4 +57,21 @@ func TestTeamsOfAResultWithoutItsTimeline(t *testing.T) {
 	result.Timeline = sim.Timeline{}
 	assert.Contains(t, render(t, Text, result), "7.69%")
 	assert.Contains(t, render(t, HTML, result), "7.69%")
+}
+
+func TestOnlyATeamWithAGuaranteeHasALineForIt(t *testing.T) {
+	const legend = "</i>guarantee</li>"
+	result := oneTeam(t, "lab")
+	assert.Contains(t, render(t, HTML, result), legend)
+	result.Teams[0].Guarantee = 0
+	assert.NotContains(t, render(t, HTML, result), legend)
+}
+
+func TestOnlyAVeryLongTableScrollsWithinItsCard(t *testing.T) {
+	const scrolls = `class="card scroll long"`
+	result := oneTeam(t, "lab")
+	result.Teams = slices.Repeat(result.Teams, maxRowsInFull)
+	assert.NotContains(t, render(t, HTML, result), scrolls)
+	result.Teams = append(result.Teams, result.Teams[0])
+	assert.Contains(t, render(t, HTML, result), scrolls)
 }
