@@ -53,7 +53,7 @@ var jobColumns = table.Columns{
 // ReadJobs reads a CSV table with the columns job, submit, duration and gpus and, if wanted, team, user, cpus,
 // memory, model, time_limit and priority. An error gives name, the line and the cause.
 //
-// It also reads what Slurm's "sacct -P" prints, with accounts as teams. docs/logs.md has the command.
+// It also reads what Slurm's "sacct -P" prints, with accounts as teams. docs/clusters.md has the command.
 func ReadJobs(r io.Reader, name string) (JobTable, error) { return TableFormat{}.ReadJobs(r, name) }
 
 // ReadJobs is like the function [ReadJobs], for a table in this format.

@@ -5,6 +5,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"log"
 	"slices"
@@ -108,7 +109,7 @@ func (s *site) logf(format string, args ...any) {
 // describe returns text such as "[worker#0@n1 worker#1@n2]".
 func describe(tasks []jobs.Task) (places []string) {
 	for _, t := range tasks {
-		places = append(places, fmt.Sprint(t.Part, "#", t.Index, "@", t.Agent))
+		places = append(places, fmt.Sprint(cmp.Or(t.Part, "task"), "#", t.Index, "@", t.Agent))
 	}
 	return places
 }
