@@ -61,7 +61,7 @@ func CodeDomain(c *wire.Coder, d *domain.Domain) {
 }
 
 func codeConstraints(c *wire.Coder, constraints *domain.Constraints) {
-	wire.Through(c, constraints.MarshalJSON, constraints.UnmarshalJSON)
+	wire.Through(c, constraints, (*domain.Constraints).MarshalJSON, (*domain.Constraints).UnmarshalJSON)
 }
 
 func codeBeat(c *wire.Coder, beat *fair.Beat) {

@@ -31,6 +31,15 @@ type Coder struct {
 	items   map[uint64]resources.Resource
 	lists   map[string]resources.Resources // by their encoding
 	scratch []resources.Resource
+	// parsed has the other values that have been read from texts. Without it, a text that is
+	// referred to again and again would take its time and its memory each time.
+	parsed map[parsedKey]any
+}
+
+// parsedKey is the number of a text, and what it has been read as.
+type parsedKey struct {
+	number uint64
+	as     reflect.Type
 }
 
 // itemKey is alike for equal items, and seldom for others.
@@ -54,7 +63,10 @@ func Write(data []byte, code func(*Coder)) ([]byte, error) {
 
 // Read fills what code describes from all of data.
 func Read(data []byte, code func(*Coder)) error {
-	c := &Coder{reading: true, data: data, items: map[uint64]resources.Resource{}, lists: map[string]resources.Resources{}}
+	c := &Coder{
+		reading: true, data: data,
+		items: map[uint64]resources.Resource{}, lists: map[string]resources.Resources{}, parsed: map[parsedKey]any{},
+	}
 	code(c)
 	if c.err == nil && len(c.data) > 0 {
 		return fmt.Errorf("%d bytes are left over", len(c.data))
@@ -181,26 +193,36 @@ func (c *Coder) name(text string) (string, uint64) {
 	return c.texts[n-1], n
 }
 
-// Through codes a value as the text that a pair of its methods write and read.
-func Through(c *Coder, write func() ([]byte, error), read func([]byte) error) {
-	var text []byte
+// Through codes an immutable value as the text that a pair of its methods write and read.
+func Through[T any](c *Coder, value *T, write func(*T) ([]byte, error), read func(*T, []byte) error) {
 	if !c.reading {
-		var err error
-		text, err = write()
+		text, err := write(value)
 		c.Fail(err)
+		c.name(string(text))
+		return
 	}
-	if name, _ := c.name(string(text)); c.reading && c.err == nil {
-		c.Fail(read([]byte(name)))
+	text, number := c.name("")
+	key := parsedKey{number, reflect.TypeFor[T]()}
+	if known, isKnown := c.parsed[key].(T); isKnown {
+		*value = known
+	} else if c.err == nil {
+		c.Fail(read(value, []byte(text)))
+		c.parsed[key] = *value
 	}
 }
 
-// Text codes a value by its text form.
-func Text(c *Coder, value interface {
+// textual is a pointer to a value that has a text form.
+type textual[T any] interface {
+	*T
 	encoding.TextMarshaler
 	encoding.TextUnmarshaler
-},
-) {
-	Through(c, value.MarshalText, value.UnmarshalText)
+}
+
+// Text codes an immutable value by its text form.
+func Text[T any, P textual[T]](c *Coder, value *T) {
+	write := func(value *T) ([]byte, error) { return P(value).MarshalText() }
+	read := func(value *T, text []byte) error { return P(value).UnmarshalText(text) }
+	Through(c, value, write, read)
 }
 
 // Resources codes resources as a list of items, each in its text form.
