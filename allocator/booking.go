@@ -130,12 +130,29 @@ type CancelBooking struct{ Booking BookingID }
 func (a *Allocator) CancelBooking(id BookingID) error { return commit(a, CancelBooking{id}) }
 
 func (e CancelBooking) apply(s *state) error {
-	b := s.Plans.Calendar.Get(string(e.Booking))
-	if b == nil {
-		return fmt.Errorf("%w %.80q", ErrUnknownBooking, e.Booking)
+	b, err := s.findBooking(e.Booking)
+	if err == nil {
+		s.Bookings.Cancel(b)
 	}
-	s.Bookings.Cancel(b)
-	return nil
+	return err
+}
+
+func (s *state) findBooking(id BookingID) (*timeline.Booking, error) {
+	if b := s.Plans.Calendar.Get(string(id)); b != nil {
+		return b, nil
+	}
+	return nil, fmt.Errorf("%w %.80q", ErrUnknownBooking, id)
+}
+
+// Booking returns one that has not ended.
+func (a *Allocator) Booking(id BookingID) (BookingStatus, error) {
+	s := a.read()
+	defer a.mu.Unlock()
+	b, err := s.findBooking(id)
+	if err != nil {
+		return BookingStatus{}, err
+	}
+	return showBooking(b), nil
 }
 
 // Bookings returns those that have not ended, by start.

@@ -108,6 +108,7 @@ func (im *image) openWith(config Config) (*Allocator, error) {
 		return im.openAsSaved(config)
 	}
 	a, err := im.open(config)
+	// Other functions leave nothing to adopt. They only rank what is allowed, and restoring ranks anew.
 	if err == nil && !haveSameSettings(config.withDefaults(), im.settings) {
 		a.state.AdoptSettings(im.settings.LendIdle)
 	}

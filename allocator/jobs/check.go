@@ -47,10 +47,10 @@ func (q *Queue) takeIn(job *Job) error {
 
 // checkBooking is for a job that has been taken in.
 func (q *Queue) checkBooking(job *Job) error {
-	isNamed := func(b allocator.BookingStatus) bool {
-		return b.ID == job.Booking && resources.RoleWithin(job.Role, b.Role)
+	if job.Booking == "" {
+		return nil
 	}
-	if job.Booking == "" || slices.ContainsFunc(q.alloc.Bookings(), isNamed) {
+	if booking, err := q.alloc.Booking(job.Booking); err == nil && resources.RoleWithin(job.Role, booking.Role) {
 		return nil
 	}
 	return fmt.Errorf("job %q: %w %.80q for role %q", job.ID, allocator.ErrUnknownBooking, job.Booking, job.Role)

@@ -97,7 +97,12 @@ func (q *Queue) rescindOffers(framework allocator.FrameworkID, id ID) {
 
 // rescind has the tasks in offers wait again, in their old places.
 func (q *Queue) rescind(offers []allocator.Offer) {
-	for _, offer := range offers {
-		_ = q.alloc.Rescind(offer.ID) // it fails only if the allocator has halted
+	if len(offers) == 0 {
+		return
 	}
+	ids := make([]allocator.OfferID, len(offers))
+	for i, offer := range offers {
+		ids[i] = offer.ID
+	}
+	_ = q.alloc.Rescind(ids...) // it fails only if the allocator has halted
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -126,8 +127,8 @@ func (q *Queue) load(saved savedQueue) error {
 	maps.Copy(q.frameworks, saved.Frameworks)
 	for _, job := range saved.Jobs {
 		e := &entry{Job: job.Job, progress: job.Progress}
-		if other := q.jobs[e.ID]; other != nil && !other.IsFinished || !e.hasSoundRoster() {
-			return sealed.Damagedf("job %.80q is there twice, or its counts are off", e.ID)
+		if err := q.checkLoaded(e, job.Awaits); err != nil {
+			return sealed.Damagedf("job %.80q: %v", e.ID, err)
 		}
 		q.jobs[e.ID] = e
 		if e.IsFinished {
@@ -147,6 +148,25 @@ func (q *Queue) load(saved savedQueue) error {
 		q.follow(q.jobs[job.Job.ID], job.Awaits)
 	}
 	return nil
+}
+
+// checkLoaded finds what no queue would have stored.
+func (q *Queue) checkLoaded(e *entry, awaits []ID) error {
+	other := q.jobs[e.ID]
+	isOutcomeSound := e.Outcome.IsFinished() || e.Outcome == 0 && !e.IsFinished
+	switch {
+	case other != nil && !other.IsFinished:
+		return errors.New("it is there twice")
+	case !e.hasSoundRoster() || min(e.Starts, e.Succeeded, e.Failed) < 0:
+		return errors.New("its counts are off")
+	case !isOutcomeSound:
+		return errors.New("its outcome is out of range")
+	case !q.frameworks.has(e.Framework):
+		return errors.New("its framework is not the queue's")
+	case len(without(awaits, e.leaders())) > 0:
+		return errors.New("it waits for a job that it does not follow")
+	}
+	return e.validate()
 }
 
 func (e *entry) hasSoundRoster() bool {

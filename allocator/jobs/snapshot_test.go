@@ -101,13 +101,17 @@ func TestBadSnapshotsAreRefused(t *testing.T) {
 	edited := func(old, with string) []byte { return format.Seal(bytes.Replace(body, []byte(old), []byte(with), 1)) }
 
 	for want, snapshot := range map[string][]byte{
-		"cut short":              good[:len(good)-1],
-		"of another kind":        ofAllocator,
-		"allocator is cut short": format.Seal(body[:20]),
-		"unknown field":          edited(`"LastJob"`, `"LostJob"`),
-		"is there twice":         edited(`"ID":"b"`, `"ID":"a"`),
-		"counts are off":         edited(`"Next":0`, `"Next":2`),
-		"is not there":           edited(`"Awaits":["a"]`, `"Awaits":["c"]`),
+		"cut short":               good[:len(good)-1],
+		"of another kind":         ofAllocator,
+		"allocator is cut short":  format.Seal(body[:20]),
+		"unknown field":           edited(`"LastJob"`, `"LostJob"`),
+		"is there twice":          edited(`"ID":"b"`, `"ID":"a"`),
+		"counts are off":          edited(`"Next":0`, `"Next":2`),
+		"is not there":            edited(`"ID":"a"`, `"ID":"c"`),
+		"it does not follow":      edited(`"Awaits":["a"]`, `"Awaits":["b"]`),
+		"outcome is out of range": edited(`"IsFinished":false`, `"IsFinished":true`),
+		"is not the queue's":      edited(`"Framework":"default"`, `"Framework":"other"`),
+		"Tries":                   edited(`"Tries":0`, `"Tries":-1`),
 	} {
 		_, err := jobs.Restore(snapshot, allocator.Batch(), r.listening(jobs.Config{}))
 		require.ErrorIs(t, err, allocator.ErrDamaged, want)
