@@ -275,7 +275,7 @@ func (c *checker) weight(t *Tasks) int {
 	if len(t.Parts) > 0 {
 		return min(t.jobs(), maxTasks+1) * t.shapes().size()
 	}
-	if c.total.Contains(t.Needs.Times(maxAgents + 1)) {
+	if !boundsTasksOf(c.total, t) {
 		return max(t.Count, 1)
 	}
 	return t.jobs()

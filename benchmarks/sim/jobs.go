@@ -12,9 +12,18 @@ func (w *world) awaitArrival() {
 		return
 	}
 	w.await(w.jobs[w.arrived].arrival-w.now, func() {
-		for ; w.arrived < len(w.jobs) && w.jobs[w.arrived].arrival == w.now; w.arrived++ {
-			w.jobs[w.arrived].booking.noteArrival(w.now)
-			switch j := w.jobs[w.arrived]; {
+		arriving := w.jobs[w.arrived:]
+		if later := slices.IndexFunc(arriving, func(j *job) bool { return j.arrival > w.now }); later >= 0 {
+			arriving = arriving[:later]
+		}
+		if err := w.takeOn(arriving); err != nil {
+			w.fail(err)
+			return
+		}
+		w.arrived += len(arriving)
+		for _, j := range arriving {
+			j.booking.noteArrival(w.now)
+			switch {
 			case j.ranAtStart():
 			case j.line.tooLarge:
 				w.tally.TooLarge += j.size
@@ -152,7 +161,7 @@ func (w *world) release(j *job, ended map[allocator.AllocationID]bool) {
 func (w *world) retire(j *job) {
 	j.conclude(w.now)
 	w.stop(j)
-	w.meter.jobLeft(j)
+	w.leave(j)
 	j.replicas.retired(w.now)
 }
 

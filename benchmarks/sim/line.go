@@ -16,6 +16,8 @@ type line struct {
 	// size and needs are those of all parts together.
 	size  int
 	needs resources.Quantities
+	// load is what each of its jobs counts toward maxLoad.
+	load int
 	// tooLarge is true if such a job would not fit even in the empty cluster.
 	tooLarge bool
 	firmOnly bool
@@ -51,6 +53,7 @@ func (w *world) lineFor(f *framework, kind *Tasks, size int) *line {
 	l := f.lineOf[key]
 	if l == nil {
 		l = &line{framework: f, kind: kind, parts: parts, size: parts.size(), needs: parts.needs(), firmOnly: firmOnly}
+		l.load = w.loadOf(l)
 		f.lineOf[key], f.lines = l, append(f.lines, l)
 	}
 	if !l.judged && !kind.ranAtStart() {

@@ -16,12 +16,15 @@ import (
 
 // WithAllocator returns the scenario with a live cluster added: its agents, weights, quota and frameworks, its
 // allocations as running tasks, and its requests as tasks that arrive at once. Each runs until its time limit, or
-// else for ever. It does not change alloc.
+// else for ever. It does not change alloc, which may have a million tasks.
 //
 // The scenario's own Roles replace those of the same name, and its Settings replace the allocator's unless they are zero.
 // A framework with several roles becomes one for each, named "ID (ROLE)". If the scenario has a framework of the same
 // name and no other role, that one takes over its tasks.
 func (s Scenario) WithAllocator(alloc *allocator.Allocator) (Scenario, error) {
+	if err := checkLoadOf(alloc); err != nil {
+		return s, err
+	}
 	copied, err := alloc.Clone(allocator.Config{})
 	if err != nil {
 		return s, err
@@ -31,10 +34,8 @@ func (s Scenario) WithAllocator(alloc *allocator.Allocator) (Scenario, error) {
 	for _, offer := range copied.Offers(allocator.Selector{}) {
 		offers = append(offers, offer.ID)
 	}
-	if len(offers) > 0 {
-		if err := copied.Rescind(offers...); err != nil {
-			return s, err
-		}
+	if err := copied.Rescind(offers...); err != nil {
+		return s, err
 	}
 	if reflect.ValueOf(s.Settings).IsZero() {
 		s.Settings = copied.Config()

@@ -82,7 +82,7 @@ func (w *world) endChance(c chance) {
 
 func (w *world) drop(j *job) {
 	w.dequeue(j)
-	w.meter.jobLeft(j)
+	w.leave(j)
 	w.tally.Dropped += j.size
 	switch f := j.line.framework; f.Mode {
 	case ByRequests:

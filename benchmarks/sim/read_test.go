@@ -171,6 +171,7 @@ func playBriefly(t *testing.T, scenario sim.Scenario) {
 func FuzzReadScenario(f *testing.F) {
 	f.Add(text(f, "testdata/version1.yaml"))
 	f.Add(text(f, "testdata/drf.yaml"))
+	f.Add(text(f, "testdata/calendar.yaml"))
 	for file := range badScenarios {
 		f.Add(file)
 	}

@@ -233,10 +233,13 @@ func FuzzReadSWF(f *testing.F) {
 		if perUser {
 			roles = sim.RolePerUser
 		}
-		if scenario, err := sim.ReadSWF(strings.NewReader(file), "log", roles); err != nil {
-			require.ErrorIs(t, err, sim.ErrInvalid)
-		} else {
-			playBriefly(t, scenario)
+		type reader = func(io.Reader, string, sim.LogRoles) (sim.Scenario, error)
+		for _, read := range []reader{sim.ReadSWF, sim.ReadSWFAsPublished} {
+			if scenario, err := read(strings.NewReader(file), "log", roles); err != nil {
+				require.ErrorIs(t, err, sim.ErrInvalid)
+			} else {
+				playBriefly(t, scenario)
+			}
 		}
 	})
 }

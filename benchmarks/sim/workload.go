@@ -186,6 +186,9 @@ func (w *world) drawStream(jobs []*job, f *framework, index int) ([]*job, error)
 	random := stream(w.Seed, "tasks", f.Name, index)
 	at, batch := tasks.Start, max(tasks.Batch, 1)
 	first := len(jobs)
+	// Only a last gang can be smaller than the others, and so have another line.
+	var jobsLine *line
+	lastSize := 0
 	for left := max(tasks.Count, 1); left > 0 && at < w.limit; left -= batch {
 		if at > maxTime {
 			return nil, fmt.Errorf("%w scenario: tasks of framework %q arrive after more than 50 years", ErrInvalid, f.Name)
@@ -194,11 +197,13 @@ func (w *world) drawStream(jobs []*job, f *framework, index int) ([]*job, error)
 		if tasks.Gang {
 			count, size = 1, count
 		}
-		line := w.lineFor(f, tasks, size)
+		if size != lastSize {
+			jobsLine, lastSize = w.lineFor(f, tasks, size), size
+		}
 		for range count {
 			j := &job{
-				Tasks: tasks, stream: index, number: len(jobs) - first, line: line,
-				size: line.size, arrival: at, runTime: never,
+				Tasks: tasks, stream: index, number: len(jobs) - first, line: jobsLine,
+				size: jobsLine.size, arrival: at, runTime: never,
 			}
 			if tasks.RunTime.isSet() {
 				j.runTime = tasks.RunTime.draw(random)

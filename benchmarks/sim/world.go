@@ -10,6 +10,7 @@ import (
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/allocator/oversubscribe"
 	"github.com/allot/allot/quota"
+	"github.com/allot/allot/resources"
 )
 
 // world is one run: the allocator, and all that is simulated around it.
@@ -28,12 +29,15 @@ type world struct {
 
 	agents      []*agent
 	agentOf     map[allocator.AgentID]*agent
+	capacity    resources.Quantities // of all agents
 	frameworks  []*framework
 	frameworkOf map[allocator.FrameworkID]*framework
 	// claimers are the frameworks that work by claims.
 	claimers []*framework
 	jobs     []*job
 	arrived  int
+	// load is what counts toward maxLoad now.
+	load int
 	// newcomers are, under NoWait, the jobs that await their cycle.
 	newcomers []*job
 	news      news
@@ -89,6 +93,7 @@ func newWorld(s Scenario) (*world, error) {
 	w.fail(w.openQueue())
 	w.meter = newMeter(s)
 	w.addAgents()
+	w.capacity = w.total()
 	w.addFrameworks()
 	w.startSampling()
 	w.planBookings()
