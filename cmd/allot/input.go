@@ -33,6 +33,15 @@ func openInput(path string) (*os.File, error) {
 	return file, err
 }
 
+// sizeOf reports false for all but a regular file.
+func sizeOf(path string) (size int64, isFile bool) {
+	info, err := os.Stat(path)
+	if err != nil || path == "-" || !info.Mode().IsRegular() {
+		return 0, false
+	}
+	return info.Size(), true
+}
+
 // addTableFlags adds the flags that settle what a table leaves open.
 func addTableFlags(flags *flag.FlagSet, format *table.Format) {
 	flags.Func("decimal", "the decimal `mark` of a table that does not show it: point or comma", func(name string) error {

@@ -8,8 +8,10 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 
 	"github.com/allot/allot/internal/dump"
+	"github.com/allot/allot/internal/textfile"
 )
 
 // bundleFiles picks the files with nodes or with pods from a folder. A support bundle has thousands of others.
@@ -18,22 +20,28 @@ type bundleFiles struct {
 	byPath *regexp.Regexp
 	// byHead matches the start of a file of any name that has the kind in it.
 	byHead *regexp.Regexp
+	// kind is that of the objects, of which a cluster may have limit.
+	kind  string
+	limit int
 }
 
 var (
-	nodeFiles = newBundleFiles("nodes", "Node")
-	podFiles  = newBundleFiles("pods", "Pod(Group)?")
+	nodeFiles = newBundleFiles("Node", "Node", dump.MaxNodes)
+	podFiles  = newBundleFiles("Pod", "Pod(Group)?", dump.MaxTasks)
 
 	dumpExtension = regexp.MustCompile(`(?i)\.(json|yaml|yml)(\.gz)?$`)
 )
 
-func newBundleFiles(plural, kind string) bundleFiles {
+// newBundleFiles takes a pattern for the kind and for those that are read with it.
+func newBundleFiles(kind, kinds string, limit int) bundleFiles {
+	plural := strings.ToLower(kind) + "s"
 	// In YAML the indent tells an object's own kind from that of one that it refers to, as an event does.
-	inYAML := `(?m:^( *- |  )?kind: ["']?` + kind + `(List)?["']?\s*$)`
-	inJSON := `^\s*\{(?s:.*)"kind"\s*:\s*"` + kind + `(List)?"`
+	inYAML := `(?m:^( *- |  )?kind: ["']?` + kinds + `(List)?["']?\s*$)`
+	inJSON := `^\s*\{(?s:.*)"kind"\s*:\s*"` + kinds + `(List)?"`
 	return bundleFiles{
 		byPath: regexp.MustCompile(`(^|/)` + plural + `[./][^/]*$`),
 		byHead: regexp.MustCompile(inYAML + "|" + inJSON),
+		kind:   kind, limit: limit,
 	}
 }
 
@@ -48,8 +56,8 @@ func (b bundleFiles) readFolder(folder string, read func(io.Reader) error) error
 			return nil
 		}
 		// A link may lead nowhere, and a pipe would never end.
-		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-			return nil //nolint:nilerr // it is no file
+		if _, isFile := sizeOf(path); !isFile {
+			return nil
 		}
 		file, err := openInput(path)
 		if err != nil {
@@ -69,8 +77,32 @@ func (b bundleFiles) readIfWanted(file io.Reader, path string, read func(io.Read
 	if !isWanted || isBlank(head) {
 		return nil
 	}
+	if err := b.checkSize(path); err != nil {
+		return err
+	}
 	if err := read(text); !errors.Is(err, dump.ErrOtherKind) {
 		return err
 	}
 	return nil
+}
+
+// checkSize refuses quickly a file that has too much. It does nothing for one that cannot be read twice, such as a pipe.
+func (b bundleFiles) checkSize(path string) error {
+	size, isFile := sizeOf(path)
+	if !isFile {
+		return nil
+	}
+	if err := dump.CheckSize(size); err != nil {
+		return err
+	}
+	file, err := openInput(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	text, err := textfile.Decode(file)
+	if err != nil {
+		return err
+	}
+	return dump.CheckLists(text, b.kind, b.limit)
 }

@@ -82,17 +82,21 @@ func (s *kubeSource) name() string {
 
 func (s *kubeSource) readAll() error {
 	for _, path := range s.paths {
-		var err error
-		if info, failed := os.Stat(path); failed == nil && info.IsDir() && path != "-" {
-			err = s.files.readFolder(path, s.read)
-		} else {
-			err = readSimFile(s.flag, path, s.readFile)
-		}
-		if err != nil {
+		if err := s.readPath(path); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (s *kubeSource) readPath(path string) error {
+	if info, err := os.Stat(path); err == nil && info.IsDir() && path != "-" {
+		return s.files.readFolder(path, s.read)
+	}
+	if err := s.files.checkSize(path); err != nil {
+		return named(printable(path), err)
+	}
+	return readSimFile(s.flag, path, s.readFile)
 }
 
 var kubectlListing = regexp.MustCompile(`^\s*(NAME  +(STATUS|READY)  |NAMESPACE  +NAME  )`)

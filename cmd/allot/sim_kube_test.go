@@ -13,6 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/allot/allot/benchmarks/sim"
+	"github.com/allot/allot/internal/dump"
 	"github.com/allot/allot/internal/input"
 )
 
@@ -224,5 +225,22 @@ func TestSupportBundles(t *testing.T) {
 		code, _, stderr := runSim("-nodes", kubeNodes, "-pods", path)
 		assert.Equal(t, exitFailure, code)
 		assert.Contains(t, stderr, want)
+	}
+}
+
+func TestAFileWithTooMuchIsRefusedBeforeItIsDecoded(t *testing.T) {
+	// These nodes have no names, which decoding would find at the first.
+	crowded := `{"items": [` + strings.Repeat(`{"kind": "Node"},`, 100_000) + `{"kind": "Node"}]}`
+	huge := fileOf(t, []byte(`{"items": [{"kind": "Node"}]}`))
+	require.NoError(t, os.Truncate(huge, dump.MaxSize+1)) // which takes no room on the disk
+	for _, c := range [][3]string{
+		{"-nodes", fileOf(t, gzipOf(t, []byte(crowded))), "it may have 100000 Nodes"},
+		{"-nodes", folderOf(t, map[string]string{"nodes.json": crowded}), "it may have 100000 Nodes"},
+		{"-nodes", huge, "a dump may have 16 GiB"},
+		{"-mesos", huge, "a dump may have 16 GiB"},
+	} {
+		code, _, stderr := runSim(c[0], c[1])
+		assert.Equal(t, exitFailure, code)
+		assert.Contains(t, stderr, c[2])
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/benchmarks/sim"
+	"github.com/allot/allot/internal/dump"
 	"github.com/allot/allot/internal/textfile"
 	"github.com/allot/allot/mesos"
 )
@@ -38,7 +39,7 @@ func (f simFlags) readFiles() (sim.Scenario, error) {
 	for _, step := range []step{
 		one("-scenario", f.scenario, l.readScenario),
 		{f.nodes != nil, l.readNodes},
-		one("-mesos", f.mesos, l.readMesos),
+		{f.mesos != "", l.readMesosFile},
 		one("-snapshot", f.snapshot, l.readSnapshot),
 		{f.pods != nil, l.readPods},
 		one("-swf", f.swf, l.readLog),
@@ -73,6 +74,14 @@ func (l *simLoader) readScenario(r io.Reader, name string) (err error) {
 		l.scenario.Frameworks = nil
 	}
 	return err
+}
+
+func (l *simLoader) readMesosFile() error {
+	size, _ := sizeOf(l.flags.mesos)
+	if err := dump.CheckSize(size); err != nil {
+		return named(printable(l.flags.mesos), err)
+	}
+	return readSimFile("-mesos", l.flags.mesos, l.readMesos)
 }
 
 func (l *simLoader) readMesos(r io.Reader, name string) error {

@@ -23,6 +23,8 @@ const (
 // ErrTooLarge is the cause of the error for a dump beyond one of the limits.
 var ErrTooLarge = errors.New("too large")
 
+var errTooMuchText = fmt.Errorf("%w: a dump may have %d GiB", ErrTooLarge, MaxSize>>30)
+
 var newline = []byte("\n")
 
 // source is the text of a dump. It counts lines, and keeps the limits on bytes.
@@ -41,7 +43,7 @@ func (s *source) Read(p []byte) (int, error) {
 	case s.failure != nil:
 		return 0, s.failure
 	case s.total > MaxSize:
-		return 0, fmt.Errorf("%w: a dump may have %d GiB", ErrTooLarge, MaxSize>>30)
+		return 0, errTooMuchText
 	case s.allowed == 0:
 		return 0, fmt.Errorf("%w: one item may have %d MiB", ErrTooLarge, MaxValue>>20)
 	}
@@ -83,6 +85,14 @@ func (s *source) fill(p []byte) (n int, err error) {
 func CheckCount(count, limit int, things string) error {
 	if count >= limit {
 		return Invalidf("%w: it may have %d %s", ErrTooLarge, limit, things)
+	}
+	return nil
+}
+
+// CheckSize returns an error for a file of more than MaxSize bytes, so that it need not be read.
+func CheckSize(size int64) error {
+	if size > MaxSize {
+		return Invalidf("%w", errTooMuchText)
 	}
 	return nil
 }
