@@ -44,9 +44,9 @@ func FuzzEvents(f *testing.F) {
 var fuzzScope = eventgen.Scope{Agents: 2, Frameworks: 3, Roles: []string{"a", "a/x", "b"}, Extended: true}
 
 // fuzzSnapshots returns snapshots of small allocators that have been through random events.
-func fuzzSnapshots(firstSeed uint64, count int) (snapshots [][]byte) {
+func fuzzSnapshots(scope eventgen.Scope, firstSeed uint64, count int) (snapshots [][]byte) {
 	for i := range uint64(count) {
-		g := eventgen.New(eventgen.Seeded(firstSeed+i), fuzzScope)
+		g := eventgen.New(eventgen.Seeded(firstSeed+i), scope)
 		a := propNew(g.Config(), new(allocator.Record))
 		for _, event := range g.Populate(a) {
 			_ = a.Apply(event) // some are meant to be refused
@@ -61,7 +61,7 @@ func fuzzSnapshots(firstSeed uint64, count int) (snapshots [][]byte) {
 
 // FuzzRestore damages whole snapshots, which the frame around the body should notice.
 func FuzzRestore(f *testing.F) {
-	for _, snapshot := range fuzzSnapshots(1, 4) {
+	for _, snapshot := range fuzzSnapshots(fuzzScope, 1, 4) {
 		f.Add(snapshot)
 		f.Add(snapshot[:len(snapshot)/2])
 	}
@@ -83,8 +83,17 @@ func fuzzWithBody(snapshot, body []byte) []byte {
 }
 
 // FuzzRestoreBody gets past the checksum, so that the decoder sees the damage.
-func FuzzRestoreBody(f *testing.F) {
-	snapshots := fuzzSnapshots(1, 40)
+func FuzzRestoreBody(f *testing.F) { fuzzBodies(f, fuzzSnapshots(fuzzScope, 1, 40)) }
+
+// FuzzRestoreBusyBody starts from snapshots with gangs of parts, replacements, evictions, bookings and windows.
+func FuzzRestoreBusyBody(f *testing.F) {
+	gangs, calendar := fuzzScope, fuzzScope
+	gangs.Contended, gangs.Gangs = true, true
+	calendar.Contended, calendar.Calendar = true, true
+	fuzzBodies(f, append(fuzzSnapshots(gangs, 1, 15), fuzzSnapshots(calendar, 1, 15)...))
+}
+
+func fuzzBodies(f *testing.F, snapshots [][]byte) {
 	for _, snapshot := range snapshots {
 		require.Equal(f, snapshot, fuzzWithBody(snapshot, fuzzBodyOf(snapshot)))
 		f.Add(fuzzBodyOf(snapshot))
@@ -98,7 +107,7 @@ func TestPropertyRestoreOfNearlyRightSnapshots(t *testing.T) {
 		t.Skip("it restores twice for each byte")
 	}
 	t.Parallel()
-	for n, snapshot := range fuzzSnapshots(*propFirst, *propScale) {
+	for n, snapshot := range fuzzSnapshots(fuzzScope, *propFirst, *propScale) {
 		for at := range fuzzBodyOf(snapshot) {
 			for _, change := range []byte{1, 255} {
 				body := bytes.Clone(fuzzBodyOf(snapshot))

@@ -128,6 +128,7 @@ func TestBadStates(t *testing.T) {
 
 func FuzzReadState(f *testing.F) {
 	f.Add([]byte(stateJSON))
+	f.Add([]byte(`{"flags":{"weights":"web=3,a/b=0.5"},"slaves":[],"frameworks":[]}`))
 	f.Add([]byte(stateWith(`,"reserved_resources":{"r":{"cpus":1}},"attributes":{"a":"[1-2]"}`, task("1", "r/x", 2))))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if state, _, err := mesos.ReadState(bytes.NewReader(data)); err != nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -244,6 +245,9 @@ func FuzzTrace(f *testing.F) {
 	whole := string(must(os.ReadFile("testdata/version1.jsonl")))
 	f.Add([]byte(whole))
 	f.Add(zipped(small))
+	for _, name := range must(filepath.Glob("testdata/version1-*.jsonl")) {
+		f.Add(must(os.ReadFile(name)))
+	}
 	for line := range strings.Lines(whole) {
 		f.Add([]byte(configure + line))
 	}
