@@ -38,19 +38,57 @@ func (d *Desk) admit(spec *timeline.BookingSpec, old *timeline.Booking) ([]place
 		return rooms, nil
 	}
 	s.isClusterEmpty = true
-	if _, fits := s.find(s.ownAgentsFirst); fits {
-		return nil, &Refusal{Obstacle: obstacle.Booked}
+	rooms, fits := s.find(s.ownAgentsFirst)
+	if !fits {
+		return nil, &Refusal{Obstacle: obstacle.Impossible}
 	}
-	return nil, &Refusal{Obstacle: obstacle.Impossible}
+	for r := range timeline.Limiters(d.books.Roles.Nearest(spec.Role)) {
+		if !s.limitsBesideReservationsOf(r).Excess(timeline.ChargeOf(rooms)).IsEmpty() {
+			return nil, &Refusal{Obstacle: obstacle.AtLimit, Role: r.Name}
+		}
+	}
+	return nil, &Refusal{Obstacle: obstacle.Booked}
+}
+
+// limitsBesideReservations bounds the unreserved room of a booking. Reservations count against a limit even while they
+// are idle. A booking may have room in them, so checkQuota, which comes before the choice of agents, leaves them out.
+func (s *search) limitsBesideReservations() (left resources.Limits) {
+	for r := range timeline.Limiters(s.books.Roles.Nearest(s.spec.Role)) {
+		left = left.Min(s.limitsBesideReservationsOf(r))
+	}
+	return left
+}
+
+func (s *search) limitsBesideReservationsOf(r *books.Role) resources.Limits {
+	reserved := r.Account.Charged(ledger.Reserved)
+	if reserved.IsEmpty() {
+		return resources.Limits{}
+	}
+	var most resources.Quantities
+	others := slices.DeleteFunc(s.rivals(), func(b *timeline.Booking) bool { return !resources.RoleWithin(b.Role, r.Name) })
+	for _, last := range s.lastOfEachPeak(others) {
+		var together resources.Quantities
+		for _, b := range others {
+			if b.IsAlongside(last, s.spec.LiveFrom()) {
+				together = together.Add(timeline.ChargeOf(b.Rooms()))
+			}
+		}
+		most = most.Max(together)
+	}
+	return r.Account.Quota().Limits.Sub(reserved.Add(most))
+}
+
+// rivals returns the other bookings that overlap the one in hand.
+func (s *search) rivals() []*timeline.Booking {
+	return slices.DeleteFunc(s.calendar.All(), func(b *timeline.Booking) bool { return b == s.own || !b.Overlaps(s.spec) })
 }
 
 // checkQuota judges each moment at which another booking begins, as only then does more come together.
 func (s *search) checkQuota() *Refusal {
-	d, spec, old := s.Desk, s.spec, s.own
-	if d.books.Ledger.IsEmpty() {
+	if s.books.Ledger.IsEmpty() {
 		return nil
 	}
-	others := slices.DeleteFunc(d.calendar.All(), func(b *timeline.Booking) bool { return b == old || !b.Overlaps(spec) })
+	spec, others := s.spec, s.rivals()
 	for _, last := range s.lastOfEachPeak(others) {
 		without := promises{search: s, booked: map[string]resources.Quantities{}}
 		for _, b := range others {

@@ -22,6 +22,7 @@ import (
 	"github.com/allot/allot/allocator/internal/planner"
 	"github.com/allot/allot/allocator/internal/reclaim"
 	"github.com/allot/allot/allocator/internal/timeline"
+	"github.com/allot/allot/resources"
 )
 
 // MaxBookings is the most that there are at one time.
@@ -155,11 +156,14 @@ func (d *Desk) QuotaChanged() {
 	}
 }
 
-// Refunded is for a role that has given something back. Its own limit may have kept its requests out of a booking.
-func (d *Desk) Refunded(r *books.Role) {
+// RoleUsed is for a role that has launched a task, or given something back. Under a limit, that bears on which of a
+// booking's requests can start, and on who may go for them.
+func (d *Desk) RoleUsed(r *books.Role) {
 	for _, b := range d.calendar.Live() {
-		if !b.LimitsBelow(r).IsEmpty() {
-			d.touch(b)
+		for limiter := range timeline.Limiters(r) {
+			if resources.RoleWithin(b.Role, limiter.Name) || resources.RoleWithin(limiter.Name, b.Role) {
+				d.touch(b)
+			}
 		}
 	}
 }
@@ -202,30 +206,29 @@ func (d *Desk) Settle() (hasLooked bool) {
 	if len(d.touched) == 0 {
 		return false
 	}
+	var live []*timeline.Booking
 	for _, b := range timeline.SortBookings(slices.Collect(maps.Keys(d.touched))) {
-		if mayBeGone, isTouched := d.touched[b]; isTouched {
-			d.settle(b, mayBeGone)
-			delete(d.touched, b)
+		if d.books.Now() >= b.End {
+			d.remove(b)
+			continue
+		}
+		d.settle(b, d.touched[b])
+		delete(d.touched, b)
+		if b.IsLive {
+			live = append(live, b)
 		}
 	}
+	d.clear(live)
 	return true
 }
 
+// settle has a booking choose its agents again, if its notice begins or its room has gone.
 func (d *Desk) settle(b *timeline.Booking, mayBeGone bool) {
-	now := d.books.Now()
-	if now >= b.End {
-		d.remove(b)
-		return
-	}
-	state := b.BookingState
+	now, state := d.books.Now(), b.BookingState
 	state.IsLive = now >= b.LiveFrom()
 	isDueToChoose := state.IsLive && !b.IsLive
 	if isDueToChoose || mayBeGone && (b.IsShort || !d.searchFor(b).stillHasRoom()) {
 		state.IsShort = !d.chooseAgain(b)
-	}
-	if state.IsLive {
-		d.calendar.Change(b, timeline.BookingState{IsLive: true, IsShort: b.IsShort, Lends: b.Lends, Wanted: b.Wanted})
-		state.Lends, state.Wanted = d.clear(b)
 	}
 	hasNews := state.IsShort != b.IsShort
 	d.calendar.Change(b, state)

@@ -87,7 +87,7 @@ func (s *search) optionOn(ag *books.Agent) (o option, fits bool) {
 	needed := s.needOn(ag, s.own, room)
 	o.victims = s.victimsFor(needed)
 	o.alone = s.newToll().take(o.victims...)
-	if !needed.canBeMet() || !s.plans.PaidFor(ag, nil).IsEmpty() {
+	if needed.isCut || !s.plans.PaidFor(ag, nil).IsEmpty() {
 		o.alone.waits = 1
 	}
 	return o, true

@@ -38,6 +38,9 @@ func (s *search) find(agents iter.Seq[*books.Agent]) ([]place.Choice[*books.Agen
 		Parts: []place.Part[*books.Agent]{{Task: task, Tasks: s.spec.Count, Agents: agents, RoomOn: s.roomOn}},
 		Rules: s.rules(),
 	}
+	if limits := s.limitsBesideReservations(); !limits.IsEmpty() && !s.isClusterEmpty {
+		gang.Budget = place.Budget{Bounded: true, Amount: limits.Clamp(s.books.Totals.Exposure())}
+	}
 	spots, fits := gang.Fit()
 	return place.Merge(list.Mapped(spots, place.ChoiceOf)), fits
 }

@@ -16,28 +16,80 @@ import (
 
 // This file has others' tasks recalled for a booking that is live.
 
-// clear has its room freed: all of it until it has waited for its first request, and from then on what its requests need.
-// It returns whether the rest is lent, and what its role's limits must keep.
-func (d *Desk) clear(b *timeline.Booking) (lends bool, wanted resources.Quantities) {
-	var rooms []place.Choice[*books.Agent]
+// clear has room freed for some bookings. Their victims are chosen together, as one may make room for several.
+func (d *Desk) clear(bookings []*timeline.Booking) {
+	rooms := map[*timeline.Booking][]place.Choice[*books.Agent]{}
+	var pressed, early []*timeline.Booking
+	for _, b := range bookings {
+		rooms[b] = d.keepRoomOf(b)
+		if d.books.Now() < d.lastCall(b) {
+			early = append(early, b)
+		} else {
+			pressed = append(pressed, b)
+		}
+	}
+	for _, b := range bookings {
+		for _, room := range rooms[b] {
+			d.rescindInTheWay(b, room)
+		}
+	}
+	victimsFor := func(bookings []*timeline.Booking) []*books.Allocation {
+		var needs []*need
+		for _, b := range bookings {
+			for _, room := range rooms[b] {
+				needs = append(needs, d.needOn(room.Agent, b, room.Room))
+			}
+			needs = append(needs, d.needsUnderLimits(b)...)
+		}
+		return d.victimsFor(needs...)
+	}
+	books.RecallAll(victimsFor(pressed), books.Booked)
+	books.RecallAll(d.withinBudgets(victimsFor(early)), books.Booked)
+}
+
+// keepRoomOf returns the room that is to be free for a booking: all of it until it has waited for its first request,
+// and from then on what its requests can use. It has its role's limits keep that much, and lends if there is none.
+func (d *Desk) keepRoomOf(b *timeline.Booking) (rooms []place.Choice[*books.Agent]) {
 	mayLend := d.books.Now() >= d.lendsFrom(b)
-	if mayLend {
-		rooms = d.planner.RoomWantedIn(b)
-	} else {
-		rooms = d.planner.UnusedRoomOf(b)
+	switch {
+	case !mayLend:
+		rooms = b.UnusedRooms()
+	case d.planner.IsWaitingIn(b):
+		onceCleared := func(ag *books.Agent) resources.Resources { return d.roomOnceCleared(ag, b) }
+		rooms = d.planner.RoomWantedIn(b, onceCleared, d.limitsOnceCleared(b))
 	}
-	var needs []*need
-	for _, room := range rooms {
-		d.rescindInTheWay(b, room)
-		needs = append(needs, d.needOn(room.Agent, b, room.Room))
-		wanted = wanted.Add(room.Room.Charge())
+	state := b.BookingState
+	state.Lends, state.Wanted = mayLend && len(rooms) == 0, timeline.ChargeOf(rooms)
+	d.calendar.Change(b, state)
+	return rooms
+}
+
+// roomOnceCleared returns an agent's total, without the tasks that a booking can do nothing about.
+func (d *Desk) roomOnceCleared(ag *books.Agent, b *timeline.Booking) resources.Resources {
+	room := ag.Total()
+	for al := range ag.Allocations() {
+		if !d.goesByItself(al, b) && !d.mayGo(al, b) {
+			room = room.Sub(al.Taken())
+		}
 	}
-	victims := d.victimsFor(append(needs, d.needsUnderLimits(b, wanted)...)...)
-	if d.books.Now() < d.lastCall(b) {
-		victims = d.withinBudgets(victims)
+	return room
+}
+
+// limitsOnceCleared is roomOnceCleared for the limits of a booking's role, and of those above it.
+func (d *Desk) limitsOnceCleared(b *timeline.Booking) (left resources.Limits) {
+	stays := func(al *books.Allocation) bool { return !d.goesByItself(al, b) && !d.mayGo(al, b) }
+	for r := range timeline.Limiters(d.books.Roles.Nearest(b.Role)) {
+		freed := chargeOfTasks(slices.DeleteFunc(tasksWithin(r), stays))
+		left = left.Min(r.Account.Quota().Limits.Sub(d.usedBeside(b, r).Sub(freed)))
 	}
-	books.RecallAll(victims, books.Booked)
-	return mayLend && len(rooms) == 0, wanted
+	return left
+}
+
+// usedBeside returns what counts against a role's limits, with what those keep for the bookings that overlap one.
+// It may be beyond a limit that has been lowered.
+func (d *Desk) usedBeside(b *timeline.Booking, r *books.Role) resources.Quantities {
+	overlaps := func(other *timeline.Booking) bool { return other != b && other.Overlaps(&b.BookingSpec) }
+	return r.Account.AllCharged().Add(r.Account.Charged(ledger.OnLoan)).Add(d.calendar.WantedUnder(r, overlaps))
 }
 
 // lastCall returns when replicas are recalled whatever their budget. Until then they go a few at a time, as for a drain.
@@ -48,10 +100,7 @@ func (d *Desk) lastCall(b *timeline.Booking) time.Duration {
 // rescindInTheWay takes back offers that have what a booking lacks on an agent, the newest first.
 func (d *Desk) rescindInTheWay(b *timeline.Booking, room place.Choice[*books.Agent]) {
 	ag := room.Agent
-	isPromised := func(placed books.Placement) bool {
-		r := job.Of(&placed)
-		return isBeside(d.calendar.OfTaskOn(ag, &r.Terms, r.Role()), b)
-	}
+	isPromised := func(placed books.Placement) bool { return isBeside(d.calendar.OfPlacement(ag, &placed), b) }
 	needed := d.neededOn(ag, b, room.Room)
 	for _, o := range books.NewestFirst(slices.Collect(ag.Offers())) {
 		if slices.ContainsFunc(o.Placements(), isPromised) || d.endsInTime(o, b) {
@@ -119,33 +168,34 @@ func (d *Desk) mayGoAmong(tasks []*books.Allocation, b *timeline.Booking) []*boo
 	return slices.DeleteFunc(slices.Clone(tasks), func(al *books.Allocation) bool { return !d.mayGo(al, b) })
 }
 
-// needOn is for some room of a booking.
+// needOn is for some room of a booking. If a task has hung there, it is for as much of the room as can be had.
 func (d *Desk) needOn(ag *books.Agent, b *timeline.Booking, room place.Kept) *need {
 	needed, free := d.neededOn(ag, b, room), d.comingFree(ag, b)
 	pinned := d.calendar.PinnedBeside(b, ag)
-	return &need{
-		candidates: d.mayGoAmong(slices.Collect(ag.Allocations()), b),
-		isMetWithout: func(gone []*books.Allocation) bool {
-			return needed.IsIn(resources.Sum(append(list.Mapped(gone, (*books.Allocation).Taken), free)...).Sub(pinned))
-		},
+	freeWithout := func(gone []*books.Allocation) resources.Resources {
+		return resources.Sum(list.Mapped(gone, (*books.Allocation).Taken)...).Add(free).Sub(pinned)
 	}
+	n := &need{candidates: d.mayGoAmong(slices.Collect(ag.Allocations()), b)}
+	if most := freeWithout(n.candidates); !needed.IsIn(most) {
+		n.isCut, needed = true, place.Keep(needed.Within(most))
+	}
+	n.isMetWithout = func(gone []*books.Allocation) bool { return needed.IsIn(freeWithout(gone)) }
+	return n
 }
 
 // needsUnderLimits has one for each limit in a booking's way. Other tasks of its role, or beside it, go for those.
-func (d *Desk) needsUnderLimits(b *timeline.Booking, wanted resources.Quantities) (needs []*need) {
-	overlaps := func(other *timeline.Booking) bool { return other != b && other.Overlaps(&b.BookingSpec) }
-	for r := d.books.Roles.Nearest(b.Role); r != nil; r = r.Parent {
-		// A role may be beyond a limit that has been lowered, so what is unused of that says too little.
-		used := r.Account.AllCharged().Add(r.Account.Charged(ledger.OnLoan))
-		excess := r.Account.Quota().Limits.Excess(used.Add(d.calendar.WantedUnder(r, overlaps)).Add(wanted))
-		if excess = amounts.InNamesOf(excess, wanted); excess.IsEmpty() {
+func (d *Desk) needsUnderLimits(b *timeline.Booking) (needs []*need) {
+	for r := range timeline.Limiters(d.books.Roles.Nearest(b.Role)) {
+		excess := amounts.InNamesOf(r.Account.Quota().Limits.Excess(d.usedBeside(b, r).Add(b.Wanted)), b.Wanted)
+		if excess.IsEmpty() {
 			continue
 		}
 		tasks := tasksWithin(r)
 		going := slices.DeleteFunc(slices.Clone(tasks), func(al *books.Allocation) bool { return !d.goesByItself(al, b) })
-		lack := excess.Sub(chargeOfTasks(going))
+		candidates := d.mayGoAmong(tasks, b)
+		lack := excess.Sub(chargeOfTasks(going)).Min(chargeOfTasks(candidates))
 		needs = append(needs, &need{
-			candidates:   d.mayGoAmong(tasks, b),
+			candidates:   candidates,
 			isMetWithout: func(gone []*books.Allocation) bool { return chargeOfTasks(gone).Contains(lack) },
 		})
 	}

@@ -13,7 +13,9 @@ import (
 type need struct {
 	// candidates are the tasks that may go for it.
 	candidates []*books.Allocation
-	// isMetWithout is given some of those.
+	// isCut says that they cannot free all that is lacking, so that it is only for what they can.
+	isCut bool
+	// isMetWithout is given some of the candidates. It is true of all of them.
 	isMetWithout func(gone []*books.Allocation) bool
 }
 
@@ -21,11 +23,9 @@ func (n *need) isMet(isGone map[*books.Allocation]bool) bool {
 	return n.isMetWithout(slices.DeleteFunc(slices.Clone(n.candidates), func(al *books.Allocation) bool { return !isGone[al] }))
 }
 
-func (n *need) canBeMet() bool { return n.isMetWithout(n.candidates) }
-
-// victimsFor passes over the needs that no victims would meet. It returns the cheapest first.
+// victimsFor returns the cheapest first.
 func (d *Desk) victimsFor(needs ...*need) []*books.Allocation {
-	needs = slices.DeleteFunc(slices.Clone(needs), func(n *need) bool { return n.isMetWithout(nil) || !n.canBeMet() })
+	needs = slices.DeleteFunc(slices.Clone(needs), func(n *need) bool { return n.isMetWithout(nil) })
 	if len(needs) == 0 {
 		return nil
 	}

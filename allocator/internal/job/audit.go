@@ -30,6 +30,9 @@ func (all *Requests) Audit(a *check.Audit) {
 		s := all.Sets.Of(al)
 		a.Require(s != nil || al.Terms().Set == "", "allocation "+al.ID, "its set has been dropped")
 		count(s, spotOf(al), countOf(al.Recalled()))
+		if isHung(al) {
+			count(s, spotOf(al), hungTask)
+		}
 		if al.Recalled() == 0 {
 			running[s]++
 			if al.Terms().AwaitsReady {

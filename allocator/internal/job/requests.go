@@ -49,7 +49,8 @@ type owned struct {
 
 // NewRequests returns none.
 func NewRequests(b *books.Books) *Requests {
-	all := &Requests{books: b, Sets: Sets{books: b, sized: map[*Set]bool{}}, histories: newHistories(b)}
+	all := &Requests{books: b, histories: newHistories(b)}
+	all.Sets = Sets{books: b, sized: map[*Set]bool{}, hung: map[*books.Allocation]bool{}}
 	all.Gangs = Gangs{all: all, lacking: map[*Gang]bool{}}
 	all.booked.requests = map[string]map[*Request]bool{}
 	all.ofSeat.Follow(&b.Roles.Standings)
@@ -267,6 +268,7 @@ func (all *Requests) TaskEnding(al *books.Allocation, cause books.Cause) {
 			set.countAway(+1)
 		}
 	}
+	all.Sets.setHung(al, false)
 	set.count(spotOf(al), countOf(al.Recalled()), -1)
 }
 

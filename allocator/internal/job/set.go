@@ -19,6 +19,8 @@ type Sets struct {
 	touched []*Set
 	// sized has those with a leastSize.
 	sized map[*Set]bool
+	// hung has their tasks that are counted as such: see hung.go.
+	hung map[*books.Allocation]bool
 }
 
 // Set is the tasks of a framework that have one name: see allocator.Request. A nil Set counts nothing.
@@ -199,7 +201,7 @@ func (r *Request) talliesFor(part string) place.Tallies {
 	}
 }
 
-// RulesLater is RulesNow for when the tasks that are recalled have left.
+// RulesLater is RulesNow for when the tasks that are leaving have left.
 func (r *Request) RulesLater() Rules {
 	rules := r.RulesNow()
 	if rules.Arrangement != nil {
@@ -280,7 +282,7 @@ func (all *Sets) Settle(wake func(iter.Seq[*Request])) {
 func (s *Set) wakeRequests(wake func(iter.Seq[*Request])) {
 	hasMoved, hasChanged := s.isUnsettled, s.isUnsettled
 	for _, move := range s.moves {
-		hasMoved = hasMoved || move.Present != 0 || move.Staying != 0
+		hasMoved = hasMoved || move.Present != 0 || move.Staying != 0 || move.Hung != 0
 		hasChanged = hasChanged || move != place.Count{}
 	}
 	if hasMoved {

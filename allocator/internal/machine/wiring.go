@@ -52,7 +52,7 @@ func (w *wiring) FreeChanged(ag *books.Agent) {
 func (w *wiring) Freed(held *books.Holding) {
 	w.Cycle.Refunded(held.Seat.Role)
 	w.Planner.AgentFreed(held.Agent)
-	w.Bookings.Refunded(held.Seat.Role)
+	w.Bookings.RoleUsed(held.Seat.Role)
 }
 
 func (w *wiring) RefusalEnded(ag *books.Agent, wasFilter bool) {
@@ -118,6 +118,7 @@ func (w *wiring) Launched(al *books.Allocation) {
 	w.Reclaimer.Census.TaskChanged(al)
 	w.Bookings.TaskChanged(al)
 	w.Bookings.ReplicaChanged(al)
+	w.Bookings.RoleUsed(al.Seat.Role)
 }
 
 func (w *wiring) Timed(al *books.Allocation) {
@@ -144,6 +145,7 @@ func (w *wiring) RecallChanged(al *books.Allocation, was books.Cause) {
 }
 
 func (w *wiring) LeavingChanged(al *books.Allocation) {
+	w.Requests.Sets.LeavingChanged(al)
 	w.Planner.AgentChanged(al.Agent)
 	w.Bookings.AgentUsed(al.Agent)
 }

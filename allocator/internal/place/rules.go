@@ -76,7 +76,7 @@ func (a *Arrangement) part(name string) *Arrangement {
 	return a
 }
 
-// Foresee has the tasks that are recalled count as gone. That is for a plan, whose tasks start later.
+// Foresee has the tasks that are leaving count as gone. That is for a plan, whose tasks start later.
 func (a *Arrangement) Foresee() {
 	for i := range a.rules {
 		a.rules[i].foresees = true
@@ -224,7 +224,7 @@ func (r *rule) room(h Host) int {
 	var allows bool
 	there := r.tally[locus]
 	if r.foresees {
-		there.Present = there.Staying
+		there.Present = there.Staying + there.Hung
 	}
 	there.Present -= r.lost[locus]
 	there.Running -= r.lost[locus]

@@ -32,11 +32,16 @@ func (h Host) In(over domain.Subject) (Locus, bool) {
 type Count struct {
 	// Present is those that run or are on offer, Staying those of them that are not recalled, and Running the staying that run.
 	Present, Staying, Running int
+	// Hung is those that are recalled, and so late to leave that no plan counts on it.
+	Hung int
 }
 
 // Plus returns the sum, with other taken that many times.
 func (c Count) Plus(other Count, times int) Count {
-	return Count{c.Present + times*other.Present, c.Staying + times*other.Staying, c.Running + times*other.Running}
+	return Count{
+		c.Present + times*other.Present, c.Staying + times*other.Staying,
+		c.Running + times*other.Running, c.Hung + times*other.Hung,
+	}
 }
 
 // Tally is where the tasks of a set are, by one subject. It has no entry for a locus without any.

@@ -42,6 +42,9 @@ func (p *Planner) waitingIn(b *timeline.Booking) []*job.Request {
 	})
 }
 
+// IsWaitingIn reports whether a booking has any.
+func (p *Planner) IsWaitingIn(b *timeline.Booking) bool { return len(p.waitingIn(b)) > 0 }
+
 // ServeBookings comes first in a cycle. The room was promised, so only limits can stand in the way of that.
 func (p *Planner) ServeBookings() {
 	for _, b := range p.Plans.Calendar.Live() {
@@ -73,34 +76,31 @@ func (p *Planner) SpotsIn(b *timeline.Booking, r *job.Request) ([]Spot, bool) {
 		}
 		return ag.Free().Resources
 	}
-	return p.fitIn(b, p.UnusedRoomOf(b), &taker, isUnrefused, p.Plans.LimitsIn(b, &taker))
+	return p.fitIn(b, b.UnusedRooms(), &taker, isUnrefused, p.Plans.LimitsIn(b, &taker))
 }
 
-// UnusedRoomOf returns what a booking's tasks leave of its room.
-func (p *Planner) UnusedRoomOf(b *timeline.Booking) (rooms []place.Choice[*books.Agent]) {
-	for _, room := range b.Rooms() {
-		booked := timeline.BookedRoom{Booking: b, Agent: room.Agent, Room: room.Room}
-		if room.Room = booked.Unused(); !room.Room.IsEmpty() {
-			rooms = append(rooms, room)
-		}
-	}
-	return rooms
-}
-
-// RoomWantedIn returns the room that a booking's requests would take, if no borrower had it.
-func (p *Planner) RoomWantedIn(b *timeline.Booking) []place.Choice[*books.Agent] {
+// RoomWantedIn returns the room that a booking's requests would take, given what could be cleared for them of
+// each agent, and under the limits of the booking's role.
+func (p *Planner) RoomWantedIn(
+	b *timeline.Booking, onceCleared func(*books.Agent) resources.Resources, limits resources.Limits,
+) []place.Choice[*books.Agent] {
 	var wanted []place.Choice[*books.Agent]
-	unused := p.UnusedRoomOf(b)
+	unused := b.UnusedRooms()
 	// Where nobody need go comes first.
 	isTaken := func(room place.Choice[*books.Agent]) int { return len(room.Agent.Unprotected()) }
 	slices.SortStableFunc(unused, func(a, b place.Choice[*books.Agent]) int { return cmp.Compare(isTaken(a), isTaken(b)) })
+	available := make(map[*books.Agent]resources.Resources, len(unused))
+	for _, room := range unused {
+		available[room.Agent] = onceCleared(room.Agent)
+	}
+	availableOn := func(ag *books.Agent) resources.Resources { return available[ag] }
 	trial := p.books.Ledger.Try()
 	defer trial.RollBack()
 	for _, r := range p.waitingIn(b) {
 		taker := timeline.ForRequest(r)
 		taker.Means = timeline.ByRecall
 		for range min(r.Starts(), mostBookedStarts) {
-			spots, fits := p.fitIn(b, unused, &taker, (*books.Agent).Total, b.LimitsBelow(r.Role()))
+			spots, fits := p.fitIn(b, unused, &taker, availableOn, limits.Min(b.LimitsBelow(r.Role())))
 			if !fits {
 				break
 			}
@@ -108,6 +108,8 @@ func (p *Planner) RoomWantedIn(b *timeline.Booking) []place.Choice[*books.Agent]
 				room := &unused[slices.IndexFunc(unused, func(c place.Choice[*books.Agent]) bool { return c.Agent == spot.Agent })]
 				taken := place.Keep(room.Room.Within(spot.Resources))
 				room.Room = room.Room.Minus(taken)
+				available[spot.Agent] = available[spot.Agent].Sub(place.UsedUp(spot.Resources))
+				limits = limits.Sub(taken.Charge())
 				trial.Take(r.Role().Account, ledger.Offered, taken.Charge(), resources.Quantities{})
 				wanted = append(wanted, place.Choice[*books.Agent]{Agent: spot.Agent, Tasks: 1, Room: taken})
 			}

@@ -24,9 +24,11 @@ const (
 )
 
 func (sc *scene) addVictimsOn(ag *books.Agent) {
+	isPromised := func(placed books.Placement) bool {
+		return placed.IsBought || sc.plans.Calendar.OfPlacement(ag, &placed) != nil
+	}
 	for o := range ag.Offers() {
-		isBought := slices.ContainsFunc(o.Placements(), func(placed books.Placement) bool { return placed.IsBought })
-		if !isBought && (sc.owner == nil || o.MayBeRecalled()) {
+		if !slices.ContainsFunc(o.Placements(), isPromised) && (sc.owner == nil || o.MayBeRecalled()) {
 			sc.addOffer(o)
 		}
 	}
@@ -147,7 +149,7 @@ func (sc *scene) addAlone(al *books.Allocation) *preempt.Victim {
 
 func (sc *scene) noteReplicas(v *preempt.Victim) {
 	for _, al := range sc.victims[v.Number].allocations {
-		if set := sc.requests.Sets.Of(al); set != nil && al.Recalled() == 0 {
+		if set := sc.requests.Sets.Of(al); set != nil && !al.IsLeaving() {
 			task := place.Replica{Part: al.Terms().Part, Host: al.Agent.AsHost()}
 			sc.replicas[set] = append(sc.replicas[set], preempt.Replica{Victim: v, Replica: task})
 		}

@@ -137,6 +137,17 @@ func (tl *Timeline) FitsBesideBookings(pl *Plan) bool {
 	return true
 }
 
+// Limiters yields those that have limits, of a role and its ancestors. The role may be nil.
+func Limiters(r *books.Role) iter.Seq[*books.Role] {
+	return func(yield func(*books.Role) bool) {
+		for above := r; above != nil; above = above.Parent {
+			if !above.Account.Quota().Limits.IsEmpty() && !yield(above) {
+				return
+			}
+		}
+	}
+}
+
 // leaveBooked narrows a taker's budget by what the limits of its role keep for bookings.
 func (tl *Timeline) leaveBooked(budget *ledger.Budget, t *Taker) {
 	if tl.Calendar.IsEmpty() {

@@ -70,6 +70,25 @@ func (s *BookingSpec) IsAlongside(other *BookingSpec, notBefore time.Duration) b
 // Rooms returns what it has on each agent.
 func (b *Booking) Rooms() []place.Choice[*books.Agent] { return b.rooms }
 
+// UnusedRooms returns what its tasks leave of those.
+func (b *Booking) UnusedRooms() (rooms []place.Choice[*books.Agent]) {
+	for _, room := range b.rooms {
+		booked := BookedRoom{Booking: b, Agent: room.Agent, Room: room.Room}
+		if room.Room = booked.Unused(); !room.Room.IsEmpty() {
+			rooms = append(rooms, room)
+		}
+	}
+	return rooms
+}
+
+// ChargeOf returns what some rooms cost in quota.
+func ChargeOf(rooms []place.Choice[*books.Agent]) (charge resources.Quantities) {
+	for _, room := range rooms {
+		charge = charge.Add(room.Room.Charge())
+	}
+	return charge
+}
+
 // Has reports whether a task with some terms runs in it.
 func (b *Booking) Has(terms *books.Terms, role *books.Role) bool {
 	return terms.Booking == b.ID && resources.RoleWithin(role.Name, b.Role)

@@ -53,6 +53,12 @@ func (c *Calendar) OfTask(al *books.Allocation) *Booking {
 	return c.OfTaskOn(al.Agent, al.Terms(), al.Seat.Role)
 }
 
+// OfPlacement is OfTask for one that is on offer on an agent.
+func (c *Calendar) OfPlacement(ag *books.Agent, placed *books.Placement) *Booking {
+	r := job.Of(placed)
+	return c.OfTaskOn(ag, &r.Terms, r.Role())
+}
+
 // OfTaskOn is OfTask for one that has yet to start.
 func (c *Calendar) OfTaskOn(ag *books.Agent, terms *books.Terms, role *books.Role) *Booking {
 	if terms.Booking == "" {
@@ -80,9 +86,8 @@ func (tl *Timeline) staysOn(ag *books.Agent) (stays []Stay) {
 // StaysOfOffer returns those of its tasks if they were launched now. It leaves out the tasks of one booking, which may be nil.
 func (tl *Timeline) StaysOfOffer(o *books.Offer, except *Booking) (stays []Stay) {
 	for _, placed := range o.Placements() {
-		r := job.Of(&placed)
-		if in := tl.Calendar.OfTaskOn(o.Agent, &r.Terms, r.Role()); in == nil || in != except {
-			until := deadline.After(tl.books.Now(), r.Limit())
+		if in := tl.Calendar.OfPlacement(o.Agent, &placed); in == nil || in != except {
+			until := deadline.After(tl.books.Now(), job.Of(&placed).Limit())
 			stays = append(stays, StaysOf(placed.Resources, until, in, !placed.IsProtected)...)
 		}
 	}
