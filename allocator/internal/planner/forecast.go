@@ -93,7 +93,11 @@ func (f *Forecast) startByPlan(r *job.Request) time.Duration {
 	case plan.Evicts:
 		return deadline.Never // that is up to the host
 	}
-	return max(plan.ReadyAt, f.quotaReadyAt(r))
+	start := max(plan.ReadyAt, f.quotaReadyAt(r))
+	if plan.IsClosedAt(start) {
+		return deadline.Never // until it has moved, at its next review
+	}
+	return start
 }
 
 // quotaReadyAt returns when a request will have the quota for its next start, if no other takes any first.

@@ -117,9 +117,15 @@ func (pl *Plan) closesAt() time.Duration {
 
 // HeedsWindows reports whether the tasks of a request's plan could start on its agents when they are expected to.
 func (pl *Plan) HeedsWindows() bool {
-	start, limit := pl.timeline.books.Now(), LimitOf(pl.Request)
+	start := pl.timeline.books.Now()
 	if pl.HasTime() {
 		start = max(start, pl.ReadyAt)
 	}
-	return !slices.ContainsFunc(pl.plots, func(pt *Plot) bool { return ClosureOf(pt.Agent, limit).Bars(start) })
+	return !pl.IsClosedAt(start)
+}
+
+// IsClosedAt reports whether a window bars the start of a request's plan at some time.
+func (pl *Plan) IsClosedAt(start time.Duration) bool {
+	limit := LimitOf(pl.Request)
+	return slices.ContainsFunc(pl.plots, func(pt *Plot) bool { return ClosureOf(pt.Agent, limit).Bars(start) })
 }
