@@ -186,6 +186,11 @@ func (r *referee) hasHung(t *task) bool {
 // and takes no note of the recall of one that finishes at that very time.
 func (r *referee) standsRecalled(t *task) bool { return r.allocation(t).Recalled != 0 }
 
+// isRecallable is false for a running task that has started in a booking, as it did not agree to borrow.
+func (r *referee) isRecallable(t *task) bool {
+	return t.job.Revocable && (t.job.Booking == "" || r.allocation(t).Recallable)
+}
+
 // isOverbooked reports whether some tasks may leave too little of an agent for the bookings that keep room there.
 func (r *referee) isOverbooked(a *agent, present []*task) bool {
 	var rooms Amounts

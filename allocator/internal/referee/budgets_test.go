@@ -81,6 +81,7 @@ func (r *referee) checkBreach(v *task, victims []*task) {
 		j := t.job
 		isAlike := j.Role == v.job.Role && r.holding(t).Amounts == r.holding(v).Amounts && r.isPlain(t)
 		mayGo := t.phase == running && j.MaxAway == 0 && !j.Gang && !j.Protected && r.age(t) >= r.config.MinRunTime
+		mayGo = mayGo && !r.isBooked(j) && !r.standsRecalled(t)
 		return isAlike && mayGo && (t.agent == v.agent || len(victims) == 1 && r.wouldDoAlone(t, owners))
 	})
 	r.judge(breachIsLastResort, len(standIns) == 0, "%v goes beyond its budget, and %v would do", v, standIns)

@@ -115,6 +115,9 @@ func (h *host) planAnswer(tasks []*task) {
 			return
 		}
 		delay = max(delay, t.job.Answers)
+		if t.job.withdrawn {
+			delay = max(delay, tick) // it is offered room again after each answer, until its request can be cancelled
+		}
 	}
 	h.schedule(h.now+delay, func() { h.answer(tasks) })
 }

@@ -121,7 +121,7 @@ func (r *referee) lookForWaysByProgress(j *job) []answer {
 
 // couldMoveFor is only for GPUs in a pool, where a task is the same on any agent.
 func (r *referee) couldMoveFor(t *task, j *job) bool {
-	mayGo := t.job.Revocable && len(t.job.Rules) == 0 && t.job.MaxAway == 0 && t.job.Set == ""
+	mayGo := r.isRecallable(t) && len(t.job.Rules) == 0 && t.job.MaxAway == 0 && t.job.Set == ""
 	isCheap := float64(2+t.job.losses*t.job.losses)*r.lossOf(t) < r.costOf(j)
 	if !mayGo || !isCheap || r.features.Has(Devices) {
 		return false

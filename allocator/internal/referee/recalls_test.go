@@ -250,7 +250,7 @@ func (r *referee) standIns(v *task, victims []*task, claimants []*job) []*task {
 		}
 		mayGo := r.age(t) >= r.config.MinRunTime
 		if v.cause == allocator.LoanRecalled {
-			mayGo = t.job.Revocable
+			mayGo = r.isRecallable(t)
 		}
 		return mayGo && (t.agent == v.agent || len(victims) == 1 && r.wouldDoAlone(t, claimants))
 	})
@@ -259,7 +259,7 @@ func (r *referee) standIns(v *task, victims []*task, claimants []*job) []*task {
 // wouldDoAlone reports whether each of the claimants could start in the room of one task.
 func (r *referee) wouldDoAlone(t *task, claimants []*job) bool {
 	return !r.hasKeptRoom(t.agent) && !slices.ContainsFunc(claimants, func(j *job) bool {
-		if !t.agent.isOpen(r.now+r.config.HoldTimeout, j.TimeLimit) { // the task would need time to leave
+		if !t.agent.isOpen(r.now+holdTimeout, j.TimeLimit) { // the task would need time to leave
 			return true
 		}
 		next := r.nextStart(j)

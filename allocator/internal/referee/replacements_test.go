@@ -104,6 +104,12 @@ func (r *referee) checkGoesFirst(j *job, o outcome) {
 	if !isCycle || mayBeKeptOut || r.bookingsBind(j) || !j.awaitsReplacement() {
 		return
 	}
+	hasRoomHeld := func(other *job) bool {
+		return other != j && other.awaitsReplacement() && r.explain(other).Has(allocator.AwaitsRoom)
+	}
+	if slices.ContainsFunc(r.jobs, hasRoomHeld) {
+		return // one replacement does not pass the hold of another
+	}
 	others := filter(o.offered, func(t *task) bool { return !t.job.awaitsReplacement() })
 	if len(r.lacking(j)) > 0 && r.canStartSomehow(j, without(r.tasks, others)) {
 		r.judge(replacementGoesFirst, false, "%v still waits, and the cycle has offered %v", j, others)
