@@ -5,8 +5,6 @@
 package queue
 
 import (
-	"math/bits"
-
 	"github.com/allot/allot/allocator/internal/amounts"
 	"github.com/allot/allot/allocator/internal/tree"
 	"github.com/allot/allot/resources"
@@ -28,6 +26,7 @@ type Queue[H, R any] struct {
 	epoch     uint64
 	entries   int
 	visits    uint64 // of searches to scopes
+	lastNeed  *Need  // which the next request is likely to share
 }
 
 // Holder is a role or a seat. A seat has requests, and any other has holders.
@@ -60,35 +59,30 @@ type Entry[H, R any] struct {
 
 type entrySummary[H, R any] struct {
 	below   summary
-	wait    Wait
+	wait    sharedWait
 	request R
 }
 
 func sumUpHolders[H, R any](n *tree.Node[holderSummary[H, R]]) bool {
-	if n.Left == nil && n.Right == nil {
-		return n.Value.below.replace(&n.Value.own)
-	}
-	var sum summary
-	sum.merge(&n.Value.own)
+	left, right := &noRequests, &noRequests
 	if n.Left != nil {
-		sum.merge(&n.Left.Value.below)
+		left = &n.Left.Value.below
 	}
 	if n.Right != nil {
-		sum.merge(&n.Right.Value.below)
+		right = &n.Right.Value.below
 	}
-	return n.Value.below.replace(&sum)
+	return n.Value.below.sumUp(&n.Value.own, left, right)
 }
 
 func sumUpEntries[H, R any](n *tree.Node[entrySummary[H, R]]) bool {
-	var sum summary
-	sum.add(&n.Value.wait)
+	own, left, right := n.Value.wait.summary(), &noRequests, &noRequests
 	if n.Left != nil {
-		sum.merge(&n.Left.Value.below)
+		left = &n.Left.Value.below
 	}
 	if n.Right != nil {
-		sum.merge(&n.Right.Value.below)
+		right = &n.Right.Value.below
 	}
-	return n.Value.below.replace(&sum)
+	return n.Value.below.sumUp(&own, left, right)
 }
 
 // NewHolder returns a holder below parent, or at the top level if that is nil. One with no requests needs no removing.
@@ -114,7 +108,8 @@ func (q *Queue[H, R]) Len() int { return q.entries }
 func (q *Queue[H, R]) Add(seat *Holder[H, R], request R, key tree.Key, wait Wait) *Entry[H, R] {
 	e := &Entry[H, R]{seat: seat}
 	e.node.Value.request = request
-	e.node.Value.wait = wait
+	q.lastNeed = wait.shared(q.lastNeed)
+	e.node.Value.wait = sharedWait{q.lastNeed, wait.State, wait.WantsHold}
 	seat.entries.Insert(&e.node, key)
 	seat.markChanged()
 	q.entries++
@@ -157,11 +152,14 @@ func (e *Entry[H, R]) Retry() {
 func (e *Entry[H, R]) Key() tree.Key { return e.node.Key }
 
 // Wait returns what the request waits for.
-func (e *Entry[H, R]) Wait() Wait { return e.node.Value.wait }
+func (e *Entry[H, R]) Wait() Wait {
+	w := e.node.Value.wait
+	return Wait{*w.need, w.state, w.wantsHold}
+}
 
 // SetWait changes what the request waits for. A search may do so.
 func (e *Entry[H, R]) SetWait(wait Wait) {
-	e.node.Value.wait = wait
+	e.node.Value.wait = sharedWait{wait.shared(e.node.Value.wait.need), wait.State, wait.WantsHold}
 	e.seat.entries.Changed(&e.node)
 	e.seat.markChanged()
 }
@@ -237,31 +235,33 @@ func (q *Queue[H, R]) reorderBelow(parent *Holder[H, R]) {
 
 // summarize works out what a holder shows of its requests, and reports whether it has any.
 func (q *Queue[H, R]) summarize(h *Holder[H, R]) bool {
-	own := &h.node.Value.own
+	var below *summary
 	switch {
 	case h.entries.Root != nil:
-		own.replace(&h.entries.Root.Value.below)
+		below = &h.entries.Root.Value.below
 	case h.children.Root != nil:
-		own.replace(&h.children.Root.Value.below)
+		below = &h.children.Root.Value.below
 	default:
 		return false
 	}
-	if q.Gate != nil {
-		q.gate(h.value, own)
+	own := &h.node.Value.own
+	for i, need := range below {
+		if need != nil {
+			need = q.throughGate(h.value, slot(i).state(), need, own[i])
+		}
+		own[i] = need
 	}
 	return true
 }
 
-func (q *Queue[H, R]) gate(holder H, sum *summary) {
-	for left := sum.present &^ uint8(StatesOf(NoRoom)); left != 0; left &= left - 1 {
-		i := bits.TrailingZeros8(left)
-		if amounts.InPlace(&sum.needs[i].Quota).IsEmpty() {
-			continue
-		}
-		var open bool
-		sum.needs[i].Quota, open = q.Gate(holder, State(i/2), sum.needs[i].Quota)
-		if !open {
-			sum.present &^= 1 << i
-		}
+// throughGate returns what a holder shows of a need below it, which may be nil, or the same as before.
+func (q *Queue[H, R]) throughGate(holder H, state State, need, before *Need) *Need {
+	if q.Gate == nil || state == NoRoom || amounts.InPlace(&need.Quota).IsEmpty() {
+		return need
 	}
+	shown, isOpen := *need, false
+	if shown.Quota, isOpen = q.Gate(holder, state, need.Quota); !isOpen {
+		return nil
+	}
+	return shown.shared(before, need)
 }

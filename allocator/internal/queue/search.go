@@ -1,8 +1,6 @@
 package queue
 
 import (
-	"math/bits"
-
 	"github.com/allot/allot/allocator/internal/tree"
 )
 
@@ -49,6 +47,9 @@ type Search[H, R, A any] struct {
 	pass   pass
 	bounds []A // for each level that the search is in
 	found  R
+	// admitted is what the seeker has last admitted within the present bound. Down a line of like requests it is asked once.
+	admitted      *Need
+	admittedState State
 }
 
 // States is a set of State.
@@ -57,10 +58,12 @@ type States uint8
 // StatesOf returns a set.
 func StatesOf(states ...State) (set States) {
 	for _, state := range states {
-		set |= 3 << (2 * state) // single tasks and gangs
+		set |= 1 << state
 	}
 	return set
 }
+
+func (set States) has(state State) bool { return set&(1<<state) != 0 }
 
 // outcome is how the search of a subtree ended.
 type outcome uint8
@@ -88,7 +91,7 @@ func (s *Search[H, R, A]) FirstWithin(q *Queue[H, R], h *Holder[H, R], bound A, 
 
 func (s *Search[H, R, A]) begin(q *Queue[H, R], bound A) {
 	s.queue, s.epoch = q, q.epoch
-	s.bounds = append(s.bounds[:0], bound)
+	s.bounds, s.admitted = append(s.bounds[:0], bound), nil
 }
 
 func (s *Search[H, R, A]) end(result outcome) (R, bool) {
@@ -99,14 +102,23 @@ func (s *Search[H, R, A]) end(result outcome) (R, bool) {
 }
 
 func (s *Search[H, R, A]) admits(sum *summary) bool {
-	bound := &s.bounds[len(s.bounds)-1]
-	for left := sum.present & uint8(s.States); left != 0; left &= left - 1 {
-		i := bits.TrailingZeros8(left)
-		if need := &sum.needs[i]; s.Seeker.Admits(State(i/2), need, bound) && !s.pass.putsOff(need.Priority) {
+	for i, need := range sum {
+		if need != nil && s.admitsNeed(slot(i).state(), need) && !s.pass.putsOff(need.Priority) {
 			return true
 		}
 	}
 	return false
+}
+
+func (s *Search[H, R, A]) admitsNeed(state State, need *Need) bool {
+	if need == s.admitted && state == s.admittedState {
+		return true
+	}
+	if !s.States.has(state) || !s.Seeker.Admits(state, need, &s.bounds[len(s.bounds)-1]) {
+		return false
+	}
+	s.admitted, s.admittedState = need, state
+	return true
 }
 
 func (s *Search[H, R, A]) amongHolders(n *tree.Node[holderSummary[H, R]], ahead Position) outcome {
@@ -145,11 +157,11 @@ func (s *Search[H, R, A]) within(n *tree.Node[holderSummary[H, R]], ahead Positi
 		return exhausted
 	}
 	h, depth := n.Value.holder, len(s.bounds)
-	s.bounds = append(s.bounds, s.bounds[depth-1])
+	s.bounds, s.admitted = append(s.bounds, s.bounds[depth-1]), nil
 	if s.Seeker.Enter(h.value, &s.bounds[depth]) {
 		result = s.below(h, ahead)
 	}
-	s.bounds = s.bounds[:depth]
+	s.bounds, s.admitted = s.bounds[:depth], nil
 	return result
 }
 
@@ -169,7 +181,7 @@ func (s *Search[H, R, A]) amongEntries(n *tree.Node[entrySummary[H, R]], ahead P
 	}
 	outside := s.pass.enter()
 	result := exhausted
-	if !s.pass.hasSeen(n.Value.wait.Priority) {
+	if !s.pass.hasSeen(n.Value.wait.need.Priority) {
 		result = s.upToEntry(n, ahead)
 	}
 	if result == exhausted {
@@ -190,20 +202,16 @@ func (s *Search[H, R, A]) upToEntry(n *tree.Node[entrySummary[H, R]], ahead Posi
 		return cutOff
 	}
 	isAlone := n.Left == nil && n.Right == nil
-	isAdmitted := isAlone || s.admitsWait(&n.Value.wait)
-	if isAdmitted && !s.pass.putsOff(n.Value.wait.Priority) && s.Seeker.Try(n.Value.request) {
+	isAdmitted := isAlone || s.admitsWait(n.Value.wait)
+	if isAdmitted && !s.pass.putsOff(n.Value.wait.need.Priority) && s.Seeker.Try(n.Value.request) {
 		s.found = n.Value.request
 		return found
 	}
 	return exhausted
 }
 
-func (s *Search[H, R, A]) admitsWait(w *Wait) bool {
-	bound := &s.bounds[len(s.bounds)-1]
-	if w.State != Parked && s.States&StatesOf(w.State) != 0 && s.Seeker.Admits(w.State, &w.Need, bound) {
-		return true
-	}
-	return w.WantsHold && s.States&StatesOf(Unplanned) != 0 && s.Seeker.Admits(Unplanned, &w.Need, bound)
+func (s *Search[H, R, A]) admitsWait(w sharedWait) bool {
+	return w.state != Parked && s.admitsNeed(w.state, w.need) || w.wantsHold && s.admitsNeed(Unplanned, w.need)
 }
 
 // Seats yields the seats that have requests, in order. The loop must not change the queue.

@@ -1,8 +1,6 @@
 package queue
 
 import (
-	"math/bits"
-
 	"github.com/allot/allot/allocator/internal/amounts"
 	"github.com/allot/allot/allocator/internal/place"
 	"github.com/allot/allot/resources"
@@ -39,7 +37,11 @@ type Need struct {
 	Priority int
 }
 
+// lower makes n the least of itself and other, which may be nil.
 func (n *Need) lower(other *Need) {
+	if other == nil {
+		return
+	}
 	n.Lower(&other.Need)
 	n.Classes |= other.Classes
 	n.AreProtected = n.AreProtected && other.AreProtected
@@ -48,8 +50,12 @@ func (n *Need) lower(other *Need) {
 	amounts.InPlace(&n.Quota).Lower(amounts.InPlace(&other.Quota))
 }
 
+// equal is false if either is nil.
 func (n *Need) equal(other *Need) bool {
-	isSameRoom := n.Need == other.Need && n.Classes == other.Classes && n.HasOtherTasks == other.HasOtherTasks
+	if n == nil || other == nil || n.Need != other.Need {
+		return false
+	}
+	isSameRoom := n.Classes == other.Classes && n.HasOtherTasks == other.HasOtherTasks
 	isSameClaim := n.Priority == other.Priority && n.AreProtected == other.AreProtected
 	return isSameRoom && isSameClaim && amounts.InPlace(&n.Quota).Equal(amounts.InPlace(&other.Quota))
 }
@@ -60,54 +66,4 @@ type Wait struct {
 	State State
 	// WantsHold says that room could be held for a task that has none yet.
 	WantsHold bool
-}
-
-// summary is the least needs of some requests, for each state. Gangs are kept apart from single
-// tasks, as the least of a large task and a gang of small ones would be one small task.
-type summary struct {
-	present uint8 // a bit for each of needs that is in use
-	needs   [2 * searchable]Need
-}
-
-func (s *summary) add(w *Wait) {
-	gang := 0
-	if w.Tasks > 1 {
-		gang = 1
-	}
-	if w.State != Parked {
-		s.lower(2*int(w.State)+gang, &w.Need)
-	}
-	if w.WantsHold {
-		s.lower(2*int(Unplanned)+gang, &w.Need)
-	}
-}
-
-func (s *summary) lower(i int, need *Need) {
-	if s.present&(1<<i) == 0 {
-		s.present |= 1 << i
-		s.needs[i] = *need
-	} else {
-		s.needs[i].lower(need)
-	}
-}
-
-func (s *summary) merge(other *summary) {
-	for left := other.present; left != 0; left &= left - 1 {
-		i := bits.TrailingZeros8(left)
-		s.lower(i, &other.needs[i])
-	}
-}
-
-// replace copies other, and reports whether that changed anything.
-func (s *summary) replace(other *summary) bool {
-	changed := s.present != other.present
-	s.present = other.present
-	for left := other.present; left != 0; left &= left - 1 {
-		i := bits.TrailingZeros8(left)
-		if changed || !s.needs[i].equal(&other.needs[i]) {
-			s.needs[i] = other.needs[i]
-			changed = true
-		}
-	}
-	return changed
 }
