@@ -26,7 +26,7 @@ type Requests struct {
 	HasBooking func(*Request) bool
 
 	books      *books.Books
-	byID       index.Map[owned, Request]
+	byID       index.Map[*books.Framework, ofFramework]
 	ofSeat     index.Beside[list.List[*Request]]
 	expecting  index.Beside[list.List[*Request]] // for each seat
 	histories  histories
@@ -40,6 +40,9 @@ type Requests struct {
 	// hasMovers says that some could be moved, and hasSavers that some saves its work.
 	hasPriorities, hasMovers, hasSavers bool
 }
+
+// ofFramework is never empty.
+type ofFramework = index.Table[string, Request, *Request]
 
 // owned is a name among those of one framework.
 type owned struct {
@@ -59,7 +62,12 @@ func NewRequests(b *books.Books) *Requests {
 }
 
 // Get returns a framework's request, or nil.
-func (all *Requests) Get(fw *books.Framework, id string) *Request { return all.byID.Get(owned{fw, id}) }
+func (all *Requests) Get(fw *books.Framework, id string) *Request {
+	if requests := all.byID.Get(fw); requests != nil {
+		return requests.Get(id)
+	}
+	return nil
+}
 
 // Find is Get by the framework's id, with an error for what is not there.
 func (all *Requests) Find(framework, id string) (*Request, error) {
@@ -74,7 +82,17 @@ func (all *Requests) Find(framework, id string) (*Request, error) {
 }
 
 // Values yields them in no fixed order.
-func (all *Requests) Values() iter.Seq[*Request] { return all.byID.Values() }
+func (all *Requests) Values() iter.Seq[*Request] {
+	return func(yield func(*Request) bool) {
+		for requests := range all.byID.Values() {
+			for r := range requests.Values() {
+				if !yield(r) {
+					return
+				}
+			}
+		}
+	}
+}
 
 // OfSeat yields those of a seat, newest first.
 func (all *Requests) OfSeat(st *books.Seat) iter.Seq[*Request] { return all.ofSeat.At(st.Number).All() }
@@ -147,7 +165,10 @@ func (all *Requests) Keep(r *Request) {
 	all.notePriority(&r.Terms)
 	all.hasMovers = all.hasMovers || r.mayBeMoved() || r.Revocable && r.IsBooked() // once that is over
 	all.hasSavers = all.hasSavers || r.SaveEvery > 0
-	all.byID.Put(owned{r.Seat.Framework, r.ID}, r)
+	if all.byID.Get(r.Seat.Framework) == nil {
+		all.byID.Put(r.Seat.Framework, new(ofFramework))
+	}
+	all.byID.Get(r.Seat.Framework).Add(r)
 	all.ofSeat.At(r.Seat.Number).Push(&r.onSeat, r)
 	all.Sets.join(r)
 	all.booked.add(r)
@@ -167,7 +188,10 @@ func (all *Requests) Cancel(r *Request) {
 }
 
 func (all *Requests) forget(r *Request) {
-	all.byID.Delete(owned{r.Seat.Framework, r.ID})
+	requests := all.byID.Get(r.Seat.Framework)
+	if requests.Delete(r.ID); requests.Len() == 0 {
+		all.byID.Delete(r.Seat.Framework)
+	}
 	r.onSeat.Remove()
 	all.Sets.leave(r)
 	all.booked.remove(r)
