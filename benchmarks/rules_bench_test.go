@@ -33,6 +33,7 @@ func BenchmarkRules(b *testing.B) {
 		rules []domain.Rule
 	}{
 		{"none", 1, nil},
+		{"gang", 32, nil},
 		{"together", 32, []domain.Rule{{Kind: domain.Together, Over: rack}}},
 		{"rack_then_block", 256, []domain.Rule{{Kind: domain.PreferTogether, Over: rack}, {Kind: domain.Together, Over: block}}},
 		{"evenly_zones", 1, []domain.Rule{{Kind: domain.Evenly, Over: domain.Zone}}},

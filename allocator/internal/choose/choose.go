@@ -67,6 +67,8 @@ func (c *Chooser[A]) BoundsOf(m *Member[A]) *place.Bounds { return c.Free.Bounds
 type Trial[A any] interface {
 	// Allows reports whether its constraints hold on an agent.
 	Allows(A) bool
+	// AllowsKey is equal for two trials only if they allow the same agents.
+	AllowsKey() string
 	// RoomOn returns what its tasks may have of an agent, or false if they may not use it.
 	RoomOn(A) (resources.Resources, bool)
 	// IsFilled reports whether the caller has put all that fits on an agent before it asked for a choice.
@@ -112,7 +114,7 @@ func (c *Chooser[A]) Fill(start *Start[A]) {
 	case s.Rules.Gathers():
 		s.fillGathered()
 	case s.hasRules():
-		s.fillAmong(s.inOrder, s.area == nil)
+		s.fillAmong(s.inOrder, s.looksWidely())
 	default:
 		s.fillInOrder()
 	}

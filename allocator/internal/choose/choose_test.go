@@ -46,6 +46,7 @@ func newCluster(nodes ...string) *cluster {
 
 func (c *cluster) Allows(n *node) bool                        { return !slices.Contains(c.barred, n.id) }
 func (c *cluster) RoomOn(n *node) (resources.Resources, bool) { return n.free, c.Allows(n) }
+func (c *cluster) AllowsKey() string                          { return strings.Join(c.barred, " ") }
 func (c *cluster) IsFilled(*node) bool                        { return false }
 func (c *cluster) WidestLevel() int                           { return 0 }
 
@@ -63,7 +64,6 @@ func (c *cluster) place(tasks int, rules ...domain.Rule) (ids []string) {
 	start.Task, start.Tasks = &task, tasks
 	start.Need = place.Need{Size: task.Size(), Tasks: int32(tasks), Limit: place.Never}
 	if len(rules) > 0 {
-		hostOf := func(n *node) place.Host { return place.Host{ID: n.id, Site: &n.site} }
 		start.Rules = place.Rules[*node]{Arrangement: place.Arrange(rules, nil), HostOf: hostOf}
 	}
 	c.Fill(&start)
@@ -77,7 +77,6 @@ func (c *cluster) place(tasks int, rules ...domain.Rule) (ids []string) {
 }
 
 func TestEachWayOfChoosing(t *testing.T) {
-	rack := domain.Attribute("rack")
 	together := []domain.Rule{{Kind: domain.Together, Over: rack}}
 	evenly := []domain.Rule{{Kind: domain.Evenly, Over: rack}}
 	cases := map[string]struct {

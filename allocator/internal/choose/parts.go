@@ -30,25 +30,17 @@ type gang[A comparable] struct {
 
 // fillGathered ranks the areas by their room for the first part.
 func (g gang[A]) fillGathered() {
-	var agents []A
-	isListed := map[A]bool{}
+	parts := make([]search[A], len(g.parts))
 	for i := range g.parts {
-		for agent := range (search[A]{g.chooser, &g.parts[i]}).inOrder {
-			if !isListed[agent] && g.parts[i].Trial.Allows(agent) {
-				isListed[agent] = true
-				agents = append(agents, agent)
-			}
-		}
+		parts[i] = search[A]{g.chooser, &g.parts[i]}
 	}
-	first := search[A]{g.chooser, &g.parts[0]}
-	g.whole.Rules.Gather(first.Tasks, g.whole.Trial.WidestLevel(), agents, first.slotsOn, g.fillArea)
+	parts[0].gather(g.whole.Rules, g.whole.Trial.WidestLevel(), parts, g.fillArea)
 }
 
 // fillArea places all the tasks on some agents, or anywhere if those are nil, and reports whether it has.
 func (g gang[A]) fillArea(area []A) bool {
-	for i := range g.parts {
-		g.parts[i].area = area
-	}
+	g.confineTo(area)
+	defer g.confineTo(nil)
 	placed := g.fillInTurn()
 	// The first part had all the room to itself. Any other may have failed only for where those before it went.
 	if placed == len(g.parts) || placed == 0 {
@@ -61,6 +53,12 @@ func (g gang[A]) fillArea(area []A) bool {
 	}
 	g.whole.Spots, _ = exact.Fit()
 	return g.whole.IsComplete()
+}
+
+func (g gang[A]) confineTo(area []A) {
+	for i := range g.parts {
+		g.parts[i].area = area
+	}
 }
 
 // fillInTurn lets each part choose as if it were alone, in what those before it

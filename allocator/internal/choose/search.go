@@ -1,6 +1,7 @@
 package choose
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/allot/allot/allocator/internal/pack"
@@ -17,16 +18,26 @@ type search[A comparable] struct {
 func (s search[A]) hasRules() bool { return s.Rules.Arrangement != nil }
 
 // inOrder yields the agents on which a task may fit.
-func (s search[A]) inOrder(yield func(A) bool) {
-	if s.area != nil {
-		slices.Values(s.area)(yield)
-		return
+func (s search[A]) inOrder(yield func(A) bool) { s.inOrderAmong(s.Among)(yield) }
+
+// inOrderAmong is inOrder within some agents. A part that is confined to an area has those of that.
+func (s search[A]) inOrderAmong(agents place.Agents[A]) iter.Seq[A] {
+	return func(yield func(A) bool) {
+		switch {
+		case s.area != nil:
+			slices.Values(s.area)(yield)
+		case s.hasRules():
+			agents.Each(&s.Need, s.Now, 0, yield)
+		default:
+			agents.Each(&s.Need, s.Now, s.From, yield)
+		}
 	}
-	from := s.From
-	if s.hasRules() {
-		from = 0
-	}
-	s.Among.Each(&s.Need, s.Now, from, yield)
+}
+
+// looksWidely reports whether the agents to look in are so many of all that the index's places are a shorter way to them.
+func (s search[A]) looksWidely() bool {
+	const narrowest = 16 // one agent in so many
+	return s.area == nil && s.Among.Len()*narrowest >= s.chooser.Free.All().Len()
 }
 
 func (s search[A]) fillInOrder() {

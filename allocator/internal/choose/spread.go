@@ -2,36 +2,67 @@ package choose
 
 import (
 	"iter"
+	"math"
 	"slices"
 
+	"github.com/allot/allot/allocator/internal/place"
 	"github.com/allot/allot/domain"
 )
 
-// fewPlaces is how many places are worth looking into one by one, for the least crowded.
-const fewPlaces = 64
+// patience is how many agents are gone through in order before the index is asked for places, such as racks.
+const patience = 16
 
 // spreads reports whether a rule wants the tasks spread evenly.
 func (s search[A]) spreads() bool { return s.hasRules() && s.Rules.SpreadsOver() != "" }
 
 // fillAmong fills some agents in their order or, if the tasks are to be spread, the least crowded for each task.
-// AreAll says that they are all those of inOrder, so that the index can find the least crowded.
-func (s search[A]) fillAmong(agents iter.Seq[A], areAll bool) {
-	if !s.spreads() {
-		for agent := range agents {
-			s.fillAgain(agent, s.Tasks)
-			if s.IsComplete() {
-				break
-			}
-		}
+// MayGoByPlace says that they are all those of inOrder, so that the index's places lead to the same.
+func (s search[A]) fillAmong(agents iter.Seq[A], mayGoByPlace bool) {
+	if s.spreads() {
+		s.fillEvenly(agents, mayGoByPlace)
 		return
+	}
+	passedOver := 0
+	for agent := range agents {
+		s.fillAgain(agent, s.Tasks)
+		if s.IsComplete() {
+			return
+		}
+		if passedOver++; !mayGoByPlace || passedOver%patience != 0 {
+			continue
+		}
+		if rule, isBarred := s.Rules.Broken(s.Rules.HostOf(agent)); isBarred && s.isQuickerByPlace(rule.Over) {
+			s.fillByPlace(rule.Over)
+			return
+		}
+	}
+}
+
+// isQuickerByPlace compares a look at each place for each task with one at each agent.
+func (s search[A]) isQuickerByPlace(over domain.Subject) bool {
+	return over != domain.Hostname && (s.Tasks-len(s.Spots))*len(s.chooser.Free.Places(over)) < s.Among.Len()
+}
+
+// fillByPlace fills agents in their order, but passes at once over each place that a rule over the subject bars.
+func (s search[A]) fillByPlace(over domain.Subject) {
+	for !s.IsComplete() {
+		first := leastCrowded[A]{search: s}
+		if first.lookByPlace(over); !first.isFound {
+			return
+		}
+		s.fillAgain(first.agent, s.Tasks)
+	}
+}
+
+func (s search[A]) fillEvenly(agents iter.Seq[A], mayGoByPlace bool) {
+	over, most := s.Rules.SpreadsOver(), math.MaxInt
+	if mayGoByPlace && over != domain.Hostname {
+		most = patience
 	}
 	for !s.IsComplete() {
 		least := leastCrowded[A]{search: s}
-		if areAll {
-			least.lookByPlace()
-		}
-		if !least.isFound {
-			least.look(agents, 0)
+		if isSettled := least.look(agents, most); !isSettled {
+			least.lookByPlace(over)
 		}
 		if !least.isFound {
 			return
@@ -40,52 +71,91 @@ func (s search[A]) fillAmong(agents iter.Seq[A], areAll bool) {
 	}
 }
 
-// leastCrowded looks for the agent with room for one more task whose places have fewest of its set.
+// leastCrowded looks for the agent with room for one more task whose places have fewest of its set. Of equals it takes the first.
 type leastCrowded[A comparable] struct {
 	search  search[A]
 	isFound bool
 	agent   A
 	// crowding is that agent's, with a count for each Evenly rule. Scratch is for that of the agent in hand.
 	crowding, scratch []int
+	// least is a bound for those of the place in hand.
+	least []int
 }
 
-// look goes through agents in order, and stops as soon as none that follows can be better. They are all
-// equally crowded by the first Evenly rules, as many as alike says: the agents of one zone are so by a rule over zones.
-func (l *leastCrowded[A]) look(agents iter.Seq[A], alike int) {
-	rules := l.search.Rules
+// look goes through at most that many agents in order. It reports whether none that it has left out can be better.
+func (l *leastCrowded[A]) look(agents iter.Seq[A], most int) (isSettled bool) {
 	for agent := range agents {
-		l.scratch = rules.Crowding(rules.HostOf(agent), l.scratch[:0])
-		if l.isFound && slices.Compare(l.scratch[:alike], l.crowding[:alike]) > 0 {
-			return // the best so far is in a less crowded place than all of these
+		if most--; most < 0 {
+			return false
 		}
-		isBetter := !l.isFound || slices.Compare(l.scratch, l.crowding) < 0
-		if isBetter && l.search.hasRoomOn(agent) {
-			l.agent, l.isFound = agent, true
-			l.crowding = append(l.crowding[:0], l.scratch...)
+		l.measure(agent)
+		if !l.isFound || slices.Compare(l.scratch, l.crowding) < 0 {
+			l.consider(agent)
 		}
-		isAmongThese := l.isFound && slices.Equal(l.scratch[:alike], l.crowding[:alike])
-		if isAmongThese && !slices.ContainsFunc(l.crowding[alike:], isPositive) {
-			return // the rest can at best tie with it
+		if l.isUncrowded() {
+			break
+		}
+	}
+	return true
+}
+
+// isUncrowded reports whether the best so far can be beaten only by an agent that comes before it.
+func (l *leastCrowded[A]) isUncrowded() bool {
+	return l.isFound && !slices.ContainsFunc(l.crowding, func(tasks int) bool { return tasks > 0 })
+}
+
+func (l *leastCrowded[A]) measure(agent A) {
+	rules := l.search.Rules
+	l.scratch = rules.Crowding(rules.HostOf(agent), l.scratch[:0])
+}
+
+// consider takes an agent that has just been measured and found better, if it has room.
+func (l *leastCrowded[A]) consider(agent A) {
+	if l.search.hasRoomOn(agent) {
+		l.agent, l.isFound = agent, true
+		l.crowding = append(l.crowding[:0], l.scratch...)
+	}
+}
+
+// lookByPlace finds what a look at all agents would. If there is an Evenly rule, the subject must be that of the first.
+func (l *leastCrowded[A]) lookByPlace(over domain.Subject) {
+	s := l.search
+	for _, group := range s.chooser.Free.Places(over) {
+		comesTooLate := l.isUncrowded() && !group.First().IsBefore(l.memberOf(l.agent))
+		if !comesTooLate && s.Rules.RoomIn(over, group.Host()) > 0 {
+			l.lookIn(group)
 		}
 	}
 }
 
-func isPositive(n int) bool { return n > 0 }
-
-// lookByPlace saves going through all agents where there are few places, such as zones. Otherwise it finds none.
-func (l *leastCrowded[A]) lookByPlace() {
+func (l *leastCrowded[A]) lookIn(group *place.Group[A]) {
+	// No agent there is less crowded than this: as all of them are by the first rule, and not at all by the others.
 	s := l.search
-	index, over := &s.chooser.Free, s.Rules.SpreadsOver()
-	if over == domain.Hostname {
+	l.least = s.Rules.Crowding(group.Host(), l.least[:0])
+	clear(l.least[min(1, len(l.least)):])
+	if !l.isBeatenBy(l.least, group.First()) {
 		return
 	}
-	values, areFew := index.Values(over, fewPlaces)
-	_, isOneRegion := index.Values(domain.Region, 1)
-	// Zones of one name in two regions are two places, which the index does not tell apart.
-	if !areFew || over == domain.Zone && !isOneRegion {
-		return
+	group.Agents().Each(&s.Need, s.Now, 0, func(agent A) bool {
+		if !l.isBeatenBy(l.least, l.memberOf(agent)) {
+			return false // nor by any that follows
+		}
+		if l.measure(agent); l.isBeatenBy(l.scratch, l.memberOf(agent)) {
+			l.consider(agent)
+		}
+		return true
+	})
+}
+
+// isBeatenBy reports whether an agent that is so crowded would be better than the best so far.
+func (l *leastCrowded[A]) isBeatenBy(crowding []int, m *place.Member[A]) bool {
+	if !l.isFound {
+		return true
 	}
-	for _, value := range values {
-		l.look(func(yield func(A) bool) { index.Where(over, value).Each(&s.Need, s.Now, 0, yield) }, 1)
-	}
+	order := slices.Compare(crowding, l.crowding)
+	return order < 0 || order == 0 && m.IsBefore(l.memberOf(l.agent))
+}
+
+func (l *leastCrowded[A]) memberOf(agent A) *place.Member[A] {
+	return &l.search.chooser.MemberOf(agent).free
 }

@@ -103,7 +103,7 @@ func (all *Sets) restore(images []SetImage) error {
 		}
 	}
 	for _, s := range all.touched {
-		s.moves = nil
+		s.moves, s.isTouched = index.Cleared(s.moves), false
 	}
 	all.touched = nil
 	return nil

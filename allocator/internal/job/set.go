@@ -41,8 +41,10 @@ type Set struct {
 	// leastSize is the size that the host has given it, or zero. spreadOver is what its rules last spread it over.
 	leastSize  int
 	spreadOver []domain.Subject
-	// moves is what the event in progress has changed on each agent. The set is in Sets.touched unless that is nil.
+	// moves is what the event in progress has changed on each agent.
 	moves map[*books.Agent]place.Count
+	// isTouched says that it is in Sets.touched.
+	isTouched bool
 	// isUnsettled says that its requests must be tried again even if nothing has moved.
 	isUnsettled bool
 }
@@ -115,7 +117,7 @@ func (all *Sets) named(fw *books.Framework, name string) *Set {
 	key := owned{fw, name}
 	s := all.byName.Get(key)
 	if s == nil {
-		s = &Set{owned: key, all: all, spots: map[spot]place.Count{}}
+		s = &Set{owned: key, all: all, spots: map[spot]place.Count{}, moves: map[*books.Agent]place.Count{}}
 		all.byName.Put(key, s)
 	}
 	s.Touch()
@@ -124,8 +126,8 @@ func (all *Sets) named(fw *books.Framework, name string) *Set {
 
 // Touch has the set looked at when the event ends.
 func (s *Set) Touch() {
-	if s != nil && s.moves == nil {
-		s.moves = map[*books.Agent]place.Count{}
+	if s != nil && !s.isTouched {
+		s.isTouched = true
 		s.all.touched = append(s.all.touched, s)
 	}
 }
@@ -139,10 +141,7 @@ func (s *Set) count(at spot, task place.Count, change int) {
 	move := place.Count{}.Plus(task, change)
 	s.moves[at.agent] = s.moves[at.agent].Plus(move, 1)
 	s.running += move.Running
-	s.spots[at] = s.spots[at].Plus(move, 1)
-	if s.spots[at] == (place.Count{}) {
-		delete(s.spots, at)
-	}
+	place.CountIn(s.spots, at, move)
 	for by, tally := range s.tallies {
 		by.add(tally, at, move)
 	}
@@ -270,7 +269,8 @@ func (all *Sets) Settle(wake func(iter.Seq[*Request])) {
 		for _, s := range touched {
 			s.recallForDrains()
 			s.wakeRequests(wake)
-			s.moves, s.isUnsettled = nil, false
+			s.moves = index.Cleared(s.moves)
+			s.isTouched, s.isUnsettled = false, false
 			if !s.isUsed() {
 				all.byName.Delete(s.owned)
 			}

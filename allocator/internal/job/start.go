@@ -3,11 +3,13 @@ package job
 import (
 	"iter"
 	"slices"
+	"strconv"
 
 	"github.com/allot/allot/allocator/internal/amounts"
 	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/allocator/internal/obstacle"
 	"github.com/allot/allot/allocator/internal/place"
+	"github.com/allot/allot/domain"
 	"github.com/allot/allot/internal/vector"
 	"github.com/allot/allot/resources"
 )
@@ -287,6 +289,18 @@ func (t Tasks) Model() (model resources.Quantities) {
 // Allows reports whether all constraints let them run on an agent.
 func (t Tasks) Allows(ag *books.Agent) bool {
 	return t.request.Allows(ag) && (t.Constraints.IsEmpty() || t.Constraints.Allows(*ag.Site()))
+}
+
+// AllowsKey is made of all that Allows goes by, other than the agent.
+func (t Tasks) AllowsKey() string {
+	seat := t.request.Seat.Subscription()
+	key := strconv.Itoa(int(seat.Capabilities))
+	for _, constraints := range [...]domain.Constraints{seat.Constraints, t.request.Constraints, t.Constraints} {
+		if !constraints.IsEmpty() {
+			key += strconv.Quote(constraints.String())
+		}
+	}
+	return key
 }
 
 // AllowedAmong returns the agents on which a task of need may fit and their constraints hold, in order.

@@ -3,7 +3,6 @@ package place
 import (
 	"cmp"
 	"iter"
-	"maps"
 	"slices"
 	"time"
 
@@ -31,6 +30,16 @@ func (a *Arrangement) Levels() (named, widest int) {
 	return named, widest
 }
 
+// subjectsOf returns those in which the agents of an area at a level agree.
+func (a *Arrangement) subjectsOf(level int) (subjects []domain.Subject) {
+	for i := range a.rules {
+		if a.rules[i].gathers() {
+			subjects = append(subjects, a.rules[i].Over)
+		}
+	}
+	return subjects[level:]
+}
+
 // AreaOf appends a key of the host's area at a level. It reports false if the host
 // has none, or if the set runs already and would not all be in that area.
 func (a *Arrangement) AreaOf(h Host, level int, key []byte) ([]byte, bool) {
@@ -51,8 +60,7 @@ func (a *Arrangement) AreaOf(h Host, level int, key []byte) ([]byte, bool) {
 		if lacksRequiredPlace || missesWish {
 			return key, false
 		}
-		key = append(append(key, locus.region...), 0)
-		key = append(append(key, locus.value...), 0)
+		key = locus.appendTo(key)
 	}
 	return key, true
 }
@@ -99,20 +107,8 @@ func (r Rules[A]) areas(level int, agents []A, slots func(A) int, roomOn func(Ho
 	return areas
 }
 
-// Gather offers try the areas in which that many tasks may fit, until it accepts one: level by level up to widest, and at
-// each those with least to spare first, which leaves the roomy ones for larger gangs. It reports whether one was accepted.
-func (r Rules[A]) Gather(tasks, widest int, agents []A, slots func(A) int, try func([]A) bool) bool {
-	for level := range widest + 1 {
-		for area := range r.AreasFor(tasks, level, agents, slots) {
-			if try(area) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// AreasFor yields the areas that Gather tries at one level, each with its agents in the order in which to fill them.
+// AreasFor yields the areas of a level in which that many tasks may fit, those with least to spare first.
+// Each has its agents in the order in which to fill them.
 func (r Rules[A]) AreasFor(tasks, level int, agents []A, slots func(A) int) iter.Seq[[]A] {
 	areas := slices.DeleteFunc(r.Areas(level, agents, slots), func(area Area[A]) bool { return area.Slots < tasks })
 	slices.SortStableFunc(areas, func(a, b Area[A]) int { return cmp.Compare(a.Slots, b.Slots) })
@@ -146,13 +142,4 @@ func (r Rules[A]) compact(level int, agents []A, slots func(A) int) (ordered []A
 // Slots returns no less than the tasks of need that fit within the bounds, but at most limit.
 func (b *Bounds) Slots(need *Need, now time.Duration, limit int) int {
 	return b.roomFor(need, now).times(&need.Size, limit)
-}
-
-// Values returns the values that a subject has among the agents, in order, or false if there are more than most.
-func (ix *Index[A]) Values(subject domain.Subject, most int) ([]string, bool) {
-	trees := ix.partitionBy(subject).trees
-	if len(trees) > most {
-		return nil, false
-	}
-	return slices.Sorted(maps.Keys(trees)), true
 }

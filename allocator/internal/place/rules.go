@@ -203,6 +203,38 @@ func (a *Arrangement) Room(h Host) int {
 	return room
 }
 
+// RoomIn is Room by the rules over one subject alone, which say the same of all hosts in a place.
+func (a *Arrangement) RoomIn(over domain.Subject, h Host) int {
+	room := math.MaxInt
+	if a.whole != nil {
+		room = a.whole.RoomIn(over, h)
+	}
+	for i := range a.rules {
+		if r := &a.rules[i]; r.Over == over {
+			room = min(room, r.room(h))
+		}
+	}
+	return room
+}
+
+// RoomOnEach returns how many tasks the rules allow on each host of any area in which they allow
+// some. It reports false if that may differ from host to host, as where it depends on tasks that run.
+func (a *Arrangement) RoomOnEach() (room int, isSame bool) {
+	room = math.MaxInt
+	for i := range a.rules {
+		r := &a.rules[i]
+		countsTasks := len(r.tally)+len(r.added) > 0
+		switch {
+		case r.gathers() || r.Kind == domain.Evenly || r.Kind == domain.AwayFrom && !countsTasks:
+		case r.Kind == domain.AtMost && r.Over == domain.Hostname && !countsTasks:
+			room = min(room, r.Count)
+		default:
+			return 0, false
+		}
+	}
+	return room, a.whole == nil
+}
+
 // Broken returns the first rule that allows no task on a host.
 func (a *Arrangement) Broken(h Host) (domain.Rule, bool) {
 	for i := range a.rules {

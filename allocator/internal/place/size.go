@@ -233,6 +233,9 @@ func (b *Bounds) roomFor(need *Need, now time.Duration) *Size {
 	return &b.Near
 }
 
+// isTimed reports whether an agent's room may differ with the time, or with anything of a need but its size.
+func (b *Bounds) isTimed() bool { return b.Near != b.Far || b.ClosesAt != Never || b.BookedAt != Never }
+
 // MayFit reports false only if no task of need fits.
 func (b *Bounds) MayFit(need *Need, now time.Duration) bool {
 	return b.roomFor(need, now).Contains(&need.Size)

@@ -15,6 +15,11 @@ type Host struct {
 // Locus is one value of a subject, such as a rack.
 type Locus struct{ region, value string }
 
+func (l Locus) appendTo(key []byte) []byte {
+	key = append(append(key, l.region...), 0)
+	return append(append(key, l.value...), 0)
+}
+
 // In returns the host's locus, and false if it lacks the subject.
 func (h Host) In(over domain.Subject) (Locus, bool) {
 	value, has := h.Site.Get(over)
@@ -49,13 +54,17 @@ type Tally map[Locus]Count
 
 // Add counts tasks on a host, or takes them off if the count is negative.
 func (t Tally) Add(h Host, over domain.Subject, count Count) {
-	locus, has := h.In(over)
-	if !has {
-		return
+	if locus, has := h.In(over); has {
+		CountIn(t, locus, count)
 	}
-	t[locus] = t[locus].Plus(count, 1)
-	if t[locus] == (Count{}) {
-		delete(t, locus)
+}
+
+// CountIn adds to the count of a key, and leaves no entry that is zero.
+func CountIn[K comparable](counts map[K]Count, key K, count Count) {
+	if sum := counts[key].Plus(count, 1); sum == (Count{}) {
+		delete(counts, key)
+	} else {
+		counts[key] = sum
 	}
 }
 

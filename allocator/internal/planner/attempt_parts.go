@@ -20,6 +20,9 @@ type partTrial struct {
 // Allows implements choose.Trial.
 func (t partTrial) Allows(ag *books.Agent) bool { return t.tasks.Allows(ag) }
 
+// AllowsKey implements choose.Trial.
+func (t partTrial) AllowsKey() string { return t.tasks.AllowsKey() }
+
 // IsFilled implements choose.Trial. Parts are placed all at once, so none is.
 func (t partTrial) IsFilled(*books.Agent) bool { return false }
 

@@ -13,6 +13,9 @@ import (
 // Allows implements choose.Trial.
 func (a *attempt) Allows(ag *books.Agent) bool { return a.lead.Allows(ag) }
 
+// AllowsKey implements choose.Trial.
+func (a *attempt) AllowsKey() string { return a.lead.AllowsKey() }
+
 // IsFilled implements choose.Trial. The agents of the plan in hand are filled first.
 func (a *attempt) IsFilled(ag *books.Agent) bool { return a.plan != nil && a.plan.PlotOn(ag) != nil }
 

@@ -71,6 +71,9 @@ type Tree[V any] struct {
 // Len returns the number of nodes.
 func (t *Tree[V]) Len() int { return int(sizeOf(t.Root)) }
 
+// Len returns the number of nodes at or below n, which may be nil.
+func (n *Node[V]) Len() int { return int(sizeOf(n)) }
+
 func sizeOf[V any](n *Node[V]) int32 {
 	if n == nil {
 		return 0

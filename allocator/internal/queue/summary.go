@@ -1,0 +1,81 @@
+package queue
+
+// summary is the least needs of some requests: one for each slot, or nil if no request is in that.
+//
+// Invariant: a Need that a summary points to never changes. So like requests share one, and summing them up compares pointers.
+type summary [slots]*Need
+
+// slot is a state, for either single tasks or gangs. Those are kept apart, as the
+// least of a large task and a gang of small ones would be one small task.
+type slot uint8
+
+const slots = 2 * slot(searchable)
+
+func slotOf(state State, need *Need) slot {
+	if need.Tasks > 1 {
+		return 2*slot(state) + 1
+	}
+	return 2 * slot(state)
+}
+
+func (s slot) state() State { return State(s / 2) }
+
+// sharedWait is a Wait as an entry keeps it.
+type sharedWait struct {
+	need      *Need
+	state     State
+	wantsHold bool
+}
+
+func (w sharedWait) summary() (sum summary) {
+	if w.state != Parked {
+		sum[slotOf(w.state, w.need)] = w.need
+	}
+	if w.wantsHold {
+		sum[slotOf(Unplanned, w.need)] = w.need
+	}
+	return sum
+}
+
+// noRequests must not be written.
+var noRequests summary
+
+// sumUp makes s the summary of three others, and reports whether that changed it.
+func (s *summary) sumUp(own, left, right *summary) (changed bool) {
+	for i, before := range s {
+		if after := leastOf(own[i], left[i], right[i], before); after != before {
+			s[i], changed = after, true
+		}
+	}
+	return changed
+}
+
+// leastOf returns the least of three needs, any of which may be nil. That is before, if it still holds.
+func leastOf(a, b, c, before *Need) *Need {
+	if a == nil || a == c {
+		a, c = c, nil
+	}
+	if a == nil || a == b {
+		a, b = b, nil
+	}
+	if b == nil && c == nil {
+		if a != before && a.equal(before) {
+			return before
+		}
+		return a
+	}
+	least := *a
+	least.lower(b)
+	least.lower(c)
+	return least.shared(before, a, b, c)
+}
+
+// shared returns the first of some needs that equals n, or else a copy of it.
+func (n *Need) shared(candidates ...*Need) *Need {
+	for _, candidate := range candidates {
+		if n.equal(candidate) {
+			return candidate
+		}
+	}
+	return new(*n)
+}
