@@ -15,7 +15,7 @@ var (
 	firmBorrowsNone  = newCheck("offers: a firm request starts on nobody's guarantee", 20)
 	reservationsHold = newCheck("offers: a firm request starts on nobody's reservation", 5)
 	rulesHold        = newCheck("offers: placement rules hold", 50)
-	spreadIsEven     = newCheck("offers: a task goes to the place with fewest of its set", 30)
+	spreadIsEven     = newCheck("offers: a task goes to the place with fewest of its set", 25)
 	gangsStartWhole  = newCheck("promise 8: a gang is offered whole", 50)
 	partsStartWhole  = newCheck("parts: all are offered at once, each with its minimum", 20)
 	partRulesHold    = newCheck("parts: a part's own rules hold for its tasks", 10)
