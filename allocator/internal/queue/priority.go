@@ -53,8 +53,8 @@ func (p *pass) putsOff(priority int) bool {
 	return true
 }
 
-// hasSeen reports whether an earlier pass was for that priority.
-func (p *pass) hasSeen(priority int) bool { return p.isOn() && priority > p.priority }
+// hasSeen reports whether an earlier pass was for the priority of a need.
+func (p *pass) hasSeen(need *Need) bool { return p.isOn() && need.Priority > p.priority }
 
 // skips reports whether an earlier pass has found that a subtree has nothing for this one.
 func (p *pass) skips(mark *bookmark) bool {

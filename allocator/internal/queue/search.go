@@ -181,7 +181,7 @@ func (s *Search[H, R, A]) amongEntries(n *tree.Node[entrySummary[H, R]], ahead P
 	}
 	outside := s.pass.enter()
 	result := exhausted
-	if !s.pass.hasSeen(n.Value.wait.need.Priority) {
+	if !s.pass.hasSeen(n.Value.wait.need) {
 		result = s.upToEntry(n, ahead)
 	}
 	if result == exhausted {
