@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/allocator/internal/deadline"
@@ -140,6 +141,7 @@ func (s *state) worded(fw *books.Framework, r Reason) Reason {
 // sentence puts a reason into words.
 func (s *state) sentence(fw *books.Framework, r Reason) string {
 	other, request := s.Books.Roles.Get(r.OtherRole), s.Requests.Get(fw, string(r.Request))
+	since, until := r.Since.Round(time.Millisecond), r.Until.Round(time.Millisecond)
 	what := "something"
 	if !r.Amount.IsEmpty() {
 		what = r.Amount.String()
@@ -147,7 +149,7 @@ func (s *state) sentence(fw *books.Framework, r Reason) string {
 	switch r.Obstacle {
 	case Recovering:
 		awaited, _ := s.Books.Admission.Recovery()
-		return fmt.Sprintf("the allocator has %d of the %d agents that it waits for until %v", s.Books.Agents.Len(), awaited, r.Until)
+		return fmt.Sprintf("the allocator has %d of the %d agents that it waits for until %v", s.Books.Agents.Len(), awaited, until)
 	case UnknownName:
 		if r.Suggestion != "" {
 			return fmt.Sprintf("no agent has a resource named %q; did you mean %q?", r.Name, r.Suggestion)
@@ -163,7 +165,7 @@ func (s *state) sentence(fw *books.Framework, r Reason) string {
 		}
 		return what + " is allocated"
 	case OnOffer:
-		return fmt.Sprintf("%s is on offer to %s since %v", what, r.OtherFramework, r.Since)
+		return fmt.Sprintf("%s is on offer to %s since %v", what, r.OtherFramework, since)
 	case ReservedElsewhere:
 		return fmt.Sprintf("%s is reserved to %s", what, r.OtherRole)
 	case LacksCapability:
@@ -174,7 +176,7 @@ func (s *state) sentence(fw *books.Framework, r Reason) string {
 	case HeldForGuarantee:
 		return fmt.Sprintf("%s is held back for the guarantee of %s, which lacks %v", what, r.OtherRole, other.Account.Owed())
 	case HeldForOther:
-		return fmt.Sprintf("%s is held for a task of %s, to be reviewed at %v", what, r.OtherRole, r.Until)
+		return fmt.Sprintf("%s is held for a task of %s, to be reviewed at %v", what, r.OtherRole, until)
 	case BelowMinimum:
 		st, _ := fw.FindSeat(r.Role) // which the reason is about
 		minimum := describeMinimum(st.Subscription().Minimum)
@@ -190,12 +192,12 @@ func (s *state) sentence(fw *books.Framework, r Reason) string {
 	case AwaitsRoom:
 		return fmt.Sprintf("%s is held for %q as tasks end", what, r.Request)
 	case HeldForBooking:
-		return fmt.Sprintf("%s is kept for the booking %q of %s, which ends at %v", what, r.Name, r.OtherRole, r.Until)
+		return fmt.Sprintf("%s is kept for the booking %q of %s, which ends at %v", what, r.Name, r.OtherRole, until)
 	case AwaitsBooking:
 		if s.Books.Now() < r.Since {
-			return fmt.Sprintf("its booking %q starts at %v", r.Name, r.Since)
+			return fmt.Sprintf("its booking %q starts at %v", r.Name, since)
 		}
-		return fmt.Sprintf("too little is free of its booking %q, which ends at %v; %s", r.Name, r.Until, describeNeed(request))
+		return fmt.Sprintf("too little is free of its booking %q, which ends at %v; %s", r.Name, until, describeNeed(request))
 	case Maintenance:
 		return describeMaintenance(r)
 	case BeyondGuarantee:
@@ -209,7 +211,7 @@ func (s *state) sentence(fw *books.Framework, r Reason) string {
 	case Recalled:
 		return fmt.Sprintf("%s has been recalled from %s (%v), and is not released yet", what, r.OtherFramework, r.Cause)
 	case Filtered:
-		return fmt.Sprintf("the framework has refused what is left until %v; Revive ends that", r.Until)
+		return fmt.Sprintf("the framework has refused what is left until %v; Revive ends that", until)
 	case HadTurn:
 		return fmt.Sprintf("the framework has had its turn, and %s has not", r.OtherFramework)
 	case OthersAhead:
