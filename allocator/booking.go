@@ -185,7 +185,12 @@ func (s *state) BookingChanged(b *timeline.Booking) {
 
 // checkBooking lets a job go on that has outlasted its booking, and refuses any other that names none of its role's.
 func (s *state) checkBooking(spec *job.Spec, st *books.Seat) error {
-	if spec.Booking == "" || s.Plans.Calendar.Of(&spec.Terms, st.Role) != nil || s.Requests.Resumes(st, spec.ID) {
+	if spec.Booking == "" || s.Plans.Calendar.Of(&spec.Terms, st.Role) != nil {
+		return nil
+	}
+	replaced := s.Requests.Get(st.Framework, spec.ID)
+	namesAnother := replaced != nil && replaced.Booking != spec.Booking
+	if s.Requests.Resumes(st, spec.ID) && !namesAnother {
 		return nil
 	}
 	return fmt.Errorf("%w %.80q for role %q", ErrUnknownBooking, spec.Booking, st.Role.Name)
