@@ -82,7 +82,7 @@ func (c *methodCaller) arguments() methodArguments {
 		"Agent":            func() []any { return []any{c.agent()} },
 		"AgentsNeeded":     fixed(gpuAgent("")),
 		"Allocation":       func() []any { return []any{c.task().ID} },
-		"Booking":          func() []any { return []any{allocator.BookingID("b")} },
+		"Booking":          fixed(allocator.BookingID("demo")),
 		"Allocations":      fixed(allocator.Selector{}),
 		"AllowAgents":      fixed(lastingAgents[0], lastingAgents[1], spareAgent),
 		"AnswerInverse":    func() []any { return []any{c.framework(), c.agent(), true, allocator.NoFilter} },
