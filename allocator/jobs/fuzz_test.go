@@ -56,7 +56,7 @@ func TestRestoreOfNearlyRightSnapshots(t *testing.T) {
 	require.Greater(t, restored, 300)
 }
 
-// restoreAndEmpty wants a typed error, or else a queue that runs, and leaves nothing behind once its jobs are cancelled.
+// restoreAndEmpty wants a typed error, or else a queue that runs, and is empty once its jobs are cancelled.
 func restoreAndEmpty(t *testing.T, snapshot []byte, tasksRunOn bool) (isRestored bool) {
 	r := &rig{t: t}
 	config := r.listening(jobs.Config{Grace: time.Minute, MaxRunning: 1})

@@ -86,7 +86,7 @@ func (b bundleFiles) readIfWanted(file io.Reader, path string, read func(io.Read
 	return nil
 }
 
-// checkSize refuses quickly a file that has too much. It does nothing for one that cannot be read twice, such as a pipe.
+// checkSize refuses quickly a file that has too much. It passes over one that cannot be read twice.
 func (b bundleFiles) checkSize(path string) error {
 	size, isFile := sizeOf(path)
 	if !isFile {
