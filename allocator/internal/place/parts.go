@@ -48,8 +48,22 @@ func (g *Gang[A]) Fit() ([]Spot[A], bool) {
 			return spots, fits
 		}
 	}
+	if len(g.Parts) == 1 && !g.Rules.Gathers() {
+		return g.fitOnFirst(enough)
+	}
 	agents, _ := g.candidates(math.MaxInt)
 	return g.fitOn(agents)
+}
+
+// fitOnFirst tries that many agents, and then ever more. It is for like tasks that need not
+// be together. Those fill the agents in order, so the later ones would not change their spots.
+func (g *Gang[A]) fitOnFirst(most int) ([]Spot[A], bool) {
+	for ; ; most *= 8 {
+		agents, areAll := g.candidates(most)
+		if spots, fits := g.fitOn(agents); fits || areAll {
+			return spots, fits
+		}
+	}
 }
 
 func (g *Gang[A]) fitOn(agents []A) ([]Spot[A], bool) {
