@@ -4,6 +4,7 @@ import (
 	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/allocator/internal/index"
 	"github.com/allot/allot/allocator/internal/job"
+	"github.com/allot/allot/allocator/internal/place"
 	"github.com/allot/allot/allocator/internal/queue"
 )
 
@@ -67,11 +68,30 @@ func (p *Planner) mayFitFreed(need *queue.Need) bool {
 // less than to wake them in their lines, where most would only be parked again.
 const fewParked = 32
 
-// parked is a request that no search of its line finds, with a freed agent that its constraints allow.
+// parked is a request without room that serving does not find in its line, with a freed agent that its constraints allow.
 type parked struct {
 	request *job.Request
 	line    Line
 	agent   *books.Agent
+}
+
+// isListed reports whether a request is of a listed class: see queue.Class.
+func isListed(r *job.Request) bool { return r.Class != nil && r.Class.Bit == 0 }
+
+// parkIfNoRoom is for a new request. A line cannot tell that the few agents of a listed class are full, so
+// the first room that opens anywhere would have one cycle try all such requests that have come since.
+func (p *Planner) parkIfNoRoom(r *job.Request) {
+	if !isListed(r) {
+		return
+	}
+	if r.AgentsIn(&p.agents.now.Free).MayFit(&place.Need{Size: *r.Lead().Size, Far: true}, p.books.Now()) {
+		return
+	}
+	for line := range lineCount {
+		if p.Lines.Has(r, line) {
+			p.Lines.setState(r, line, queue.NoRoom)
+		}
+	}
 }
 
 // mayFitParked reports whether the request is still parked, and the agent may have room for it.
@@ -81,7 +101,7 @@ func (p *Planner) mayFitParked(c parked) bool {
 		return false
 	}
 	w := e.Wait()
-	return w.State == queue.Parked && p.agents.mayFitOn(c.agent, &w.Need.Need)
+	return w.State != queue.Untried && p.agents.mayFitOn(c.agent, &w.Need.Need)
 }
 
 // wakeParked has the cycle try the parked requests that a freed agent may have room for.

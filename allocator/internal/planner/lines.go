@@ -132,7 +132,7 @@ func (ls *Lines) belongsIn(r *job.Request, line Line) bool {
 
 // requeue puts a request in the lines that it belongs in, with nothing known of why it does not start.
 func (ls *Lines) requeue(r *job.Request) {
-	ls.standings.At(r.Seat.Number).demand.era = 0
+	ls.forgetDemand(r.Seat)
 	entries := ls.entries.At(r.Number)
 	switch was, is := entries[Firm] != nil, ls.belongsIn(r, Firm); {
 	case is && !was:
@@ -235,16 +235,16 @@ func (ls *Lines) waitOf(r *job.Request, line Line, state queue.State) queue.Wait
 	if r.Class != nil {
 		w.Classes = r.Class.Bit
 	}
-	if w.Classes == 0 && state == queue.NoRoom {
+	// One that loans may be recalled for stays in sight of that search. Without a class bit, no other admits it.
+	if w.Classes == 0 && state == queue.NoRoom && !mayRecall {
 		w.State = queue.Parked
-		if mayRecall {
-			w.State = queue.Untried // as the search for those that loans are recalled for must find it
-		}
 	}
 
 	switch {
-	case hasOwnRoom || ls.books.Ledger.IsEmpty():
+	case plans > 0 || ls.books.Ledger.IsEmpty():
 	// A plan has kept its own quota, so what is left to others says nothing.
+	case hasOwnRoom && (line != Guaranteed || r.Protected):
+	// Nor does it for one that may pass a hold, though that gives it none of the guarantee that the hold keeps.
 	case line == Guaranteed:
 		w.Quota = r.Role().Account.Guarded(r.Charge())
 	default:

@@ -98,6 +98,7 @@ func (p *Planner) Start() {
 	b := p.books
 	p.agents.views.Follow(&b.Agents.Numbers)
 	p.freed.places.Follow(&b.Agents.Numbers)
+	p.possibility.witnesses.Follow(&b.Agents.Numbers)
 	p.reserved.counted.Follow(&b.Agents.Numbers)
 	p.outlook.start(b, &p.agents)
 	b.Order.Watch = p.Lines.shareChanged

@@ -15,13 +15,26 @@ import (
 )
 
 // possibility remembers which requests could run at all.
+//
+// Invariant: a request stays possible while its witnesses stay as they are: the agents that its tasks were fitted on.
+// So a change to any other agent puts only the impossible requests in doubt.
 type possibility struct {
 	*Planner
-	known index.Beside[verdict]
-	// era counts the changes to what is possible.
-	era uint64
-	// ofKinds has the verdicts of this era for the kinds of request that they have been reached for.
+	now       moment
+	known     index.Beside[verdict]
+	witnesses index.Beside[witness]
+	// ofKinds has the verdicts of this moment for the kinds of request that they have been reached for.
 	ofKinds map[kind][]likeVerdict
+}
+
+// moment counts changes. A new era puts all verdicts in doubt. The zero value is before the first.
+type moment struct{ era, agentChanges uint64 }
+
+// witness says which verdicts rest on an agent. Listed requests may have every agent as their witnesses,
+// but a site finds them. Any others are forgotten all together, which is seldom, as they share a few.
+type witness struct {
+	forListedAt    domain.Site
+	forOthersInEra uint64
 }
 
 // kind is the part of what a verdict rests on that a map can go by.
@@ -42,23 +55,52 @@ type likeVerdict struct {
 // mostKinds bounds that memory. It starts anew when it is full.
 const mostKinds = 4096
 
-// verdict holds for one era.
 type verdict struct {
 	isPossible bool
-	era        uint64
+	reachedAt  moment
+}
+
+func (v *verdict) holdsAt(now moment) bool {
+	return v.reachedAt == now || v.isPossible && v.reachedAt.era == now.era
 }
 
 func (ps *possibility) init(p *Planner) {
-	ps.Planner, ps.era = p, 1
+	ps.Planner, ps.now.era = p, 1
 	ps.known.Follow(&p.requests.Numbers)
 }
 
 func (ps *possibility) forgetAll() {
-	ps.era++
+	ps.now.era++
 	ps.ofKinds = nil
 }
 
-func (ps *possibility) forget(r *job.Request) { ps.known.At(r.Number).era = 0 }
+func (ps *possibility) forget(r *job.Request) {
+	*ps.known.At(r.Number) = verdict{}
+	ps.Lines.forgetDemand(r.Seat)
+}
+
+// agentChanged is for one that could hold other tasks than before, were it empty.
+func (ps *possibility) agentChanged(ag *books.Agent) {
+	was := ps.witnesses.At(ag.Number)
+	if was.forOthersInEra == ps.now.era {
+		ps.forgetAll()
+		return
+	}
+	ps.now.agentChanges++
+	ps.ofKinds = nil
+	ps.requests.Classes.EachListed(&was.forListedAt, ps.forget)
+}
+
+// noteWitnesses is for the spots that show a request to be possible.
+func (ps *possibility) noteWitnesses(r *job.Request, spots []Spot) {
+	for _, spot := range spots {
+		if w := ps.witnesses.At(spot.Agent.Number); isListed(r) {
+			w.forListedAt = *spot.Agent.Site()
+		} else {
+			w.forOthersInEra = ps.now.era
+		}
+	}
+}
 
 // IsPossible reports whether a request could run on the active agents were they empty, within its constraints and limits.
 func (p *Planner) IsPossible(r *job.Request) bool {
@@ -73,8 +115,8 @@ func (p *Planner) IsPossible(r *job.Request) bool {
 		return ps.fitsEmptyCluster(r)
 	}
 	v := ps.known.At(r.Number)
-	if v.era != ps.era {
-		*v = verdict{ps.judgeByKind(r), ps.era}
+	if !v.holdsAt(ps.now) {
+		*v = verdict{ps.judgeByKind(r), ps.now}
 	}
 	return v.isPossible
 }
@@ -96,31 +138,6 @@ func (ps *possibility) judgeByKind(r *job.Request) bool {
 	isPossible, known := ps.fitsEmptyCluster(r), ps.ofKinds[k]
 	ps.ofKinds[k] = append(known[max(len(known)-mostOfAKind+1, 0):], likeVerdict{r.Spec, isPossible})
 	return isPossible
-}
-
-// Demand returns what a seat's waiting requests could use, as far as that is under the cluster's total.
-func (p *Planner) Demand(st *books.Seat) resources.Quantities {
-	known := &p.Lines.standings.At(st.Number).demand
-	if known.era == p.possibility.era {
-		return known.amount
-	}
-	*known = demand{era: p.possibility.era}
-	total := p.books.Order.Total()
-	for r := range p.Lines.Waiting(st) {
-		if p.IsPossible(r) {
-			known.amount = known.amount.Add(r.Wanted())
-		}
-		if known.amount.DominantShare(total) >= 1 {
-			break // the rest of a long queue changes nothing
-		}
-	}
-	return known.amount
-}
-
-// demand holds for one era, until a request of its seat changes.
-type demand struct {
-	amount resources.Quantities
-	era    uint64
 }
 
 type fitting = place.Fitting[*books.Agent]
@@ -146,7 +163,8 @@ func (ps *possibility) fitsEmptyCluster(r *job.Request) bool {
 	gang := gangIn(&ps.agents.later, r, func(_ job.Tasks, ag *books.Agent) resources.Resources { return ag.Total() })
 	gang.Budget, gang.Rules = budget, r.RulesIfEmpty()
 	fits := func() bool {
-		_, fits := gang.Fit()
+		spots, fits := gang.Fit()
+		ps.noteWitnesses(r, spots)
 		return fits
 	}
 	over, isRequired := r.Gathering()

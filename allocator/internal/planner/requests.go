@@ -49,6 +49,7 @@ func (p *Planner) Submit(spec *job.Spec, st *books.Seat) error {
 	p.requests.Keep(r)
 	p.ChangeWaiting(r, r.WaitForAll)
 	p.Holds.endBehind(r)
+	p.parkIfNoRoom(r)
 	return nil
 }
 

@@ -50,6 +50,7 @@ func (p *Planner) countReservations(total resources.Resources, change int) {
 			p.outlook.of(r).Refund(ledger.Reserved, items.ChargeOf(item))
 		}
 		p.Lines.accountChanged(r)
+		p.possibility.forgetAll() // as reservations count against limits
 		if !inTree.isAny {
 			p.setReservedInTree(r.Top, true)
 		}

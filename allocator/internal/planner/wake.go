@@ -84,7 +84,7 @@ func (p *Planner) TotalChanged(change *books.TotalChange) {
 
 // capacityChanged is for an agent that could hold other tasks than before, were it empty.
 func (p *Planner) capacityChanged(ag *books.Agent) {
-	p.possibility.forgetAll()
+	p.possibility.agentChanged(ag)
 	p.restraint.ForgetChurn()
 	p.namesMayHaveChanged()
 	p.outlook.countProspect(ag)
