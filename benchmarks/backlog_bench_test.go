@@ -46,6 +46,15 @@ type backlogForm struct {
 	vary func(r *allocator.Request, n, agents int) error
 }
 
+var pinnedForm = backlogForm{"pinned", 100, func(r *allocator.Request, n, agents int) (err error) {
+	r.Constraints, err = pinnedTo(scattered(n, agents))
+	return err
+}}
+
+func pinnedTo(host allocator.AgentID) (domain.Constraints, error) {
+	return domain.NewConstraints([]domain.Test{{On: domain.Hostname, Test: domain.Equals, Value: string(host)}})
+}
+
 var backlogForms = []backlogForm{
 	{"distinct-shapes", 100, func(r *allocator.Request, n, _ int) error {
 		// From 1 to 8 cpus and from 4 to 32 GB, each apart from the other.
@@ -54,10 +63,7 @@ var backlogForms = []backlogForm{
 		return nil
 	}},
 	{"many-frameworks", 2, func(*allocator.Request, int, int) error { return nil }},
-	{"pinned", 100, func(r *allocator.Request, n, agents int) (err error) {
-		r.Constraints, err = domain.NewConstraints([]domain.Test{{On: domain.Hostname, Test: domain.Equals, Value: string(scattered(n, agents))}})
-		return err
-	}},
+	pinnedForm,
 	{"gangs", 100, func(r *allocator.Request, n, _ int) error {
 		r.Gang, r.Count = true, 2+n%7
 		return nil
@@ -74,10 +80,10 @@ type backlog struct {
 	random             *rand.Rand
 }
 
-func newBacklog(b *testing.B, form backlogForm, agents int) *backlog {
+func newBacklog(b *testing.B, config allocator.Config, form backlogForm, agents int) *backlog {
 	b.Helper()
 	l := &backlog{form: form, agents: agents, frameworks: max(1, agents/form.agentsPerFramework), random: rand.New(rand.NewPCG(1, 2))}
-	build(b, allocator.Advised(), func(d *driver) {
+	build(b, config, func(d *driver) {
 		l.driver = d
 		role := nestedRoles(500)
 		d.addRequesters(role, 0, l.frameworks)
@@ -141,7 +147,7 @@ func requestsIn(offers []allocator.Offer) int {
 func BenchmarkBacklog(b *testing.B) {
 	for _, form := range backlogForms {
 		atATenthToo(b, "form="+form.name+"/event=arrival", func(b *testing.B, agents int) {
-			l := newBacklog(b, form, agents)
+			l := newBacklog(b, allocator.Advised(), form, agents)
 			for b.Loop() {
 				r := l.nextRequest()
 				l.apply(r)
@@ -153,7 +159,7 @@ func BenchmarkBacklog(b *testing.B) {
 			l.report(b)
 		})
 		atATenthToo(b, "form="+form.name+"/event=release", func(b *testing.B, agents int) {
-			l := newBacklog(b, form, agents)
+			l := newBacklog(b, allocator.Advised(), form, agents)
 			// Mixed shapes leave crumbs and holds all over the cluster, which is the state to measure in.
 			l.untimed(func() {
 				for range 4 * agents {
@@ -166,6 +172,53 @@ func BenchmarkBacklog(b *testing.B) {
 			require.NoError(b, l.err)
 			require.Greater(b, len(l.running), 2*agents, "the cluster has drained")
 			l.report(b)
+		})
+	}
+}
+
+// All that waits is pinned to a host, and the first framework's requests are within its guarantee. One iteration is
+// a small request that any agent would do for, and its cycle. It starts at once, on an agent that nobody else wants.
+func BenchmarkPassPinned(b *testing.B) {
+	atATenthToo(b, "event=arrival", func(b *testing.B, agents int) {
+		l := newBacklog(b, allocator.Batch(), pinnedForm, agents)
+		guarantee := quota.Quota{Role: "org0", Guarantees: fullAgent.Quantities().Times(agents / 2)}
+		l.untimed(func() {
+			l.apply(allocator.SetQuota{Quotas: []quota.Quota{guarantee}})
+			l.addAgent(agents, fullAgent)
+		})
+		request := allocator.Request{ID: "small", Framework: frameworkID(0), Shape: smallTask.Quantities()}
+		live := func() {
+			l.apply(request)
+			l.cycleAfter(time.Microsecond)
+			l.untimed(func() { l.release(l.launchPlacements(l.takeOffers())) })
+		}
+		l.untimed(live)
+		for b.Loop() {
+			live()
+		}
+		require.NoError(b, l.err)
+		require.Equal(b, b.N, l.Offers)
+		l.report(b)
+	})
+}
+
+// One iteration removes a framework with 400 tasks and 1,000 requests. The cycle after that fills their room,
+// which is the first that has opened since the backlog came.
+func BenchmarkBacklogLosesFramework(b *testing.B) {
+	for _, form := range backlogForms {
+		form.agentsPerFramework = 100
+		atATenthToo(b, "form="+form.name, func(b *testing.B, agents int) {
+			var sum Result
+			for b.Loop() {
+				l := newBacklog(b, allocator.Advised(), form, agents)
+				l.apply(allocator.RemoveFramework{Framework: frameworkID(0)})
+				l.cycleAfter(cycleGap)
+				require.NoError(b, l.err)
+				sum.EventTime += l.EventTime
+				sum.CycleTime += l.CycleTime
+				sum.Offers += l.Offers
+			}
+			sum.report(b)
 		})
 	}
 }
