@@ -18,7 +18,7 @@ import (
 const (
 	contendedTeams = 20
 	agentsPerRack  = 20
-	// visitor is a framework that has nothing, and competes with nobody while it asks only for disk.
+	// visitor is a framework that competes with nobody, as it asks only for disk.
 	visitor allocator.FrameworkID = "visitor"
 	// owner is in the role whose guarantee is lent.
 	owner allocator.FrameworkID = "owner"
@@ -27,6 +27,10 @@ const (
 var (
 	gpuAgent = resources.MustParse("cpus:64;disk:1000;gpus[A100#0]:1;gpus[A100#1]:1;gpus[A100#2]:1;gpus[A100#3]:1")
 	rack     = domain.Attribute("rack")
+
+	replicaRequest = allocator.Request{
+		ID: "replica", Framework: visitor, Shape: resources.MustParseQuantities("disk:600"), Set: "fleet",
+	}
 )
 
 // contended is a full cluster under Batch(), in which four requests of all kinds wait for each agent. The teams
@@ -51,6 +55,7 @@ func newContended(b *testing.B, agents int) *contended {
 			c.apply(allocator.AddAgent{Agent: gpuAgentAt(i)})
 		}
 		c.addTeams()
+		c.addFleet()
 		for range 3 * agents {
 			c.submit()
 		}
@@ -101,6 +106,15 @@ func (c *contended) addTeams() {
 	guarantee("idle", 4*c.agents/10)
 	c.apply(allocator.AddFramework{Framework: requester(owner, "idle")})
 	c.apply(allocator.AddFramework{Framework: requester(visitor, "visitors")})
+}
+
+// addFleet requests a set with a task for each agent, and drains an agent that has none.
+func (c *contended) addFleet() {
+	fleet := replicaRequest
+	fleet.ID, fleet.Count = "fleet", c.agents
+	c.apply(allocator.AddAgent{Agent: gpuAgentAt(c.agents)})
+	c.apply(allocator.Drain{Agent: agentID(c.agents)})
+	c.apply(fleet)
 }
 
 // submit makes the next request. Teams take turns, and so do the kinds of job.

@@ -74,6 +74,12 @@ var roundTrips = []struct {
 		})
 		c.sendEach(allocator.Scale{Framework: visitor, Set: diskRequest.Set})
 	}},
+	{"replicas", func(c *contended, _ int) {
+		r := replicaRequest
+		r.Shape = someDisk.Quantities()
+		c.send(r)
+		c.sendEach(allocator.Release{Allocations: c.launchPlacements(c.takeOffers())})
+	}},
 	{"tasks", func(c *contended, agent int) {
 		launch, ids := allocator.Launch{ID: "task", Resources: someDisk}, []allocator.AllocationID{"task"}
 		c.sendEach(allocator.Claim{Framework: visitor, Tasks: []allocator.Task{{Agent: agentID(agent), Launch: launch}}})

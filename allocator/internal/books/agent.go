@@ -22,6 +22,7 @@ type Agents struct {
 	registry[Agent]
 	Numbers  index.Numbers
 	arrivals list.List[*Agent]
+	drains   list.List[*Agent]
 	// These count agents: the active ones whose free portion is special, and those of any kind with a drain or a window.
 	special, draining, withWindow int
 	filters                       int
@@ -56,8 +57,8 @@ func SortAgents(agents []*Agent) []*Agent {
 // AnyHasSpecialFree reports whether anything that is free on an active agent is special.
 func (all *Agents) AnyHasSpecialFree() bool { return all.special > 0 }
 
-// AnyIsDraining reports whether any is.
-func (all *Agents) AnyIsDraining() bool { return all.draining > 0 }
+// Draining returns those that are, and how many.
+func (all *Agents) Draining() (iter.Seq[*Agent], int) { return all.drains.All(), all.draining }
 
 // Filters returns how many there are on all agents.
 func (all *Agents) Filters() int { return all.filters }

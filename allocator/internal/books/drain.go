@@ -3,10 +3,15 @@ package books
 import (
 	"slices"
 	"time"
+
+	"github.com/allot/allot/allocator/internal/list"
 )
 
 // drain is an agent that is being emptied. It lasts while the host or the agent's window has an order for that.
-type drain struct{ byHost, byWindow drainOrder }
+type drain struct {
+	byHost, byWindow drainOrder
+	inAll            list.Link[*Agent]
+}
 
 // drainOrder is one party's wish to have an agent empty.
 type drainOrder struct {
@@ -26,6 +31,7 @@ func (ag *Agent) Drain(grace time.Duration) { ag.orderDrain(&ag.openDrain().byHo
 func (ag *Agent) openDrain() *drain {
 	if ag.drain == nil {
 		ag.drain = &drain{}
+		ag.books.Agents.drains.Push(&ag.drain.inAll, ag)
 		ag.books.Agents.draining++
 	}
 	return ag.drain
@@ -83,6 +89,7 @@ func (ag *Agent) withdrawOrder(o *drainOrder) {
 	if ag.drain.byHost.stands() || ag.drain.byWindow.stands() {
 		return
 	}
+	ag.drain.inAll.Remove()
 	ag.drain = nil
 	b.Agents.draining--
 	b.Work.Changed = true

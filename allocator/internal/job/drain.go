@@ -70,14 +70,27 @@ func (s *Set) onAgents(passes func(*books.Agent) bool) (tasks []*books.Allocatio
 	return books.SortByID(tasks)
 }
 
+// onDrainingAgents goes through those or through the set's own, whichever are fewer.
+func (s *Set) onDrainingAgents() (tasks []*books.Allocation) {
+	draining, count := s.all.books.Agents.Draining()
+	if count > len(s.spots) {
+		return s.onAgents((*books.Agent).IsDraining)
+	}
+	for ag := range draining {
+		for al := range ag.Allocations() {
+			if s.all.Of(al) == s {
+				tasks = append(tasks, al)
+			}
+		}
+	}
+	return books.SortByID(tasks)
+}
+
 // recallForDrains recalls as many of the set's tasks on draining agents as may go now, in order of id.
 func (s *Set) recallForDrains() {
 	waiting, onOffer := s.Requested()
 	s.away = max(s.away, waiting+onOffer)
-	if !s.all.books.Agents.AnyIsDraining() {
-		return
-	}
-	for _, al := range s.onAgents((*books.Agent).IsDraining) {
+	for _, al := range s.onDrainingAgents() {
 		isDue := al.Terms().MaxAway > 0 && al.Recalled() == 0 && !al.MustStay()
 		if isDue && (goesForNothing(al) || s.lacking()+s.unready < al.Terms().MaxAway) {
 			books.RecallAll([]*books.Allocation{al}, books.AgentDrained)
