@@ -241,12 +241,11 @@ func (ls *Lines) waitOf(r *job.Request, line Line, state queue.State) queue.Wait
 	}
 
 	switch {
-	case plans > 0 || ls.books.Ledger.IsEmpty():
-	// A plan has kept its own quota, so what is left to others says nothing.
+	case ls.books.Ledger.IsEmpty():
 	case hasOwnRoom && (line != Guaranteed || r.Protected):
-	// Nor does it for one that may pass a hold, though that gives it none of the guarantee that the hold keeps.
+	// A plan has kept its own quota, so what is left to others says nothing. But no plan adds to a guarantee.
 	case line == Guaranteed:
-		w.Quota = r.Role().Account.Guarded(r.Charge())
+		w.Quota, w.HasPlan = r.Role().Account.Guarded(r.Charge()), plans > 0
 	default:
 		w.Quota = r.Charge()
 	}

@@ -60,6 +60,8 @@ type quotaBound struct {
 	// role is set once they are all of one, and ceiling when it is first needed after that.
 	role    *books.Role
 	ceiling *ledger.Ceiling
+	// guarantee is the account that the amount is unmet of, beside what is kept. It is nil in other lines.
+	guarantee *ledger.Account
 }
 
 func (sv *serving) init(p *Planner) {
@@ -213,13 +215,16 @@ func (sv *serving) boundOf(r *books.Role) quotaBound {
 
 func boundOfGuarantee(r *books.Role) quotaBound {
 	unmet := r.Account.UnmetBesideKept()
-	return quotaBound{isBounded: true, amount: unmet, brief: unmet}
+	return quotaBound{isBounded: true, amount: unmet, brief: unmet, guarantee: r.Account}
 }
 
 func (b *quotaBound) covers(need *queue.Need, plans *timeline.Timeline) bool {
 	charge := amounts.InPlace(&need.Quota)
 	if !b.isBounded || amounts.InPlace(&b.amount).Contains(charge) {
 		return true
+	}
+	if need.HasPlan {
+		return b.guarantee.Unmet().Contains(need.Quota)
 	}
 	return need.Limit != deadline.Never && amounts.InPlace(&b.brief).Contains(charge) && need.Limit <= plans.BackfillWindow()
 }

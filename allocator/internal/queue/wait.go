@@ -31,6 +31,8 @@ type Need struct {
 	HasOtherTasks bool
 	// Quota is the least that starting any of them would be charged.
 	Quota resources.Quantities
+	// HasPlan says that some of them has one, and so may have quota that is kept.
+	HasPlan bool
 	// AreProtected says that all of them are, and so need that much of what their role may protect.
 	AreProtected bool
 	// Priority is the highest of them. It is zero outside a scope.
@@ -44,6 +46,7 @@ func (n *Need) lower(other *Need) {
 	}
 	n.Lower(&other.Need)
 	n.Classes |= other.Classes
+	n.HasPlan = n.HasPlan || other.HasPlan
 	n.AreProtected = n.AreProtected && other.AreProtected
 	n.Priority = max(n.Priority, other.Priority)
 	n.HasOtherTasks = n.HasOtherTasks || other.HasOtherTasks
@@ -56,7 +59,7 @@ func (n *Need) equal(other *Need) bool {
 		return false
 	}
 	isSameRoom := n.Classes == other.Classes && n.HasOtherTasks == other.HasOtherTasks
-	isSameClaim := n.Priority == other.Priority && n.AreProtected == other.AreProtected
+	isSameClaim := n.Priority == other.Priority && n.AreProtected == other.AreProtected && n.HasPlan == other.HasPlan
 	return isSameRoom && isSameClaim && amounts.InPlace(&n.Quota).Equal(amounts.InPlace(&other.Quota))
 }
 
