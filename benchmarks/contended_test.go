@@ -60,8 +60,9 @@ func newContended(b *testing.B, agents int) *contended {
 			c.submit()
 		}
 		c.settle()
+		window := allocator.Window{Start: 900 * time.Hour, Duration: time.Hour}
 		for i := 9; i < agents; i += 10 {
-			c.apply(allocator.SetMaintenance{Agent: agentID(i), Window: allocator.Window{Start: 900 * time.Hour, Duration: time.Hour}})
+			c.apply(allocator.SetMaintenance{Agent: agentID(i), Window: window})
 		}
 		for i := range agents / 100 {
 			c.apply(bookingAt(i))
@@ -148,7 +149,7 @@ func (c *contended) submit() {
 }
 
 // settle launches what is on offer and releases what is recalled, until there is nothing of either.
-// It returns how many requests have been served.
+// It returns how many requests have been served, but for the visitor's.
 func (c *contended) settle() (served int) {
 	for c.err == nil {
 		c.Allocator.Allocate()
@@ -156,7 +157,8 @@ func (c *contended) settle() (served int) {
 		if len(offers)+len(recalled) == 0 {
 			break
 		}
-		served += requestsIn(slices.DeleteFunc(slices.Clone(offers), func(o allocator.Offer) bool { return o.Framework == visitor }))
+		isVisitors := func(o allocator.Offer) bool { return o.Framework == visitor }
+		served += requestsIn(slices.DeleteFunc(slices.Clone(offers), isVisitors))
 		c.recalled = nil
 		c.launchPlacements(offers)
 		c.release(slices.DeleteFunc(recalled, func(id allocator.AllocationID) bool {

@@ -92,7 +92,8 @@ var roundTrips = []struct {
 	{"agents", func(c *contended, agent int) {
 		a := gpuAgentAt(agent)
 		c.sendEach(allocator.DeactivateAgent{Agent: a.ID}, allocator.ActivateAgent{Agent: a.ID},
-			allocator.RelabelAgent{Agent: a.ID, Site: domain.Site{Hostname: a.Hostname}}, allocator.UpdateAgent{Agent: a},
+			allocator.RelabelAgent{Agent: a.ID, Site: domain.Site{Hostname: a.Hostname}},
+			allocator.UpdateAgent{Agent: a},
 			allocator.ReregisterAgent{Agent: a, Running: c.Allocator.Allocations(allocator.Selector{Agent: a.ID})},
 			allocator.Drain{Agent: a.ID}, allocator.RemoveAgent{Agent: a.ID}, allocator.AddAgent{Agent: a})
 	}},
@@ -101,7 +102,8 @@ var roundTrips = []struct {
 		c.sendEach(allocator.SetDeviceFailed{Agent: id, Name: "gpus", Device: "0", Failed: true},
 			allocator.SetDeviceFailed{Agent: id, Name: "gpus", Device: "0"},
 			allocator.SetRevocable{Agent: id, Resources: someDisk.AsRevocable()}, allocator.SetRevocable{Agent: id},
-			allocator.AddProvider{Agent: id, Provider: provider}, allocator.UpdateProvider{Agent: id, Provider: provider},
+			allocator.AddProvider{Agent: id, Provider: provider},
+			allocator.UpdateProvider{Agent: id, Provider: provider},
 			allocator.RemoveProvider{Agent: id, Provider: provider.ID})
 	}},
 	{"reservations", func(c *contended, agent int) {
@@ -118,8 +120,9 @@ var roundTrips = []struct {
 	{"frameworks", func(c *contended, _ int) {
 		f := requester("extra", "extras")
 		c.sendEach(allocator.AddFramework{Framework: f}, allocator.UpdateFramework{Framework: f},
-			allocator.Suppress{Framework: f.ID}, allocator.Unsuppress{Framework: f.ID}, allocator.DeactivateFramework{Framework: f.ID},
-			allocator.ActivateFramework{Framework: f.ID}, allocator.RemoveFramework{Framework: f.ID})
+			allocator.Suppress{Framework: f.ID}, allocator.Unsuppress{Framework: f.ID},
+			allocator.DeactivateFramework{Framework: f.ID}, allocator.ActivateFramework{Framework: f.ID},
+			allocator.RemoveFramework{Framework: f.ID})
 	}},
 	{"team", func(c *contended, _ int) {
 		team := requester(frameworkID(0), flatRoles(contendedTeams)(0))
@@ -152,8 +155,10 @@ var roundTrips = []struct {
 	{"questions", func(c *contended, _ int) {
 		a, team, id := c.Allocator, gpuRequest.Framework, gpuRequest.ID
 		c.apply(gpuRequest)
-		c.measure("Explain", func() error { return errorOf(a.Explain(allocator.Question{Framework: team, Request: id})) })
-		c.measure("Reclaim", func() error { return errorOf(a.Reclaim(allocator.Reclaim{Framework: team, Request: id, DryRun: true})) })
+		question := allocator.Question{Framework: team, Request: id}
+		reclaim := allocator.Reclaim{Framework: team, Request: id, DryRun: true}
+		c.measure("Explain", func() error { return errorOf(a.Explain(question)) })
+		c.measure("Reclaim", func() error { return errorOf(a.Reclaim(reclaim)) })
 		c.measure("View", func() error { return errorOf(a.View(visitor, "visitors")) })
 		c.apply(allocator.CancelRequest{Framework: team, Request: id})
 	}},

@@ -68,7 +68,7 @@ func (p *Planner) mayFitFreed(need *queue.Need) bool {
 // less than to wake them in their lines, where most would only be parked again.
 const fewParked = 32
 
-// parked is a request without room that serving does not find in its line, with a freed agent that its constraints allow.
+// parked is a request without room that serving does not find in its line, with a freed agent that it may use.
 type parked struct {
 	request *job.Request
 	line    Line
