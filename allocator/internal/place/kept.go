@@ -33,6 +33,9 @@ func (k Kept) Minus(other Kept) Kept {
 	return Kept{k.Plain.Sub(other.Plain), k.MovedInto(other.Exact).Exact.Sub(other.Exact)}
 }
 
+// Max returns the least that keeps all of either.
+func (k Kept) Max(other Kept) Kept { return k.Plus(other.Minus(k)) }
+
 func isWholeDevice(item resources.Resource) bool {
 	return item.IsDevice() && item.IsPlain() && item.Amount()%resources.Unit == 0
 }
