@@ -199,3 +199,22 @@ func TestAVictimHasTheNoticeToLeaveInBeforeAnotherGoes(t *testing.T) {
 	r.after(1)
 	assert.Equal(t, 2, recalled())
 }
+
+func TestABookingWithRulesFindsRoomBeyondTheFirstAgents(t *testing.T) {
+	r := queueOn(t, allocator.Batch(), 100, "gpus:1", "f")
+	r.agent("z0", "gpus:2")
+	r.agent("z1", "gpus:2")
+	b := bookingOf("b", 3, "gpus:2", time.Hour)
+	b.Rules = []domain.Rule{{Kind: domain.AtMost, Count: 1}}
+	r.refusesBooking(b, allocator.Impossible, 0)
+	b.Count = 2
+	r.ok(r.Book(b))
+	assert.Len(t, r.Bookings()[0].Room, 2)
+}
+
+func TestABookingMovesToTheOnlyAgentThatIsLeft(t *testing.T) {
+	r := queueOn(t, allocator.Batch(), 2, "gpus:8", "f")
+	r.ok(r.Book(bookingOf("b", 1, "gpus:8", time.Hour)))
+	r.ok(r.RemoveAgent("a0"))
+	assert.Contains(t, r.Bookings()[0].Room, allocator.AgentID("a1"))
+}

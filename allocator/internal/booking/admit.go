@@ -26,7 +26,8 @@ type Refusal struct {
 	Earliest time.Duration
 }
 
-// admit returns the room for a booking, or else a refusal. The booking that it replaces, which may be nil, does not count.
+// admit returns the room for a booking, or else a refusal.
+// The booking that it replaces, which may be nil, does not count.
 func (d *Desk) admit(spec *timeline.BookingSpec, old *timeline.Booking) ([]place.Choice[*books.Agent], *Refusal) {
 	s := search{Desk: d, spec: spec, own: old}
 	// With less than its notice, no task would have the time that it was promised to leave in.
@@ -65,7 +66,9 @@ func (s *search) limitsBesideReservationsOf(r *books.Role) resources.Limits {
 		return resources.Limits{}
 	}
 	var most resources.Quantities
-	others := slices.DeleteFunc(s.rivals(), func(b *timeline.Booking) bool { return !resources.RoleWithin(b.Role, r.Name) })
+	others := slices.DeleteFunc(s.rivals(), func(b *timeline.Booking) bool {
+		return !resources.RoleWithin(b.Role, r.Name)
+	})
 	for _, last := range s.lastOfEachPeak(others) {
 		var together resources.Quantities
 		for _, b := range others {
@@ -80,7 +83,9 @@ func (s *search) limitsBesideReservationsOf(r *books.Role) resources.Limits {
 
 // rivals returns the other bookings that overlap the one in hand.
 func (s *search) rivals() []*timeline.Booking {
-	return slices.DeleteFunc(s.calendar.All(), func(b *timeline.Booking) bool { return b == s.own || !b.Overlaps(s.spec) })
+	return slices.DeleteFunc(s.calendar.All(), func(b *timeline.Booking) bool {
+		return b == s.own || !b.Overlaps(s.spec)
+	})
 }
 
 // checkQuota judges each moment at which another booking begins, as only then does more come together.
@@ -134,9 +139,12 @@ func (p promises) add(spec *timeline.BookingSpec) {
 // chargeOf returns what a booking's tasks cost in quota.
 func (d *Desk) chargeOf(spec *timeline.BookingSpec) resources.Quantities {
 	charge := d.books.Totals.ScalarsOf(spec.Only.Shape).Times(spec.Count)
+	if len(spec.Only.Models) != 1 {
+		return charge
+	}
 	for name, amount := range charge.All() {
-		if models := spec.Only.Models; len(models) == 1 && d.books.Totals.Firm().Get(vector.ModelName(name, models[0])) > 0 {
-			charge = charge.With(vector.ModelName(name, models[0]), amount)
+		if model := vector.ModelName(name, spec.Only.Models[0]); d.books.Totals.Firm().Get(model) > 0 {
+			charge = charge.With(model, amount)
 		}
 	}
 	return charge
@@ -188,7 +196,8 @@ func (p promises) bookedWithin(r *books.Role) (booked resources.Quantities) {
 	return booked
 }
 
-// staysWithin returns what a role and those below it will still run when a booking starts, and cannot be made to give up.
+// staysWithin returns what a role and those below it will still run when a booking starts, and
+// cannot be made to give up.
 func (s *search) staysWithin(r *books.Role) (stays resources.Quantities) {
 	if r.Account.Charged(ledger.Protected).IsEmpty() && !s.evictsNobody {
 		return stays

@@ -1,5 +1,6 @@
-// Package booking decides which bookings are accepted, on which agents, and who must go for them.
-// Package timeline keeps them, and says what they leave to others. The planner serves the requests that name one.
+// Package booking decides which bookings are accepted, on which agents, and what must be cleared for them.
+// Package preempt says who goes for that. Package timeline keeps them, and says what they leave to others.
+// The planner serves the requests that name one.
 //
 // A booking has its agents from the day that it is made, which proves that it can be kept. Others use them meanwhile.
 // When its notice begins it chooses again, where least work is lost, and has the tasks there recalled.
@@ -69,7 +70,8 @@ func (d *Desk) Book(spec *timeline.BookingSpec) (*Refusal, error) {
 	}
 	b := &timeline.Booking{BookingSpec: *spec}
 	if old != nil {
-		// It does not choose again, as that could take it away from its tasks, and from the room that was cleared for it.
+		// It does not choose again, as that could take it away from its tasks, and from the room
+		// that was cleared for it.
 		b.IsLive = old.IsLive && spec.LiveFrom() <= d.books.Now()
 		d.remove(old)
 	}
@@ -149,7 +151,8 @@ func (d *Desk) TaskChanged(al *books.Allocation) {
 	}
 }
 
-// QuotaChanged is for a change to what roles may have, or may protect. Live bookings may then want other tasks recalled.
+// QuotaChanged is for a change to what roles may have, or may protect.
+// Live bookings may then want other tasks recalled.
 func (d *Desk) QuotaChanged() {
 	for _, b := range d.calendar.Live() {
 		d.touch(b)

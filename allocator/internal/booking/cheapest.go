@@ -7,6 +7,7 @@ import (
 	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/allocator/internal/list"
 	"github.com/allot/allot/allocator/internal/place"
+	"github.com/allot/allot/allocator/internal/preempt"
 	"github.com/allot/allot/allocator/internal/timeline"
 )
 
@@ -20,13 +21,13 @@ type option struct {
 	isCleared bool
 	victims   []*books.Allocation
 	// alone is its cost if no other agent were taken.
-	alone cost
+	alone preempt.Cost
 }
 
 func (o option) compare(other option) int {
 	switch {
 	case o.isCleared == other.isCleared:
-		return o.alone.perTask(o.tasks).compare(other.alone.perTask(other.tasks))
+		return o.alone.PerTask(o.tasks).Compare(other.alone.PerTask(other.tasks))
 	case o.isCleared:
 		return -1
 	}
@@ -37,7 +38,7 @@ func (o option) compare(other option) int {
 type run struct {
 	options []option
 	cleared int
-	cost    cost
+	cost    preempt.Cost
 }
 
 // cheapestFirst returns the agents that could have any of its tasks.
@@ -55,7 +56,9 @@ func (s *search) cheapestFirst() (agents []*books.Agent) {
 	for _, area := range s.areasOf(agents) {
 		runs = append(runs, s.runOf(list.Mapped(area, func(ag *books.Agent) option { return options[ag] })))
 	}
-	slices.SortStableFunc(runs, func(a, b run) int { return cmp.Or(cmp.Compare(b.cleared, a.cleared), a.cost.compare(b.cost)) })
+	slices.SortStableFunc(runs, func(a, b run) int {
+		return cmp.Or(cmp.Compare(b.cleared, a.cleared), a.cost.Compare(b.cost))
+	})
 	agents = nil
 	for _, r := range runs {
 		agents = append(agents, list.Mapped(r.options, func(o option) *books.Agent { return o.agent })...)
@@ -70,7 +73,9 @@ func (s *search) areasOf(agents []*books.Agent) [][]*books.Agent {
 		return [][]*books.Agent{agents}
 	}
 	_, widest := rules.Levels()
-	return list.Mapped(rules.Areas(widest, agents, nil), func(area place.Area[*books.Agent]) []*books.Agent { return area.Agents })
+	return list.Mapped(rules.Areas(widest, agents, nil), func(area place.Area[*books.Agent]) []*books.Agent {
+		return area.Agents
+	})
 }
 
 func (s *search) optionOn(ag *books.Agent) (o option, fits bool) {
@@ -84,11 +89,12 @@ func (s *search) optionOn(ag *books.Agent) (o option, fits bool) {
 		return o, true
 	}
 	room := place.Merge(list.Mapped(f.Spots, place.ChoiceOf))[0].Room
-	needed := s.needOn(ag, s.own, room)
-	o.victims = s.victimsFor(needed)
-	o.alone = s.newToll().take(o.victims...)
-	if needed.isCut || !s.plans.PaidFor(ag, nil).IsEmpty() {
-		o.alone.waits = 1
+	lacking, isCut := s.lackOn(ag, s.own, room)
+	tenants := s.tenants()
+	o.victims = preempt.VictimsFor(tenants, lacking)
+	o.alone = preempt.NewToll(tenants).Take(o.victims...)
+	if isCut || !s.plans.PaidFor(ag, nil).IsEmpty() {
+		o.alone.Waits = 1
 	}
 	return o, true
 }
@@ -96,12 +102,12 @@ func (s *search) optionOn(ag *books.Agent) (o option, fits bool) {
 // runOf takes sorted options until the booking has enough. Each time it takes the cheapest beside those taken
 // so far: the other agents of an evicted gang are free, and a second replica may be beyond its set's budget.
 func (s *search) runOf(options []option) (r run) {
-	taken := s.newToll()
+	taken := preempt.NewToll(s.tenants())
 	priced := func(o option) option {
-		if len(taken.isGone) > 0 && slices.ContainsFunc(o.victims, isTiedToOthers) {
-			waits := o.alone.waits
-			o.alone = taken.trial().take(o.victims...)
-			o.alone.waits = waits
+		if !taken.IsEmpty() && slices.ContainsFunc(o.victims, isTiedToOthers) {
+			waits := o.alone.Waits
+			o.alone = taken.Price(o.victims...)
+			o.alone.Waits = waits
 		}
 		return o
 	}
@@ -112,8 +118,8 @@ func (s *search) runOf(options []option) (r run) {
 				at, best = i, o
 			}
 		}
-		taken.take(best.victims...)
-		r.options, r.cost = append(r.options, best), r.cost.plus(best.alone)
+		taken.Take(best.victims...)
+		r.options, r.cost = append(r.options, best), r.cost.Plus(best.alone)
 		if best.isCleared {
 			r.cleared += min(best.tasks, left)
 		}

@@ -31,11 +31,31 @@ type search struct {
 	isClusterEmpty bool
 }
 
-// find fills agents in the order given.
+// find fills agents in the order given. Under rules a fit looks at all that it is shown, so it is shown only the first
+// few, and eight times as many each time that it fails.
 func (s *search) find(agents iter.Seq[*books.Agent]) ([]place.Choice[*books.Agent], bool) {
-	task := s.task()
+	if len(s.spec.Rules) == 0 {
+		return s.findAmong(agents)
+	}
+	var shown []*books.Agent
+	tryAt := firstAgentsTried + s.spec.Count
+	for ag := range agents {
+		if len(shown) == tryAt {
+			if rooms, fits := s.findAmong(slices.Values(shown)); fits {
+				return rooms, true
+			}
+			tryAt *= 8
+		}
+		shown = append(shown, ag)
+	}
+	return s.findAmong(slices.Values(shown))
+}
+
+const firstAgentsTried = 64
+
+func (s *search) findAmong(agents iter.Seq[*books.Agent]) ([]place.Choice[*books.Agent], bool) {
 	gang := place.Gang[*books.Agent]{
-		Parts: []place.Part[*books.Agent]{{Task: task, Tasks: s.spec.Count, Agents: agents, RoomOn: s.roomOn}},
+		Parts: []place.Part[*books.Agent]{{Task: s.task(), Tasks: s.spec.Count, Agents: agents, RoomOn: s.roomOn}},
 		Rules: s.rules(),
 	}
 	if limits := s.limitsBesideReservations(); !limits.IsEmpty() && !s.isClusterEmpty {
@@ -103,7 +123,7 @@ func (d *Desk) chooseAgain(b *timeline.Booking) (isWhole bool) {
 	}
 	rooms, isWhole := s.find(agents)
 	if !isWhole && !b.IsShort && s.stillHasRoom() {
-		return true // rules that cross have hidden the way that it has
+		return true // under several rules a search can miss a fit, such as the one that it has
 	}
 	if !isWhole {
 		isGone := func(room place.Choice[*books.Agent]) bool { return !s.canHave(room) }
@@ -113,7 +133,8 @@ func (d *Desk) chooseAgain(b *timeline.Booking) (isWhole bool) {
 	return isWhole
 }
 
-// move gives a booking its room. Offers in the way, for tasks that it could not recall, are made again where they may be.
+// move gives a booking its room.
+// Offers in the way, for tasks that it could not recall, are made again where they may be.
 func (d *Desk) move(b *timeline.Booking, rooms []place.Choice[*books.Agent]) {
 	d.calendar.Move(b, rooms)
 	s := d.searchFor(b)

@@ -10,6 +10,7 @@ import (
 	"github.com/allot/allot/allocator/internal/ledger"
 	"github.com/allot/allot/allocator/internal/list"
 	"github.com/allot/allot/allocator/internal/place"
+	"github.com/allot/allot/allocator/internal/preempt"
 	"github.com/allot/allot/allocator/internal/timeline"
 	"github.com/allot/allot/resources"
 )
@@ -34,17 +35,18 @@ func (d *Desk) clear(bookings []*timeline.Booking) {
 		}
 	}
 	victimsFor := func(bookings []*timeline.Booking) []*books.Allocation {
-		var needs []*need
+		var lacks []*lack
 		for _, b := range bookings {
 			for _, room := range rooms[b] {
-				needs = append(needs, d.needOn(room.Agent, b, room.Room))
+				onAgent, _ := d.lackOn(room.Agent, b, room.Room)
+				lacks = append(lacks, onAgent)
 			}
-			needs = append(needs, d.needsUnderLimits(b)...)
+			lacks = append(lacks, d.lacksUnderLimits(b)...)
 		}
-		return d.victimsFor(needs...)
+		return preempt.VictimsFor(d.tenants(), lacks...)
 	}
 	books.RecallAll(victimsFor(pressed), books.Booked)
-	books.RecallAll(d.withinBudgets(victimsFor(early)), books.Booked)
+	books.RecallAll(preempt.NewToll(d.tenants()).TakeWithinBudgets(victimsFor(early)), books.Booked)
 }
 
 // keepRoomOf returns the room that is to be free for a booking: all of it until it has waited for its first request,
@@ -92,7 +94,8 @@ func (d *Desk) usedBeside(b *timeline.Booking, r *books.Role) resources.Quantiti
 	return r.Account.AllCharged().Add(r.Account.Charged(ledger.OnLoan)).Add(d.calendar.WantedUnder(r, overlaps))
 }
 
-// lastCall returns when replicas are recalled whatever their budget. Until then they go a few at a time, as for a drain.
+// lastCall returns when replicas are recalled whatever their budget.
+// Until then they go a few at a time, as for a drain.
 func (d *Desk) lastCall(b *timeline.Booking) time.Duration {
 	return b.Start - min(b.Notice, d.books.Settings.HoldTimeout)
 }
@@ -168,38 +171,38 @@ func (d *Desk) mayGoAmong(tasks []*books.Allocation, b *timeline.Booking) []*boo
 	return slices.DeleteFunc(slices.Clone(tasks), func(al *books.Allocation) bool { return !d.mayGo(al, b) })
 }
 
-// needOn is for some room of a booking. If a task has hung there, it is for as much of the room as can be had.
-func (d *Desk) needOn(ag *books.Agent, b *timeline.Booking, room place.Kept) *need {
+// lackOn is for some room of a booking. If a task has hung there, it is cut to as much of the room as can be had.
+func (d *Desk) lackOn(ag *books.Agent, b *timeline.Booking, room place.Kept) (_ *lack, isCut bool) {
 	needed, free := d.neededOn(ag, b, room), d.comingFree(ag, b)
 	pinned := d.calendar.PinnedBeside(b, ag)
 	freeWithout := func(gone []*books.Allocation) resources.Resources {
 		return resources.Sum(list.Mapped(gone, (*books.Allocation).Taken)...).Add(free).Sub(pinned)
 	}
-	n := &need{candidates: d.mayGoAmong(slices.Collect(ag.Allocations()), b)}
-	if most := freeWithout(n.candidates); !needed.IsIn(most) {
-		n.isCut, needed = true, place.Keep(needed.Within(most))
+	candidates := d.mayGoAmong(slices.Collect(ag.Allocations()), b)
+	if most := freeWithout(candidates); !needed.IsIn(most) {
+		needed, isCut = place.Keep(needed.Within(most)), true
 	}
-	n.isMetWithout = func(gone []*books.Allocation) bool { return needed.IsIn(freeWithout(gone)) }
-	return n
+	isMetWithout := func(gone []*books.Allocation) bool { return needed.IsIn(freeWithout(gone)) }
+	return &lack{Candidates: candidates, IsMetWithout: isMetWithout}, isCut
 }
 
-// needsUnderLimits has one for each limit in a booking's way. Other tasks of its role, or beside it, go for those.
-func (d *Desk) needsUnderLimits(b *timeline.Booking) (needs []*need) {
+// lacksUnderLimits has one for each limit in a booking's way. Other tasks of its role, or beside it, go for those.
+func (d *Desk) lacksUnderLimits(b *timeline.Booking) (lacks []*lack) {
 	for r := range timeline.Limiters(d.books.Roles.Nearest(b.Role)) {
 		excess := amounts.InNamesOf(r.Account.Quota().Limits.Excess(d.usedBeside(b, r).Add(b.Wanted)), b.Wanted)
 		if excess.IsEmpty() {
 			continue
 		}
 		tasks := tasksWithin(r)
-		going := slices.DeleteFunc(slices.Clone(tasks), func(al *books.Allocation) bool { return !d.goesByItself(al, b) })
-		candidates := d.mayGoAmong(tasks, b)
-		lack := excess.Sub(chargeOfTasks(going)).Min(chargeOfTasks(candidates))
-		needs = append(needs, &need{
-			candidates:   candidates,
-			isMetWithout: func(gone []*books.Allocation) bool { return chargeOfTasks(gone).Contains(lack) },
+		going := slices.DeleteFunc(slices.Clone(tasks), func(al *books.Allocation) bool {
+			return !d.goesByItself(al, b)
 		})
+		candidates := d.mayGoAmong(tasks, b)
+		toFree := excess.Sub(chargeOfTasks(going)).Min(chargeOfTasks(candidates))
+		isMetWithout := func(gone []*books.Allocation) bool { return chargeOfTasks(gone).Contains(toFree) }
+		lacks = append(lacks, &lack{Candidates: candidates, IsMetWithout: isMetWithout})
 	}
-	return needs
+	return lacks
 }
 
 func chargeOfTasks(tasks []*books.Allocation) (charge resources.Quantities) {

@@ -81,7 +81,8 @@ func (c *changes) addedBy(counts func(*Task) bool) (stays []timeline.Stay) {
 // IsEmpty reports whether there are no bookings, so that any task passes [Desk.CheckTasks].
 func (d *Desk) IsEmpty() bool { return d.calendar.IsEmpty() }
 
-// CheckTasks returns a [*Conflict] if a booking could not be kept beside some tasks. One whose notice has not begun may move.
+// CheckTasks returns a [*Conflict] if a booking could not be kept beside some tasks.
+// One whose notice has not begun may move.
 func (d *Desk) CheckTasks(tasks []Task) error {
 	if d.IsEmpty() {
 		return nil
@@ -115,7 +116,8 @@ func (d *Desk) changesOf(tasks []Task) *changes {
 		}
 		until := deadline.After(start, deadline.OrNever(t.TimeLimit))
 		mustStay := c.mustStay(t)
-		if stays := timeline.StaysOf(t.Resources, until, d.calendar.OfTaskOn(t.Agent, &t.Terms, t.Seat.Role), !mustStay); len(stays) > 0 {
+		in := d.calendar.OfTaskOn(t.Agent, &t.Terms, t.Seat.Role)
+		if stays := timeline.StaysOf(t.Resources, until, in, !mustStay); len(stays) > 0 {
 			c.tasks = append(c.tasks, stayingTask{t, stays, mustStay})
 		}
 	}
@@ -197,7 +199,8 @@ func (d *Desk) pushedOverLimitOf(r *books.Role, c *changes) *timeline.Booking {
 	chargeAt := func(stays []timeline.Stay, at time.Duration) resources.Quantities {
 		return timeline.StayingAt(stays, max(at, d.books.Now())).PlainQuantities()
 	}
-	for b, booked := range d.calendar.Peaks(r) {
+	for _, peak := range d.calendar.PeaksUnder(r) {
+		b, booked := peak.Last, peak.Charge
 		after := chargeAt(staysAfter, b.Start)
 		gained := after.Sub(chargeAt(staysBefore, b.Start))
 		if amounts.Overlap(amounts.InNamesOf(limits.Excess(booked.Add(after)), booked), gained) {

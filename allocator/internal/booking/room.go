@@ -23,7 +23,8 @@ func (s *search) roomOn(ag *books.Agent) resources.Resources {
 			room = room.Intersect(left)
 		}
 	}
-	if isChoosingAtNotice := s.own != nil && !s.own.IsLive && s.books.Now() >= s.spec.LiveFrom(); isChoosingAtNotice && ag.HasDevices() {
+	isChoosingAtNotice := s.own != nil && !s.own.IsLive && s.books.Now() >= s.spec.LiveFrom()
+	if isChoosingAtNotice && ag.HasDevices() {
 		return s.preferFree(ag, room)
 	}
 	return room
@@ -40,7 +41,8 @@ func (s *search) preferFree(ag *books.Agent, room resources.Resources) resources
 	return room
 }
 
-// mayChangeDevicesOn reports whether only the number of devices matters, as no booking there needs a part of a certain one.
+// mayChangeDevicesOn reports whether only the number of devices matters, as no booking there needs
+// a part of a certain one.
 func (s *search) mayChangeDevicesOn(ag *books.Agent) bool {
 	for item := range ag.Total().All() {
 		if item.IsDevice() && s.spec.Only.Shape.Get(item.Name())%resources.Unit != 0 {
@@ -53,7 +55,9 @@ func (s *search) mayChangeDevicesOn(ag *books.Agent) bool {
 
 // canHave reports whether the booking could have some room for all its time.
 func (s *search) canHave(room place.Choice[*books.Agent]) bool {
-	return !slices.ContainsFunc(s.leftAtEachPeak(room.Agent), func(left resources.Resources) bool { return !room.Room.IsIn(left) })
+	return !slices.ContainsFunc(s.leftAtEachPeak(room.Agent), func(left resources.Resources) bool {
+		return !room.Room.IsIn(left)
+	})
 }
 
 // leftAtEachPeak returns what the booking could have of an agent at its start, and whenever others need most.
@@ -100,22 +104,20 @@ func (s *search) staysOf(al *books.Allocation, room resources.Resources) []timel
 	return timeline.StaysOf(room, al.End(), in, isEvictable)
 }
 
-// keepsOwnTasks reports whether a booking that is changed is sure to have room for all that run in it.
+// keepsOwnTasks reports whether a booking, changed as the search has it, is sure to have room for all that run in it.
 func (s *search) keepsOwnTasks() bool {
 	was, is := &s.own.BookingSpec, s.spec
-	return is.Role == was.Role && is.Start == was.Start && is.Only.Shape.Contains(was.Only.Shape) && is.Count >= was.Count
+	isNoSmaller := is.Only.Shape.Contains(was.Only.Shape) && is.Count >= was.Count
+	return is.Role == was.Role && is.Start == was.Start && isNoSmaller
 }
 
 // leftByOthers returns what tasks that stay and the other bookings leave at each moment of this one's time.
 func (s *search) leftByOthers(ag *books.Agent, total resources.Resources) []resources.Resources {
 	stays := s.staysOn(ag)
 	lefts := []resources.Resources{total.Sub(timeline.StayingAt(stays, s.spec.Start))}
-	isNoRival := func(r timeline.BookedRoom) bool { return r.Booking == s.own || !r.Overlaps(s.spec) }
-	rivals := slices.DeleteFunc(slices.Clone(s.calendar.On(ag)), isNoRival)
-	for _, last := range rivals {
-		peak := timeline.PeakOf(rivals, &last.BookingSpec, s.spec.LiveFrom())
-		staying := timeline.StayingAt(stays, max(peak.At, s.spec.Start), append(peak.Bookings, s.own)...)
-		lefts = append(lefts, peak.Room.Leaves(total.Sub(staying)))
+	for _, peak := range s.calendar.PeaksBeside(s.spec, s.own, ag) {
+		staying := timeline.StayingAt(stays, max(peak.At(), s.spec.Start), append(peak.Bookings(), s.own)...)
+		lefts = append(lefts, peak.Room().Leaves(total.Sub(staying)))
 	}
 	return lefts
 }

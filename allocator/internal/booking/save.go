@@ -84,7 +84,8 @@ func Validate(spec *timeline.BookingSpec) error {
 	case spec.Start < 0 || spec.Notice < 0:
 		return check.Invalidf("booking", "%q has a negative Start or Notice", spec.ID)
 	case spec.End <= spec.Start || spec.End == deadline.Never:
-		return check.Invalidf("booking", "%q needs a Duration that is above zero, and ends before the clock does", spec.ID)
+		return check.Invalidf("booking",
+			"%q needs a Duration that is above zero, and ends before the clock does", spec.ID)
 	case spec.HasParts() || slices.ContainsFunc(spec.Rules, namesSet):
 		return check.Invalidf("booking", "%q has a rule that names a set, whose tasks may be anywhere by then", spec.ID)
 	}
@@ -100,6 +101,7 @@ func (d *Desk) Audit(a *check.Audit) {
 		}
 		where := "booking " + b.ID
 		a.Require(b.Timer.IsSet(), where, "it would never end")
-		a.Require(b.IsShort || tasks == b.Count && d.searchFor(b).stillHasRoom(), where, "it lacks room, and nobody has been told")
+		hasRoom := tasks == b.Count && d.searchFor(b).stillHasRoom()
+		a.Require(b.IsShort || hasRoom, where, "it lacks room, and nobody has been told")
 	}
 }

@@ -175,11 +175,6 @@ func RestOfGroups(leaving []*Allocation, cause Cause) (rest []*Allocation) {
 	return SortByID(rest)
 }
 
-// WithRestOfGroup returns it, and all that would go with it for a cause.
-func (al *Allocation) WithRestOfGroup(cause Cause) []*Allocation {
-	return append(RestOfGroups([]*Allocation{al}, cause), al)
-}
-
 // restAfter is RestOfGroups for some of the group's members.
 func (g *Group) restAfter(leaving []*Allocation, cause Cause) []*Allocation {
 	isLeaving := make(map[*Allocation]bool, len(leaving))

@@ -28,10 +28,9 @@ func (a *attempt) roomFor(tasks job.Tasks, ag *books.Agent) (resources.Resources
 	}
 	plans, t := a.planner.Plans, &a.taker
 	if a.plan == nil && !a.atBest && plans.OwnPlanOn(ag, t) != nil {
-		// This task is beyond those that the request's plans there are for, so their room is kept from it too.
-		outsider := *t
-		outsider.Request, outsider.Beyond = nil, t.Request
-		t = &outsider
+		unplanned := *t
+		unplanned.IsUnplanned = true
+		t = &unplanned
 	}
 	room := plans.OpenTo(ag, t)
 	if ag.Free().IsSpecial {

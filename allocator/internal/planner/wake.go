@@ -288,7 +288,7 @@ func (p *Planner) PlanOpened(pl *timeline.Plan) { p.planChanged(pl) }
 func (p *Planner) PlanEnded(pl *timeline.Plan) {
 	for _, pt := range pl.Plots() {
 		p.agents.planEnded(pt.Agent)
-		p.wakeNeighbours(pt)
+		p.wakeNeighbours(pt.Agent)
 	}
 	if r := pl.Request; r != nil && r.OwnSet() != nil && pl.Evicts {
 		p.rulesChanged(r.OwnSet().Requests()) // which counted its tasks
@@ -299,23 +299,20 @@ func (p *Planner) PlanEnded(pl *timeline.Plan) {
 	p.planChanged(pl)
 }
 
-// wakeNeighbours is for the plot of a plan that has ended. If that evicted, it may have kept
-// more than its start took, and so have stood in the way of another such plan on its agent.
-func (p *Planner) wakeNeighbours(ended *timeline.Plot) {
-	for _, pt := range p.Plans.On(ended.Agent) {
-		if other := pt.Plan; ended.Plan.Evicts && other.Evicts && !other.HasEnded() && other.Request != nil {
+// wakeNeighbours is for the agent of a plan that has ended. Its start may have taken less than it kept,
+// so the requests of the other plans there may now fit.
+func (p *Planner) wakeNeighbours(ag *books.Agent) {
+	for _, pt := range p.Plans.On(ag) {
+		if other := pt.Plan; !other.HasEnded() && other.Request != nil {
 			p.requestChanged(other.Request)
 		}
 	}
 }
 
-// planChanged is for a plan that begins or ends, after which what did not fit may do so in the same cycle. Its request may use
-// the quota that a new hold keeps. Others gain only if backfill now goes by another hold, if the plan kept them away,
-// if it kept a part of what may be protected, or if it keeps for its guarantee what other holds left free for that.
+// planChanged is for a plan that begins or ends, after which what did not fit may do so in the same cycle.
+// Its own request may. Others may only if they now have more quota, or if its rules kept them away.
 func (p *Planner) planChanged(pl *timeline.Plan) {
-	bindsOthers := pl.Request == nil || pl.Request.KeepsOthersAway() || pl.Request.Protected
-	freesHeadroom := !pl.HasEnded() && p.Plans.Counts().Holds > 1 && !pl.Role.Account.Unmet().IsEmpty()
-	if bindsOthers || freesHeadroom || p.Plans.BearsOnBackfill(pl) {
+	if p.Plans.MayLoosenBudgets(pl) || pl.Request != nil && pl.Request.KeepsOthersAway() {
 		p.serving.retry()
 	}
 	if pl.Request == nil {

@@ -84,7 +84,7 @@ func (s *Search) cheapestArea(areas []place.Area[*Agent], trial areaTrial) (area
 	if len(found) == 0 {
 		return areaOption{}, failure
 	}
-	best := s.best(costs)
+	best := s.ranking.best(costs)
 	return areaOption{found[best], costs[best].tasks}, Succeeded
 }
 

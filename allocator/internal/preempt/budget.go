@@ -64,10 +64,14 @@ func BreachOf(victims ...*Victim) (tasks int) {
 		}
 	}
 	for _, lost := range all {
-		beyond := lost.set.Away + lost.tasks - lost.maxAway
-		tasks += min(max(beyond, 0), lost.tasks)
+		tasks += lost.breach()
 	}
 	return tasks
+}
+
+// breach returns how many of its tasks go beyond the budget.
+func (lost absence) breach() int {
+	return min(max(lost.set.Away+lost.tasks-lost.maxAway, 0), lost.tasks)
 }
 
 func (v *Victim) breaksBudget() bool { return len(v.absences) > 0 && BreachOf(v) > 0 }

@@ -42,7 +42,8 @@ func (s *Search) couldGo(v *Victim) bool {
 	return v.isGone() || s.couldTake(v) || v.Gang != nil && s.couldTake(v.Gang)
 }
 
-// couldClearForAll reports false if no victims would make room for some part. It saves clearing agents for a gang in vain.
+// couldClearForAll reports false if no victims would make room for some part.
+// It saves clearing agents for a gang in vain.
 func (s *Search) couldClearForAll() bool {
 	for part := range s.eachPart {
 		tasks := part.Count
@@ -64,7 +65,8 @@ func (s *Search) consider(ag *Agent) {
 	if !s.couldClear(ag) {
 		return
 	}
-	c := clearing{Search: s, agent: ag, need: need{short: s.lackOn(ag, nil), on: []*Agent{ag}}, plots: map[*Victim]*plot{}}
+	c := clearing{Search: s, agent: ag, plots: map[*Victim]*plot{}}
+	c.need = need{short: s.lackOn(ag, nil), on: []*Agent{ag}}
 	var candidates []*Victim
 	for i := 0; i < len(ag.plots) && !c.short.IsEmpty(); i++ {
 		if p := &ag.plots[i]; s.couldTake(p.victim) && s.helps(ag, p, c.short) {
@@ -120,8 +122,8 @@ func (c *clearing) addOption(candidates []*Victim) bool {
 	return true
 }
 
-// attemptWithLargeLast is for when small victims have brought a role down to its guarantee, or to parity, with the task still
-// not fitting. A large one may yet do, and is then the last to go, as only the last can straddle the line.
+// attemptWithLargeLast is for when small victims have brought a role down to its guarantee, or to parity, with the task
+// still not fitting. A large one may yet do, and is then the last to go, as only the last can straddle the line.
 func (c *clearing) attemptWithLargeLast(candidates []*Victim) (victims []*Victim, fits bool) {
 	slices.SortStableFunc(candidates, func(a, b *Victim) int {
 		return cmp.Compare(c.plots[b].counts.DominantShare(c.short), c.plots[a].counts.DominantShare(c.short))
@@ -141,8 +143,8 @@ func (c *clearing) attempt(candidates []*Victim, last *Victim) (victims []*Victi
 	mark := cluster.Trial.Mark()
 	lack := c.lackOn(c.agent, last)
 	cluster.Steps += stepsToTry * (1 + len(candidates))
-	for line := c.lineUp(candidates); !lack.IsEmpty() && len(line) > 0; {
-		if v := c.takeFirst(&line); c.helps(c.agent, c.plots[v], lack) && c.takeBefore(v, last) {
+	for line := c.ranking.lineUp(candidates); !lack.IsEmpty() && len(line) > 0; {
+		if v := c.ranking.takeFirst(&line); c.helps(c.agent, c.plots[v], lack) && c.takeBefore(v, last) {
 			victims = append(victims, v)
 			lack = c.lackOn(c.agent, last)
 		}
@@ -197,8 +199,8 @@ func (c *clearing) takeForRules(last *Victim) (victims []*Victim) {
 	if len(c.Replicas) == 0 {
 		return nil
 	}
-	for line := c.lineUp(c.inTheWayOf(c.agent)); len(line) > 0 && !c.obeysRules(last); {
-		if v := c.takeFirst(&line); c.takeBefore(v, last) {
+	for line := c.ranking.lineUp(c.inTheWayOf(c.agent)); len(line) > 0 && !c.obeysRules(last); {
+		if v := c.ranking.takeFirst(&line); c.takeBefore(v, last) {
 			victims = append(victims, v)
 		}
 	}

@@ -2,7 +2,7 @@
 // from whom. One plan may rest on several [Grounds], and each victim is told the one that it goes on.
 //
 // It searches a [Cluster]: a copy of who holds what, made for the purpose. Quota is tried
-// out on the real ledger, in a trial that the caller rolls back.
+// out on the real ledger, in a trial that the caller rolls back. A booking needs no ground, and has [VictimsFor].
 package preempt
 
 import (
@@ -19,7 +19,8 @@ import (
 type Cluster struct {
 	// Total is what shares are fractions of.
 	Total resources.Quantities
-	// Idle is what is free and kept by no plan. It is left empty if only roles above their due are to yield for fair share.
+	// Idle is what is free and kept by no plan.
+	// It is left empty if only roles above their due are to yield for fair share.
 	Idle   resources.Quantities
 	Trial  *ledger.Trial
 	Agents []*Agent
@@ -31,7 +32,8 @@ type Cluster struct {
 	IsEarly bool
 	// Steps grows with the work that searches do, by about one for each victim that is looked at.
 	Steps int
-	// HurriesAt, if above zero, is the count of steps from which searches take the first way that they find, and make no second tries.
+	// HurriesAt, if above zero, is the count of steps from which searches take the first way that
+	// they find, and make no second tries.
 	HurriesAt int
 
 	isSorted bool
@@ -39,8 +41,8 @@ type Cluster struct {
 	byRole   []*Role  // those with victims
 	sorts    int      // so far
 	gone     int      // victims
-	// watcher is the search in hand, if its rules count any victims.
-	watcher *Search
+	// countLoss, if set, tells the rules of the search in hand that a victim has gone (+1) or come back (-1).
+	countLoss func(v *Victim, change int)
 }
 
 // Role is a node of the role tree.
@@ -63,7 +65,8 @@ type Role struct {
 	excess    float64
 	hasExcess bool
 
-	planned  resources.Quantities // the part of its charges, with its descendants', that is for tasks which plans have yet to start
+	// planned is the part of its charges, with its descendants', that is for tasks which plans have yet to start.
+	planned  resources.Quantities
 	victims  []*Victim
 	isSorted bool    // says that victims is
 	yielded  []rival // those that it has taken from for fair share
@@ -183,7 +186,8 @@ func (c *Cluster) spare(v *Victim) {
 	}
 }
 
-// shift books all that goes (+1) or comes back (-1) with a victim that is not taken. A task may have gone already, with its gang or alone.
+// shift books all that goes (+1) or comes back (-1) with a victim that is not taken.
+// A task may have gone already, with its gang or alone.
 func (c *Cluster) shift(v *Victim, book func(*Stake), change int) {
 	for _, task := range v.members {
 		c.shift(task, book, change)
@@ -195,8 +199,8 @@ func (c *Cluster) shift(v *Victim, book func(*Stake), change int) {
 		book(&v.Stakes[i])
 	}
 	v.countAway(change)
-	if c.watcher != nil {
-		c.watcher.countLoss(v, change)
+	if c.countLoss != nil {
+		c.countLoss(v, change)
 	}
 }
 

@@ -87,8 +87,9 @@ func (d *dispute) isWonByShare() bool {
 // isWonByPriority is for a claimant that outranks the victim. Only a guarantee stands against that.
 func (d *dispute) isWonByPriority() bool { return !d.isProtected(d.short) && !d.wouldBeWonBack() }
 
-// keepsMoreOfItsDue is for dues that cannot be met, as they count on room that is idle and of no use to the claimant: gpus
-// of another model, say, or pieces that are too small. The other role then yields while it keeps as large a part of its due.
+// keepsMoreOfItsDue is for dues that cannot be met, as they count on room that is idle and of no
+// use to the claimant: gpus of another model, say, or pieces that are too small. The other role
+// then yields while it keeps as large a part of its due.
 func (d *dispute) keepsMoreOfItsDue(mine, theirs party) bool {
 	needed := amounts.InNamesOf(d.gain(d.stake), d.short)
 	if needed.IsEmpty() || !d.Cluster.Idle.Contains(needed) {
@@ -106,7 +107,8 @@ func (d *dispute) wouldBeWonBack() bool {
 	return isOwedByAnotherName || d.isBroughtByOwnGuarantee() || d.leavesAClaim()
 }
 
-// leavesAClaim reports whether the stake would take its role so far below its guarantee that a smaller task of its own is within it.
+// leavesAClaim reports whether the stake would take its role so far below its guarantee that a
+// smaller task of its own is within it.
 func (d *dispute) leavesAClaim() bool {
 	r := d.stake.Role
 	if !d.stake.straddlesBelow(d.common) {
@@ -120,8 +122,9 @@ func (d *dispute) leavesAClaim() bool {
 	})
 }
 
-// lowerPriorities returns the charge of the tasks that the victim outranks, if the claimant has given up some of its own. Those may well start
-// again elsewhere. So the other role is taken to give up its own too, or the two could take the same room from each other in turn.
+// lowerPriorities returns the charge of the tasks that the victim outranks, if the claimant has given up some of its
+// own. Those may well start again elsewhere. So the other role is taken to give up its own too, or the two could take
+// the same room from each other in turn.
 func (d *dispute) lowerPriorities() (charge resources.Quantities) {
 	if !slices.ContainsFunc(d.victims, func(own *Victim) bool { return own.Ground == ForPriority && own.isTaken }) {
 		return charge
@@ -144,7 +147,8 @@ func (d *dispute) claimWithStake() resources.Quantities {
 	return d.Parts.claim(d.Part, d.lacking.Min(d.stake.Counted), anyModel)
 }
 
-// contestedByModel returns the names that are short, with a model in place of its name where the stake has one that the claimant is owed.
+// contestedByModel returns the names that are short, with a model in place of its name where the
+// stake has one that the claimant is owed.
 func (d *dispute) contestedByModel(claim resources.Quantities) resources.Quantities {
 	owed := amounts.InNamesOf(amounts.Models(claim), d.Role.Account.Unmet().Min(d.stake.Charge))
 	replaced := amounts.InNamesOf(d.short, amounts.ByName(owed))
@@ -205,21 +209,25 @@ func (d *dispute) isBroughtByOwnGuarantee() bool {
 		if r.Account.Quota().Guarantees.IsEmpty() {
 			continue
 		}
-		isBrought := !d.isShortCounted() || d.Cluster.brought(r).Contains(amounts.InNamesOf(r.Held.Sub(d.setAside), taken))
-		if isBrought && (r.Account.Protects(charge, charge, r.planned.Add(d.setAside)) || d.stake.Role.HasClaim(d.stop())) {
+		held := amounts.InNamesOf(r.Held.Sub(d.setAside), taken)
+		if d.isShortCounted() && !d.Cluster.brought(r).Contains(held) {
+			continue
+		}
+		if r.Account.Protects(charge, charge, r.planned.Add(d.setAside)) || d.stake.Role.HasClaim(d.stop()) {
 			return true
 		}
 	}
 	return false
 }
 
-// staysBelowIn reports whether the claimant is below the other role now, and will not be above it afterwards, in some names.
+// staysBelowIn reports whether the claimant is below the other role now, and will not be above it
+// afterwards, in some names.
 func (d *dispute) staysBelowIn(names resources.Quantities) bool {
 	total := amounts.InNamesOf(d.Cluster.Total, names)
 	if total.IsEmpty() {
 		return true
 	}
-	mine, theirs := d.sidesAgainst(d.rivalFor(d.stake, d.short), total)
+	mine, theirs := d.Role.sidesAgainst(d.rivalFor(d.stake, d.short), total)
 	mineAfter, theirsAfter := mine.held.Add(d.gain(d.stake)), theirs.held.Sub(d.stake.Counted)
 	// Dues fill from the guarantees up, so those come before any comparison of shares.
 	if mine.isWithinGuarantee(mineAfter) {
@@ -228,7 +236,8 @@ func (d *dispute) staysBelowIn(names resources.Quantities) bool {
 	if theirs.isBelowGuarantee(theirsAfter) {
 		return false
 	}
-	return mine.shareOf(mine.held) < theirs.shareOf(theirsAfter) && mine.shareOf(mineAfter) <= theirs.shareOf(theirsAfter)
+	theirShare := theirs.shareOf(theirsAfter)
+	return mine.shareOf(mine.held) < theirShare && mine.shareOf(mineAfter) <= theirShare
 }
 
 // rival is a role that is taken from.
@@ -238,7 +247,8 @@ type rival struct {
 	names, main resources.Quantities
 }
 
-// rivalFor goes by the names that are short. If none of those counts toward a share, it goes by all that either side has at stake.
+// rivalFor goes by the names that are short.
+// If none of those counts toward a share, it goes by all that either side has at stake.
 func (s *Search) rivalFor(stake *Stake, short resources.Quantities) rival {
 	counted := amounts.InNamesOf(amounts.InNamesOf(s.names(), short), s.Cluster.Total)
 	if counted.IsEmpty() {
@@ -259,10 +269,10 @@ func dominantOf(amount, total resources.Quantities) (dominant resources.Quantiti
 	return dominant
 }
 
-// staysBelowAll reports whether the claimant is not above any role that it has taken from for fair share.
-func (s *Search) staysBelowAll() bool {
-	return !slices.ContainsFunc(s.Role.yielded, func(r rival) bool {
-		mine, theirs := s.sidesAgainst(r, s.Cluster.Total)
+// staysBelowAll reports whether it is above none of the roles that it has taken from for fair share.
+func (r *Role) staysBelowAll(total resources.Quantities) bool {
+	return !slices.ContainsFunc(r.yielded, func(other rival) bool {
+		mine, theirs := r.sidesAgainst(other, total)
 		return !mine.isWithinGuarantee(mine.held) && mine.shareOf(mine.held) > theirs.shareOf(theirs.held)
 	})
 }
@@ -286,12 +296,13 @@ func (s side) shareOf(held resources.Quantities) float64 {
 	return held.DominantShare(s.total) / s.weight
 }
 
-func (s *Search) sidesAgainst(r rival, total resources.Quantities) (mine, theirs side) {
-	common := s.commonWith(r.role)
-	return s.Role.sideBelow(common, total, r), r.role.sideBelow(common, total, r)
+func (r *Role) sidesAgainst(other rival, total resources.Quantities) (mine, theirs side) {
+	common := r.commonWith(other.role)
+	return r.sideBelow(common, total, other), other.role.sideBelow(common, total, other)
 }
 
-// sideBelow judges an ancestor only on the main names at stake, or a role would lose one name because its sibling has all of another.
+// sideBelow judges an ancestor only on the main names at stake, or a role would lose one name
+// because its sibling has all of another.
 func (r *Role) sideBelow(common *Role, total resources.Quantities, atStake rival) side {
 	if r == common {
 		return side{held: r.OwnHeld, total: total, weight: 1}

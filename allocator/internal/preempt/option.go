@@ -77,24 +77,25 @@ func (o *option) isMilderThan(other *option) (isMilder bool) {
 
 // byCost compares options by how far they break budgets, then by crowding, then by the victim
 // that goes last, then by work lost, then by number, then by age.
-func (s *Search) byCost(a, b *option) int {
+func (rk *ranking) byCost(a, b *option) int {
 	if len(a.victims) == 0 || len(b.victims) == 0 {
 		return cmp.Or(cmp.Compare(len(a.victims), len(b.victims)), cmp.Compare(a.agent.Number, b.agent.Number))
 	}
 	if order := cmp.Or(cmp.Compare(a.breach, b.breach), slices.Compare(a.crowding, b.crowding)); order != 0 {
 		return order
 	}
-	if order := cmp.Or(s.byRank(a.last(), a.size, b.last(), b.size), cmp.Compare(a.work, b.work), cmp.Compare(a.tasks, b.tasks)); order != 0 {
+	byRank := rk.byRank(a.last(), a.size, b.last(), b.size)
+	if order := cmp.Or(byRank, cmp.Compare(a.work, b.work), cmp.Compare(a.tasks, b.tasks)); order != 0 {
 		return order
 	}
 	return cmp.Or(byAge(a.last(), b.last()), cmp.Compare(a.agent.Number, b.agent.Number))
 }
 
 // best returns the index of the cheapest of some options, of those that take no higher priority than they must.
-func (s *Search) best(options []option) int {
+func (rk *ranking) best(options []option) int {
 	best := -1
 	for i := range options {
-		if (best < 0 || s.byCost(&options[i], &options[best]) < 0) && !hasMilder(options, &options[i]) {
+		if (best < 0 || rk.byCost(&options[i], &options[best]) < 0) && !hasMilder(options, &options[i]) {
 			best = i
 		}
 	}
@@ -123,7 +124,7 @@ func (s *Search) cheapest() (option, bool) {
 		if len(s.options) == 0 {
 			return option{}, false
 		}
-		o := s.options[s.best(s.options)]
+		o := s.options[s.ranking.best(s.options)]
 		if o.isCurrent {
 			return o, true
 		}
@@ -159,7 +160,7 @@ func (s *Search) hasEnoughOptions() bool {
 	if s.terms.BreaksBudgets && !slices.ContainsFunc(s.options, func(o option) bool { return o.breach == 0 }) {
 		return false
 	}
-	isThrifty := func(o option) bool { return s.waste(o.size) == 0 && o.breach == 0 }
+	isThrifty := func(o option) bool { return s.ranking.waste(o.size) == 0 && o.breach == 0 }
 	return len(s.options) >= widestBreadth || len(s.options) >= breadth && slices.ContainsFunc(s.options, isThrifty)
 }
 

@@ -10,6 +10,14 @@ import (
 // This file says who goes first, among those who may go. Priorities count only within a scope, so it is no
 // order of all victims: each scope puts forward its own first, and those are compared.
 
+// ranking is who goes first for some tasks of a role.
+type ranking struct {
+	cluster  *Cluster
+	claimant *Role
+	// size is the dominant share of the tasks.
+	size float64
+}
+
 // excess returns how far a role's own frameworks are above their entitlement: the larger of due and guarantee.
 func (c *Cluster) excess(r *Role) float64 {
 	if !r.hasExcess {
@@ -32,8 +40,8 @@ func (c *Cluster) excessOfScope(r *Role) float64 {
 const farMore = 8
 
 // waste returns how many times over a loss of that size is far more than is needed.
-func (s *Search) waste(size float64) (times int) {
-	for size *= 1 + rounding; s.size > 0 && size >= s.size*farMore; size /= farMore {
+func (rk *ranking) waste(size float64) (times int) {
+	for size *= 1 + rounding; rk.size > 0 && size >= rk.size*farMore; size /= farMore {
 		times++
 	}
 	return times
@@ -41,25 +49,25 @@ func (s *Search) waste(size float64) (times int) {
 
 // byRank compares two losses as far as tier, scope, priority, waste and guarantee decide it.
 // Each is a victim, with the size of all that goes with it.
-func (s *Search) byRank(a *Victim, aSize float64, b *Victim, bSize float64) int {
-	own := s.Role.Scope
+func (rk *ranking) byRank(a *Victim, aSize float64, b *Victim, bSize float64) int {
+	own := rk.claimant.Scope
 	if order := cmp.Or(cmp.Compare(a.Tier, b.Tier), falseFirst(a.scope() == own, b.scope() == own)); order != 0 {
 		return order
 	}
-	byWaste := cmp.Compare(s.waste(aSize), s.waste(bSize))
+	byWaste := cmp.Compare(rk.waste(aSize), rk.waste(bSize))
 	var order int
 	switch byPriority := cmp.Compare(a.Priority, b.Priority); {
 	case a.role() == b.role():
 		order = cmp.Or(byPriority, bySpareness(a, b), byWaste)
 	case a.scope() == b.scope():
-		order = cmp.Or(byPriority, byWaste, s.Cluster.byExcess(a, b), bySpareness(a, b))
+		order = cmp.Or(byPriority, byWaste, rk.cluster.byExcess(a, b), bySpareness(a, b))
 	default:
-		order = cmp.Or(byWaste, s.Cluster.byExcessOfScope(a, b), bySpareness(a, b))
+		order = cmp.Or(byWaste, rk.cluster.byExcessOfScope(a, b), bySpareness(a, b))
 	}
 	if order != 0 {
 		return order
 	}
-	return falseFirst(s.straddles(a), s.straddles(b))
+	return falseFirst(rk.straddles(a), rk.straddles(b))
 }
 
 func (c *Cluster) byExcess(a, b *Victim) int {
@@ -84,8 +92,8 @@ func falseFirst(a, b bool) int {
 }
 
 // straddles leaves out the guarantees that the claimant shares, as what it takes stays within those.
-func (s *Search) straddles(v *Victim) bool {
-	if common := s.commonWith(v.role()); common != v.role().Parent {
+func (rk *ranking) straddles(v *Victim) bool {
+	if common := rk.claimant.commonWith(v.role()); common != v.role().Parent {
 		return v.Stakes[0].straddlesBelow(common)
 	}
 	return v.straddlesOwn()
@@ -103,14 +111,19 @@ func (v *Victim) straddlesOwn() bool {
 func (stake *Stake) straddlesBelow(stop *Role) bool {
 	for r := stake.Role; r != stop; r = r.Parent {
 		guarantees := r.Account.Quota().Guarantees
-		if !guarantees.IsEmpty() && amounts.Overlap(stake.Charge, guarantees.Add(stake.Charge).Sub(r.Account.AllCharged()).Min(guarantees)) {
+		if guarantees.IsEmpty() {
+			continue
+		}
+		unmetWithout := guarantees.Add(stake.Charge).Sub(r.Account.AllCharged()).Min(guarantees)
+		if amounts.Overlap(stake.Charge, unmetWithout) {
 			return true
 		}
 	}
 	return false
 }
 
-// byAge puts first those that lose least work, then the youngest, and among equals those with the largest tasks, which makes for fewer.
+// byAge puts first those that lose least work, then the youngest, and among equals those with the
+// largest tasks, which makes for fewer.
 func byAge(a, b *Victim) int {
 	if a.Work != b.Work {
 		return cmp.Compare(a.Work, b.Work)
@@ -118,15 +131,16 @@ func byAge(a, b *Victim) int {
 	if a.Start != b.Start {
 		return cmp.Compare(b.Start, a.Start)
 	}
-	return cmp.Or(cmp.Compare(b.Size/float64(max(b.Tasks, 1)), a.Size/float64(max(a.Tasks, 1))), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Tasks, b.Tasks))
+	perTask := func(v *Victim) float64 { return v.Size / float64(max(v.Tasks, 1)) }
+	return cmp.Or(cmp.Compare(perTask(b), perTask(a)), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Tasks, b.Tasks))
 }
 
 // compare is an order of one scope's victims, or of one from each scope. It changes as roles lose some.
-func (s *Search) compare(a, b *Victim) int {
+func (rk *ranking) compare(a, b *Victim) int {
 	if order := falseFirst(a.breaksBudget(), b.breaksBudget()); order != 0 {
 		return order
 	}
-	if order := s.byRank(a, a.Size, b, b.Size); order != 0 {
+	if order := rk.byRank(a, a.Size, b, b.Size); order != 0 {
 		return order
 	}
 	return byAge(a, b)
@@ -135,7 +149,7 @@ func (s *Search) compare(a, b *Victim) int {
 // lineUp has some victims by scope. Each scope's are in the order that holds as the first is taken.
 type lineUp [][]*Victim
 
-func (s *Search) lineUp(victims []*Victim) (line lineUp) {
+func (rk *ranking) lineUp(victims []*Victim) (line lineUp) {
 	for _, v := range victims {
 		i := slices.IndexFunc(line, func(own []*Victim) bool { return own[0].scope() == v.scope() })
 		if i < 0 {
@@ -146,7 +160,7 @@ func (s *Search) lineUp(victims []*Victim) (line lineUp) {
 	}
 	for _, own := range line {
 		if len(own) > reordered {
-			slices.SortFunc(own, s.compare)
+			slices.SortFunc(own, rk.compare)
 		}
 	}
 	return line
@@ -156,15 +170,15 @@ func (s *Search) lineUp(victims []*Victim) (line lineUp) {
 const reordered = 12
 
 // takeFirst takes out the victim that goes before the others.
-func (s *Search) takeFirst(line *lineUp) *Victim {
+func (rk *ranking) takeFirst(line *lineUp) *Victim {
 	var first *Victim
 	var scope int
 	for i, own := range *line {
-		v := slices.MinFunc(own[:min(len(own), reordered)], s.compare)
+		v := slices.MinFunc(own[:min(len(own), reordered)], rk.compare)
 		if v.breaksBudget() {
-			v = slices.MinFunc(own, s.compare) // it may have been within its budget when they were lined up
+			v = slices.MinFunc(own, rk.compare) // it may have been within its budget when they were lined up
 		}
-		if first == nil || s.compare(v, first) < 0 {
+		if first == nil || rk.compare(v, first) < 0 {
 			first, scope = v, i
 		}
 	}
@@ -214,7 +228,9 @@ func (c *Cluster) inOrder(r *Role) []*Victim {
 }
 
 func (c *Cluster) largestFirst(r *Role) []*Victim {
-	return slices.SortedStableFunc(slices.Values(c.inOrder(r)), func(a, b *Victim) int { return cmp.Compare(b.Size, a.Size) })
+	return slices.SortedStableFunc(slices.Values(c.inOrder(r)), func(a, b *Victim) int {
+		return cmp.Compare(b.Size, a.Size)
+	})
 }
 
 // sort puts the agents in order of their cheapest victims, so that a search need look only at the first few.

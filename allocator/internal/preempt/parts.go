@@ -8,7 +8,8 @@ import (
 	"github.com/allot/allot/resources"
 )
 
-// Part is like tasks that a search makes room for. Only a gang of unlike tasks has several, which get their room in turn.
+// Part is like tasks that a search makes room for.
+// Only a gang of unlike tasks has several, which get their room in turn.
 type Part struct {
 	// Task has an empty shape in a search for [Search.Pieces].
 	Task  place.Task
@@ -58,7 +59,8 @@ func (parts Parts) wanted() (wanted resources.Quantities) {
 // claim is wanted and some more, as quota would charge it. If the part in hand names no model, it
 // and that more are taken to be of anyModel, which may be empty. The other parts have yet to choose.
 func (parts Parts) claim(inHand *Part, more, anyModel resources.Quantities) (claim resources.Quantities) {
-	if slices.ContainsFunc(parts, func(part Part) bool { return part.left > 0 && amounts.Overlap(part.Model, anyModel) }) {
+	namesIt := func(part Part) bool { return part.left > 0 && amounts.Overlap(part.Model, anyModel) }
+	if slices.ContainsFunc(parts, namesIt) {
 		anyModel = resources.Quantities{} // it is for the part that names it
 	}
 	for i := range parts {
@@ -131,7 +133,9 @@ func (s *Search) fitParts(agents []*Agent, budget place.Budget) ([]place.Spot[*A
 			}
 			return rooms[ag]
 		}
-		gang.Parts = append(gang.Parts, place.Part[*Agent]{Task: &part.Task, Tasks: part.Count, Agents: slices.Values(agents), RoomOn: roomOn})
+		gang.Parts = append(gang.Parts, place.Part[*Agent]{
+			Task: &part.Task, Tasks: part.Count, Agents: slices.Values(agents), RoomOn: roomOn,
+		})
 	}
 	s.Cluster.Steps += stepsToTry + len(agents)*len(s.Parts)
 	return gang.Fit()

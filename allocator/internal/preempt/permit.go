@@ -51,7 +51,8 @@ type Terms struct {
 	TakesHung, SparesRunning bool
 	// BreaksBudgets lets an owner take more of a set than its MaxAway. It is for a try after all others have failed.
 	BreaksBudgets bool
-	// TakesOneByOne lets a plan have more on any ground, if they may restart. The caller recalls only those [WithinBudgets].
+	// TakesOneByOne lets a plan have more on any ground, if they may restart.
+	// The caller recalls only those [WithinBudgets].
 	TakesOneByOne bool
 }
 
@@ -101,7 +102,8 @@ func (s *Search) outranks(v *Victim) bool {
 	return (v.Priority < s.Priority || isSpareOfAPeer) && v.isAllIn(s.Role.Scope)
 }
 
-// need is what a victim would go for: the names that are short, and the agents on which they are. It has none if what is short is quota.
+// need is what a victim would go for: the names that are short, and the agents on which they are.
+// It has none if what is short is quota.
 type need struct {
 	short resources.Quantities
 	on    []*Agent
@@ -135,7 +137,8 @@ func (s *Search) groundToTake(v *Victim, n need) Grounds {
 
 func (s *Search) mayTake(v *Victim, n need) bool { return s.groundToTake(v, n) != 0 }
 
-// hasLentTo reports whether v has something that the role needs back, and that no guarantee of its own could let it keep.
+// hasLentTo reports whether v has something that the role needs back, and that no guarantee of its
+// own could let it keep.
 func (s *Search) hasLentTo(v *Victim, n need) bool {
 	isNeededBack := func(item resources.Resource) bool {
 		return item.AllocatableTo(s.Role.Name) && n.short.Get(item.Name()) > 0 && s.Task.Accepts(item)
@@ -157,7 +160,8 @@ func (s *Search) groundsAgainst(v *Victim, stake *Stake, n need, open Grounds) (
 		return open & ForPriority
 	}
 	// What moves within one subtree leaves the guarantees at and above its root as they are.
-	d := dispute{Search: s, victim: v, stake: stake, common: s.commonWith(stake.Role), short: amounts.ByName(n.short), model: n.model}
+	d := dispute{Search: s, victim: v, stake: stake, common: s.Role.commonWith(stake.Role)}
+	d.short, d.model = amounts.ByName(n.short), n.model
 	if open.Has(forOwners) && d.isWonByGuarantee() {
 		grounds |= forOwners
 	}
@@ -197,7 +201,8 @@ func (s *Search) couldTake(v *Victim) bool {
 	return true
 }
 
-// couldYield reports false if a role may lose nothing that it uses. Roles only fall as a search goes on, so that is remembered.
+// couldYield reports false if a role may lose nothing that it uses.
+// Roles only fall as a search goes on, so that is remembered.
 func (s *Search) couldYield(r *Role) bool {
 	could, known := s.yields[r]
 	if !known {
@@ -242,7 +247,7 @@ func (s *Search) mayShrink() bool {
 // isWithinGuarantees reports whether a guarantee keeps all of a role's tasks from this search.
 func (s *Search) isWithinGuarantees(r *Role) bool {
 	names := s.names().Add(amounts.Models(s.Role.Account.Unmet()))
-	for common := s.commonWith(r); r != common; r = r.Parent {
+	for common := s.Role.commonWith(r); r != common; r = r.Parent {
 		isAllGuaranteed := amounts.InNamesOf(names, r.Account.Quota().Guarantees).Equal(names)
 		if isAllGuaranteed && !amounts.Overlap(names, r.Account.AboveGuarantee()) {
 			return true
@@ -251,12 +256,12 @@ func (s *Search) isWithinGuarantees(r *Role) bool {
 	return false
 }
 
-// commonWith returns the lowest role that has both r and the claimant within it, or nil.
-func (s *Search) commonWith(r *Role) *Role {
-	for r != nil && !s.Role.IsWithin(r) {
-		r = r.Parent
+// commonWith returns the lowest role that has both within it, or nil.
+func (r *Role) commonWith(other *Role) *Role {
+	for other != nil && !r.IsWithin(other) {
+		other = other.Parent
 	}
-	return r
+	return other
 }
 
 // IsWithin reports whether it is that role, or below it.

@@ -13,7 +13,8 @@ import (
 const (
 	// headStart is added to each wait, so that a task which has only just saved may go at once.
 	headStart = time.Minute
-	// longestForService is the most of a wait that counts toward a displacement. So those come soon after a save, however long the wait.
+	// longestForService is the most of a wait that counts toward a displacement.
+	// So those come soon after a save, however long the wait.
 	longestForService = 30 * time.Minute
 	// bearable is the part of a wait's cost that may be lost to end it, by displacement or for fair share.
 	bearable = 0.5
@@ -110,8 +111,9 @@ func (s *Search) mayDisplaceAndMove(l losses) bool {
 	return s.Waiter.mayLoseForService(l.displaced) && s.isMoveWorth(l.moved)
 }
 
-// isWorthItsLosses judges the victims of the plan in hand together. One that saves its work goes for fair share only once the wait
-// is worth that, as it will soon lose less. It is passed over for another meanwhile only if its scope has no higher priority.
+// isWorthItsLosses judges the victims of the plan in hand together.
+// One that saves its work goes for fair share only once the wait is worth that, as it will soon lose less.
+// It is passed over for another meanwhile only if its scope has no higher priority.
 func (s *Search) isWorthItsLosses() bool {
 	var l losses
 	for _, v := range s.victims {

@@ -43,7 +43,8 @@ func (s *Search) freeQuota(want *Stake) resources.Quantities {
 	return s.lackOfQuota(want)
 }
 
-// takeForQuota takes victims in order, while quota is lacking and one could lessen that. ShortFor says what one would go for, or nothing if it is to stay.
+// takeForQuota takes victims in order, while quota is lacking and one could lessen that.
+// ShortFor says what one would go for, or nothing if it is to stay.
 func (s *Search) takeForQuota(want *Stake, lineOf func(*Role) []*Victim, shortFor func(*Victim) resources.Quantities) {
 	if s.terms.BreaksBudgets {
 		s.takeInTurn(want, lineOf, func(v *Victim) (short resources.Quantities) {
@@ -78,18 +79,19 @@ func (s *Search) takeInTurn(want *Stake, lineOf func(*Role) []*Victim, shortFor 
 			lines[i] = nil
 			if at := slices.IndexFunc(line, helps); at >= 0 {
 				lines[i] = line[at:]
-				firsts = s.putForward(firsts, line[at])
+				firsts = s.ranking.putForward(firsts, line[at])
 			}
 		}
 		if len(firsts) == 0 {
 			return
 		}
-		next := slices.MinFunc(firsts, s.compare)
+		next := slices.MinFunc(firsts, s.ranking.compare)
 		s.take(next, need{short: shortFor(next), model: model})
 	}
 }
 
-// easesQuota reports whether a victim frees any of what is lacking: under the lowest limit that is in the way, or else as headroom.
+// easesQuota reports whether a victim frees any of what is lacking: under the lowest limit that is
+// in the way, or else as headroom.
 func (s *Search) easesQuota(v *Victim, want *Stake, lack resources.Quantities) bool {
 	if v.Tier == Leaving {
 		return false // it is counted already
@@ -127,7 +129,9 @@ func (s *Search) Pieces(terms Terms, want resources.Quantities, isEnough func(*A
 	lack := want.Sub(s.budget())
 	s.spareIf(func(*Victim) bool { return lack.Contains(want.Sub(s.budget())) })
 	s.spareIf(func(v *Victim) bool {
-		return !slices.ContainsFunc(v.agents, func(ag *Agent) bool { return s.Allows(ag) && isEnough(ag, s.roomOn(ag, v)) })
+		return !slices.ContainsFunc(v.agents, func(ag *Agent) bool {
+			return s.Allows(ag) && isEnough(ag, s.roomOn(ag, v))
+		})
 	})
 	return Plan{s.victims, s.piecesFreed(before.Sub(want.Sub(s.budget())))}
 }

@@ -15,32 +15,29 @@ type Replica struct {
 	place.Replica
 }
 
-// watchVictims has the rules follow the victims, starting with those of earlier plans, until the function that it returns is called.
+// watchVictims has the rules follow the victims, starting with those of earlier plans, until stop is called.
 func (s *Search) watchVictims() (stop func()) {
-	s.replicasOf = map[*Victim][]Replica{}
+	replicasOf := map[*Victim][]Replica{}
 	for _, r := range s.Replicas {
-		s.replicasOf[r.Victim] = append(s.replicasOf[r.Victim], r)
+		replicasOf[r.Victim] = append(replicasOf[r.Victim], r)
 	}
-	s.Cluster.watcher = s
-	s.countLosses((*Victim).isGone, +1)
-	return func() {
-		s.countLosses((*Victim).isGone, -1)
-		s.Cluster.watcher = nil
-	}
-}
-
-// countLoss tells the rules that a victim has gone (+1) or come back (-1).
-func (s *Search) countLoss(v *Victim, change int) {
-	for _, r := range s.replicasOf[v] {
-		s.Rules.Lose(r.Replica, change)
-	}
-}
-
-func (s *Search) countLosses(of func(*Victim) bool, change int) {
-	for _, r := range s.Replicas {
-		if of(r.Victim) {
+	countLoss := func(v *Victim, change int) {
+		for _, r := range replicasOf[v] {
 			s.Rules.Lose(r.Replica, change)
 		}
+	}
+	countGone := func(change int) {
+		for v := range replicasOf {
+			if v.isGone() {
+				countLoss(v, change)
+			}
+		}
+	}
+	s.Cluster.countLoss = countLoss
+	countGone(+1)
+	return func() {
+		countGone(-1)
+		s.Cluster.countLoss = nil
 	}
 }
 

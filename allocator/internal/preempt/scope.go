@@ -61,12 +61,12 @@ func (p party) partOfDue(total resources.Quantities) float64 {
 }
 
 // putForward adds a role's first victim to those of other roles, so that each scope has only its first there.
-func (s *Search) putForward(firsts []*Victim, v *Victim) []*Victim {
+func (rk *ranking) putForward(firsts []*Victim, v *Victim) []*Victim {
 	for i := 0; v.scope().IsListed && i < len(firsts); i++ {
 		if firsts[i].scope() != v.scope() {
 			continue
 		}
-		if s.compare(v, firsts[i]) < 0 {
+		if rk.compare(v, firsts[i]) < 0 {
 			firsts[i] = v
 		}
 		return firsts

@@ -25,7 +25,8 @@ type Search struct {
 	Dues     Dues
 	// Usable returns what the tasks may have of an agent's resources.
 	Usable func(*Agent, resources.Resources) resources.Resources
-	// Rules are those of the tasks, and Replicas the victims that they count. A search with any rules, or several parts, makes one plan only.
+	// Rules are those of the tasks, and Replicas the victims that they count.
+	// A search with any rules, or several parts, makes one plan only.
 	Rules    place.Rules[*Agent]
 	Replicas []Replica
 	// Held, if set, returns free room that the tasks must leave on an agent.
@@ -40,9 +41,8 @@ type Search struct {
 
 	terms Terms
 	// sorts is that of the cluster when it last looked at the agents.
-	sorts      int
-	yields     map[*Role]bool
-	replicasOf map[*Victim][]Replica
+	sorts  int
+	yields map[*Role]bool
 	// agents are those to search, in the cluster's order: all, or those of one area.
 	agents []*Agent
 	area   map[*Agent]bool // the same, or nil for all
@@ -56,7 +56,7 @@ type Search struct {
 	plans []Plan
 
 	// The plan in hand.
-	size    float64              // the dominant share of all that it is for
+	ranking ranking
 	lacking resources.Quantities // of the pieces wanted
 	settled resources.Quantities // what its tasks so far add to the role's share
 	victims []*Victim
@@ -94,7 +94,7 @@ func (s *Search) begin(terms Terms, amount resources.Quantities) {
 		s.yields = map[*Role]bool{}
 		s.forgetOptions()
 	}
-	s.size = amount.DominantShare(s.Cluster.Total)
+	s.ranking = ranking{cluster: s.Cluster, claimant: s.Role, size: amount.DominantShare(s.Cluster.Total)}
 	s.victims, s.spots = nil, nil
 	s.yieldedBefore = len(s.Role.yielded)
 	s.settled = resources.Quantities{}
@@ -139,7 +139,8 @@ func (s *Search) tasks(terms Terms) (Plan, Failure) {
 	amount := s.Parts.Needs()
 	s.begin(terms, amount)
 	failure := s.complete()
-	mayTakeOwnAndOthers := terms.Has(ForPriority) && terms.Has(forOwners|ForFairShare) && len(s.Cluster.byRole)+len(s.Cluster.Unlisted) > 1
+	hasSeveralRoles := len(s.Cluster.byRole)+len(s.Cluster.Unlisted) > 1
+	mayTakeOwnAndOthers := terms.Has(ForPriority) && terms.Has(forOwners|ForFairShare) && hasSeveralRoles
 	if failure != Succeeded && mayTakeOwnAndOthers {
 		s.begin(terms, amount)
 		if s.takeOwn(); len(s.victims) > 0 {
@@ -188,8 +189,8 @@ func (s *Search) complete() Failure {
 	}
 	if failure == Succeeded {
 		s.spareUnneeded(resources.Quantities{})
-		// A task that frees nothing of use would start again at once, and so buys no lower share.
-		isUnfair := s.noteYielded() && (s.hasBoughtGround || !s.staysBelowAll())
+		// A role must not give up a task of its own just to fall below its due: that task would start again at once.
+		isUnfair := s.noteYielded() && (s.hasBoughtGround || !s.Role.staysBelowAll(s.Cluster.Total))
 		if isUnfair || !s.isWorthItsLosses() {
 			failure = NoRoom
 		}
@@ -220,7 +221,8 @@ func (s *Search) listVictims() {
 	}
 }
 
-// Undo takes back the last plan. Any that other searches have made since must be taken back first, and Trim must not follow.
+// Undo takes back the last plan.
+// Any that other searches have made since must be taken back first, and Trim must not follow.
 func (s *Search) Undo() {
 	s.unsettle()
 	s.spareFrom(0)
@@ -243,7 +245,8 @@ func (s *Search) noteYielded() (isForShare bool) {
 	return isForShare
 }
 
-// addTasks is for the part in hand. It asks quota only once it has chosen a task's room. So where that fails for a model, it chooses again without that one.
+// addTasks is for the part in hand. It asks quota only once it has chosen a task's room.
+// So where that fails for a model, it chooses again without that one.
 func (s *Search) addTasks() Failure {
 	defer func() { s.Task.Barred = nil }()
 	failure := NoRoom
@@ -370,5 +373,8 @@ func (s *Search) lackOn(ag *Agent, also *Victim) resources.Quantities {
 
 // helps reports whether a plot frees any of what is lacking, in a form that the task can use.
 func (s *Search) helps(ag *Agent, p *plot, lack resources.Quantities) bool {
-	return amounts.Overlap(p.counts, lack) && amounts.Overlap(s.Usable(ag, p.frees).Filter(s.Task.Accepts).Counts(), lack)
+	if !amounts.Overlap(p.counts, lack) {
+		return false
+	}
+	return amounts.Overlap(s.Usable(ag, p.frees).Filter(s.Task.Accepts).Counts(), lack)
 }

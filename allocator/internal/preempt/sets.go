@@ -7,8 +7,9 @@ import (
 	"github.com/allot/allot/allocator/internal/place"
 )
 
-// A role yields only while it is above its guarantee or its due. So the cheapest victim for one task may bring its role to the line, and
-// bar a dearer one that would have made room for all. This file is the second try, after such a search has failed.
+// A role yields only while it is above its guarantee or its due. So the cheapest victim for one
+// task may bring its role to the line, and bar a dearer one that would have made room for all. This
+// file is the second try, after such a search has failed.
 
 // mostTried is how many victims the second try chooses among. It tries every set of them.
 const mostTried = 10
@@ -63,7 +64,9 @@ func (t *setSearch) gather() {
 	t.candidates = slices.DeleteFunc(t.candidates, func(v *Victim) bool {
 		return !t.mayTake(v, need{short: t.names(), on: t.agents}) && !t.mayTake(v, t.needOf(v))
 	})
-	slices.SortFunc(t.candidates, func(a, b *Victim) int { return cmp.Or(cmp.Compare(b.Size, a.Size), cmp.Compare(a.Number, b.Number)) })
+	slices.SortFunc(t.candidates, func(a, b *Victim) int {
+		return cmp.Or(cmp.Compare(b.Size, a.Size), cmp.Compare(a.Number, b.Number))
+	})
 	if len(t.candidates) > 2*mostTried {
 		t.candidates = t.candidates[:mostTried/2] // among so many, a set of a few is only a long shot
 	}

@@ -91,8 +91,8 @@ func (sp *sparing) shrink(gang *Victim) (tasks []*Victim) {
 	return nil
 }
 
-// keepsGroundsWithout reports whether the plan's victims of other roles may all go, in their order, now that one has been spared.
-// The role's own may be what has brought it within its guarantee or its due.
+// keepsGroundsWithout reports whether the plan's victims of other roles may all go, in their order, now that one has
+// been spared. The role's own may be what has brought it within its guarantee or its due.
 func (s *Search) keepsGroundsWithout(spared *Victim) bool {
 	if spared.Ground != ForPriority && spared.Ground != ForService {
 		return true
@@ -117,7 +117,8 @@ func (s *Search) keepsGroundsWithout(spared *Victim) bool {
 	return true
 }
 
-// takeLeaving adds those that are leaving the agents of the plan's other victims, as the first to go and so the last to be spared.
+// takeLeaving adds those that are leaving the agents of the plan's other victims, as the first to
+// go and so the last to be spared.
 func (s *Search) takeLeaving() {
 	named := s.victims
 	s.victims = nil
@@ -131,7 +132,9 @@ func (s *Search) takeLeaving() {
 		}
 	}
 	s.victims = append(s.victims, named...)
-	slices.SortStableFunc(s.victims, func(a, b *Victim) int { return cmp.Compare(min(a.Tier, Offered), min(b.Tier, Offered)) })
+	slices.SortStableFunc(s.victims, func(a, b *Victim) int {
+		return cmp.Compare(min(a.Tier, Offered), min(b.Tier, Offered))
+	})
 }
 
 // countSlots finds how many tasks fit on each agent that the plan touches.

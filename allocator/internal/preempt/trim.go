@@ -8,9 +8,10 @@ import (
 	"github.com/allot/allot/resources"
 )
 
-// Trim ends a search that has made several plans. Each was made without knowing the next, so a large victim of a later one
-// may free enough for an earlier one too. Trim spares those that the plans can do without as a whole, and returns all plans
-// anew, in their order. It returns nil if they stand as they are. No other search may have run since the first of them.
+// Trim ends a search that has made several plans.
+// Each was made without knowing the next, so a large victim of a later one may free enough for an earlier one too.
+// Trim spares those that the plans can do without as a whole, and returns all plans anew, in their order.
+// It returns nil if they stand as they are. No other search may have run since the first of them.
 func (s *Search) Trim() []Plan {
 	plans := s.plans
 	s.plans = nil

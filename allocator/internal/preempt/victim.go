@@ -39,7 +39,8 @@ type Victim struct {
 	// Stakes has one for each role that it runs under.
 	Stakes []Stake
 
-	// IsRecallable says that it has agreed to go at once for an owner. If it is young or protected, it goes on no other ground.
+	// IsRecallable says that it has agreed to go at once for an owner.
+	// If it is young or protected, it goes on no other ground.
 	IsRecallable, IsYoung, IsProtected bool
 	// HasLoan says that it was lent something in a plain offer, which is no part of its role's use.
 	HasLoan bool

@@ -2,7 +2,6 @@ package timeline
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
@@ -156,6 +155,16 @@ type Calendar struct {
 	byID    map[string]*Booking
 	onAgent map[*books.Agent][]BookedRoom // by id
 	live    []*Booking                    // by id
+	byStart []*Booking
+	// peaksUnder has those that have been asked for since a booking last changed, by role.
+	peaksUnder map[string][]QuotaPeak
+}
+
+func newCalendar(watcher Watcher) Calendar {
+	return Calendar{
+		watcher: watcher, byID: map[string]*Booking{}, onAgent: map[*books.Agent][]BookedRoom{},
+		peaksUnder: map[string][]QuotaPeak{},
+	}
 }
 
 // Get returns nil if there is no such booking, or no more.
@@ -168,12 +177,16 @@ func (c *Calendar) IsEmpty() bool { return len(c.byID) == 0 }
 func (c *Calendar) Len() int { return len(c.byID) }
 
 // All returns them in order.
-func (c *Calendar) All() []*Booking { return SortBookings(slices.Collect(maps.Values(c.byID))) }
+func (c *Calendar) All() []*Booking { return slices.Clone(c.byStart) }
 
 // SortBookings sorts in place: by start, and then by id.
 func SortBookings(bookings []*Booking) []*Booking {
-	slices.SortFunc(bookings, func(a, b *Booking) int { return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.ID, b.ID)) })
+	slices.SortFunc(bookings, byStart)
 	return bookings
+}
+
+func byStart(a, b *Booking) int {
+	return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.ID, b.ID))
 }
 
 // Live returns those whose room is kept now.
@@ -204,6 +217,9 @@ func (c *Calendar) OfRequest(r *job.Request) *Booking { return c.Of(&r.Terms, r.
 // Add adds one with no room yet. Its id must not be in use.
 func (c *Calendar) Add(b *Booking) {
 	c.byID[b.ID] = b
+	at, _ := slices.BinarySearchFunc(c.byStart, b, byStart)
+	c.byStart = slices.Insert(c.byStart, at, b)
+	clear(c.peaksUnder)
 	c.Change(b, b.BookingState)
 }
 
@@ -212,6 +228,9 @@ func (c *Calendar) Remove(b *Booking) {
 	c.Move(b, nil)
 	c.Change(b, BookingState{})
 	delete(c.byID, b.ID)
+	at, _ := slices.BinarySearchFunc(c.byStart, b, byStart)
+	c.byStart = slices.Delete(c.byStart, at, at+1)
+	clear(c.peaksUnder)
 }
 
 // Move gives a booking other room.
@@ -232,12 +251,15 @@ func (c *Calendar) TryMove(b *Booking, rooms []place.Choice[*books.Agent]) (undo
 func (c *Calendar) setRooms(b *Booking, rooms []place.Choice[*books.Agent]) {
 	for _, room := range b.rooms {
 		ag := room.Agent
-		c.onAgent[ag] = slices.DeleteFunc(slices.Clone(c.onAgent[ag]), func(r BookedRoom) bool { return r.Booking == b })
+		c.onAgent[ag] = slices.DeleteFunc(slices.Clone(c.onAgent[ag]), func(r BookedRoom) bool {
+			return r.Booking == b
+		})
 		if len(c.onAgent[ag]) == 0 {
 			delete(c.onAgent, ag)
 		}
 	}
 	b.rooms = rooms
+	clear(c.peaksUnder)
 	for _, room := range rooms {
 		on := c.onAgent[room.Agent]
 		on = append(on, BookedRoom{b, room.Agent, room.Room})

@@ -9,11 +9,13 @@ import (
 	"github.com/allot/allot/resources"
 )
 
-// This file is the rule for who may use kept room. Offers, claims, requests, recalls and searches for victims all ask it.
+// This file is the rule for who may use kept room.
+// Offers, claims, requests, recalls and searches for victims all ask it.
 
 // KeptFrom returns the room on an agent that a taker may not have.
 //
-// One that comes ByEviction is told only of what holds have gathered so far. What is PaidFor, and LiveRoom, are kept from it too.
+// For one that comes ByEviction, that is only the free room which holds have gathered, and what later bookings need.
+// The caller must also take off [Timeline.PaidFor] and [Timeline.LiveRoom].
 func (tl *Timeline) KeptFrom(ag *books.Agent, t *Taker) place.Kept {
 	kept := tl.keptByPlans(ag, t)
 	if !tl.mayBeBookedFrom(ag, t) {
@@ -42,7 +44,8 @@ func (tl *Timeline) keptByPlans(ag *books.Agent, t *Taker) (kept place.Kept) {
 		switch {
 		case t.mayUse(pt, i, own):
 		case i == 0 && pl.HasTime() && t.Means == ByFreeRoom:
-			// What ends in time needs no keeping, but only one plan can count on it.
+			// Tasks that end in time will free a part of its room, so only the rest is kept now.
+			// Only the oldest plan may count on them.
 			kept = pt.roomBeyondComing()
 		default:
 			kept = kept.Plus(room)
@@ -54,7 +57,8 @@ func (tl *Timeline) keptByPlans(ag *books.Agent, t *Taker) (kept place.Kept) {
 		kept.Exact = kept.Exact.Sub(tl.heldByBorrowersOf(t.Role, ag))
 	case t.Means == ByEviction && !kept.IsEmpty():
 		free := ag.Free()
-		return place.Kept{Plain: kept.Plain.Min(free.Plain), Exact: kept.MovedInto(free.Resources).Exact.Intersect(free.Resources)}
+		exact := kept.MovedInto(free.Resources).Exact.Intersect(free.Resources)
+		return place.Kept{Plain: kept.Plain.Min(free.Plain), Exact: exact}
 	}
 	return kept
 }
@@ -80,7 +84,8 @@ func (t *Taker) mayUse(pt *Plot, plansBefore int, own *Plan) bool {
 		return true
 	case pl.Evicts:
 		return false
-	case own != nil && own.Outranks(pl) && len(own.victims) == 0: // until then its victims would go for nothing
+	case own != nil && own.Outranks(pl) && len(own.victims) == 0:
+		// While its own victims are still leaving, a start in the hold's room would make their eviction needless.
 		return true
 	case t.Request != nil && pl.MayBePassedBy(t.Request), t.overrides(pl), t.borrowsFrom(pl), t.visits(pl):
 		return true
@@ -115,10 +120,11 @@ func (pl *Plan) IsOutrankedBy(r *job.Request) bool {
 
 // endsBefore reports whether the taker would be gone by the time a hold is ready. That is backfill.
 func (t *Taker) endsBefore(hold *Plan) bool {
-	return hold.HasTime() && t.Limit <= hold.ReadyAt-hold.timeline.books.Now()
+	return hold.HasTime() && hold.timeline.endsBy(t, hold.ReadyAt)
 }
 
-// overrides reports whether a hold yields to the taker's guarantee. One that both draw on, such as their parent's, does not count.
+// overrides reports whether a hold yields to the taker's guarantee.
+// One that both draw on, such as their parent's, does not count.
 func (t *Taker) overrides(hold *Plan) bool {
 	hasBetterClaim := t.IsAssured && !hold.IsAssured && hold.Role != t.Role
 	if !hasBetterClaim || hold == t.Spares {
@@ -146,8 +152,9 @@ func (t *Taker) visits(hold *Plan) bool {
 	return hold.Role == t.Role || t.IsBorrowing
 }
 
-// MayBePassedBy reports whether a request may take the room of a hold, having come later but gone ahead by being shorter.
-// The hold stays where it is. Were it handed to each such newcomer, room would idle for many and come together for none.
+// MayBePassedBy reports whether a request may take the room of a hold, having come later but gone
+// ahead by being shorter. The hold stays where it is. Were it handed to each such newcomer, room
+// would idle for many and come together for none.
 //
 // A replacement passes every hold but those of its like, and those for the guarantees of other roles.
 func (pl *Plan) MayBePassedBy(r *job.Request) bool {

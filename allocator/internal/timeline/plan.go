@@ -82,7 +82,8 @@ func (pl *Plan) IsFree() bool {
 	return !slices.ContainsFunc(pl.plots, func(pt *Plot) bool { return !pt.IsFree() })
 }
 
-// IsPaidFor reports whether victims have been named for all its tasks. A gang's plan that has lost an agent has room for only some.
+// IsPaidFor reports whether victims have been named for all its tasks.
+// A gang's plan that has lost an agent has room for only some.
 func (pl *Plan) IsPaidFor() bool {
 	if !pl.Evicts || pl.Request == nil {
 		return pl.Evicts
@@ -94,7 +95,8 @@ func (pl *Plan) IsPaidFor() bool {
 	return tasks >= pl.Request.AtOnce()
 }
 
-// Charge returns the quota that it keeps: for its plain scalars, and for the reservations that it borrows, as limits count those.
+// Charge returns the quota that it keeps: for its plain scalars, and for the reservations that it
+// borrows, as limits count those.
 func (pl *Plan) Charge() (charge resources.Quantities) {
 	for _, pt := range pl.plots {
 		charge = charge.Add(pt.charge())

@@ -153,7 +153,8 @@ func (pt *Plot) DropTask() {
 	pl.timeline.watcher.RoomOpened(pt.Agent)
 }
 
-// Use notes that a request's task, or anything for a role, has been given out of the plot. A role's plan ends when it is used up.
+// Use notes that a request's task, or anything for a role, has been given out of the plot.
+// A role's plan ends when it is used up.
 func (pt *Plot) Use(given resources.Resources) {
 	pt.setRoom(pt.room.After(given))
 	if pl := pt.Plan; pl.Request == nil {
@@ -165,7 +166,9 @@ func (pt *Plot) Use(given resources.Resources) {
 }
 
 // Grant is Seat.Grant for a seat that may be given what a Reclaim has freed for its role.
-func (tl *Timeline) Grant(st *books.Seat, ag *books.Agent, given *books.Portion, borrowed resources.Resources) *books.Offer {
+func (tl *Timeline) Grant(
+	st *books.Seat, ag *books.Agent, given *books.Portion, borrowed resources.Resources,
+) *books.Offer {
 	reclaimed := tl.OpenPlot(st.Role, ag)
 	o := st.Grant(ag, given, borrowed)
 	if reclaimed != nil {

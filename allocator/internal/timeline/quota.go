@@ -26,15 +26,6 @@ func (tl *Timeline) FillBudget(b *ledger.Budget, t *Taker, reach ledger.Reach) {
 	}
 }
 
-// LimitsIfProtected returns what limits leave to a protected request, beside the bookings that it would stay into.
-// No victim adds to that.
-func (tl *Timeline) LimitsIfProtected(r *job.Request) (left resources.Limits) {
-	for limiter := r.Role(); limiter != nil && !tl.Calendar.IsEmpty(); limiter = limiter.Parent {
-		left = left.Min(tl.limitsIfProtected(limiter, new(ForRequest(r))))
-	}
-	return left
-}
-
 // isAwaitedByFirmPlan reports whether a request that cannot borrow has victims leaving for quota in a charge's names.
 // It may need more back than it keeps, as all loans must end before it has any. A new loan would undo that.
 func (tl *Timeline) isAwaitedByFirmPlan(charge resources.Quantities) (isAwaited bool) {
@@ -50,7 +41,8 @@ func (tl *Timeline) isAwaitedByFirmPlan(charge resources.Quantities) (isAwaited 
 	return isAwaited
 }
 
-// FillBudget is for the tasks of a request's plan. A hold must leave the others their quota, unless it outranks them all.
+// FillBudget is for the tasks of a request's plan.
+// A hold must leave the others their quota, unless it outranks them all.
 func (pl *Plan) FillBudget(b *ledger.Budget) {
 	tl := pl.timeline
 	pl.Role.Account.FillBudget(b, pl.Request.Reach())
@@ -99,8 +91,8 @@ func (tl *Timeline) BackfillWindow() time.Duration {
 	return 0
 }
 
-// LacksOwnKeptQuota reports whether a request's own limit has room for a charge only if it takes what holds keep for those
-// ahead of it in its seat. A plan that evicts would take that, but no victim of another role can make up for it.
+// LacksOwnKeptQuota reports whether a request's own limit has room for a charge only if it takes what holds keep for
+// those ahead of it in its seat. A plan that evicts would take that, but no victim of another role can make up for it.
 func (tl *Timeline) LacksOwnKeptQuota(r *job.Request, charge resources.Quantities) bool {
 	unused := r.Role().Account.UnusedLimits()
 	if unused.IsEmpty() {
@@ -131,9 +123,15 @@ func (tl *Timeline) IsAssured(r *job.Request) bool {
 	return account.CoversBesideKept(charge)
 }
 
-// BearsOnBackfill reports whether BackfillWindow may have grown with a plan that has just begun or ended.
-func (tl *Timeline) BearsOnBackfill(pl *Plan) bool {
+// MayLoosenBudgets reports whether others may have more quota than before, now that a plan has begun or ended.
+func (tl *Timeline) MayLoosenBudgets(pl *Plan) bool {
+	if pl.Request == nil || pl.Request.Protected {
+		return true // as the role's own budget, or what others may protect, goes by it
+	}
+	// What a guarantee lacks is left free for it. Once a plan keeps room for that, it need not be left free again.
+	standsForGuarantee := !pl.hasEnded && !pl.Role.Account.Unmet().IsEmpty()
 	oldest := tl.oldestHold()
 	isFirst := pl.Evicts || oldest == nil || pl.Serial <= oldest.Serial
-	return isFirst && tl.evicting.Len() == 0
+	setsBackfillWindow := isFirst && tl.evicting.Len() == 0
+	return standsForGuarantee || setsBackfillWindow
 }

@@ -7,8 +7,9 @@ import (
 	"github.com/allot/allot/allocator/internal/books"
 )
 
-// A plan ends when its tasks start or are withdrawn. This file has the other two ways. It is doubted when an event may have
-// made it impossible, and checked when that event ends. And it is reviewed when its timer rings, in case it is getting nowhere.
+// A plan ends when its tasks start or are withdrawn. This file has the other two ways.
+// It is doubted when an event may have made it impossible, and checked when that event ends.
+// And it is reviewed when its timer rings, in case it is getting nowhere.
 
 // Doubt has the plan checked at the end of the event.
 func (pl *Plan) Doubt() {
@@ -51,7 +52,8 @@ func (pl *Plan) NextReview() time.Duration { return pl.review.At() }
 // Ring implements books.Alarm.
 func (pl *Plan) Ring() { pl.timeline.toReview = append(pl.timeline.toReview, pl) }
 
-// Review is for the plans whose timers have rung. It leaves the holds to reviewHold, which ends each or sets its next review.
+// Review is for the plans whose timers have rung.
+// It leaves the holds to reviewHold, which ends each or sets its next review.
 func (tl *Timeline) Review(reviewHold func(*Plan)) {
 	due := sortByAge(tl.toReview)
 	tl.toReview = nil
@@ -81,7 +83,8 @@ func (pl *Plan) WaitAnew() {
 // needsAllVictims is false for a role that takes its room in any pieces.
 func (pl *Plan) needsAllVictims() bool { return pl.Request != nil || pl.OpensWhole }
 
-// awaitsVictimsOfOthers reports whether a request's plan may count on what the victims of an older one have yet to free.
+// awaitsVictimsOfOthers reports whether a request's plan may count on what the victims of an older
+// one have yet to free.
 func (pl *Plan) awaitsVictimsOfOthers() bool {
 	if pl.Request == nil || len(pl.victims) > 0 {
 		return false
@@ -102,7 +105,8 @@ func (pl *Plan) awaitsMove() bool {
 	return r != nil && r.Expected() > 0 && r.StillLeaving() > 0
 }
 
-// giveUpOnVictims ends it. Victims that are still there no longer count as leaving. They may be recalled again, but others go first.
+// giveUpOnVictims ends it. Victims that are still there no longer count as leaving.
+// They may be recalled again, but others go first.
 func (pl *Plan) giveUpOnVictims() {
 	for _, al := range pl.victims {
 		if al.IsEvicted() {

@@ -14,7 +14,8 @@ import (
 	"github.com/allot/allot/allocator/internal/place"
 )
 
-// PlanImage is a plan as plain data. It names a framework and a request unless it is for a role. Package snapshot has its format.
+// PlanImage is a plan as plain data. It names a framework and a request unless it is for a role.
+// Package snapshot has its format.
 type PlanImage struct {
 	Traits
 	Role, Framework, Request string
@@ -38,7 +39,9 @@ func (pl *Plan) Save() PlanImage {
 	if r := pl.Request; r != nil {
 		im.Framework, im.Request = r.Seat.Framework.ID, r.ID
 	}
-	im.Plots = list.Mapped(pl.plots, func(pt *Plot) PlotImage { return PlotImage{pt.Agent.ID, pt.tasks, pt.room, pt.parts} })
+	im.Plots = list.Mapped(pl.plots, func(pt *Plot) PlotImage {
+		return PlotImage{pt.Agent.ID, pt.tasks, pt.room, pt.parts}
+	})
 	im.Victims = list.Mapped(pl.victims, (*books.Allocation).Key)
 	return im
 }

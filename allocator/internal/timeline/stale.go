@@ -8,8 +8,9 @@ import (
 
 // A hold is stale when other agents may now serve it sooner. The next cycle then chooses for it again.
 
-// MarkStaleOn is for a task on an agent that was to end at a time, and has ended or may now end at another. The holds there may
-// be ready sooner, and the oldest sooner elsewhere. But a hold that is ready only after that time has been waiting for others.
+// MarkStaleOn is for a task on an agent that was to end at a time, and has ended or may now end at another.
+// The holds there may be ready sooner, and the oldest sooner elsewhere.
+// A hold that is ready only after that time waits for other tasks, and stays as it is.
 func (tl *Timeline) MarkStaleOn(ag *books.Agent, end time.Duration) {
 	if oldest := tl.oldestHold(); oldest != nil && (!oldest.HasTime() || oldest.ReadyAt <= end) {
 		oldest.markStale()
@@ -21,15 +22,15 @@ func (tl *Timeline) MarkStaleOn(ag *books.Agent, end time.Duration) {
 	}
 }
 
-// MarkDelayedStale is for a request's task that starts on an agent. It may have taken a hold's room there, and may keep it too long.
+// MarkDelayedStale is for a request's task that starts on an agent.
+// It may have taken a hold's room there, and may keep it too long.
 func (tl *Timeline) MarkDelayedStale(ag *books.Agent, t *Taker) {
 	for _, pt := range tl.On(ag) {
 		pl := pt.Plan
 		if pl.Evicts || t.owns(pl) {
 			continue
 		}
-		endsInTime := t.Limit <= pl.ReadyAt-tl.books.Now()
-		if !endsInTime && (t.IsAssured || pl.MayBePassedBy(t.Request)) {
+		if !tl.endsBy(t, pl.ReadyAt) && (t.IsAssured || pl.MayBePassedBy(t.Request)) {
 			pl.markStale()
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/allocator/internal/deadline"
 	"github.com/allot/allot/allocator/internal/job"
-	"github.com/allot/allot/allocator/internal/place"
 	"github.com/allot/allot/resources"
 )
 
@@ -83,7 +82,8 @@ func (tl *Timeline) staysOn(ag *books.Agent) (stays []Stay) {
 	return stays
 }
 
-// StaysOfOffer returns those of its tasks if they were launched now. It leaves out the tasks of one booking, which may be nil.
+// StaysOfOffer returns those of its tasks if they were launched now.
+// It leaves out the tasks of one booking, which may be nil.
 func (tl *Timeline) StaysOfOffer(o *books.Offer, except *Booking) (stays []Stay) {
 	for _, placed := range o.Placements() {
 		if in := tl.Calendar.OfPlacement(o.Agent, &placed); in == nil || in != except {
@@ -102,22 +102,4 @@ func StayingAt(stays []Stay, at time.Duration, beside ...*Booking) (room resourc
 		}
 	}
 	return room
-}
-
-// Peak is bookings that need their rooms on an agent at one time.
-type Peak struct {
-	Bookings []*Booking
-	Room     place.Kept
-	// At is when the last of them starts.
-	At time.Duration
-}
-
-// PeakOf returns those of some rooms that are alongside a booking, as [BookingSpec.IsAlongside] says.
-func PeakOf(rooms []BookedRoom, last *BookingSpec, notBefore time.Duration) (peak Peak) {
-	for _, r := range rooms {
-		if r.IsAlongside(last, notBefore) {
-			peak = Peak{append(peak.Bookings, r.Booking), peak.Room.Plus(r.AsUsed()), max(peak.At, r.Start)}
-		}
-	}
-	return peak
 }

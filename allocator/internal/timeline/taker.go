@@ -14,8 +14,8 @@ type Taker struct {
 	// Role is nil for one that stands for any role. Request is nil for a plain offer or a claim.
 	Role    *books.Role
 	Request *job.Request
-	// Beyond is set in place of Request for a task that its request's plans are not for. Bookings still go by it.
-	Beyond *job.Request
+	// IsUnplanned says that its request's plans are for other tasks, so that their room is kept from it too.
+	IsUnplanned bool
 	// Limit is how long it would keep the room, or deadline.Never.
 	Limit time.Duration
 	Means Means
@@ -58,8 +58,13 @@ func ForRequest(r *job.Request) Taker {
 	return Taker{Role: r.Role(), Request: r, Limit: r.Limit(), Priority: r.Priority}
 }
 
-// owns reports whether a plan is for the taker's request.
-func (t *Taker) owns(pl *Plan) bool { return t.Request != nil && pl.Request == t.Request }
+// owns reports whether a plan is for the taker.
+func (t *Taker) owns(pl *Plan) bool {
+	return t.Request != nil && pl.Request == t.Request && !t.IsUnplanned
+}
+
+// endsBy reports whether a taker that starts now would be gone by some time.
+func (tl *Timeline) endsBy(t *Taker, at time.Duration) bool { return t.Limit <= at-tl.books.Now() }
 
 // OwnPlanOn returns the highest of the taker's plans with room on an agent, or nil.
 func (tl *Timeline) OwnPlanOn(ag *books.Agent, t *Taker) (own *Plan) {
@@ -72,7 +77,8 @@ func (tl *Timeline) OwnPlanOn(ag *books.Agent, t *Taker) (own *Plan) {
 	return own
 }
 
-// InTheWay returns the first of another's plans on an agent. If there is none, what is kept is quota, and it returns the oldest anywhere.
+// InTheWay returns the first of another's plans on an agent.
+// If there is none, what is kept is quota, and it returns the oldest anywhere.
 func (tl *Timeline) InTheWay(ag *books.Agent, t *Taker) *Plan {
 	for _, pt := range tl.On(ag) {
 		if !t.owns(pt.Plan) {

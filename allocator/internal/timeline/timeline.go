@@ -9,7 +9,8 @@
 //
 // Invariants:
 //   - Plans that evict outrank holds, and older plans younger ones, so two never wait for each other.
-//   - A plan that has ended keeps its room until [Timeline.LetGoOfEnded], so that no room opens in the midst of a cycle.
+//   - A plan that has ended keeps its room until [Timeline.LetGoOfEnded], so that no room opens in
+//     the midst of a cycle.
 //   - Every plan that has not ended has a time at which it is reviewed.
 package timeline
 
@@ -85,7 +86,7 @@ type Watcher interface {
 func New(b *books.Books, requests *job.Requests, watcher Watcher) *Timeline {
 	isOlder := func(a, b *Plan) bool { return a.Serial < b.Serial }
 	tl := &Timeline{books: b, watcher: watcher, holds: btree.NewG(16, isOlder), evicting: btree.NewG(16, isOlder)}
-	tl.Calendar = Calendar{watcher: watcher, byID: map[string]*Booking{}, onAgent: map[*books.Agent][]BookedRoom{}}
+	tl.Calendar = newCalendar(watcher)
 	tl.onAgent.Follow(&b.Agents.Numbers)
 	tl.ofRequest.Follow(&requests.Numbers)
 	tl.ofStanding.Follow(&b.Roles.Standings)

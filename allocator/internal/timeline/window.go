@@ -53,7 +53,8 @@ func MeetsWindowsOf(r, other *job.Request) bool {
 	return !r.Seat.Books().Agents.AnyHasWindow() || LeastRun(LimitOf(r)) >= LeastRun(LimitOf(other))
 }
 
-// StaysOpenForVictims reports whether a request's tasks could start on an agent now, and still once victims have had time to leave.
+// StaysOpenForVictims reports whether a request's tasks could start on an agent now, and still once
+// victims have had time to leave.
 func (tl *Timeline) StaysOpenForVictims(r *job.Request, ag *books.Agent) bool {
 	return tl.StaysOpenForVictimsAt(r, ag, tl.books.Now())
 }
@@ -76,7 +77,8 @@ func (pl *Plan) WatchWindows() {
 	}
 }
 
-// watchClosing is for a plan that may be late: its victims, or the tasks whose time limits it counts on, may be slow to go.
+// watchClosing is for a plan that may be late: its victims, or the tasks whose time limits it
+// counts on, may be slow to go.
 func (pl *Plan) watchClosing(pt *Plot) {
 	b := pl.timeline.books
 	if pl.Request == nil || ClosesAt(pt.Agent) == deadline.Never {
@@ -108,7 +110,8 @@ func (pl *Plan) closesAt() time.Duration {
 	}
 	limit := LimitOf(pl.Request)
 	for _, pt := range pl.plots {
-		if closure := ClosureOf(pt.Agent, limit); closure != (place.Closure{}) && closure.After >= pl.timeline.books.Now() {
+		closure := ClosureOf(pt.Agent, limit)
+		if closure != (place.Closure{}) && closure.After >= pl.timeline.books.Now() {
 			first = min(first, closure.After+1)
 		}
 	}
