@@ -15,8 +15,9 @@ import (
 	"github.com/allot/allot/resources"
 )
 
-// A request that names a booking waits in the firm line like any other, but no search of that line serves it, holds room
-// for it or evicts for it. It is served here, from the booking's room. Package booking has others recalled from that.
+// A request that names a booking waits in the firm line like any other, but no search of that line
+// serves it, holds room for it or evicts for it. It is served here, from the booking's room.
+// Package booking has others recalled from that.
 
 // mostBookedStarts bounds how many starts of one booking have room cleared at a time.
 const mostBookedStarts = 1024
@@ -86,9 +87,11 @@ func (p *Planner) RoomWantedIn(
 ) []place.Choice[*books.Agent] {
 	var wanted []place.Choice[*books.Agent]
 	unused := b.UnusedRooms()
-	// Where nobody need go comes first.
-	isTaken := func(room place.Choice[*books.Agent]) int { return len(room.Agent.Unprotected()) }
-	slices.SortStableFunc(unused, func(a, b place.Choice[*books.Agent]) int { return cmp.Compare(isTaken(a), isTaken(b)) })
+	// The agents with fewest borrowers come first.
+	byTasks := func(a, b place.Choice[*books.Agent]) int {
+		return cmp.Compare(len(a.Agent.Unprotected()), len(b.Agent.Unprotected()))
+	}
+	slices.SortStableFunc(unused, byTasks)
 	available := make(map[*books.Agent]resources.Resources, len(unused))
 	for _, room := range unused {
 		available[room.Agent] = onceCleared(room.Agent)
@@ -105,7 +108,8 @@ func (p *Planner) RoomWantedIn(
 				break
 			}
 			for _, spot := range spots {
-				room := &unused[slices.IndexFunc(unused, func(c place.Choice[*books.Agent]) bool { return c.Agent == spot.Agent })]
+				isHere := func(room place.Choice[*books.Agent]) bool { return room.Agent == spot.Agent }
+				room := &unused[slices.IndexFunc(unused, isHere)]
 				taken := place.Keep(room.Room.Within(spot.Resources))
 				room.Room = room.Room.Minus(taken)
 				available[spot.Agent] = available[spot.Agent].Sub(place.UsedUp(spot.Resources))
@@ -138,7 +142,8 @@ func (p *Planner) fitIn(
 		keptOfOwn, _ := p.Plans.BookedAfter(b, room.Agent, t)
 		keptOfRest, _ := p.Plans.BookedFrom(room.Agent, t)
 		keptOfRest = keptOfRest.Plus(p.Plans.PaidFor(room.Agent, nil))
-		open[room.Agent] = room.Room.Within(keptOfOwn.Leaves(available)).Add(keptOfRest.Leaves(available).Filter(b.Lacks))
+		booked := room.Room.Within(keptOfOwn.Leaves(available))
+		open[room.Agent] = booked.Add(keptOfRest.Leaves(available).Filter(b.Lacks))
 	}
 	gang := gangIn(&p.agents.later, r, func(_ job.Tasks, ag *books.Agent) resources.Resources { return open[ag] })
 	agents := list.Mapped(rooms, func(room place.Choice[*books.Agent]) *books.Agent { return room.Agent })
@@ -149,7 +154,8 @@ func (p *Planner) fitIn(
 	return gang.Fit()
 }
 
-// OutlastsUnguaranteed reports whether a request is protected beyond its guarantee, and could run on when its booking is over.
+// OutlastsUnguaranteed reports whether a request is protected beyond its guarantee, and could run
+// on when its booking is over.
 func (p *Planner) OutlastsUnguaranteed(b *timeline.Booking, r *job.Request) bool {
 	return p.endIn(b, r) > b.End && p.IsBarredByGuarantee(r)
 }
@@ -164,7 +170,8 @@ func (p *Planner) endIn(b *timeline.Booking, r *job.Request) time.Duration {
 	return deadline.After(start, r.Limit())
 }
 
-// allowanceBeside bounds the names that a request's booking does not have, by what its role could be given without that.
+// allowanceBeside bounds the names that a request's booking does not have, by what its role could
+// be given without that.
 func (p *Planner) allowanceBeside(b *timeline.Booking, r *job.Request) (allowance resources.Limits) {
 	if p.books.Ledger.IsEmpty() {
 		return allowance

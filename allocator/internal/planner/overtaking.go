@@ -12,7 +12,8 @@ import (
 )
 
 // These bound idling. A hold starts only while the others cover at most one agent in heldFraction, or if its seat
-// has none and fewer than fewSeats have. Without that, one seat's gangs could take all holds of a small cluster for good.
+// has none and fewer than fewSeats have.
+// Without that, one seat's gangs could take all holds of a small cluster for good.
 const (
 	heldFraction = 10
 	fewSeats     = 3
@@ -66,8 +67,8 @@ func (o *overtaking) mayStartFor(st *books.Seat) bool {
 	return len(o.Plans.HoldsOf(st)) == 0 || o.areFewAgentsHeld()
 }
 
-// holdAheadOf starts a hold for a request that a rival would overtake by having those spots, and reports whether it has.
-// The rival's own request is nil if it takes plain offers or claims.
+// holdAheadOf starts a hold for a request that a rival would overtake by having those spots, and reports whether it
+// has. The rival's own request is nil if it takes plain offers or claims.
 func (o *overtaking) holdAheadOf(rival *books.Seat, own *job.Request, in *Round, spots []Spot) bool {
 	queues := &o.Lines.queues
 	if !o.mayStart() || own != nil && queues[Firm].Len() == 1 {
@@ -94,7 +95,8 @@ func (o *overtaking) holdOn(ag *books.Agent, rival *books.Seat, own *job.Request
 	switch line {
 	case Guaranteed:
 		// A guarantee goes before fair order, but not before others who draw on the same.
-		return o.holdIn(Guaranteed, rival, own, nil) || o.holdIn(Firm, rival, own, rival.Role.Tree()) || o.holdForRoom(rival, own)
+		return o.holdIn(Guaranteed, rival, own, nil) || o.holdIn(Firm, rival, own, rival.Role.Tree()) ||
+			o.holdForRoom(rival, own)
 	case Firm:
 		return o.holdForGuarantee(rival) || o.holdIn(Firm, rival, own, nil)
 	}
@@ -127,7 +129,8 @@ func (o *overtaking) lookAt(ag *books.Agent) {
 	o.classes = o.requests.Classes.BitsOf(ag.Site())
 }
 
-// holdIn looks in one line: ahead of rival unless that is nil, never at its own request, and within top unless that is nil.
+// holdIn looks in one line: ahead of rival unless that is nil, never at its own request, and within
+// top unless that is nil.
 func (o *overtaking) holdIn(line Line, rival *books.Seat, own *job.Request, top *books.Role) bool {
 	if o.Lines.queues[line].Len() == 0 || rival != nil && o.Lines.isFirst(own, line) {
 		return false
@@ -147,7 +150,8 @@ func (o *overtaking) beginSearch(line Line, rival *books.Seat, own *job.Request)
 	return o.ahead
 }
 
-// holdFirst searches ahead of a position, within top unless that is nil. It starts a hold for the best request that has been found.
+// holdFirst searches ahead of a position, within top unless that is nil.
+// It starts a hold for the best request that has been found.
 func (o *overtaking) holdFirst(top *books.Role, ahead queue.Position) bool {
 	if q := &o.Lines.queues[o.line]; top == nil {
 		o.search.First(q, quotaBound{}, ahead)

@@ -30,7 +30,8 @@ func (o *overtaking) holdInOwnTree(rival *books.Seat, own *job.Request, line Lin
 	return o.holdAnywhere(rival.Role.Tree(), ofOwnTree, rival, own, max(line, Firm))
 }
 
-// isServed reports whether a search in the rival's own tree can leave a seat out. One hold is enough for its first request to start.
+// isServed reports whether a search in the rival's own tree can leave a seat out.
+// One hold is enough for its first request to start.
 func (o *overtaking) isServed(st *books.Seat) bool {
 	own := o.rivalsOwn
 	return o.only == ofOwnTree && slices.ContainsFunc(o.Plans.HoldsOf(st), func(pl *timeline.Plan) bool {

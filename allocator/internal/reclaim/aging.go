@@ -34,9 +34,9 @@ func (s *search) searchAllAmongYoung(failed [][]*job.Request) (waits []eviction)
 // maxAgingTries is how many of a role's requests searchAmongYoung tries.
 const maxAgingTries = 8
 
-// searchAmongYoung is for the requests of one role that have found no victims. It returns the first eviction that waiting
-// would allow. Where short tasks come and go, one of them is always too young, and a request that needs it gone would
-// never start. So the room is held while they age. A role has one such hold at a time.
+// searchAmongYoung is for the requests of one role that have found no victims. It returns the first eviction that
+// waiting would allow. Where short tasks come and go, one of them is always too young, and a request that needs it gone
+// would never start. So the room is held while they age. A role has one such hold at a time.
 func (s *search) searchAmongYoung(failed []*job.Request) (wait eviction, isFound bool) {
 	if s.books.Settings.NoHolds || s.scene.firstAgedAt == deadline.Never || s.awaitsAge(failed[0].Role()) {
 		return wait, false

@@ -104,7 +104,8 @@ func (c *Census) TaskEnding(al *books.Allocation) {
 	}
 }
 
-// tasksOf yields those of a role's own frameworks that could be victims: the lowest priority first, and then the youngest.
+// tasksOf yields those of a role's own frameworks that could be victims: the lowest priority first,
+// and then the youngest.
 func (c *Census) tasksOf(r *books.Role) iter.Seq[*listed] {
 	return func(yield func(*listed) bool) {
 		if tasks := c.ofRole[r]; tasks != nil {

@@ -19,7 +19,8 @@ type eviction struct {
 	opensWhole bool
 	// isForMoved says that it is for tasks that another eviction moves. Its request is then only imagined.
 	isForMoved bool
-	// isReminder says that its victims have all hung. They are asked once more, but no room is kept for what may never come.
+	// isReminder says that its victims have all hung.
+	// They are asked once more, but no room is kept for what may never come.
 	isReminder bool
 	spots      []planner.Spot
 	victims    []victim
@@ -70,7 +71,9 @@ func (e *eviction) hasVictimOn(ground preempt.Grounds) bool {
 
 // endsTaskForFairShare leaves offers out, as they lose no work.
 func (e *eviction) endsTaskForFairShare() bool {
-	return slices.ContainsFunc(e.victims, func(v victim) bool { return v.ground == preempt.ForFairShare && v.offer == nil })
+	return slices.ContainsFunc(e.victims, func(v victim) bool {
+		return v.ground == preempt.ForFairShare && v.offer == nil
+	})
 }
 
 // agedAt returns when all its victims will be old enough.

@@ -85,8 +85,11 @@ func firstPlan(in *preempt.Search, tries []preempt.Terms) (_ preempt.Plan, failu
 	return preempt.Plan{}, failure
 }
 
-// groundsFor returns those on which a role may have room made for tasks with that charge. It sets the scene if there are any.
-func (s *search) groundsFor(r *books.Role, request *job.Request, charge resources.Quantities, isPossible bool) preempt.Grounds {
+// groundsFor returns those on which a role may have room made for tasks with that charge.
+// It sets the scene if there are any.
+func (s *search) groundsFor(
+	r *books.Role, request *job.Request, charge resources.Quantities, isPossible bool,
+) preempt.Grounds {
 	// A role that takes plain offers may always have a shape freed for its guarantee.
 	needsNoProof := !s.asked.Shape.IsEmpty() && r.Own.IsListening() && r.Account.Covers(charge, nil)
 	switch {

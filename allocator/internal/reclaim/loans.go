@@ -12,7 +12,8 @@ import (
 	"github.com/allot/allot/allocator/internal/timeline"
 )
 
-// RecallLoans makes a plan for each request that does not fit, and would once some loans were back. Each cycle starts with it.
+// RecallLoans makes a plan for each request that does not fit, and would once some loans were back.
+// Each cycle starts with it.
 func (rc *Reclaimer) RecallLoans() {
 	rc.loans.steps = 0
 	rc.loans.hasRecalled, rc.loans.isUnfinished = false, false
@@ -69,7 +70,8 @@ func (lr *loanRecall) mustStop() bool {
 // HasLoansToRecall reports whether RecallLoans has left some to the next cycle.
 func (rc *Reclaimer) HasLoansToRecall() bool { return rc.loans.isUnfinished }
 
-// noteNews is for a change by the host. One that moves no resources, such as a replica's being ready, may still free a budget.
+// noteNews is for a change by the host.
+// One that moves no resources, such as a replica's being ready, may still free a budget.
 func (lr *loanRecall) noteNews() {
 	if lr.hasMetBudgets && lr.planner.IsWaiting() {
 		lr.books.Work.Changed = true
@@ -103,7 +105,8 @@ func (lr *loanRecall) try(r *job.Request) bool {
 
 // ownerFor returns the request as a taker, and reports whether it has a start that needs victims and may have them.
 func (lr *loanRecall) ownerFor(r *job.Request) (owner *timeline.Taker, isBlocked bool) {
-	if lr.restraint.IsBarred(r.Role()) || lr.plans.EvictingFor(r) >= r.Starts() || r.AwaitsFirstLaunch() || lr.planner.IsBooked(r) {
+	needsNoVictims := lr.plans.EvictingFor(r) >= r.Starts() || r.AwaitsFirstLaunch() || lr.planner.IsBooked(r)
+	if needsNoVictims || lr.restraint.IsBarred(r.Role()) {
 		return nil, false
 	}
 	owner = new(timeline.ForRequest(r))
@@ -115,7 +118,8 @@ func (lr *loanRecall) ownerFor(r *job.Request) (owner *timeline.Taker, isBlocked
 		owner.IsAssured, owner.Spares = true, lr.plans.PatientHold()
 		return owner, lr.plans.IsAssured(r) && !lr.fits(owner)
 	}
-	// The line's own test of limits hides only the requests that it has not tried, which in a restored allocator is all.
+	// The line's own test of limits hides only the requests that it has not tried, which in a
+	// restored allocator is all.
 	return owner, lr.planner.Lines.IsWithinLimits(r) && !lr.fits(owner)
 }
 
@@ -124,7 +128,8 @@ func (lr *loanRecall) fits(owner *timeline.Taker) bool {
 	return lr.fitsAsItIs(owner.Request, lr.line, owner.Spares)
 }
 
-// findVictims looks at the first agents that could have room. It looks at all if there are more, or if quota is what is lacking.
+// findVictims looks at the first agents that could have room.
+// It looks at all if there are more, or if quota is what is lacking.
 func (lr *loanRecall) findVictims(owner *timeline.Taker) bool {
 	r := owner.Request
 	// In a large cluster, what is not near at hand is left to the looks.
@@ -259,8 +264,9 @@ func (lr *loanRecall) searchIn(sc *scene, mayBreakBudgets bool) (failure preempt
 	return failure
 }
 
-// takesFromSiblings reports whether the owner's next start would go beyond its due of a guarantee that it shares with others.
-// It would soon lose that task to them for their fair share. So that is left to preemption, by when they have recalled loans too.
+// takesFromSiblings reports whether the owner's next start would go beyond its due of a guarantee
+// that it shares with others. It would soon lose that task to them for their fair share. So that is
+// left to preemption, by when they have recalled loans too.
 func (sc *scene) takesFromSiblings() bool {
 	r, charge := sc.owner.Role, sc.owner.Charge
 	if !sc.books.Settings.PreemptForGuarantee || r.Parent == nil || r.Account.Covers(charge, r.Parent.Account) {

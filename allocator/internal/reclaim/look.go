@@ -56,7 +56,7 @@ func (rc *Reclaimer) look() (hasCopied bool) {
 		if s.stoppedAt != nil {
 			l.Role, l.Request = t.place, t.places[slices.Index(t.requests, s.stoppedAt)]
 			if s.stoppedAt == s.first && len(found) == 0 {
-				l.Request++ // or each look would stop there
+				l.Request++ // it alone takes a whole look, so the next must begin behind it
 			}
 			l.AgentsLeft = max(l.AgentsLeft, 1)
 			break
@@ -153,7 +153,8 @@ func (s *search) setScene(r *job.Request) {
 	s.scene = s.newScene(s.window.agents(), why)
 }
 
-// setSceneFor reports false if the rest of a look, from a request on, must be left to the next. Each look gets somewhere.
+// setSceneFor reports false if the rest of a look, from a request on, must be left to the next.
+// Each look gets somewhere.
 func (s *search) setSceneFor(r *job.Request) bool {
 	s.setScene(r)
 	isOutOfSteps := s.automatic != nil && s.first != nil && !s.scene.isThorough && s.scene.Steps > mostSteps

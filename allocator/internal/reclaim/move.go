@@ -100,7 +100,8 @@ type move struct {
 	in      *preempt.Search
 }
 
-// findRoomFor places the victims that are moved, largest first. If one has no room, it changes nothing but to rule that one out.
+// findRoomFor places the victims that are moved, largest first.
+// If one has no room, it changes nothing but to rule that one out.
 func (m *moving) findRoomFor(victims []*preempt.Victim) (moves []move, areFound bool) {
 	moved := slices.DeleteFunc(slices.Clone(victims), func(v *preempt.Victim) bool {
 		return v.Ground != preempt.ForMove || v.Tier == preempt.Leaving
@@ -131,6 +132,8 @@ func (m *moving) spareClaimant(in *preempt.Search) {
 		side = side.Parent
 	}
 	in.Spares = func(v *preempt.Victim) bool {
-		return spares(v) || slices.ContainsFunc(v.Stakes, func(stake preempt.Stake) bool { return stake.Role.IsWithin(side) })
+		return spares(v) || slices.ContainsFunc(v.Stakes, func(stake preempt.Stake) bool {
+			return stake.Role.IsWithin(side)
+		})
 	}
 }

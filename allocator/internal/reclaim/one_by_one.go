@@ -11,9 +11,10 @@ import (
 	"github.com/allot/allot/allocator/internal/timeline"
 )
 
-// One start may need more replicas gone than their budget allows at once. If all of them could start again in free room, they
-// go one by one. The first plan keeps all the room, and has only the victims that may go now. So it falls short once those
-// have left. Each look then searches its agents again, and when more may go, a new plan takes its place.
+// One start may need more replicas gone than their budget allows at once.
+// If all of them could start again in free room, they go one by one.
+// The first plan keeps all the room, and has only the victims that may go now. So it falls short once those have left.
+// Each look then searches its agents again, and when more may go, a new plan takes its place.
 //
 // None of that is stored: a plan that falls short can be told from the books.
 
@@ -42,7 +43,8 @@ func (s *search) beginOneByOne(failed [][]*job.Request) (e eviction, isFound boo
 	return e, false
 }
 
-// goOnOneByOne takes the next replicas for each plan that falls short. A plan waits for a budget as long as for a victim.
+// goOnOneByOne takes the next replicas for each plan that falls short.
+// A plan waits for a budget as long as for a victim.
 func (rc *Reclaimer) goOnOneByOne() {
 	for _, pl := range rc.plans.Evicting() {
 		if pl.HasEnded() || !fallsShortByReplicas(pl) {
@@ -79,7 +81,9 @@ func fallsShortByReplicas(pl *timeline.Plan) bool {
 func isStayingReplica(al *books.Allocation) bool { return al.Terms().MaxAway > 0 && al.Recalled() == 0 }
 
 func (e *eviction) takesReplica() bool {
-	return slices.ContainsFunc(e.victims, func(v victim) bool { return slices.ContainsFunc(v.allocations, isStayingReplica) })
+	return slices.ContainsFunc(e.victims, func(v victim) bool {
+		return slices.ContainsFunc(v.allocations, isStayingReplica)
+	})
 }
 
 // searchAgainFor is searchOneByOne on the agents of a plan, in a scene that is without the plan.

@@ -38,7 +38,8 @@ func (rc *Reclaimer) progressOf(tasks []*books.Allocation) (progress preempt.Pro
 
 func (rc *Reclaimer) waiterOf(r *job.Request) preempt.Waiter {
 	size := rc.shareOf(r.Needs())
-	return preempt.Waiter{Service: rc.requests.ServiceOf(r.History, size), Size: size, Waited: rc.books.Since(r.Queued), HeldSince: r.HeldSince}
+	service := rc.requests.ServiceOf(r.History, size)
+	return preempt.Waiter{Service: service, Size: size, Waited: rc.books.Since(r.Queued), HeldSince: r.HeldSince}
 }
 
 // makeRoomByProgress is for a request to which its role's standing gives too little. It adds to the terms that
@@ -89,7 +90,9 @@ func findPlanOn(in *preempt.Search, terms preempt.Terms, ground preempt.Grounds)
 	if failure != preempt.Succeeded {
 		return found, false
 	}
-	isFound = slices.ContainsFunc(found.Victims, func(v *preempt.Victim) bool { return v.Ground == ground && v.Tier != preempt.Leaving })
+	isFound = slices.ContainsFunc(found.Victims, func(v *preempt.Victim) bool {
+		return v.Ground == ground && v.Tier != preempt.Leaving
+	})
 	if !isFound {
 		in.Undo()
 	}

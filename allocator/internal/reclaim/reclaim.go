@@ -1,10 +1,13 @@
-// Package reclaim decides when others are evicted, for whom, and on what ground. There are three occasions: the host asks
-// (ask.go), a cycle recalls loans (loans.go), and the clock brings a look for automatic preemption (schedule.go, look.go).
+// Package reclaim decides when others are evicted, for whom, and on what ground. There are three
+// occasions: the host asks (ask.go), a cycle recalls loans (loans.go), and the clock brings a look
+// for automatic preemption (schedule.go, look.go).
 //
 // Each makes a scene, which is a copy of who has what. Package preempt searches that, and says who may go and who
-// goes first. An eviction is what it finds for one start. This package then opens a plan for it, and recalls its victims.
+// goes first. An eviction is what it finds for one start.
+// This package then opens a plan for it, and recalls its victims.
 //
-// It owns when the next look comes and where it goes on, and a census by which a look picks its part of a large cluster.
+// It owns when the next look comes and where it goes on, and a census by which a look picks its
+// part of a large cluster.
 //
 // Invariants:
 //   - A scene has a trial open on the ledger. Nothing else reads or changes the books until it is closed.

@@ -12,7 +12,8 @@ import (
 // longestRest bounds the time between two tries for a request.
 const longestRest = 32 * time.Minute
 
-// nextTry returns when a job will be older by a quarter at most. The times are round ones, so that many requests share a look.
+// nextTry returns when a job will be older by a quarter at most.
+// The times are round ones, so that many requests share a look.
 func (v *survey) nextTry(r *job.Request, within time.Duration) time.Duration {
 	now, step := v.books.Now(), v.lookPeriod()
 	for 2*step <= min(v.books.Since(r.Arrived)/4, within) {

@@ -65,7 +65,8 @@ func (rc *Reclaimer) wholeScene(why purpose) *scene {
 	return rc.newScene(rc.books.Agents.Sorted(), why)
 }
 
-// newScene has some agents, and stands as it will be once all that is leaving has left and all plans that evict are served.
+// newScene has some agents, and stands as it will be once all that is leaving has left and all
+// plans that evict are served.
 func (rc *Reclaimer) newScene(agents []*books.Agent, why purpose) *scene {
 	b := rc.books
 	sc := &scene{
@@ -146,7 +147,8 @@ func (sc *scene) countPlan(pl *timeline.Plan) {
 	sc.Plan(&stake)
 }
 
-// allowSteps has the searches that follow hurry once they have taken their share. Only those that nobody has asked for do, in a large cluster.
+// allowSteps has the searches that follow hurry once they have taken their share.
+// Only those that nobody has asked for do, in a large cluster.
 func (sc *scene) allowSteps() {
 	if sc.isAutomatic && !sc.isThorough && !sc.isSmall() {
 		sc.HurriesAt = sc.Steps + mostSteps/4
@@ -191,7 +193,8 @@ func (sc *scene) scope(s books.Scope) *preempt.Scope {
 	return sc.scopes[s]
 }
 
-// hasClaim reports whether one of a role's first requests could run, and is within a guarantee below stop, which may be nil.
+// hasClaim reports whether one of a role's first requests could run, and is within a guarantee
+// below stop, which may be nil.
 func (sc *scene) hasClaim(r *books.Role, stop *ledger.Account) bool {
 	if r.Account.Unmet().IsEmpty() {
 		return false
@@ -233,7 +236,9 @@ func (sc *scene) forgetSpots(e *eviction) {
 	}
 	set := e.request.OwnSet()
 	for _, spot := range e.spots {
-		at := slices.IndexFunc(sc.planned[set], func(other planner.Spot) bool { return other.Agent == spot.Agent && other.Part == spot.Part })
+		at := slices.IndexFunc(sc.planned[set], func(other planner.Spot) bool {
+			return other.Agent == spot.Agent && other.Part == spot.Part
+		})
 		sc.planned[set] = slices.Delete(sc.planned[set], at, at+1)
 	}
 }

@@ -67,7 +67,8 @@ func (sc *scene) searchLike(r *job.Request, task place.Task) *preempt.Search {
 			ag := sc.agents[copied.Number]
 			return tasks.Allows(ag) && isOpen(ag)
 		}
-		in.Parts = append(in.Parts, preempt.Part{Task: tasks.TaskLike(task), Count: tasks.AtOnce, Model: tasks.Model(), Allows: allows})
+		part := preempt.Part{Task: tasks.TaskLike(task), Count: tasks.AtOnce, Model: tasks.Model(), Allows: allows}
+		in.Parts = append(in.Parts, part)
 	}
 	in.Held = func(copied *preempt.Agent) place.Kept {
 		if ag := sc.agents[copied.Number]; mindsHolds && sc.plans.KeepsRoomOn(ag) {
@@ -195,14 +196,16 @@ func (sc *scene) spareLenders(in *preempt.Search, r *job.Request, task *place.Ta
 	}
 }
 
-// wouldRecall reports whether its role, having lost it, would at once take a reservation back from those that it went for:
-// one that their gang has on loan already, or one beside it that their task would borrow.
+// wouldRecall reports whether its role, having lost it, would at once take a reservation back from those that it went
+// for: one that their gang has on loan already, or one beside it that their task would borrow.
 func (v victim) wouldRecall(task *place.Task, lent resources.Resources) bool {
 	owns := func(held *books.Holding) bool { return task.Loan(held.Agent.Total()).Add(lent).Has(usableBy(held)) }
 	if v.offer != nil {
 		return owns(&v.offer.Holding)
 	}
-	return slices.ContainsFunc(v.allocations, func(al *books.Allocation) bool { return owns(&al.Holding) && !al.IsLeaving() })
+	return slices.ContainsFunc(v.allocations, func(al *books.Allocation) bool {
+		return owns(&al.Holding) && !al.IsLeaving()
+	})
 }
 
 // wouldFitIn reports whether it is one task, whose role could start it again by recalling some of those loans.

@@ -15,7 +15,8 @@ import (
 	"github.com/allot/allot/resources"
 )
 
-// This file shows a scene's offers and allocations to package preempt, as victims. It says what each is, and not who may take it.
+// This file shows a scene's offers and allocations to package preempt, as victims.
+// It says what each is, and not who may take it.
 
 // These are how many steps it counts as to copy a holding, and to pass one by.
 const (
@@ -97,9 +98,11 @@ func (sc *scene) leavesOut(al *books.Allocation) bool {
 	return al.MustStay() && !al.MayBeRecalled()
 }
 
-// addGroup adds a group as one victim, with the age of its oldest task. Those that have hung are no part of what goes on.
+// addGroup adds a group as one victim, with the age of its oldest task.
+// Those that have hung are no part of what goes on.
 //
-// If it has tasks to spare, each is a victim too. It then goes whole only once all have aged, as shrinking may do by then.
+// If it has tasks to spare, each is a victim too.
+// It then goes whole only once all have aged, as shrinking may do by then.
 func (sc *scene) addGroup(g *books.Group) {
 	var members, hung []*books.Allocation
 	for al := range g.Members() {
@@ -242,8 +245,8 @@ func (sc *scene) include(v *preempt.Victim, c books.Charged) {
 
 func (sc *scene) stakeIn(c books.Charged) preempt.Stake {
 	used := c.Used()
-	stake := preempt.Stake{Role: sc.role(c.Seat.Role), Use: c.Use, Charge: used.PlainQuantities(), Recallable: c.Recallable}
-	stake.OnLoan = c.LoanCharge()
+	stake := preempt.Stake{Role: sc.role(c.Seat.Role), Use: c.Use, Charge: used.PlainQuantities()}
+	stake.Recallable, stake.OnLoan = c.Recallable, c.LoanCharge()
 	stake.IsUse = !used.Firm().IsEmpty()
 	counted := used.Filter(items.NotShared)
 	if sc.books.Settings.SeparateRevocable {

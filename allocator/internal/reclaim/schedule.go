@@ -11,10 +11,12 @@ import (
 // This file says when the allocator looks for victims by itself. A look does not follow every event: it comes
 // only as the clock passes a multiple of the period, if requests wait, and if there has been news since the last.
 //
-// A look does a bounded number of steps. One that has not been through all requests, or has seen only a window of a large
-// cluster, goes on an Interval later. A pass takes all requests through one window, and a sweep has a pass for each page.
+// A look does a bounded number of steps.
+// One that has not been through all requests, or has seen only a window of a large cluster, goes on an Interval later.
+// A pass takes all requests through one window, and a sweep has a pass for each page.
 
-// Image is where the looks stand. It is all stored, so that a restored allocator looks at the same times, and at the same things.
+// Image is where the looks stand.
+// It is all stored, so that a restored allocator looks at the same times, and at the same things.
 type Image struct {
 	// NextAt is when the next look comes, or zero. It is set only in an image.
 	NextAt time.Duration

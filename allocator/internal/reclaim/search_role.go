@@ -66,14 +66,17 @@ func (s *search) searchForPieces(r *books.Role) {
 	if ground == 0 {
 		return
 	}
-	seats := slices.DeleteFunc(s.planner.Lines.ListeningSeats(r), func(st *books.Seat) bool { return st.Subscription().OnRequest })
+	seats := slices.DeleteFunc(s.planner.Lines.ListeningSeats(r), func(st *books.Seat) bool {
+		return st.Subscription().OnRequest
+	})
 	in := s.scene.searchForRole(r, seats, place.Task{})
 	in.Dues.Own.Share = s.duesNow().of(&r.Own).DominantShare(s.scene.Total)
 	in.Dues.OfScope.Share = in.Role.Scope.Due
 	isWorthOffering := func(ag *preempt.Agent, room resources.Resources) bool {
 		return firstAdmitting(seats, s.scene.agents[ag.Number]).Subscription().Minimum.MetBy(room)
 	}
-	found := in.Pieces(preempt.Terms{Grounds: ground, TakesHung: true, BreaksBudgets: s.scene.hasBudgets}, want, isWorthOffering)
+	terms := preempt.Terms{Grounds: ground, TakesHung: true, BreaksBudgets: s.scene.hasBudgets}
+	found := in.Pieces(terms, want, isWorthOffering)
 	if len(found.Victims) == 0 {
 		s.fail(obstacle.NoVictims)
 		return

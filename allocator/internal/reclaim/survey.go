@@ -13,8 +13,8 @@ import (
 // survey is what a look knows without a scene. It saves making one where nobody could be evicted.
 type survey struct {
 	*Reclaimer
-	// lowest has the lowest of listed.outrankedAbove for each role with tasks that could be victims, now or once they have aged.
-	// It is the highest number for one that has only offers.
+	// lowest has the lowest of listed.outrankedAbove for each role with tasks that could be victims, now or once they
+	// have aged. It is the highest number for one that has only offers.
 	lowest map[*books.Role]int
 	// lowestIn has the lowest of those for each scope.
 	lowestIn map[books.Scope]int
@@ -75,7 +75,8 @@ func (v *survey) hasCome(at time.Duration) bool {
 	return at <= v.books.Now()
 }
 
-// groundsOf returns those of a role's standing on which the settings let a request take victims, and there could be any.
+// groundsOf returns those of a role's standing on which the settings let a request take victims,
+// and there could be any.
 func (v *survey) groundsOf(r *job.Request) (grounds preempt.Grounds) {
 	settings := &v.books.Settings
 	_, hasOwn := v.lowest[r.Role()]
@@ -125,7 +126,8 @@ func (v *survey) mayDisplace(r *job.Request, waiter *preempt.Waiter) bool {
 	return false
 }
 
-// hasPeers reports false if no task of a request's role and priority saves its work, so that no wait lets it displace any.
+// hasPeers reports false if no task of a request's role and priority saves its work, so that no
+// wait lets it displace any.
 func (v *survey) hasPeers(r *job.Request) bool {
 	if !v.books.Settings.PreemptForPriority || !v.books.Settings.ShortestFirst || !v.requests.HasSavers() {
 		return false

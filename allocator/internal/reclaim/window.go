@@ -157,7 +157,9 @@ func (w *window) withCheapestTasks(claimant *books.Role, dues Dues) iter.Seq[*bo
 	roles := slices.SortedFunc(maps.Keys(w.Census.ofRole), func(a, b *books.Role) int {
 		return cmp.Or(cmp.Compare(excess(b), excess(a)), cmp.Compare(a.Name, b.Name))
 	})
-	roles = slices.DeleteFunc(roles[:min(len(roles), mostRoles)], func(r *books.Role) bool { return r == claimant || excess(r) < 0 })
+	roles = slices.DeleteFunc(roles[:min(len(roles), mostRoles)], func(r *books.Role) bool {
+		return r == claimant || excess(r) < 0
+	})
 	var lines [][]*books.Agent
 	for _, r := range w.withLowestOfScopes(append(roles, claimant), mostRoles) {
 		var line []*books.Agent

@@ -5,7 +5,8 @@ import (
 )
 
 // The rules of package preempt keep two roles from taking the same room from each other in turn. But with priorities,
-// several names and rules, three grounds can still chase each other round, each eviction right by itself. This file ends that.
+// several names and rules, three grounds can still chase each other round, each eviction right by itself.
+// This file ends that.
 //
 // While nothing changes but that evicted tasks are requested again, a role may lose tasks and take others only so many
 // times. It then keeps the grounds of its guarantee alone, until anything else happens. A guarantee and a reservation
@@ -64,7 +65,8 @@ func (x *Restraint) CountLosses(taker *books.Role, victims []*books.Allocation) 
 	}
 }
 
-// TasksRequested is told of the tasks that a request adds to those that wait. Any beyond the role's evicted ones are news.
+// TasksRequested is told of the tasks that a request adds to those that wait.
+// Any beyond the role's evicted ones are news.
 func (x *Restraint) TasksRequested(r *books.Role, tasks int) {
 	own := x.churn[r]
 	if 0 <= tasks && tasks <= own.Evicted {
@@ -78,7 +80,8 @@ func (x *Restraint) TasksRequested(r *books.Role, tasks int) {
 	delete(x.churn, r)
 }
 
-// TasksDropped is for the waiting tasks of a gang that has lost its last. If that was evicted, they are no news when they come back.
+// TasksDropped is for the waiting tasks of a gang that has lost its last.
+// If that was evicted, they are no news when they come back.
 func (x *Restraint) TasksDropped(r *books.Role, tasks int) {
 	if own := x.churn[r]; own.Evicted > 0 {
 		own.Evicted += tasks

@@ -13,7 +13,8 @@ const longestPause = 24 * time.Hour
 type proof struct {
 	// isOwed says that resources were taken back for the role, and it has shown no use for any since.
 	isOwed bool
-	// pause ends that by itself, if the offer may just have been lost. Each since the role's last launch is twice as long.
+	// pause ends that by itself, if the offer may just have been lost.
+	// Each since the role's last launch is twice as long.
 	pause  books.Timer
 	pauses int
 	work   *books.Work
