@@ -52,12 +52,21 @@ func RecallAll(tasks []*Allocation, cause Cause) {
 }
 
 // GiveUpRecall is for a victim that has not left. It may be recalled again, but still counts as hung.
-func (al *Allocation) GiveUpRecall() { al.setRecalled(0) }
+func (al *Allocation) GiveUpRecall() { al.dropRecall() }
 
 // takeBackRecall is for a cause that has passed.
 func (al *Allocation) takeBackRecall() {
 	al.isHung = false
-	al.setRecalled(0)
+	al.dropRecall()
+}
+
+// dropRecall leaves it recalled if it is on a failed device, which a recall for another cause has stood for.
+func (al *Allocation) dropRecall() {
+	if al.isOnFailedDevice() {
+		RecallAll([]*Allocation{al}, DeviceFailed)
+	} else {
+		al.setRecalled(0)
+	}
 }
 
 // setRecalled takes a cause of zero for a recall that no longer stands.
