@@ -86,6 +86,7 @@ func (p *Planner) Withdraw(r *job.Request) {
 // CancelAllOf is for a seat that no longer works on request.
 func (p *Planner) CancelAllOf(st *books.Seat) {
 	for r := range p.requests.OfSeat(st) {
+		r.GiveUp(r.Waiting())
 		p.Cancel(r)
 	}
 }
@@ -94,6 +95,7 @@ func (p *Planner) CancelAllOf(st *books.Seat) {
 func (p *Planner) LastOfGangLeaving(al *books.Allocation) {
 	if r := p.requests.GrowingFrom(al); r != nil {
 		p.restraint.TasksDropped(r.Role(), r.Waiting())
+		r.GiveUp(r.Waiting())
 		p.Cancel(r)
 	}
 }
