@@ -95,7 +95,8 @@ func (e SetRevocable) apply(s *state) error {
 // RemoveAgent is the event of [Allocator.RemoveAgent].
 type RemoveAgent struct{ Agent AgentID }
 
-// RemoveAgent rescinds an agent's offers, ends its allocations and forgets it. Only its failed devices are remembered.
+// RemoveAgent rescinds an agent's offers, ends its allocations and forgets it.
+// Only its failed devices are remembered, for the last 1,000 agents that had any.
 func (a *Allocator) RemoveAgent(id AgentID) error { return commit(a, RemoveAgent{id}) }
 
 func (e RemoveAgent) apply(s *state) error { return s.onAgent(e.Agent, (*books.Agent).Remove) }

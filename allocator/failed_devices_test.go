@@ -1,6 +1,7 @@
 package allocator_test
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -31,4 +32,25 @@ func TestATaskOnAFailedDeviceStaysRecalledWhenAnotherCausePasses(t *testing.T) {
 		r.ok(err)
 		assert.Equal(t, allocator.DeviceFailed, got.Recalled, name)
 	}
+}
+
+func TestOnlyTheLatestRemovedAgentsHaveTheirFailedDevicesRemembered(t *testing.T) {
+	const gpu, remembered = "gpus[T4#0]:1", 1000
+	r := newRig(t, allocator.Config{})
+	comeAndGo := func(id allocator.AgentID) {
+		r.ok(r.AddAgent(allocator.Agent{ID: id, Resources: res("cpus:1"), Failed: res(gpu)}))
+		r.ok(r.RemoveAgent(id))
+	}
+	comeAndGo("z-first")
+	comeAndGo("y-second")
+	for i := range remembered - 2 {
+		comeAndGo(allocator.AgentID(fmt.Sprint(i)))
+	}
+	r.restored()
+	comeAndGo("last")
+
+	r.agent("z-first", gpu)
+	r.agent("y-second", gpu)
+	r.is("", r.status("z-first").Failed)
+	r.is(gpu, r.status("y-second").Failed)
 }

@@ -27,7 +27,8 @@ type Agents struct {
 	special, draining, withWindow int
 	filters                       int
 	// failedOfRemoved is by the id of the agent.
-	failedOfRemoved map[string]resources.Resources
+	failedOfRemoved map[string]removal
+	removals        uint64
 }
 
 // Find is Get with an error for one that is not there.

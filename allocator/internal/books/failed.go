@@ -1,6 +1,10 @@
 package books
 
 import (
+	"cmp"
+	"maps"
+	"slices"
+
 	"github.com/allot/allot/allocator/internal/check"
 	"github.com/allot/allot/allocator/internal/devices"
 	"github.com/allot/allot/allocator/internal/list"
@@ -13,7 +17,7 @@ import (
 // withKnownFailures adds to an agent's description the failed devices that it has had, also before it was removed.
 // It leaves out those of a name that is no longer made of devices.
 func (b *Books) withKnownFailures(spec AgentSpec) AgentSpec {
-	known := b.Agents.failedOfRemoved[spec.ID]
+	known := b.Agents.failedOfRemoved[spec.ID].Devices
 	if ag := b.Agents.Get(spec.ID); ag != nil {
 		known = ag.profile.failed
 	}
@@ -45,14 +49,31 @@ func (ag *Agent) SetDeviceFailed(name, id string, hasFailed bool) error {
 	return ag.update(spec)
 }
 
+// mostRemoved is of how many removed agents the failed devices are remembered. The earliest make way, as
+// the ids of a cloud's machines never come again.
+const mostRemoved = 1000
+
+// removal is what is remembered of one. Its serial gives the order in which they went.
+type removal struct {
+	FailedImage
+	serial uint64
+}
+
+func earliestRemoved(a, b removal) int { return cmp.Compare(a.serial, b.serial) }
+
 func (all *Agents) rememberFailed(agent string, failed resources.Resources) {
 	if failed.IsEmpty() {
 		return
 	}
 	if all.failedOfRemoved == nil {
-		all.failedOfRemoved = map[string]resources.Resources{}
+		all.failedOfRemoved = map[string]removal{}
 	}
-	all.failedOfRemoved[agent] = failed
+	all.removals++
+	all.failedOfRemoved[agent] = removal{FailedImage{agent, failed}, all.removals}
+	if len(all.failedOfRemoved) > mostRemoved {
+		earliest := slices.MinFunc(slices.Collect(maps.Values(all.failedOfRemoved)), earliestRemoved)
+		delete(all.failedOfRemoved, earliest.Agent)
+	}
 }
 
 // FailedImage is the failed devices of an agent that has been removed.
@@ -62,9 +83,8 @@ type FailedImage struct {
 }
 
 func (all *Agents) saveFailed() []FailedImage {
-	return list.Mapped(list.SortedKeys(all.failedOfRemoved), func(id string) FailedImage {
-		return FailedImage{id, all.failedOfRemoved[id]}
-	})
+	inOrder := slices.SortedFunc(maps.Values(all.failedOfRemoved), earliestRemoved)
+	return list.Mapped(inOrder, func(r removal) FailedImage { return r.FailedImage })
 }
 
 func (all *Agents) restoreFailed(images []FailedImage) error {
