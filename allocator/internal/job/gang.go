@@ -40,10 +40,12 @@ func (r *Request) AwaitsFirstLaunch() bool {
 	if !r.IsGrowing() || r.HasLaunched() {
 		return false
 	}
-	return slices.ContainsFunc(r.offers, func(id uint64) bool {
-		o := r.all.books.Offers.Get(id)
-		return o != nil && !o.IsNew()
-	})
+	for _, id := range r.offers { // those of earlier cycles come first
+		if o := r.all.books.Offers.Get(id); o != nil {
+			return !o.IsNew()
+		}
+	}
+	return false
 }
 
 // joinsGroup reports whether its tasks must be in the group that has its id as the name, as others may join them later.

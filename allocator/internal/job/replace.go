@@ -204,17 +204,17 @@ func (gs *Gangs) Settle(requester Requester) {
 
 func (g *Gang) settle(requester Requester) {
 	all := g.gangs.all
-	r, staying := all.Get(g.framework, g.name), g.framework.Group(g.name).Staying()
+	r, group := all.Get(g.framework, g.name), g.framework.Group(g.name)
 	isWhole := len(g.losses) == 0
 	switch {
-	case len(staying) == 0 || isWhole && g.spec == nil:
+	case !group.IsStaying() || isWhole && g.spec == nil:
 		g.end(r, requester)
-	case !isWhole && !g.mayBeReplacedBy(r, staying[0].Seat):
-		books.RecallAll(staying, books.NotReplaced)
+	case !isWhole && !g.mayBeReplacedBy(r, group.Staying()[0].Seat):
+		books.RecallAll(group.Staying(), books.NotReplaced)
 		all.books.Counts.GangsNotReplaced++
 		g.end(r, requester)
 	case r == nil && !isWhole:
-		g.askFor(g.newRequest(staying[0]), requester)
+		g.askFor(g.newRequest(group.Staying()[0]), requester)
 	case r != nil && r.HasLaunched() && (!isWhole || r.IsReplacing()):
 		g.askFor(r, requester)
 	}
