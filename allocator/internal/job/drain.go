@@ -102,3 +102,6 @@ func (s *Set) recallForDrains() {
 func goesForNothing(al *books.Allocation) bool {
 	return al.Terms().AwaitsReady && (al.Group() == nil || al.IsReplacedAfter(books.AgentDrained))
 }
+
+// Away returns how many of its tasks count against a MaxAway now.
+func (s *Set) Away() int { return s.Missing() + s.unready }

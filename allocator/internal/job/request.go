@@ -105,10 +105,9 @@ func (r *Request) NeedsAllOf(other *Request) bool {
 
 // isBoundAs reports whether the rules of two requests allow them the same, as both are gangs that have their sets to themselves.
 func (r *Request) isBoundAs(other *Request) bool {
-	return r.AtOnce() == other.AtOnce() && slices.Equal(r.Rules, other.Rules) && r.isAloneInSet() && other.isAloneInSet()
+	areLikeGangs := r.StartsAsGang() && other.StartsAsGang() && r.AtOnce() == other.AtOnce()
+	return areLikeGangs && slices.Equal(r.Rules, other.Rules) && r.set.hasOnly(r) && other.set.hasOnly(other)
 }
-
-func (r *Request) isAloneInSet() bool { return r.StartsAsGang() && r.set.hasOnly(r) }
 
 // TakesRevocable reports whether it may run on revocable resources.
 func (r *Request) TakesRevocable() bool {

@@ -33,8 +33,7 @@ type Requests struct {
 	booked     booked
 	lastSerial uint64
 	runTimes   queue.RunTimes
-	// broken has the gangs that have lost an offer in this event, and withdrawn
-	// the offers that have gone with their gangs since the last cycle.
+	// broken has the gangs that have lost an offer in this event.
 	broken []*Request
 	// hasPriorities says that some request or task has had a priority other than zero, or was of an elastic gang.
 	// hasMovers says that some could be moved, and hasSavers that some saves its work.
