@@ -19,6 +19,8 @@ type Budget struct {
 	Limits resources.Limits
 }
 
+func (b *Budget) isUnbounded() bool { return !b.Bounded && b.Limits.IsEmpty() }
+
 // Spot is one task's resources on an agent.
 type Spot[A any] struct {
 	Agent     A

@@ -2,6 +2,7 @@ package place_test
 
 import (
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -172,4 +173,16 @@ func TestNearestIsReadyAsSoonAsTheTasksFit(t *testing.T) {
 		}
 	}
 	assert.Greater(t, later, 200)
+}
+
+func TestAGangLooksPastTheAgentsOfAModelThatALimitRulesOut(t *testing.T) {
+	rooms := []string{"gpus[A#0]:1", "gpus[A#0]:1", "gpus[B#0]:1"}
+	gang := place.Gang[int]{Parts: []place.Part[int]{{
+		Task: &place.Task{Shape: qty("gpus:1")}, Tasks: 1,
+		Agents: slices.Values([]int{0, 1, 2}), RoomOn: func(agent int) resources.Resources { return res(rooms[agent]) },
+	}}}
+	gang.Budget.Limits = resources.MustParseLimits("gpus[A]:0")
+	spots, fits := gang.Fit()
+	require.True(t, fits)
+	assert.Equal(t, 2, spots[0].Agent)
 }

@@ -44,7 +44,7 @@ func (g *Gang[A]) Fit() ([]Spot[A], bool) {
 	}
 	if g.Rules.Arrangement == nil {
 		agents, areAll := g.candidates(enough)
-		if spots, fits := g.fitOn(agents); fits || areAll || !g.Budget.Bounded {
+		if spots, fits := g.fitOn(agents); fits || areAll || g.Budget.isUnbounded() {
 			return spots, fits
 		}
 	}
