@@ -219,3 +219,17 @@ func TestAnAgentSaysWhatItsDrainWaitsFor(t *testing.T) {
 	r.take(offer)
 	assert.Equal(t, budget+"1 not ready", r.status("A1x").DrainWaitsFor["f-2"])
 }
+
+func TestATaskBeyondASetsSizeStaysRecalledWhenADrainIsCalledOff(t *testing.T) {
+	replica := runs("t", "f", "r", "cpus:1")
+	replica.Set = "web"
+	r := newRig(t, allocator.Config{})
+	r.framework("f", "r")
+	r.agent("a", "cpus:1", replica)
+	r.ok(r.Apply(allocator.Scale{Framework: "f", Set: "web"}))
+	r.ok(r.Apply(allocator.Drain{Agent: "a"}))
+	r.ok(r.ActivateAgent("a"))
+	got, err := r.Allocation("t")
+	r.ok(err)
+	assert.Equal(t, allocator.HostRequest, got.Recalled)
+}

@@ -206,9 +206,7 @@ func (ag *Agent) Deactivate() {
 	ag.updateActive(AgentDeactivated)
 }
 
-func (ag *Agent) shouldBeActive() bool {
-	return ag.drain == nil && ag.IsActiveAfterWindow()
-}
+func (ag *Agent) shouldBeActive() bool { return ag.drain == nil && ag.IsActiveAfterWindow() }
 
 // IsActiveAfterWindow reports whether it is active, or nothing but its window keeps it from being so.
 func (ag *Agent) IsActiveAfterWindow() bool {

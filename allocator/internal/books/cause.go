@@ -35,6 +35,9 @@ const (
 // Leaving counts an allocation that is recalled for this cause: as 1, or as 0 if there is no cause.
 func (c Cause) Leaving() int { return min(int(c), 1) }
 
+// isForGood reports whether nothing takes a recall for this cause back, and nothing would make it again.
+func (c Cause) isForGood() bool { return c == HostRequest || c == NotReplaced }
+
 // EvictionCauses are those for which a task is recalled to make room.
 var EvictionCauses = [...]Cause{LoanRecalled, Reclaimed, Outranked, Displaced, Moved}
 

@@ -29,9 +29,10 @@ func (al *Allocation) SetAwaited(isAwaited bool) {
 }
 
 // RecallAll asks the host to end allocations and the rest of their groups, unless it has been asked for that cause.
+// A recall that is for good keeps its cause, as it would otherwise pass when the later one does.
 func RecallAll(tasks []*Allocation, cause Cause) {
 	recall := func(al *Allocation, told Cause) {
-		if al.recalled == cause {
+		if al.recalled == cause || al.recalled.isForGood() {
 			return
 		}
 		if al.member != nil {
