@@ -167,7 +167,10 @@ func (r *referee) checkChange(b *booking, was, is *entry, o outcome) {
 			"%v goes from %v to %v with %T", b, was, is, o.Event)
 	}
 	if is.isShort && !was.isShort {
-		r.judge(shortFollowsLoss, hasLostAgent && !r.surelyFits(b.Booking), "%v goes from %v to %v", b, was, is)
+		// Reservations count against a limit, and may leave too little of it for room that is not reserved.
+		isUsedUp := func(level Role) bool { return level.Limit != Amounts{} && r.reserved(level.Name) != Amounts{} }
+		mayNotFit := slices.ContainsFunc(r.levels(b.Role), isUsedUp) || !r.surelyFits(b.Booking)
+		r.judge(shortFollowsLoss, hasLostAgent && mayNotFit, "%v goes from %v to %v", b, was, is)
 	}
 	told := filter(r.news, func(s allocator.BookingStatus) bool { return string(s.ID) == b.Name })
 	if is.isShort != was.isShort || len(told) > 0 {
