@@ -35,11 +35,8 @@ func (ag *Agent) mayFit(shape *resources.Quantities, goes func(*Victim) bool) bo
 // couldClear reports false if no victims would let a task onto an agent.
 func (s *Search) couldClear(ag *Agent) bool {
 	s.Cluster.Steps += 1 + len(ag.plots)
-	return ag.mayFit(&s.Task.Shape, s.couldGo) && s.allows(ag)
-}
-
-func (s *Search) couldGo(v *Victim) bool {
-	return v.isGone() || s.couldTake(v) || v.Gang != nil && s.couldTake(v.Gang)
+	couldGo := func(v *Victim) bool { return v.isGone() || s.couldTake(v) || v.Gang != nil && s.couldTake(v.Gang) }
+	return ag.mayFit(&s.Task.Shape, couldGo) && s.allows(ag)
 }
 
 // couldClearForAll reports false if no victims would make room for some part.

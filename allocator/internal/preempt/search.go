@@ -178,7 +178,9 @@ func (s *Search) complete() Failure {
 	if s.Parts.count() == 1 || s.couldClearForAll() {
 		failure = s.addParts()
 	}
-	if failure != Succeeded && s.deservesSecondTry() {
+	mayHaveChosenBadly := s.hasTriedOthers || len(s.Parts) > 1 && s.Parts[0].left == 0
+	deservesSecondTry := mayHaveChosenBadly && !s.terms.IgnoresAge && !s.Cluster.IsHurried()
+	if failure != Succeeded && deservesSecondTry {
 		s.unsettle()
 		s.spareFrom(takenBefore)
 		s.yields = map[*Role]bool{}
@@ -199,11 +201,6 @@ func (s *Search) complete() Failure {
 		s.Undo()
 	}
 	return failure
-}
-
-func (s *Search) deservesSecondTry() bool {
-	mayHaveChosenBadly := s.hasTriedOthers || len(s.Parts) > 1 && s.Parts[0].left == 0
-	return mayHaveChosenBadly && !s.terms.IgnoresAge && !s.Cluster.IsHurried()
 }
 
 // listVictims makes sure that the cluster has all that the plan in hand could take.

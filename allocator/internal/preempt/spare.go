@@ -20,8 +20,8 @@ func (s *Search) spareUnneeded(quota resources.Quantities) {
 	}
 	sp := sparing{Search: s, count: s.Parts[0].Count, leastQuota: quota, refitted: s.spots}
 	s.unsettle()
-	s.takeLeaving()
-	sp.touched, sp.slots, sp.total = s.countSlots(sp.refitted)
+	sp.takeLeaving()
+	sp.touched, sp.slots, sp.total = sp.countSlots(sp.refitted)
 	for i, v := range slices.Backward(s.victims) {
 		if sp.spare(v) {
 			s.victims = slices.Delete(s.victims, i, i+1)
@@ -93,22 +93,22 @@ func (sp *sparing) shrink(gang *Victim) (tasks []*Victim) {
 
 // keepsGroundsWithout reports whether the plan's victims of other roles may all go, in their order, now that one has
 // been spared. The role's own may be what has brought it within its guarantee or its due.
-func (s *Search) keepsGroundsWithout(spared *Victim) bool {
+func (sp *sparing) keepsGroundsWithout(spared *Victim) bool {
 	if spared.Ground != ForPriority && spared.Ground != ForService {
 		return true
 	}
-	needsNoGround := func(v *Victim) bool { return !v.isTaken || v.Tier == Leaving || v.role() == s.Role }
-	others := slices.DeleteFunc(slices.Clone(s.victims), needsNoGround)
+	needsNoGround := func(v *Victim) bool { return !v.isTaken || v.Tier == Leaving || v.role() == sp.Role }
+	others := slices.DeleteFunc(slices.Clone(sp.victims), needsNoGround)
 	for _, v := range others {
-		s.Cluster.spare(v)
+		sp.Cluster.spare(v)
 	}
 	grounds := make([]Grounds, len(others))
 	for i, v := range others {
-		grounds[i] = s.groundToTake(v, v.need)
-		s.Cluster.take(v)
+		grounds[i] = sp.groundToTake(v, v.need)
+		sp.Cluster.take(v)
 	}
 	if slices.Contains(grounds, 0) {
-		s.hasBoughtGround = true
+		sp.hasBoughtGround = true
 		return false
 	}
 	for i, v := range others {
@@ -119,30 +119,30 @@ func (s *Search) keepsGroundsWithout(spared *Victim) bool {
 
 // takeLeaving adds those that are leaving the agents of the plan's other victims, as the first to
 // go and so the last to be spared.
-func (s *Search) takeLeaving() {
-	named := s.victims
-	s.victims = nil
+func (sp *sparing) takeLeaving() {
+	named := sp.victims
+	sp.victims = nil
 	for _, v := range named {
 		for i := 0; v.Tier != Leaving && i < len(v.agents); i++ {
 			for _, p := range v.agents[i].plots {
-				if p.victim.Tier == Leaving && s.couldTake(p.victim) {
-					s.take(p.victim, need{})
+				if p.victim.Tier == Leaving && sp.couldTake(p.victim) {
+					sp.take(p.victim, need{})
 				}
 			}
 		}
 	}
-	s.victims = append(s.victims, named...)
-	slices.SortStableFunc(s.victims, func(a, b *Victim) int {
+	sp.victims = append(sp.victims, named...)
+	slices.SortStableFunc(sp.victims, func(a, b *Victim) int {
 		return cmp.Compare(min(a.Tier, Offered), min(b.Tier, Offered))
 	})
 }
 
 // countSlots finds how many tasks fit on each agent that the plan touches.
-func (s *Search) countSlots(spots []place.Spot[*Agent]) (agents []*Agent, slots map[*Agent]int, total int) {
+func (sp *sparing) countSlots(spots []place.Spot[*Agent]) (agents []*Agent, slots map[*Agent]int, total int) {
 	slots = map[*Agent]int{}
 	add := func(ag *Agent) {
-		if _, known := slots[ag]; !known && s.anyPart(s.allows, ag) {
-			slots[ag] = s.slotsOn(ag)
+		if _, known := slots[ag]; !known && sp.anyPart(sp.allows, ag) {
+			slots[ag] = sp.slotsOn(ag)
 			agents = append(agents, ag)
 			total += slots[ag]
 		}
@@ -150,14 +150,14 @@ func (s *Search) countSlots(spots []place.Spot[*Agent]) (agents []*Agent, slots 
 	for _, spot := range spots {
 		add(spot.Agent)
 	}
-	for _, v := range s.victims {
+	for _, v := range sp.victims {
 		for _, ag := range v.agents {
 			add(ag)
 		}
 	}
-	// Like tasks have taken all free room before any victim's. A part may have left some that would do for another.
-	for i := 0; len(s.Parts) > 1 && i < len(s.Cluster.withRoom); i++ {
-		add(s.Cluster.withRoom[i])
+	// Like tasks have taken all free room before any victim'sp. A part may have left some that would do for another.
+	for i := 0; len(sp.Parts) > 1 && i < len(sp.Cluster.withRoom); i++ {
+		add(sp.Cluster.withRoom[i])
 	}
 	return agents, slots, total
 }
