@@ -202,10 +202,10 @@ func (s *state) whyBookedWaits(r *job.Request, b *timeline.Booking) (Reason, []p
 	if s.Books.Now() < b.Start || r.AwaitsFirstLaunch() {
 		return awaits, nil
 	}
-	if spots, fits := s.Planner.SpotsIn(b, r); fits {
+	if spots, fits := s.Planner.Booked.SpotsIn(b, r); fits {
 		return awaits, spots
 	}
-	if s.Planner.OutlastsUnguaranteed(b, r) {
+	if s.Planner.Booked.OutlastsUnguaranteed(b, r) {
 		return Reason{Obstacle: BeyondGuarantee, Amount: r.Claim()}, nil
 	}
 	for _, room := range b.Rooms() {

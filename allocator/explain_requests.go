@@ -74,11 +74,11 @@ func (x *inquiry) examineRequest(r *job.Request) {
 	if x.Planner.IsBarredByGuarantee(r) {
 		x.noteFor(r, nil, Reason{Obstacle: BeyondGuarantee, Amount: r.Claim()})
 	}
-	if x.Planner.IsBooked(r) {
+	if r.IsBooked() {
 		x.examineBooked(r)
 		return
 	}
-	if !x.Planner.IsPossible(r) {
+	if !x.Planner.Possible.Has(r) {
 		x.noteFor(r, nil, Reason{Obstacle: Impossible})
 	}
 	if l := &x.Books.Ledger; r.StartsAsGang() && !l.IsEmpty() {

@@ -134,10 +134,10 @@ func (d *diagnosis) ownReason(r *job.Request, kind *planner.Kind) Reason {
 		}
 		return fitsNow
 	}
-	if d.Planner.IsBarredByGuarantee(r) && (d.Planner.IsPossible(r) || planner.ExceedsWholeGuarantee(r)) {
+	if d.Planner.IsBarredByGuarantee(r) && (d.Planner.Possible.Has(r) || planner.ExceedsWholeGuarantee(r)) {
 		return Reason{Obstacle: BeyondGuarantee, Amount: r.Claim()}
 	}
-	hasPlan := d.Plans.Has(r) && d.Planner.IsPossible(r)
+	hasPlan := d.Plans.Has(r) && d.Planner.Possible.Has(r)
 	found := d.findings[kind]
 	if found == nil && !hasPlan {
 		found = d.find(r)
@@ -168,7 +168,7 @@ func awaited(plans []*timeline.Plan) Reason {
 // find is for a request with no plan.
 func (d *diagnosis) find(r *job.Request) *finding {
 	found := &finding{}
-	if d.Planner.IsPossible(r) {
+	if d.Planner.Possible.Has(r) {
 		spots := d.Planner.FreeSpots(r, func(job.Tasks, *books.Agent) bool { return false })
 		found.reason, found.mayFit = d.whatWithholds(r, spots), spots != nil
 	} else {

@@ -99,14 +99,14 @@ func (d *Desk) Cancel(b *timeline.Booking) { d.remove(b) }
 
 func (d *Desk) add(b *timeline.Booking) {
 	d.calendar.Add(b)
-	d.planner.BookingChanged(b.ID)
+	d.planner.Booked.BookingChanged(b.ID)
 	d.touch(b)
 }
 
 func (d *Desk) remove(b *timeline.Booking) {
 	d.books.Alarms.Stop(&b.Timer)
 	d.calendar.Remove(b)
-	d.planner.BookingChanged(b.ID)
+	d.planner.Booked.BookingChanged(b.ID)
 	delete(d.touched, b)
 	delete(d.short, b)
 	d.RoomMayHaveGrown()

@@ -56,9 +56,9 @@ func (d *Desk) keepRoomOf(b *timeline.Booking) (rooms []place.Choice[*books.Agen
 	switch {
 	case !mayLend:
 		rooms = b.UnusedRooms()
-	case d.planner.IsWaitingIn(b):
+	case d.planner.Booked.IsWaitingIn(b):
 		onceCleared := func(ag *books.Agent) resources.Resources { return d.roomOnceCleared(ag, b) }
-		rooms = d.planner.RoomWantedIn(b, onceCleared, d.limitsOnceCleared(b))
+		rooms = d.planner.Booked.RoomWantedIn(b, onceCleared, d.limitsOnceCleared(b))
 	}
 	state := b.BookingState
 	state.Lends, state.Wanted = mayLend && len(rooms) == 0, timeline.ChargeOf(rooms)

@@ -74,7 +74,7 @@ func (c *Cycle) Run() {
 	b.SettleFor(b.Order, nil, 0)
 	b.Offers.Expect(c.agenda.Len(agenda.Due))
 	c.agenda.Begin(mix.Pair(b.Settings.Seed, b.Cycle()))
-	c.planner.ServeBookings()
+	c.planner.Booked.ServeAll()
 	c.planner.ServeReplacements()
 	for i := range c.stages {
 		in := &c.stages[i]

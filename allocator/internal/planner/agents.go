@@ -17,9 +17,9 @@ import (
 	"github.com/allot/allot/resources"
 )
 
-// agents has the active agents in three indexes. In now they are by what is free, in later by what
+// Agents has the active agents in three indexes. In now they are by what is free, in later by what
 // may come free, and in returning by what a recall of loans could free.
-type agents struct {
+type Agents struct {
 	books            *books.Books
 	plans            *timeline.Timeline
 	now              choose.Chooser[*books.Agent]
@@ -39,7 +39,7 @@ type view struct {
 	consideredIn uint64
 }
 
-func (as *agents) init(b *books.Books, plans *timeline.Timeline) {
+func (as *Agents) init(b *books.Books, plans *timeline.Timeline) {
 	as.books, as.plans = b, plans
 	as.now.Free.Measure = as.measureNow
 	as.now.Packing.Measure = as.measureRoom
@@ -49,10 +49,10 @@ func (as *agents) init(b *books.Books, plans *timeline.Timeline) {
 	as.returning.Measure = as.measureReturning
 }
 
-func (as *agents) viewOf(ag *books.Agent) *view { return as.views.At(ag.Number) }
+func (as *Agents) viewOf(ag *books.Agent) *view { return as.views.At(ag.Number) }
 
 // rejoin takes an agent out of the indexes, and puts it in again if it is active.
-func (as *agents) rejoin(ag *books.Agent) {
+func (as *Agents) rejoin(ag *books.Agent) {
 	v := as.viewOf(ag)
 	as.now.Leave(&v.now)
 	as.later.Leave(&v.later)
@@ -64,7 +64,7 @@ func (as *agents) rejoin(ag *books.Agent) {
 	}
 }
 
-func (as *agents) changed(ag *books.Agent) {
+func (as *Agents) changed(ag *books.Agent) {
 	v := as.viewOf(ag)
 	as.now.Changed(&v.now)
 	as.later.Changed(&v.later)
@@ -72,29 +72,29 @@ func (as *agents) changed(ag *books.Agent) {
 }
 
 // planEnded is for an agent of such a plan. It may serve another hold, though its room is still kept.
-func (as *agents) planEnded(ag *books.Agent) { as.later.Changed(&as.viewOf(ag).later) }
+func (as *Agents) planEnded(ag *books.Agent) { as.later.Changed(&as.viewOf(ag).later) }
 
-func (as *agents) setProspect(ag *books.Agent, prospect resources.Resources) {
+func (as *Agents) setProspect(ag *books.Agent, prospect resources.Resources) {
 	v := as.viewOf(ag)
 	v.laterBounds = place.Bounds{Near: place.SizeOfRoom(prospect), Far: place.SizeOfRoom(ag.Total())}
 	as.later.Changed(&v.later)
 }
 
 // boundsOf returns the most that could fit on an agent now.
-func (as *agents) boundsOf(ag *books.Agent) *place.Bounds { return as.now.BoundsOf(&as.viewOf(ag).now) }
+func (as *Agents) boundsOf(ag *books.Agent) *place.Bounds { return as.now.BoundsOf(&as.viewOf(ag).now) }
 
 // mayFit reports false if the tasks of need cannot all start now.
-func (as *agents) mayFit(need *place.Need) bool {
+func (as *Agents) mayFit(need *place.Need) bool {
 	return as.now.Free.All().MayFit(need, as.books.Now())
 }
 
 // mayFitOn reports false if none can on that agent.
-func (as *agents) mayFitOn(ag *books.Agent, need *place.Need) bool {
+func (as *Agents) mayFitOn(ag *books.Agent, need *place.Need) bool {
 	return as.boundsOf(ag).MayFit(need, as.books.Now())
 }
 
 // allowedFor returns those that a request's constraints allow, of any size.
-func (as *agents) allowedFor(r *job.Request) (allowed []*books.Agent) {
+func (as *Agents) allowedFor(r *job.Request) (allowed []*books.Agent) {
 	r.AgentsIn(&as.later).Each(&place.Need{Far: true}, as.books.Now(), 0, func(ag *books.Agent) bool {
 		if r.Allows(ag) {
 			allowed = append(allowed, ag)
@@ -124,7 +124,7 @@ func gangIn(index *place.Index[*books.Agent], r *job.Request, roomOn roomFor) (g
 }
 
 // measureNow orders agents as the settings say. Near is what any request may take, and Far is with the room that is kept.
-func (as *agents) measureNow(ag *books.Agent, facts *place.Facts) {
+func (as *Agents) measureNow(ag *books.Agent, facts *place.Facts) {
 	facts.Bounds = place.Bounds{}
 	if ag.Free().IsEmpty() {
 		return // no search finds it, so it may as well stay where it is
@@ -149,7 +149,7 @@ func (as *agents) measureNow(ag *books.Agent, facts *place.Facts) {
 	facts.Major = as.placeInOrder(ag)
 }
 
-func (as *agents) placeInOrder(ag *books.Agent) uint64 {
+func (as *Agents) placeInOrder(ag *books.Agent) uint64 {
 	if settings := &as.books.Settings; settings.IsShuffled() {
 		return mix.Pair(settings.Seed, mix.Text(ag.ID))
 	}
@@ -157,7 +157,7 @@ func (as *agents) placeInOrder(ag *books.Agent) uint64 {
 }
 
 // measureReturning has what is free, leaving or recallable.
-func (as *agents) measureReturning(ag *books.Agent, facts *place.Facts) {
+func (as *Agents) measureReturning(ag *books.Agent, facts *place.Facts) {
 	room := place.SizeOfRoom(freeWithout(ag, (*books.Allocation).MayBeRecalled))
 	facts.Bounds = place.Bounds{Near: room, Far: room, ClosesAt: timeline.ClosesAt(ag)}
 	facts.Major = as.placeInOrder(ag)
@@ -181,7 +181,7 @@ func freeWithout(ag *books.Agent, goes func(*books.Allocation) bool) resources.R
 
 // measureLater orders agents by how well they would serve a hold: those that no plan has, then by the
 // first time limit that ends there, then the emptiest.
-func (as *agents) measureLater(ag *books.Agent, facts *place.Facts) {
+func (as *Agents) measureLater(ag *books.Agent, facts *place.Facts) {
 	v := as.viewOf(ag)
 	facts.Bounds = v.laterBounds
 	facts.ClosesAt = timeline.ClosesAt(ag)
@@ -202,7 +202,7 @@ func (as *agents) measureLater(ag *books.Agent, facts *place.Facts) {
 }
 
 // measureRoom gives packing the firm room that is free and not kept.
-func (as *agents) measureRoom(ag *books.Agent, room *pack.Room) {
+func (as *Agents) measureRoom(ag *books.Agent, room *pack.Room) {
 	free := ag.Free().Resources
 	for _, pt := range as.plans.On(ag) {
 		free = pt.Room().Leaves(free)
@@ -215,7 +215,7 @@ func (as *agents) measureRoom(ag *books.Agent, room *pack.Room) {
 }
 
 // learnShape tells packing of a request that is new, not of one that only changes its priority or count.
-func (as *agents) learnShape(r *job.Request) {
+func (as *Agents) learnShape(r *job.Request) {
 	if !as.now.Packs {
 		return
 	}
@@ -230,7 +230,7 @@ func (as *agents) learnShape(r *job.Request) {
 
 // repriceIfDue follows each event and each grant to a request. So it is never due
 // between events, and a restored allocator prices at the same moments as the first.
-func (as *agents) repriceIfDue() {
+func (as *Agents) repriceIfDue() {
 	packing, all := &as.now.Packing, as.books.Totals.All()
 	if !packing.IsDue(*all) {
 		return

@@ -61,7 +61,7 @@ func (a *attempt) begin(p *Planner, r *job.Request, in Round) bool {
 	a.task = a.lead.Task(in.Line == Revocable)
 	a.Task, a.Tasks = &a.task, r.AtOnce()
 	switch {
-	case r.AwaitsFirstLaunch() || p.IsBooked(r):
+	case r.AwaitsFirstLaunch() || r.IsBooked():
 		return false
 	case in.Borrows:
 		return a.borrow()
@@ -172,7 +172,7 @@ func (a *attempt) fitsClearOfBookings() bool {
 func (a *attempt) fitsIn(pl *timeline.Plan) bool {
 	r, plots := a.taker.Request, pl.Plots()
 	need := place.Need{Size: *a.lead.Size, Far: true}
-	if !r.StartsAsGang() && len(plots) > 0 && !a.planner.agents.boundsOf(plots[0].Agent).MayFit(&need, 0) {
+	if !r.StartsAsGang() && len(plots) > 0 && !a.planner.Agents.boundsOf(plots[0].Agent).MayFit(&need, 0) {
 		return false
 	}
 	a.plan = pl
@@ -299,7 +299,7 @@ func (a *attempt) restart() bool {
 func (a *attempt) fillFromIndex() {
 	p, r := a.planner, a.taker.Request
 	settings := &p.books.Settings
-	a.Trial, a.Among, a.Now = a, r.AgentsIn(&p.agents.now.Free), p.books.Now()
+	a.Trial, a.Among, a.Now = a, r.AgentsIn(&p.Agents.now.Free), p.books.Now()
 	a.Need = place.Need{Size: *a.lead.Size, Tasks: int32(a.Tasks - len(a.Spots)), Limit: a.taker.Limit, RunsFor: a.runsFor}
 	a.Need.UnbookedFor = a.unbookedFor
 	mayHaveLent := settings.LendIdle && r.Role().OwnsReservations()
@@ -316,7 +316,7 @@ func (a *attempt) fillFromIndex() {
 	if r.HasParts() {
 		a.fillParts()
 	} else {
-		p.agents.now.Fill(&a.Start)
+		p.Agents.now.Fill(&a.Start)
 	}
 }
 

@@ -65,7 +65,7 @@ func (a *attempt) fillParts() {
 			break
 		}
 	}
-	a.planner.agents.now.FillParts(&a.Start, parts)
+	a.planner.Agents.now.FillParts(&a.Start, parts)
 }
 
 // fillAsPlanned puts each task on the agent that a plan has for it, if it fits there.

@@ -151,7 +151,7 @@ func (h *Holds) chooseAgents(c *choice) bool {
 	case !rules.Gathers():
 		return h.chooseParts(c, rules, nil)
 	}
-	return h.chooseArea(c, rules, h.agents.allowedFor(r), h.chooseParts)
+	return h.chooseArea(c, rules, h.Agents.allowedFor(r), h.chooseParts)
 }
 
 // chooseLike is for the tasks in hand. It looks among some agents, or anywhere if those are nil.
@@ -160,7 +160,7 @@ func (h *Holds) chooseLike(c *choice, rules job.Rules, among []*books.Agent) boo
 		return h.chooseAmong(c, rules, among)
 	}
 	if among == nil {
-		among = c.tasks.AllowedAmong(c.request.AgentsIn(&h.agents.later), c.needLater())
+		among = c.tasks.AllowedAmong(c.request.AgentsIn(&h.Agents.later), c.needLater())
 	}
 	return h.chooseArea(c, rules, among, h.chooseAmong)
 }
@@ -176,7 +176,7 @@ func (h *Holds) chooseArea(c *choice, rules job.Rules, candidates []*books.Agent
 		if c.isOnPresentHold(ag) {
 			return job.MaxCount
 		}
-		return h.agents.boundsOf(ag).Slots(&free, h.books.Now(), c.tasks.AtOnce)
+		return h.Agents.boundsOf(ag).Slots(&free, h.books.Now(), c.tasks.AtOnce)
 	}
 	_, widest := rules.Levels()
 	for level := range widest + 1 {
@@ -218,7 +218,7 @@ func (h *Holds) proposeNearest(c *choice, consider func(*books.Agent) bool) {
 		h.proposeLater(c, &place.Need{Size: later.Size, Limit: later.Limit, Far: later.Far, RunsFor: free.RunsFor}, consider)
 	}
 	left := c.tasks.AtOnce + len(c.taken)
-	r.AgentsIn(&h.agents.now.Free).Each(&free, now, 0, func(ag *books.Agent) bool {
+	r.AgentsIn(&h.Agents.now.Free).Each(&free, now, 0, func(ag *books.Agent) bool {
 		if consider(ag) {
 			left--
 		}
@@ -229,8 +229,8 @@ func (h *Holds) proposeNearest(c *choice, consider func(*books.Agent) bool) {
 
 func (h *Holds) proposeLater(c *choice, need *place.Need, consider func(*books.Agent) bool) {
 	left := breadth + 2*c.request.AtOnce()
-	c.request.AgentsIn(&h.agents.later).Each(need, h.books.Now(), 0, func(ag *books.Agent) bool {
-		if h.nearest.IsReadyBefore(h.agents.viewOf(ag).firstEnd) {
+	c.request.AgentsIn(&h.Agents.later).Each(need, h.books.Now(), 0, func(ag *books.Agent) bool {
+		if h.nearest.IsReadyBefore(h.Agents.viewOf(ag).firstEnd) {
 			return false // on those that follow, the first task ends later still, or another plan has room
 		}
 		if consider(ag) {
@@ -250,7 +250,7 @@ func (h *Holds) chooseAmong(c *choice, rules job.Rules, among []*books.Agent) bo
 	h.choices++
 	var seen place.Outlook
 	consider := func(ag *books.Agent) bool {
-		v := h.agents.viewOf(ag)
+		v := h.Agents.viewOf(ag)
 		if v.consideredIn == h.choices || !c.mayUse(ag) {
 			return false
 		}

@@ -26,18 +26,18 @@ func (d *demand) holdsAt(now moment, total resources.Quantities) bool {
 func (ls *Lines) forgetDemand(st *books.Seat) { ls.standings.At(st.Number).demand.summedAt = moment{} }
 
 // Demand returns what a seat's waiting requests could use, as far as that is under the cluster's total.
-func (p *Planner) Demand(st *books.Seat) resources.Quantities {
-	known, total := &p.Lines.standings.At(st.Number).demand, p.books.Order.Total()
-	if !known.holdsAt(p.possibility.now, total) {
-		*known = p.sumDemand(st, total)
+func (ps *Possible) Demand(st *books.Seat) resources.Quantities {
+	known, total := &ps.Lines.standings.At(st.Number).demand, ps.books.Order.Total()
+	if !known.holdsAt(ps.now, total) {
+		*known = ps.sumDemand(st, total)
 	}
 	return known.amount
 }
 
-func (p *Planner) sumDemand(st *books.Seat, total resources.Quantities) demand {
-	sum := demand{summedAt: p.possibility.now}
-	for r := range p.Lines.Waiting(st) {
-		if !p.IsPossible(r) {
+func (ps *Possible) sumDemand(st *books.Seat, total resources.Quantities) demand {
+	sum := demand{summedAt: ps.now}
+	for r := range ps.Lines.Waiting(st) {
+		if !ps.Has(r) {
 			sum.leavesSomeOut = true
 			continue
 		}

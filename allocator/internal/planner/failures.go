@@ -28,6 +28,12 @@ func FailuresToFit(plans *timeline.Timeline) Failures {
 	return Failures{most: 8, isNoEasier: func(r, failed *job.Request) bool { return isNoEasierToFit(r, failed, plans) }}
 }
 
+// failuresInBooking is for one pass over the requests of a booking, in which its room only shrinks.
+func failuresInBooking() Failures {
+	isAlike := func(r, failed *job.Request) bool { return r.HasSameTasks(failed) && r.NeedsAllOf(failed) }
+	return Failures{most: 8, isNoEasier: isAlike}
+}
+
 // MaxFailures is how many kinds of request of one role a search for victims tries in vain, each with a look at every agent.
 const MaxFailures = 64
 
@@ -58,6 +64,11 @@ func (f *Failures) Of(r *job.Request) (_ queue.State, isKnown bool) {
 		}
 	}
 	return queue.Untried, false
+}
+
+func (f *Failures) has(r *job.Request) bool {
+	_, isKnown := f.Of(r)
+	return isKnown
 }
 
 // Forget must follow each search.

@@ -86,7 +86,7 @@ func (f *Forecast) startByPlan(r *job.Request) time.Duration {
 	var a attempt
 	plan := f.Plans.Of(r)[0]
 	switch {
-	case !f.IsPossible(r):
+	case !f.Possible.Has(r):
 		return deadline.Never
 	case a.begin(f.Planner, r, Round{Line: Firm, IgnoresTurns: true}) && a.fits():
 		return f.books.Now()

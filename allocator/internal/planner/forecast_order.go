@@ -128,7 +128,7 @@ func (f *Forecast) behind(r *job.Request) *job.Request {
 func (f *Forecast) moveOn(seat *contender, r *job.Request) {
 	seat.request = nil
 	for ; r != nil && seat.passedOver < maxForecast; r = f.behind(r) {
-		if f.IsPossible(r) {
+		if f.Possible.Has(r) {
 			seat.request, seat.startsLeft = r, r.Starts()
 			return
 		}

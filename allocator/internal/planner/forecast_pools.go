@@ -90,7 +90,7 @@ func (f *Forecast) roomPoolOf(r *job.Request) *pool {
 func (f *Forecast) measureRoomOf(r *job.Request) queue.Pool {
 	room, task := queue.Pool{Now: f.books.Now()}, r.Lead().BorrowingTask(false)
 	var returns []queue.Return
-	for _, ag := range f.agents.allowedFor(r) {
+	for _, ag := range f.Agents.allowedFor(r) {
 		room.Free = room.Free.Add(r.Seat.UsableFor(&task, ag, ag.Free().Resources).Counts())
 		returns = f.appendReturns(returns, ag.Allocations(), ag.Offers())
 	}

@@ -138,7 +138,7 @@ func (rd *readiness) areasOf(r *job.Request, rules job.Rules, level int) []place
 		}
 	}
 	rules.Restart()
-	areas := rules.Areas(level, rd.agents.allowedFor(r), nil)
+	areas := rules.Areas(level, rd.Agents.allowedFor(r), nil)
 	rd.areas[key] = appendRecent(rd.areas[key], likeAreas{r.Rules, areas})
 	return areas
 }
@@ -151,9 +151,9 @@ func (rd *readiness) roomiestFirst(r *job.Request, areas []place.Area[*books.Age
 	for i, area := range areas {
 		ranked[i].Agents = make([]*books.Agent, 0, len(area.Agents))
 		for _, ag := range area.Agents {
-			if ag.Number != 0 && ag.IsActive() && rd.agents.viewOf(ag).laterBounds.MayFit(later, now) {
+			if ag.Number != 0 && ag.IsActive() && rd.Agents.viewOf(ag).laterBounds.MayFit(later, now) {
 				ranked[i].Agents = append(ranked[i].Agents, ag)
-				ranked[i].Slots += rd.agents.boundsOf(ag).Slots(&free, now, r.AtOnce())
+				ranked[i].Slots += rd.Agents.boundsOf(ag).Slots(&free, now, r.AtOnce())
 			}
 		}
 	}

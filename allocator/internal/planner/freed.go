@@ -12,8 +12,9 @@ import (
 //
 // Invariant: a request with queue.NoRoom has too little room, unless one of these has room for a task of it.
 type freed struct {
-	agents []*books.Agent    // with nil for those that have left
-	places index.Beside[int] // in agents, counted from 1; or zero
+	planner *Planner
+	agents  []*books.Agent    // with nil for those that have left
+	places  index.Beside[int] // in agents, counted from 1; or zero
 	// Those before wokenUpTo have had their parked requests woken, and are in classes.
 	wokenUpTo int
 	classes   uint64
@@ -47,18 +48,18 @@ func (f *freed) forgetAll() {
 	f.wokenUpTo, f.classes = 0, 0
 }
 
-// mayFitFreed reports false only if the tasks of need do not all fit, or none does on a freed agent.
-func (p *Planner) mayFitFreed(need *queue.Need) bool {
+// mayFit reports false only if the tasks of need do not all fit, or none does on a freed agent.
+func (f *freed) mayFit(need *queue.Need) bool {
 	const few = 8 // more are not worth asking one by one
 	switch {
-	case need.Classes&p.freed.classes == 0:
+	case need.Classes&f.classes == 0:
 		return false
-	case len(p.freed.agents) > few:
-		return p.agents.mayFit(&need.Need)
+	case len(f.agents) > few:
+		return f.planner.Agents.mayFit(&need.Need)
 	}
-	for _, ag := range p.freed.agents {
-		if ag != nil && p.agents.mayFitOn(ag, &need.Need) {
-			return need.Tasks == 1 || p.agents.mayFit(&need.Need)
+	for _, ag := range f.agents {
+		if ag != nil && f.planner.Agents.mayFitOn(ag, &need.Need) {
+			return need.Tasks == 1 || f.planner.Agents.mayFit(&need.Need)
 		}
 	}
 	return false
@@ -80,33 +81,33 @@ func isListed(r *job.Request) bool { return r.Class != nil && r.Class.Bit == 0 }
 
 // parkIfNoRoom is for a new request. A line cannot tell that the few agents of a listed class are full, so
 // the first room that opens anywhere would have one cycle try all such requests that have come since.
-func (p *Planner) parkIfNoRoom(r *job.Request) {
+func (f *freed) parkIfNoRoom(r *job.Request) {
 	if !isListed(r) {
 		return
 	}
-	if r.AgentsIn(&p.agents.now.Free).MayFit(&place.Need{Size: *r.Lead().Size, Far: true}, p.books.Now()) {
+	if r.AgentsIn(&f.planner.Agents.now.Free).MayFit(&place.Need{Size: *r.Lead().Size, Far: true}, f.planner.books.Now()) {
 		return
 	}
 	for line := range lineCount {
-		if p.Lines.Has(r, line) {
-			p.Lines.setState(r, line, queue.NoRoom)
+		if f.planner.Lines.Has(r, line) {
+			f.planner.Lines.setState(r, line, queue.NoRoom)
 		}
 	}
 }
 
 // mayFitParked reports whether the request is still parked, and the agent may have room for it.
-func (p *Planner) mayFitParked(c parked) bool {
-	e := p.Lines.entryOf(c.request, c.line)
+func (f *freed) mayFitParked(c parked) bool {
+	e := f.planner.Lines.entryOf(c.request, c.line)
 	if e == nil {
 		return false
 	}
 	w := e.Wait()
-	return w.State != queue.Untried && p.agents.mayFitOn(c.agent, &w.Need.Need)
+	return w.State != queue.Untried && f.planner.Agents.mayFitOn(c.agent, &w.Need.Need)
 }
 
 // wakeParked has the cycle try the parked requests that a freed agent may have room for.
-func (p *Planner) wakeParked() {
-	f, classes := &p.freed, &p.requests.Classes
+func (f *freed) wakeParked() {
+	classes := &f.planner.requests.Classes
 	for _, ag := range f.agents[f.wokenUpTo:] {
 		if ag == nil {
 			continue
@@ -115,11 +116,11 @@ func (p *Planner) wakeParked() {
 		classes.EachListed(ag.Site(), func(r *job.Request) {
 			for line := range lineCount {
 				switch c := (parked{r, line, ag}); {
-				case !p.mayFitParked(c):
+				case !f.mayFitParked(c):
 				case len(f.parked) < fewParked:
 					f.parked = append(f.parked, c)
 				default:
-					p.Lines.setState(r, line, queue.Untried)
+					f.planner.Lines.setState(r, line, queue.Untried)
 				}
 			}
 		})

@@ -38,7 +38,7 @@ func (h *Holds) endBehind(r *job.Request) {
 		return
 	}
 	for _, pl := range h.Plans.Holds() {
-		if pl.IsOutrankedBy(r) && !isCappedAgainst(r, pl.Role) && h.IsPossible(r) {
+		if pl.IsOutrankedBy(r) && !isCappedAgainst(r, pl.Role) && h.Possible.Has(r) {
 			pl.End()
 		}
 	}
@@ -119,7 +119,7 @@ func (h *Holds) revise(pl *timeline.Plan) {
 func (h *Holds) takeUpFreeRoom(pl *timeline.Plan) {
 	r, c, now := pl.Request, choiceFor(pl), h.books.Now()
 	need := place.Need{Size: *c.tasks.Size, Limit: deadline.Never, RunsFor: deadline.Never}
-	candidates := r.AgentsIn(&h.agents.now.Free)
+	candidates := r.AgentsIn(&h.Agents.now.Free)
 	if !candidates.MayFit(&need, now) {
 		return
 	}

@@ -37,7 +37,7 @@ type (
 type Lines struct {
 	books     *books.Books
 	plans     *timeline.Timeline
-	agents    *agents
+	agents    *Agents
 	reserved  *reserved
 	queues    [lineCount]lineQueue
 	entries   index.Beside[[lineCount]*entry]
@@ -55,7 +55,7 @@ type inLines struct {
 }
 
 func (ls *Lines) init(p *Planner) {
-	ls.books, ls.plans, ls.agents, ls.reserved = p.books, p.Plans, &p.agents, &p.reserved
+	ls.books, ls.plans, ls.agents, ls.reserved = p.books, p.Plans, &p.Agents, &p.reserved
 	ls.entries.Follow(&p.requests.Numbers)
 	ls.standings.Follow(&p.books.Roles.Standings)
 	for line := range lineCount {
@@ -125,7 +125,7 @@ func (ls *Lines) belongsIn(r *job.Request, line Line) bool {
 		return false
 	case line == Guaranteed:
 		isGuarded := !ls.books.Ledger.IsEmpty() && !r.Role().Account.Guarded(r.Charge()).IsEmpty()
-		return isGuarded && ls.plans.Calendar.OfRequest(r) == nil
+		return isGuarded && !r.IsBooked()
 	}
 	return line == Firm || r.TakesRevocable()
 }
@@ -209,7 +209,7 @@ func (ls *Lines) retry() {
 func (ls *Lines) waitOf(r *job.Request, line Line, state queue.State) queue.Wait {
 	settings, plans := &ls.books.Settings, len(ls.plans.Of(r))
 	w := queue.Wait{State: state, WantsHold: !settings.NoHolds && plans < r.Starts() && !r.IsGrowing()}
-	w.WantsHold = w.WantsHold && ls.plans.Calendar.OfRequest(r) == nil
+	w.WantsHold = w.WantsHold && !r.IsBooked()
 	lead := r.Lead()
 	w.Size, w.Tasks, w.Limit = *lead.Size, int32(lead.AtOnce), r.Limit()
 	if !r.AddsToGang() { // whose time left shrinks as it waits

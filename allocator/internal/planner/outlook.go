@@ -19,7 +19,7 @@ import (
 // An offer that nobody answers can be lasting too. A time limit makes a task so only once it has long overrun.
 type outlook struct {
 	books    *books.Books
-	agents   *agents
+	agents   *Agents
 	patience queue.Patience
 	ledger   ledger.Ledger
 	accounts index.Beside[*ledger.Account]
@@ -40,7 +40,7 @@ type lastingCharges struct {
 	used, recallable, onLoan, protected resources.Quantities
 }
 
-func (o *outlook) start(b *books.Books, indexed *agents) {
+func (o *outlook) start(b *books.Books, indexed *Agents) {
 	o.books, o.agents = b, indexed
 	o.accounts.Follow(&b.Roles.Standings)
 	o.onAgent.Follow(&b.Agents.Numbers)

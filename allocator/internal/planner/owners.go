@@ -1,18 +1,14 @@
 package planner
 
 import (
-	"iter"
-
 	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/allocator/internal/fair"
 	"github.com/allot/allot/allocator/internal/job"
-	"github.com/allot/allot/allocator/internal/place"
 	"github.com/allot/allot/allocator/internal/queue"
 	"github.com/allot/allot/allocator/internal/timeline"
-	"github.com/allot/allot/domain"
 )
 
-// This file is what package reclaim asks of the lines and indexes.
+// This file is what package reclaim asks of the lines.
 
 // FirstOwner calls try for the requests of a line that a recall of loans might let start, in fair order, until it
 // returns true. In the guaranteed line those are within their guarantee. In the firm line their role has reservations.
@@ -56,7 +52,7 @@ func (o *owners) Admits(_ queue.State, need *queue.Need, bound *quotaBound) bool
 	if bound.barsProtected(need, o.Plans) {
 		return false
 	}
-	return bound.covers(need, o.Plans) && o.agents.returning.All().MayFit(&need.Need, o.books.Now())
+	return bound.covers(need, o.Plans) && o.Agents.returning.All().MayFit(&need.Need, o.books.Now())
 }
 
 // Try implements queue.Seeker.
@@ -75,46 +71,4 @@ func (p *Planner) Fits(r *job.Request, line Line, spared *timeline.Plan) bool {
 		return a.begin(p, r, Round{Line: Firm, Borrows: borrows, IgnoresTurns: true}) && a.fits()
 	}
 	return line != Firm && fitsFirm(false) || p.hasRoomToLend() && fitsFirm(true)
-}
-
-// Lenders are agents on which a request's task would fit once the loans there were back.
-type Lenders struct {
-	Agents []*books.Agent
-	// Slots is how many tasks would fit in all.
-	Slots int
-}
-
-// LendersTo is for some of a request's tasks. It goes on for as long as wantsMore, which is told of each agent that it has looked at.
-func (p *Planner) LendersTo(r *job.Request, tasks job.Tasks, wantsMore func(*Lenders, *books.Agent) bool) (found Lenders) {
-	task := tasks.Task(false)
-	isLent := func(al *books.Allocation) bool { return al.BorrowsFrom(r.Role()) }
-	for ag := range tasks.EachAllowed(r.AgentsIn(&p.agents.returning), &place.Need{Size: *tasks.Size}) {
-		if fit := task.Count(r.Seat.Usable(ag, freeWithout(ag, isLent)), tasks.AtOnce); fit > 0 {
-			found.Agents = append(found.Agents, ag)
-			found.Slots += fit
-		}
-		if !wantsMore(&found, ag) {
-			break
-		}
-	}
-	return found
-}
-
-// AgentsFor yields the active agents that could have one of some tasks, were they empty.
-func (p *Planner) AgentsFor(r *job.Request, tasks job.Tasks) iter.Seq[*books.Agent] {
-	return tasks.EachAllowed(r.AgentsIn(&p.agents.later), &place.Need{Size: *tasks.Size, Far: true})
-}
-
-// AgentsWhere yields the active agents with a value of a subject.
-func (p *Planner) AgentsWhere(subject domain.Subject, value string) iter.Seq[*books.Agent] {
-	return func(yield func(*books.Agent) bool) {
-		p.agents.later.Where(subject, value).Each(&place.Need{Far: true}, p.books.Now(), 0, yield)
-	}
-}
-
-// AgentsWithRoom yields those on which something of that size may be free, kept or not.
-func (p *Planner) AgentsWithRoom(size place.Size) iter.Seq[*books.Agent] {
-	return func(yield func(*books.Agent) bool) {
-		p.agents.now.Free.All().Each(&place.Need{Size: size, Far: true}, p.books.Now(), 0, yield)
-	}
 }

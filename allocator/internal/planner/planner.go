@@ -28,6 +28,10 @@ type Planner struct {
 	Policy Policy
 	Lines  Lines
 	Holds  Holds
+	Booked Booked
+	// Possible is the requests that could run at all, and Agents finds agents for a search for victims.
+	Possible Possible
+	Agents   Agents
 	// Plans is the timeline, which tells the planner of its changes.
 	Plans *timeline.Timeline
 
@@ -37,11 +41,9 @@ type Planner struct {
 	waker     Waker
 	isStarted bool
 
-	agents      agents
-	outlook     outlook
-	reserved    reserved
-	freed       freed
-	possibility possibility
+	outlook  outlook
+	reserved reserved
+	freed    freed
 	// kindsOfNames says which names are scalars, and which are ranges or sets: see namesMayHaveChanged.
 	kindsOfNames resources.Quantities
 
@@ -77,12 +79,13 @@ type Spot = place.Spot[*books.Agent]
 func New(b *books.Books, requests *job.Requests, restraints *restraint.Restraint, waker Waker) *Planner {
 	p := &Planner{books: b, requests: requests, restraint: restraints, waker: waker}
 	p.Plans = timeline.New(b, requests, p)
-	requests.HasBooking = p.IsBooked
+	requests.HasBooking = func(r *job.Request) bool { return p.Plans.Calendar.OfRequest(r) != nil }
 	p.reserved.ofRole.Follow(&b.Roles.Standings)
 	p.Lines.init(p)
-	p.Holds.Planner = p
-	p.agents.init(b, p.Plans)
-	p.possibility.init(p)
+	p.Holds.Planner, p.Booked.Planner = p, p
+	p.reserved.planner, p.freed.planner = p, p
+	p.Agents.init(b, p.Plans)
+	p.Possible.init(p)
 	p.serving.init(p)
 	p.overtaking.init(p)
 	p.owners.init(p)
@@ -96,17 +99,17 @@ func (p *Planner) Start() {
 	}
 	p.isStarted = true
 	b := p.books
-	p.agents.views.Follow(&b.Agents.Numbers)
+	p.Agents.views.Follow(&b.Agents.Numbers)
 	p.freed.places.Follow(&b.Agents.Numbers)
-	p.possibility.witnesses.Follow(&b.Agents.Numbers)
+	p.Possible.witnesses.Follow(&b.Agents.Numbers)
 	p.reserved.counted.Follow(&b.Agents.Numbers)
-	p.outlook.start(b, &p.agents)
+	p.outlook.start(b, &p.Agents)
 	b.Order.Watch = p.Lines.shareChanged
 	if b.RevocableOrder != nil {
 		b.RevocableOrder.Watch = p.Lines.shareChanged
 	}
 	for ag := range b.Agents.ByArrival() {
-		p.countReservations(ag.Total(), +1)
+		p.reserved.countTotal(ag.Total(), +1)
 		p.AgentRedescribed(ag)
 	}
 }
@@ -122,10 +125,10 @@ func (p *Planner) Prepare(recallLoans func()) {
 	}
 	p.Plans.ReviseStale(p.Holds.revise)
 	p.Plans.LetGoOfEnded()
-	p.wakeParked()
+	p.freed.wakeParked()
 	recallLoans()
 	p.settleRequests()
-	p.wakeParked()
+	p.freed.wakeParked()
 }
 
 // Finish is the planner's part of a cycle's last step.
@@ -147,7 +150,7 @@ func (p *Planner) Tidy() {
 	if !p.isStarted {
 		return
 	}
-	p.Plans.EndDoubted(p.couldServe)
+	p.Plans.EndDoubted(p.Possible.couldServe)
 	p.announceStarts()
 	p.Plans.LetGoOfEnded()
 	for _, r := range p.lostPlans {
@@ -157,7 +160,7 @@ func (p *Planner) Tidy() {
 	if p.Plans.HasStale() && p.IsWaiting() {
 		p.books.Work.Leftover = true // a hold that has become stale in a cycle needs another, to choose again
 	}
-	p.agents.repriceIfDue()
+	p.Agents.repriceIfDue()
 }
 
 // settleRequests goes on until all is settled, as a gang that ends changes its set, and a set's drain may take a gang's task.

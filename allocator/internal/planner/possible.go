@@ -14,11 +14,11 @@ import (
 	"github.com/allot/allot/resources"
 )
 
-// possibility remembers which requests could run at all.
+// Possible remembers which requests could run at all.
 //
 // Invariant: a request stays possible while its witnesses stay as they are: the agents that its tasks were fitted on.
 // So a change to any other agent puts only the impossible requests in doubt.
-type possibility struct {
+type Possible struct {
 	*Planner
 	now       moment
 	known     index.Beside[verdict]
@@ -64,23 +64,23 @@ func (v *verdict) holdsAt(now moment) bool {
 	return v.reachedAt == now || v.isPossible && v.reachedAt.era == now.era
 }
 
-func (ps *possibility) init(p *Planner) {
+func (ps *Possible) init(p *Planner) {
 	ps.Planner, ps.now.era = p, 1
 	ps.known.Follow(&p.requests.Numbers)
 }
 
-func (ps *possibility) forgetAll() {
+func (ps *Possible) forgetAll() {
 	ps.now.era++
 	ps.ofKinds = nil
 }
 
-func (ps *possibility) forget(r *job.Request) {
+func (ps *Possible) forget(r *job.Request) {
 	*ps.known.At(r.Number) = verdict{}
 	ps.Lines.forgetDemand(r.Seat)
 }
 
 // agentChanged is for one that could hold other tasks than before, were it empty.
-func (ps *possibility) agentChanged(ag *books.Agent) {
+func (ps *Possible) agentChanged(ag *books.Agent) {
 	was := ps.witnesses.At(ag.Number)
 	if was.forOthersInEra == ps.now.era {
 		ps.forgetAll()
@@ -92,7 +92,7 @@ func (ps *possibility) agentChanged(ag *books.Agent) {
 }
 
 // noteWitnesses is for the spots that show a request to be possible.
-func (ps *possibility) noteWitnesses(r *job.Request, spots []Spot) {
+func (ps *Possible) noteWitnesses(r *job.Request, spots []Spot) {
 	for _, spot := range spots {
 		if w := ps.witnesses.At(spot.Agent.Number); isListed(r) {
 			w.forListedAt = *spot.Agent.Site()
@@ -102,13 +102,12 @@ func (ps *possibility) noteWitnesses(r *job.Request, spots []Spot) {
 	}
 }
 
-// IsPossible reports whether a request could run on the active agents were they empty, within its constraints and limits.
-func (p *Planner) IsPossible(r *job.Request) bool {
+// Has reports whether a request could run on the active agents were they empty, within its constraints and limits.
+func (ps *Possible) Has(r *job.Request) bool {
 	if ExceedsWholeGuarantee(r) {
 		return false
 	}
-	ps := &p.possibility
-	if p.IsBooked(r) {
+	if r.IsBooked() {
 		return false // it asks nothing of the room that others share
 	}
 	if r.Number == 0 {
@@ -121,7 +120,7 @@ func (p *Planner) IsPossible(r *job.Request) bool {
 	return v.isPossible
 }
 
-func (ps *possibility) judgeByKind(r *job.Request) bool {
+func (ps *Possible) judgeByKind(r *job.Request) bool {
 	if r.IsPartlyServed() {
 		return ps.fitsEmptyCluster(r)
 	}
@@ -142,7 +141,7 @@ func (ps *possibility) judgeByKind(r *job.Request) bool {
 
 type fitting = place.Fitting[*books.Agent]
 
-func (ps *possibility) fitsEmptyCluster(r *job.Request) bool {
+func (ps *Possible) fitsEmptyCluster(r *job.Request) bool {
 	b := ps.books
 	lead := r.Lead()
 	var budget place.Budget
@@ -157,10 +156,10 @@ func (ps *possibility) fitsEmptyCluster(r *job.Request) bool {
 		}
 	}
 	need := place.Need{Size: *lead.Size, Tasks: int32(lead.AtOnce), Far: true}
-	if !r.AgentsIn(&ps.agents.later).MayFit(&need, b.Now()) {
+	if !r.AgentsIn(&ps.Agents.later).MayFit(&need, b.Now()) {
 		return false
 	}
-	gang := gangIn(&ps.agents.later, r, func(_ job.Tasks, ag *books.Agent) resources.Resources { return ag.Total() })
+	gang := gangIn(&ps.Agents.later, r, func(_ job.Tasks, ag *books.Agent) resources.Resources { return ag.Total() })
 	gang.Budget, gang.Rules = budget, r.RulesIfEmpty()
 	fits := func() bool {
 		spots, fits := gang.Fit()
@@ -173,32 +172,32 @@ func (ps *possibility) fitsEmptyCluster(r *job.Request) bool {
 		return fits()
 	}
 	// The index has the agents by area, and most often the first area will do.
-	return ps.agents.later.AnyWhere(over, func(area place.Agents[*books.Agent]) bool {
+	return ps.Agents.later.AnyWhere(over, func(area place.Agents[*books.Agent]) bool {
 		gang.Parts[0].Agents = lead.EachAllowed(area, &need)
 		return area.MayFit(&need, b.Now()) && fits()
 	})
 }
 
 // couldServe reports whether the tasks of a plan that is in doubt could still use its room.
-func (p *Planner) couldServe(pl *timeline.Plan) bool {
+func (ps *Possible) couldServe(pl *timeline.Plan) bool {
 	r := pl.Request
 	if slices.ContainsFunc(pl.Plots(), func(pt *timeline.Plot) bool { return !pt.Agent.IsActive() }) {
 		return false
 	}
 	if r == nil {
-		return p.Lines.Listens(pl.Role) && pl.Role.Account.Quota().Limits.Excess(pl.Charge()).IsEmpty()
+		return ps.Lines.Listens(pl.Role) && pl.Role.Account.Quota().Limits.Excess(pl.Charge()).IsEmpty()
 	}
 	if !r.Seat.WouldListen() || pl.IsRevocable && !r.TakesRevocable() {
 		return false
 	}
-	if ExceedsWholeGuarantee(r) || pl.Evicts && p.IsBarredByGuarantee(r) {
+	if ExceedsWholeGuarantee(r) || pl.Evicts && ps.IsBarredByGuarantee(r) {
 		return false
 	}
 	// The victims that a hold waits for to age may be what its rules object to.
 	if !pl.AwaitsAge && !pl.ObeysRules() {
 		return false
 	}
-	if !pl.HeedsWindows() || !p.Plans.FitsBesideBookings(pl) {
+	if !pl.HeedsWindows() || !ps.Plans.FitsBesideBookings(pl) {
 		return false
 	}
 	task := r.Lead().BorrowingTask(pl.IsRevocable)
@@ -207,11 +206,11 @@ func (p *Planner) couldServe(pl *timeline.Plan) bool {
 			return false
 		}
 	}
-	return pl.IsRevocable || p.possibility.quotaCouldAllow(pl.Role, pl.Charge(), r.IsRecallable())
+	return pl.IsRevocable || ps.quotaCouldAllow(pl.Role, pl.Charge(), r.IsRecallable())
 }
 
 // quotaCouldAllow reports whether limits and others' guarantees would let a role have that much in an empty cluster.
-func (ps *possibility) quotaCouldAllow(r *books.Role, charge resources.Quantities, mayBorrow bool) bool {
+func (ps *Possible) quotaCouldAllow(r *books.Role, charge resources.Quantities, mayBorrow bool) bool {
 	for above := r; above != nil; above = above.Parent {
 		if !above.Account.Quota().Limits.Excess(charge).IsEmpty() {
 			return false

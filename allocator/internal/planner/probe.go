@@ -109,7 +109,7 @@ func (pr *Probe) Enter(s *books.Standing, bound *quotaBound) bool { return pr.se
 
 // Admits implements queue.Seeker.
 func (pr *Probe) Admits(_ queue.State, need *queue.Need, bound *quotaBound) bool {
-	mayFitHere := need.HasOtherTasks || pr.serving.agents.mayFitOn(pr.agent, &need.Need)
+	mayFitHere := need.HasOtherTasks || pr.serving.Agents.mayFitOn(pr.agent, &need.Need)
 	if pr.tries >= MaxTries || need.Classes&pr.classes == 0 || !mayFitHere {
 		return false
 	}

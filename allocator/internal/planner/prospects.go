@@ -66,10 +66,10 @@ type LeftOut func(job.Tasks, *books.Agent) bool
 func (p *Planner) FreeSpots(r *job.Request, isLeftOut LeftOut) []Spot {
 	lead := r.Lead()
 	need := place.Need{Size: *lead.Size, Tasks: int32(lead.AtOnce), Far: true}
-	if !r.AgentsIn(&p.agents.now.Free).MayFit(&need, p.books.Now()) {
+	if !r.AgentsIn(&p.Agents.now.Free).MayFit(&need, p.books.Now()) {
 		return nil
 	}
-	gang := gangIn(&p.agents.now.Free, r, freeUnless(isLeftOut))
+	gang := gangIn(&p.Agents.now.Free, r, freeUnless(isLeftOut))
 	spots, _ := gang.Fit()
 	return spots
 }
@@ -89,7 +89,7 @@ func (p *Planner) RulesAllowFreeRoom(r *job.Request, isLeftOut LeftOut) bool {
 	if !r.HasRules() {
 		return true
 	}
-	gang := gangIn(&p.agents.now.Free, r, freeUnless(isLeftOut))
+	gang := gangIn(&p.Agents.now.Free, r, freeUnless(isLeftOut))
 	gang.Rules = p.Plans.RulesForStart(r, nil)
 	_, fits := gang.Fit()
 	return fits

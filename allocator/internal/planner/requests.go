@@ -29,7 +29,7 @@ func (p *Planner) Submit(spec *job.Spec, st *books.Seat) error {
 	if isRepeat {
 		p.takeOver(r, old)
 	} else {
-		p.agents.learnShape(r)
+		p.Agents.learnShape(r)
 	}
 	switch {
 	case old == nil:
@@ -49,7 +49,7 @@ func (p *Planner) Submit(spec *job.Spec, st *books.Seat) error {
 	p.requests.Keep(r)
 	p.ChangeWaiting(r, r.WaitForAll)
 	p.Holds.endBehind(r)
-	p.parkIfNoRoom(r)
+	p.freed.parkIfNoRoom(r)
 	return nil
 }
 
@@ -120,7 +120,7 @@ func (p *Planner) ChangeWaiting(r *job.Request, change func()) {
 // WaitingChanged is the rest of that, and all that a restored request needs.
 func (p *Planner) WaitingChanged(r *job.Request) {
 	if r.Gang {
-		p.possibility.forget(r)
+		p.Possible.forget(r)
 	}
 	for len(p.Plans.Of(r)) > r.MostPlans() {
 		p.Plans.LeastNeeded(r).End()
@@ -157,8 +157,8 @@ func (p *Planner) grant(a *attempt) {
 			r.TakeWaiting(spot.Part)
 		}
 	})
-	p.agents.now.Packing.Placed(len(a.Spots))
-	p.agents.repriceIfDue()
+	p.Agents.now.Packing.Placed(len(a.Spots))
+	p.Agents.repriceIfDue()
 }
 
 func (p *Planner) grantTask(a *attempt, at *Spot) {

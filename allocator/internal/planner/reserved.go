@@ -10,7 +10,8 @@ import (
 
 // reserved counts reservations by the top-level role that they are under. A task may take those beyond its budget.
 type reserved struct {
-	ofRole index.Beside[reservedInTree]
+	planner *Planner
+	ofRole  index.Beside[reservedInTree]
 	// counted has what each agent has added to inReach.
 	counted index.Beside[resources.Resources]
 	items   int // in all totals
@@ -37,46 +38,46 @@ func (p *Planner) MayLendReservations() bool {
 	return p.books.Settings.LendIdle && p.reserved.items > 0
 }
 
-// countReservations is for a total that comes (+1) or goes (-1).
-func (p *Planner) countReservations(total resources.Resources, change int) {
+// countTotal is for a total that comes (+1) or goes (-1).
+func (rs *reserved) countTotal(total resources.Resources, change int) {
 	for item := range total.Filter(items.IsReserved).All() {
-		r := p.books.Roles.Get(item.Role())
-		inTree := p.reserved.ofRole.At(r.Top.Number())
+		r := rs.planner.books.Roles.Get(item.Role())
+		inTree := rs.ofRole.At(r.Top.Number())
 		inTree.items += change
-		p.reserved.items += change
+		rs.items += change
 		if change > 0 {
-			p.outlook.of(r).Charge(ledger.Reserved, items.ChargeOf(item))
+			rs.planner.outlook.of(r).Charge(ledger.Reserved, items.ChargeOf(item))
 		} else {
-			p.outlook.of(r).Refund(ledger.Reserved, items.ChargeOf(item))
+			rs.planner.outlook.of(r).Refund(ledger.Reserved, items.ChargeOf(item))
 		}
-		p.Lines.accountChanged(r)
-		p.possibility.forgetAll() // as reservations count against limits
+		rs.planner.Lines.accountChanged(r)
+		rs.planner.Possible.forgetAll() // as reservations count against limits
 		if !inTree.isAny {
-			p.setReservedInTree(r.Top, true)
+			rs.setInTree(r.Top, true)
 		}
 	}
 }
 
-// reservationsWent is for an agent's previous total, once the new one is counted. A tree that has lost its last
+// totalWent is for an agent's previous total, once the new one is counted. A tree that has lost its last
 // reservation must be as one that never had any, which is all that a restored allocator knows of it.
-func (p *Planner) reservationsWent(previous resources.Resources) {
+func (rs *reserved) totalWent(previous resources.Resources) {
 	for item := range previous.Filter(items.IsReserved).All() {
-		top := p.books.Roles.Get(item.Role()).Top
-		if inTree := p.reserved.ofRole.At(top.Number()); inTree.isAny && inTree.items == 0 {
-			p.setReservedInTree(top, false)
+		top := rs.planner.books.Roles.Get(item.Role()).Top
+		if inTree := rs.ofRole.At(top.Number()); inTree.isAny && inTree.items == 0 {
+			rs.setInTree(top, false)
 		}
 	}
 }
 
-func (p *Planner) setReservedInTree(top *books.Role, isAny bool) {
-	p.reserved.ofRole.At(top.Number()).isAny = isAny
-	p.roleChanged(top)
-	p.Lines.Reorder() // for the gates
+func (rs *reserved) setInTree(top *books.Role, isAny bool) {
+	rs.ofRole.At(top.Number()).isAny = isAny
+	rs.planner.roleChanged(top)
+	rs.planner.Lines.Reorder() // for the gates
 }
 
-// countReservedInReach must follow any change to what is free or lent on an agent.
-func (p *Planner) countReservedInReach(ag *books.Agent) {
-	counted := p.reserved.counted.At(ag.Number)
+// countInReach must follow any change to what is free or lent on an agent.
+func (rs *reserved) countInReach(ag *books.Agent) {
+	counted := rs.counted.At(ag.Number)
 	if !ag.Free().IsSpecial && !ag.HasLoans() && counted.IsEmpty() {
 		return
 	}
@@ -86,10 +87,10 @@ func (p *Planner) countReservedInReach(ag *books.Agent) {
 	}
 	count := func(changed resources.Resources, change func(sum, amount resources.Quantities) resources.Quantities) {
 		for item := range changed.All() {
-			top := p.books.Roles.Get(item.Role()).Top
-			inTree := p.reserved.ofRole.At(top.Number())
+			top := rs.planner.books.Roles.Get(item.Role()).Top
+			inTree := rs.ofRole.At(top.Number())
 			inTree.inReach = change(inTree.inReach, items.QuantityOf(item))
-			p.Lines.accountChanged(top)
+			rs.planner.Lines.accountChanged(top)
 		}
 	}
 	count(counted.Sub(now), resources.Quantities.Sub)

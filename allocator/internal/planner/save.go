@@ -18,7 +18,7 @@ type Image struct {
 
 // Save returns it.
 func (p *Planner) Save() Image {
-	return Image{p.Lines.placed, p.outlook.patience, p.agents.now.Packing.Learnt()}
+	return Image{p.Lines.placed, p.outlook.patience, p.Agents.now.Packing.Learnt()}
 }
 
 // Restore must come before anything is booked, so that each holding is judged by the patience. FinishRestore comes after the plans.
@@ -29,7 +29,7 @@ func (p *Planner) Restore(im *Image) error {
 	p.Lines.placed, p.outlook.patience = im.Placed, im.Patience
 	if p.books.Settings.Packs() && len(im.Packing.Mix) > 0 {
 		p.Start()
-		if err := p.agents.now.Packing.Restore(im.Packing); err != nil {
+		if err := p.Agents.now.Packing.Restore(im.Packing); err != nil {
 			return err
 		}
 	}

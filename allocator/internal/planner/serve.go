@@ -156,7 +156,7 @@ func (sv *serving) next(in *Round, rival *books.Seat) (*job.Request, bool) {
 // nil. It also returns the position that any better one must be ahead of.
 func (sv *serving) firstParked(ahead queue.Position) (first *job.Request, _ queue.Position) {
 	for _, c := range sv.freed.parked {
-		mayFit := c.line == sv.round.Line && sv.mayFitParked(c)
+		mayFit := c.line == sv.round.Line && sv.freed.mayFitParked(c)
 		if mayFit && sv.Lines.isAhead(c.request, c.line, ahead) && sv.Try(c.request) {
 			first = c.request
 			ahead = sv.Lines.positionOf(&first.Seat.Standing, first, c.line, nil)
@@ -232,7 +232,7 @@ func (b *quotaBound) covers(need *queue.Need, plans *timeline.Timeline) bool {
 // Admits implements queue.Seeker.
 func (sv *serving) Admits(state queue.State, need *queue.Need, bound *quotaBound) bool {
 	if state == queue.NoRoom {
-		return sv.mayFitFreed(need)
+		return sv.freed.mayFit(need)
 	}
 	if bound.barsProtected(need, sv.Plans) {
 		return false
@@ -240,7 +240,7 @@ func (sv *serving) Admits(state queue.State, need *queue.Need, bound *quotaBound
 	if sv.round.Borrows {
 		bound = &quotaBound{isBounded: bound.isBounded, amount: bound.brief} // as a guest may use quota that is kept
 	}
-	return bound.covers(need, sv.Plans) && sv.agents.mayFit(&need.Need)
+	return bound.covers(need, sv.Plans) && sv.Agents.mayFit(&need.Need)
 }
 
 // Try implements queue.Seeker. A request that fails learns what it waits for.

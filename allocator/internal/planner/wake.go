@@ -22,9 +22,9 @@ func (p *Planner) AgentChanged(ag *books.Agent) {
 }
 
 func (p *Planner) reindex(ag *books.Agent) {
-	p.agents.changed(ag)
+	p.Agents.changed(ag)
 	p.Plans.CountIdle(ag)
-	p.countReservedInReach(ag)
+	p.reserved.countInReach(ag)
 }
 
 // AgentFreed is for an agent on which some request may have more room than before.
@@ -43,7 +43,7 @@ func (p *Planner) AgentRedescribed(ag *books.Agent) {
 	if !p.isStarted {
 		return
 	}
-	p.agents.rejoin(ag)
+	p.Agents.rejoin(ag)
 	if !ag.IsActive() {
 		p.freed.remove(ag)
 	}
@@ -76,15 +76,15 @@ func (p *Planner) TotalChanged(change *books.TotalChange) {
 	if change.MovesShares {
 		p.Lines.Reorder()
 	}
-	p.countReservations(change.Previous, -1)
-	p.countReservations(change.Agent.Total(), +1)
+	p.reserved.countTotal(change.Previous, -1)
+	p.reserved.countTotal(change.Agent.Total(), +1)
 	p.capacityChanged(change.Agent)
-	p.reservationsWent(change.Previous)
+	p.reserved.totalWent(change.Previous)
 }
 
 // capacityChanged is for an agent that could hold other tasks than before, were it empty.
 func (p *Planner) capacityChanged(ag *books.Agent) {
-	p.possibility.agentChanged(ag)
+	p.Possible.agentChanged(ag)
 	p.restraint.ForgetChurn()
 	p.namesMayHaveChanged()
 	p.outlook.countProspect(ag)
@@ -125,7 +125,7 @@ func (p *Planner) QuotaChanged(r *books.Role, isFirstOrLast bool) {
 	}
 	p.outlook.copyQuota(r)
 	p.restraint.ForgetChurn()
-	p.possibility.forgetAll()
+	p.Possible.forgetAll()
 	p.Plans.DoubtAll()
 	p.Lines.accountChanged(r)
 	p.lenderChanged(r)
@@ -153,7 +153,7 @@ func (p *Planner) ListeningChanged(st *books.Seat) {
 // lenderChanged is for a role that may lend other reservations than before.
 func (p *Planner) lenderChanged(r *books.Role) {
 	if p.books.Settings.LendIdle && p.reserved.isInTree(r) {
-		p.possibility.forgetAll()
+		p.Possible.forgetAll()
 		p.Plans.DoubtAll()
 		p.Lines.wakeAllIn(Firm)
 	}
@@ -161,9 +161,9 @@ func (p *Planner) lenderChanged(r *books.Role) {
 
 // SeatChanged is for a seat whose subscription has changed, or whether it would listen.
 func (p *Planner) SeatChanged(st *books.Seat) {
-	p.possibility.ofKinds = nil
+	p.Possible.ofKinds = nil
 	for r := range p.requests.OfSeat(st) {
-		p.possibility.forget(r)
+		p.Possible.forget(r)
 		p.doubtRequest(r)
 	}
 	p.doubtPlanOf(st.Role)
@@ -287,7 +287,7 @@ func (p *Planner) PlanOpened(pl *timeline.Plan) { p.planChanged(pl) }
 // PlanEnded implements timeline.Watcher.
 func (p *Planner) PlanEnded(pl *timeline.Plan) {
 	for _, pt := range pl.Plots() {
-		p.agents.planEnded(pt.Agent)
+		p.Agents.planEnded(pt.Agent)
 		p.wakeNeighbours(pt.Agent)
 	}
 	if r := pl.Request; r != nil && r.OwnSet() != nil && pl.Evicts {

@@ -53,7 +53,7 @@ func (rc *Reclaimer) demandOf(r *books.Role) resources.Quantities {
 		if st.IsListening() && !st.HasDeclined() {
 			return demand.Max(total)
 		}
-		demand = demand.Add(rc.planner.Demand(st))
+		demand = demand.Add(rc.planner.Possible.Demand(st))
 	}
 	return demand
 }

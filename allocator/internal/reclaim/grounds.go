@@ -25,10 +25,10 @@ func (s *search) termsFor(r *job.Request) (tries []preempt.Terms) {
 	role, claim, allowed := r.Role(), r.Claim(), s.groundsAllowed(r)
 	var owed preempt.Grounds
 	if allowed.Has(preempt.ForGuarantee | preempt.ForFairShare) {
-		owed = s.groundsFor(role, r, claim, s.planner.IsPossible(r))
+		owed = s.groundsFor(role, r, claim, s.planner.Possible.Has(r))
 	}
 	isAssured := owed&allowed&preempt.ForGuarantee != 0
-	mayOutrank := allowed.Has(preempt.ForPriority) && !s.restraint.OwesProof(role) && s.planner.IsPossible(r)
+	mayOutrank := allowed.Has(preempt.ForPriority) && !s.restraint.OwesProof(role) && s.planner.Possible.Has(r)
 	if mayOutrank && role.Scope.IsListed {
 		owed &^= preempt.ForFairShare // which on its own could pass over the scope's lowest priority
 	}

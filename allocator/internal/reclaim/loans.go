@@ -105,7 +105,7 @@ func (lr *loanRecall) try(r *job.Request) bool {
 
 // ownerFor returns the request as a taker, and reports whether it has a start that needs victims and may have them.
 func (lr *loanRecall) ownerFor(r *job.Request) (owner *timeline.Taker, isBlocked bool) {
-	needsNoVictims := lr.plans.EvictingFor(r) >= r.Starts() || r.AwaitsFirstLaunch() || lr.planner.IsBooked(r)
+	needsNoVictims := lr.plans.EvictingFor(r) >= r.Starts() || r.AwaitsFirstLaunch() || r.IsBooked()
 	if needsNoVictims || lr.restraint.IsBarred(r.Role()) {
 		return nil, false
 	}
@@ -165,7 +165,7 @@ func (lr *loanRecall) lendersTo(r *job.Request, most int, mayStopShort bool) (ag
 	defer trial.RollBack()
 	lr.plans.ChargeBookings(trial)
 	for tasks := range r.Next {
-		lenders := lr.planner.LendersTo(r, tasks, func(found *planner.Lenders, ag *books.Agent) bool {
+		lenders := lr.planner.Agents.LendersTo(r, tasks, func(found *planner.Lenders, ag *books.Agent) bool {
 			lr.steps += stepsToPass * weightOf(ag)
 			return len(found.Agents) < most && (!mayStopShort || lr.steps <= mostSteps)
 		})

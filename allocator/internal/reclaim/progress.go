@@ -56,7 +56,7 @@ func (s *search) makeRoomByProgress(r *job.Request, terms preempt.Terms) bool {
 	if !hasGrounds || s.hasFailed(r, &waiter) {
 		return false
 	}
-	if !s.planner.IsPossible(r) || s.plans.LacksOwnKeptQuota(r, r.Claim()) || !s.setSceneFor(r) {
+	if !s.planner.Possible.Has(r) || s.plans.LacksOwnKeptQuota(r, r.Claim()) || !s.setSceneFor(r) {
 		return false
 	}
 	s.endSearchInHand()

@@ -207,7 +207,7 @@ func (sc *scene) hasClaim(r *books.Role, stop *ledger.Account) bool {
 				break
 			}
 			isCovered := lines.Has(request, planner.Guaranteed) && r.Account.Covers(request.Claim(), stop)
-			if isCovered && sc.planner.IsPossible(request) && !sc.planner.IsBarredByGuarantee(request) {
+			if isCovered && sc.planner.Possible.Has(request) && !sc.planner.IsBarredByGuarantee(request) {
 				return true
 			}
 		}

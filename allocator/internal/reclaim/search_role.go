@@ -20,7 +20,7 @@ func (s *search) searchForShape(r *books.Role) {
 	if tasks <= 0 {
 		s.fail(obstacle.NotNeeded)
 	}
-	couldRun := func(st *books.Seat) bool { return s.planner.IsPossible(s.requests.Imagine(shape, st)) }
+	couldRun := func(st *books.Seat) bool { return s.planner.Possible.Has(s.requests.Imagine(shape, st)) }
 	var in *preempt.Search
 	for ; tasks > 0; tasks-- {
 		grounds := s.groundsFor(r, nil, s.books.Totals.ScalarsOf(shape), slices.ContainsFunc(seats, couldRun))

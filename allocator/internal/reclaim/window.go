@@ -78,12 +78,12 @@ func (rc *Reclaimer) windowFor(r *job.Request, following []*job.Request, dues Du
 	}
 	w.addSome(w.withCheapestTasks(r.Role(), dues), pageWeight, 2*w.tasks)
 	for tasks := range r.Next {
-		w.addSome(rc.planner.AgentsWithRoom(*tasks.Size), 0, w.tasks)
+		w.addSome(rc.planner.Agents.WithRoom(*tasks.Size), 0, w.tasks)
 		if !tasks.Constraints.IsEmpty() {
-			w.addSome(rc.planner.AgentsFor(r, tasks), 0, 2*w.tasks) // as no one page need have agents for all parts
+			w.addSome(rc.planner.Agents.For(r, tasks), 0, 2*w.tasks) // as no one page need have agents for all parts
 		}
 	}
-	w.addSome(rc.planner.AgentsWithRoom(place.Size{}), pageWeight/4, 0)
+	w.addSome(rc.planner.Agents.WithRoom(place.Size{}), pageWeight/4, 0)
 	w.addSome(w.namedBy(requests), pageWeight/2, 0)
 	for _, ag := range page {
 		w.has[ag] = true
@@ -138,7 +138,7 @@ func (w *window) areaOf(ag *books.Agent) (area []*books.Agent) {
 	if !has {
 		return nil
 	}
-	for neighbour := range w.planner.AgentsWhere(w.over, value) {
+	for neighbour := range w.planner.Agents.Where(w.over, value) {
 		if area = append(area, neighbour); len(area) == 4*w.tasks {
 			break
 		}
@@ -211,7 +211,7 @@ func (w *window) namedBy(requests []*job.Request) iter.Seq[*books.Agent] {
 		}
 		isSeen[r.Class] = true
 		var line []*books.Agent
-		for ag := range w.planner.AgentsWhere(r.Class.Anchor.On, r.Class.Anchor.Value) {
+		for ag := range w.planner.Agents.Where(r.Class.Anchor.On, r.Class.Anchor.Value) {
 			if line = append(line, ag); len(line) == few {
 				break
 			}
