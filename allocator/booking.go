@@ -209,7 +209,7 @@ func (s *state) whyBookedWaits(r *job.Request, b *timeline.Booking) (Reason, []p
 		return Reason{Obstacle: BeyondGuarantee, Amount: r.Claim()}, nil
 	}
 	for _, room := range b.Rooms() {
-		if _, next := s.Plans.BookedAfter(b, room.Agent, new(timeline.ForRequest(r))); next != nil {
+		if _, next := s.Plans.Calendar.BookedAfter(b, room.Agent, new(timeline.ForRequest(r))); next != nil {
 			return Reason{Obstacle: HeldForBooking, Amount: r.Charge(), Name: next.ID, OtherRole: next.Role, Until: next.End}, nil
 		}
 		if reason, isClosed := s.whyClosedTo(r, room.Agent); isClosed {

@@ -32,7 +32,7 @@ func (x *inquiry) noteQuota(st *books.Seat, ag *books.Agent, usable resources.Re
 
 // whyKept names the booking or the plan that keeps an amount from a taker, on an agent or as quota.
 func (s *state) whyKept(ag *books.Agent, t *timeline.Taker, amount resources.Quantities) Reason {
-	_, b := s.Plans.BookedFrom(ag, t)
+	_, b := s.Plans.Calendar.BookedFrom(ag, t)
 	pl := s.Plans.InTheWay(ag, t)
 	if live := s.Plans.Calendar.Live(); b == nil && pl == nil && len(live) > 0 {
 		b = live[0]

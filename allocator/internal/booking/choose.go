@@ -142,7 +142,7 @@ func (d *Desk) move(b *timeline.Booking, rooms []place.Choice[*books.Agent]) {
 	for _, room := range rooms {
 		d.dismissSurplus(b, room)
 		for _, o := range books.NewestFirst(slices.Collect(room.Agent.Offers())) {
-			if len(d.plans.StaysOfOffer(o, b)) > 0 && !s.canHave(room) {
+			if len(d.plans.Calendar.StaysOfOffer(o, b)) > 0 && !s.canHave(room) {
 				o.Rescind(books.Booked)
 			}
 		}

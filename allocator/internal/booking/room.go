@@ -84,7 +84,7 @@ func (s *search) staysOn(ag *books.Agent) []timeline.Stay {
 	}
 	for o := range ag.Offers() {
 		if s.countsOffers {
-			stays = append(stays, s.plans.StaysOfOffer(o, s.own)...)
+			stays = append(stays, s.plans.Calendar.StaysOfOffer(o, s.own)...)
 		}
 	}
 	return stays

@@ -198,11 +198,11 @@ func (ag *Agent) Unallocated() resources.Resources {
 
 // booked returns the sum of its holdings, with one copy of each shared volume.
 func (ag *Agent) booked() resources.Resources {
-	return items.OneCopyEach(resources.Sum(ag.bookedParts()...))
+	return items.OneCopyEach(resources.Sum(bookedParts(ag.Holdings)...))
 }
 
-func (ag *Agent) bookedParts() (parts []resources.Resources) {
-	for held := range ag.Holdings {
+func bookedParts(holdings iter.Seq[*Holding]) (parts []resources.Resources) {
+	for held := range holdings {
 		parts = append(parts, held.Booked())
 	}
 	return parts

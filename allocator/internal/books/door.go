@@ -95,7 +95,7 @@ func (held *Holding) unbook(use ledger.Use) {
 
 // recount works out what is free from the total and the holdings.
 func (ag *Agent) recount() {
-	held, areDisjoint := items.SumDisjoint(ag.bookedParts())
+	held, areDisjoint := items.SumDisjoint(bookedParts(ag.Holdings))
 	held = items.OneCopyEach(held)
 	ag.setShort(held.Sub(ag.total))
 	ag.needsRecount = !areDisjoint || !ag.short.IsEmpty()

@@ -96,7 +96,7 @@ func (c *Cycle) shareOut(l *lot, r *books.Role) bool {
 		}
 	}
 	if l.pass == lendingPass && c.books.Settings.LoansWithinLimits {
-		l.cutTo(l.Cap(r.LoanAllowance(resources.Quantities{}).Min(c.plans.LimitsBesideBookings(r))))
+		l.cutTo(l.Cap(r.LoanAllowance(resources.Quantities{}).Min(c.plans.Calendar.LimitsBesideBookings(r))))
 	}
 	hasKeptRoom := c.plans.KeepsRoomOn(ag)
 	if l.pass > fairPass || c.books.Ledger.IsEmpty() && !hasKeptRoom {

@@ -207,7 +207,7 @@ func (as *Agents) measureRoom(ag *books.Agent, room *pack.Room) {
 	for _, pt := range as.plans.On(ag) {
 		free = pt.Room().Leaves(free)
 	}
-	if booked, by := as.plans.LiveRoom(ag, new(timeline.Anybody())); by != nil {
+	if booked, by := as.plans.Calendar.LiveRoom(ag, new(timeline.Anybody())); by != nil {
 		free = booked.Leaves(free)
 	}
 	choose.MeasureRoom(free, room)

@@ -290,7 +290,7 @@ func (a *attempt) restart() bool {
 		if a.plan != nil && a.plan.Evicts {
 			a.Budget.Limits = r.Role().Account.AllowanceFor(r.Reach()) // as it outranks the holds
 		}
-		a.Budget.Limits = a.Budget.Limits.Min(p.Plans.LimitsBesideBookings(r.Role()))
+		a.Budget.Limits = a.Budget.Limits.Min(p.Plans.Calendar.LimitsBesideBookings(r.Role()))
 	}
 	return mayFindSpecial || budget.Amount.Contains(r.Charge())
 }

@@ -82,7 +82,7 @@ func (bk *Booked) SpotsIn(b *timeline.Booking, r *job.Request) ([]Spot, bool) {
 		}
 		return ag.Free().Resources
 	}
-	return bk.fitIn(b, b.UnusedRooms(), &taker, isUnrefused, bk.Plans.LimitsIn(b, &taker))
+	return bk.fitIn(b, b.UnusedRooms(), &taker, isUnrefused, bk.Plans.Calendar.LimitsIn(b, &taker))
 }
 
 // RoomWantedIn returns the room that a booking's requests would take, given what could be cleared for them of
@@ -149,8 +149,8 @@ func (bk *Booked) fitIn(
 			continue
 		}
 		available := availableOn(room.Agent).Firm()
-		keptOfOwn, _ := bk.Plans.BookedAfter(b, room.Agent, t)
-		keptOfRest, _ := bk.Plans.BookedFrom(room.Agent, t)
+		keptOfOwn, _ := bk.Plans.Calendar.BookedAfter(b, room.Agent, t)
+		keptOfRest, _ := bk.Plans.Calendar.BookedFrom(room.Agent, t)
 		keptOfRest = keptOfRest.Plus(bk.Plans.PaidFor(room.Agent, nil))
 		booked := room.Room.Within(keptOfOwn.Leaves(available))
 		open[room.Agent] = booked.Add(keptOfRest.Leaves(available).Filter(b.Lacks))

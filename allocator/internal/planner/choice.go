@@ -371,7 +371,7 @@ func (h *Holds) describeBookings(seen *place.Outlook, ag *books.Agent, r *job.Re
 		case booked.IsLive:
 			seen.Promised = seen.Promised.Plus(booked.Room)
 			seen.PromisedUntil = max(seen.PromisedUntil, booked.End)
-		case h.Plans.WouldStayInto(&taker, booked.Booking):
+		case h.Plans.Calendar.WouldStayInto(&taker, booked.Booking):
 			seen.Taken = seen.Taken.Plus(booked.Room)
 		}
 	}

@@ -197,7 +197,7 @@ func (ps *Possible) couldServe(pl *timeline.Plan) bool {
 	if !pl.AwaitsAge && !pl.ObeysRules() {
 		return false
 	}
-	if !pl.HeedsWindows() || !ps.Plans.FitsBesideBookings(pl) {
+	if !pl.HeedsWindows() || !ps.Plans.Calendar.FitsBesideBookings(pl) {
 		return false
 	}
 	task := r.Lead().BorrowingTask(pl.IsRevocable)

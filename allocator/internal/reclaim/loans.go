@@ -163,7 +163,7 @@ func (lr *loanRecall) findVictims(owner *timeline.Taker) bool {
 func (lr *loanRecall) lendersTo(r *job.Request, most int, mayStopShort bool) (agents []*books.Agent, areEnough bool) {
 	trial := lr.books.Ledger.Try()
 	defer trial.RollBack()
-	lr.plans.ChargeBookings(trial)
+	lr.plans.Calendar.ChargeBookings(trial)
 	for tasks := range r.Next {
 		lenders := lr.planner.Agents.LendersTo(r, tasks, func(found *planner.Lenders, ag *books.Agent) bool {
 			lr.steps += stepsToPass * weightOf(ag)

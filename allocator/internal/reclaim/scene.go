@@ -94,7 +94,7 @@ func (rc *Reclaimer) newScene(agents []*books.Agent, why purpose) *scene {
 			sc.countPlan(pl)
 		}
 	}
-	rc.plans.ChargeBookings(sc.Trial)
+	rc.plans.Calendar.ChargeBookings(sc.Trial)
 	if pl := why.inPlaceOf; pl != nil {
 		sc.Trial.Free(pl.Role.Account, ledger.Kept, pl.Charge(), resources.Quantities{})
 	}
@@ -125,7 +125,7 @@ func (sc *scene) promisedOn(ag *books.Agent) place.Kept {
 	if sc.owner != nil {
 		return sc.plans.KeptFrom(ag, sc.owner)
 	}
-	booked, _ := sc.plans.LiveRoom(ag, new(timeline.Anybody()))
+	booked, _ := sc.plans.Calendar.LiveRoom(ag, new(timeline.Anybody()))
 	return booked.Plus(sc.plans.PaidFor(ag, sc.inPlaceOf))
 }
 

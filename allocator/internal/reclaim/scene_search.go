@@ -31,7 +31,7 @@ func (sc *scene) searchLike(r *job.Request, task place.Task) *preempt.Search {
 		sc.ListAll() // as the order of areas, and what the rules count, rest on all victims
 	}
 	if r.Protected {
-		besideBookings := sc.plans.LimitsIfProtected(r)
+		besideBookings := sc.plans.Calendar.LimitsIfProtected(r)
 		in.WithinGuarantee = func(budget resources.Quantities) resources.Quantities {
 			return sc.plans.WithinGuarantee(r, timeline.FurtherEviction, besideBookings.Clamp(budget))
 		}

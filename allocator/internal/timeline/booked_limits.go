@@ -24,18 +24,18 @@ func Limiters(r *books.Role) iter.Seq[*books.Role] {
 }
 
 // leaveBooked narrows a taker's budget by what the limits of its role keep for bookings.
-func (tl *Timeline) leaveBooked(budget *ledger.Budget, t *Taker) {
-	if tl.Calendar.IsEmpty() {
+func (c *Calendar) leaveBooked(budget *ledger.Budget, t *Taker) {
+	if c.IsEmpty() {
 		return
 	}
-	left := tl.LimitsBesideBookings(t.Role).Min(tl.limitsIfProtected(t))
+	left := c.LimitsBesideBookings(t.Role).Min(c.limitsIfProtected(t))
 	budget.Amount, budget.Entitled = left.Clamp(budget.Amount), left.Clamp(budget.Entitled)
 }
 
 // LimitsBesideBookings returns what is left of those limits on a role that keep anything for bookings now.
-func (tl *Timeline) LimitsBesideBookings(r *books.Role) (left resources.Limits) {
+func (c *Calendar) LimitsBesideBookings(r *books.Role) (left resources.Limits) {
 	for limiter := range Limiters(r) {
-		if wanted := tl.Calendar.WantedUnder(limiter, anyBooking); !wanted.IsEmpty() {
+		if wanted := c.WantedUnder(limiter, anyBooking); !wanted.IsEmpty() {
 			left = left.Min(limiter.Account.UnusedLimits().Sub(wanted))
 		}
 	}
@@ -44,20 +44,20 @@ func (tl *Timeline) LimitsBesideBookings(r *books.Role) (left resources.Limits) 
 
 // LimitsIfProtected returns what limits leave to a protected request, beside the bookings that it would stay into.
 // No victim adds to that.
-func (tl *Timeline) LimitsIfProtected(r *job.Request) resources.Limits {
-	return tl.limitsIfProtected(new(ForRequest(r)))
+func (c *Calendar) LimitsIfProtected(r *job.Request) resources.Limits {
+	return c.limitsIfProtected(new(ForRequest(r)))
 }
 
 // limitsIfProtected has no limits for a taker that is not.
-func (tl *Timeline) limitsIfProtected(t *Taker) (left resources.Limits) {
-	if t.Request == nil || !t.Request.Protected || tl.Calendar.IsEmpty() {
+func (c *Calendar) limitsIfProtected(t *Taker) (left resources.Limits) {
+	if t.Request == nil || !t.Request.Protected || c.IsEmpty() {
 		return left
 	}
-	own := tl.Calendar.OfRequest(t.Request)
+	own := c.OfRequest(t.Request)
 	for limiter := range Limiters(t.Role) {
 		var most resources.Quantities
-		for _, peak := range tl.Calendar.PeaksUnder(limiter) {
-			if tl.WouldStayInto(t, peak.Last) && (own == nil || own.Precedes(&peak.Last.BookingSpec)) {
+		for _, peak := range c.PeaksUnder(limiter) {
+			if c.WouldStayInto(t, peak.Last) && (own == nil || own.Precedes(&peak.Last.BookingSpec)) {
 				most = most.Max(peak.Charge)
 			}
 		}
@@ -108,11 +108,11 @@ func (c *Calendar) WantedUnder(limiter *books.Role, counts func(*Booking) bool) 
 
 // LimitsIn returns what limits leave to a request in its booking. Of other bookings, only those keep any that follow
 // it, and that its tasks would run into.
-func (tl *Timeline) LimitsIn(b *Booking, t *Taker) resources.Limits {
-	isRunInto := func(next *Booking) bool { return b.Precedes(&next.BookingSpec) && !tl.endsBy(t, next.Start) }
-	left := tl.limitsIfProtected(t)
+func (c *Calendar) LimitsIn(b *Booking, t *Taker) resources.Limits {
+	isRunInto := func(next *Booking) bool { return b.Precedes(&next.BookingSpec) && !t.endsBy(next.Start, c.books.Now()) }
+	left := c.limitsIfProtected(t)
 	for limiter := range Limiters(t.Role) {
-		left = left.Min(limiter.Account.UnusedLimits().Sub(tl.Calendar.WantedUnder(limiter, isRunInto)))
+		left = left.Min(limiter.Account.UnusedLimits().Sub(c.WantedUnder(limiter, isRunInto)))
 	}
 	return left
 }
@@ -128,9 +128,9 @@ func (b *Booking) LimitsBelow(r *books.Role) (left resources.Limits) {
 
 // ChargeBookings changes a ledger as if the room that is kept for bookings were on offer to their roles.
 // Searches for victims go by that, so that a role cannot have its guarantee twice.
-func (tl *Timeline) ChargeBookings(trial *ledger.Trial) {
-	for _, b := range tl.Calendar.live {
-		if r := tl.books.Roles.Nearest(b.Role); r != nil && !b.Wanted.IsEmpty() {
+func (c *Calendar) ChargeBookings(trial *ledger.Trial) {
+	for _, b := range c.live {
+		if r := c.books.Roles.Nearest(b.Role); r != nil && !b.Wanted.IsEmpty() {
 			trial.Take(r.Account, ledger.Offered, b.Wanted, b.Wanted)
 		}
 	}

@@ -14,14 +14,14 @@ import (
 func anyBooking(*Booking) bool { return true }
 
 // LiveRoom returns what the bookings on an agent keep from a taker now, and one of those that keep any.
-func (tl *Timeline) LiveRoom(ag *books.Agent, t *Taker) (kept place.Kept, by *Booking) {
-	return tl.liveRoom(ag, t, anyBooking)
+func (c *Calendar) LiveRoom(ag *books.Agent, t *Taker) (kept place.Kept, by *Booking) {
+	return c.liveRoom(ag, t, anyBooking)
 }
 
-func (tl *Timeline) liveRoom(ag *books.Agent, t *Taker, counts func(*Booking) bool) (kept place.Kept, by *Booking) {
-	for _, r := range tl.Calendar.On(ag) {
+func (c *Calendar) liveRoom(ag *books.Agent, t *Taker, counts func(*Booking) bool) (kept place.Kept, by *Booking) {
+	for _, r := range c.On(ag) {
 		borrows := r.Lends && t.MayBeRecalled
-		if r.IsLive && !tl.endsBy(t, r.Start) && !borrows && counts(r.Booking) {
+		if r.IsLive && !t.endsBy(r.Start, c.books.Now()) && !borrows && counts(r.Booking) {
 			kept, by = kept.Plus(r.Unused()), r.Booking
 		}
 	}
@@ -29,24 +29,24 @@ func (tl *Timeline) liveRoom(ag *books.Agent, t *Taker, counts func(*Booking) bo
 }
 
 // WouldStayInto reports whether a taker could neither be evicted for a booking, nor be gone by its start.
-func (tl *Timeline) WouldStayInto(t *Taker, b *Booking) bool {
+func (c *Calendar) WouldStayInto(t *Taker, b *Booking) bool {
 	r := t.Request
-	if r == nil || tl.endsBy(t, b.Start) {
+	if r == nil || t.endsBy(b.Start, c.books.Now()) {
 		return false
 	}
-	own := tl.Calendar.OfRequest(r)
+	own := c.OfRequest(r)
 	isInOverlapping := own != nil && !own.Precedes(&b.BookingSpec)
 	return own != b && (r.Protected || isInOverlapping)
 }
 
 // roomAhead returns what bookings keep from a taker that could not be evicted for them.
-func (tl *Timeline) roomAhead(ag *books.Agent, t *Taker, counts func(*Booking) bool) (kept place.Kept, by *Booking) {
-	rooms := tl.Calendar.On(ag)
+func (c *Calendar) roomAhead(ag *books.Agent, t *Taker, counts func(*Booking) bool) (kept place.Kept, by *Booking) {
+	rooms := c.On(ag)
 	for _, r := range rooms {
-		if !tl.WouldStayInto(t, r.Booking) || !counts(r.Booking) {
+		if !c.WouldStayInto(t, r.Booking) || !counts(r.Booking) {
 			continue
 		}
-		if most := kept.Max(tl.keptFor(peakOf(rooms, &r.BookingSpec, 0), ag, t)); !most.Equal(kept) {
+		if most := kept.Max(c.keptFor(peakOf(rooms, &r.BookingSpec, 0), ag, t)); !most.Equal(kept) {
 			kept, by = most, r.Booking
 		}
 	}
@@ -54,9 +54,9 @@ func (tl *Timeline) roomAhead(ag *books.Agent, t *Taker, counts func(*Booking) b
 }
 
 // keptFor returns what a taker that could not be evicted must leave on an agent, so that a peak has its rooms.
-func (tl *Timeline) keptFor(peak Peak, ag *books.Agent, t *Taker) place.Kept {
+func (c *Calendar) keptFor(peak Peak, ag *books.Agent, t *Taker) place.Kept {
 	total, booked := ag.Total().Firm(), peak.Room()
-	needed := booked.Plus(place.Keep(StayingAt(tl.staysOn(ag), peak.At(), peak.Bookings()...)))
+	needed := booked.Plus(place.Keep(StayingAt(c.staysOn(ag), peak.At(), peak.Bookings()...)))
 	switch {
 	case t.Means == ByFreeRoom:
 		// All else that is in use will have gone by then, or can be recalled.
@@ -69,44 +69,44 @@ func (tl *Timeline) keptFor(peak Peak, ag *books.Agent, t *Taker) place.Kept {
 }
 
 // mayBeBookedFrom is a quick test, which is false only if no booking keeps anything from a taker on an agent.
-func (tl *Timeline) mayBeBookedFrom(ag *books.Agent, t *Taker) bool {
-	binds := func(r BookedRoom) bool { return r.IsLive || tl.WouldStayInto(t, r.Booking) }
-	return slices.ContainsFunc(tl.Calendar.On(ag), binds)
+func (c *Calendar) mayBeBookedFrom(ag *books.Agent, t *Taker) bool {
+	binds := func(r BookedRoom) bool { return r.IsLive || c.WouldStayInto(t, r.Booking) }
+	return slices.ContainsFunc(c.On(ag), binds)
 }
 
 // BookedFrom returns all that bookings keep from a taker on an agent, and one of those that do.
-func (tl *Timeline) BookedFrom(ag *books.Agent, t *Taker) (kept place.Kept, by *Booking) {
-	return tl.bookedFrom(ag, t, anyBooking)
+func (c *Calendar) BookedFrom(ag *books.Agent, t *Taker) (kept place.Kept, by *Booking) {
+	return c.bookedFrom(ag, t, anyBooking)
 }
 
 // BookedAfter is BookedFrom for a request in its own booking's room.
 // Those that overlap that booking have room of their own, so it is kept from the request only for those that follow.
-func (tl *Timeline) BookedAfter(b *Booking, ag *books.Agent, t *Taker) (kept place.Kept, by *Booking) {
-	kept, by = tl.bookedFrom(ag, t, func(other *Booking) bool { return b.Precedes(&other.BookingSpec) })
+func (c *Calendar) BookedAfter(b *Booking, ag *books.Agent, t *Taker) (kept place.Kept, by *Booking) {
+	kept, by = c.bookedFrom(ag, t, func(other *Booking) bool { return b.Precedes(&other.BookingSpec) })
 	if by != nil && by.IsLive {
 		// What is free may be needed by the follower and by the other live bookings at once.
-		all, _ := tl.liveRoom(ag, t, func(other *Booking) bool { return other != b })
+		all, _ := c.liveRoom(ag, t, func(other *Booking) bool { return other != b })
 		kept = kept.Max(all)
 	}
-	kept.Exact = kept.Exact.Add(tl.Calendar.PinnedBeside(b, ag))
+	kept.Exact = kept.Exact.Add(c.PinnedBeside(b, ag))
 	return kept, by
 }
 
-func (tl *Timeline) bookedFrom(ag *books.Agent, t *Taker, counts func(*Booking) bool) (kept place.Kept, by *Booking) {
-	if !tl.mayBeBookedFrom(ag, t) {
+func (c *Calendar) bookedFrom(ag *books.Agent, t *Taker, counts func(*Booking) bool) (kept place.Kept, by *Booking) {
+	if !c.mayBeBookedFrom(ag, t) {
 		return kept, nil
 	}
-	live, first := tl.liveRoom(ag, t, counts)
-	ahead, next := tl.roomAhead(ag, t, counts)
+	live, first := c.liveRoom(ag, t, counts)
+	ahead, next := c.roomAhead(ag, t, counts)
 	return live.Max(ahead), cmp.Or(first, next)
 }
 
 // FitsBesideBookings reports whether a request's plan has its room once the live bookings have
 // theirs, or waits for them to end.
-func (tl *Timeline) FitsBesideBookings(pl *Plan) bool {
+func (c *Calendar) FitsBesideBookings(pl *Plan) bool {
 	for _, pt := range pl.plots {
 		needed := pt.room
-		for _, r := range tl.Calendar.On(pt.Agent) {
+		for _, r := range c.On(pt.Agent) {
 			if r.IsLive && (pl.Evicts || pl.ReadyAt < r.End) {
 				needed = needed.Plus(r.Room)
 			}

@@ -151,6 +151,7 @@ func (c *Calendar) BookedAt(ag *books.Agent) time.Duration {
 
 // Calendar is all bookings.
 type Calendar struct {
+	books   *books.Books
 	watcher Watcher
 	byID    map[string]*Booking
 	onAgent map[*books.Agent][]BookedRoom // by id
@@ -160,9 +161,9 @@ type Calendar struct {
 	peaksUnder map[string][]QuotaPeak
 }
 
-func newCalendar(watcher Watcher) Calendar {
+func newCalendar(b *books.Books, watcher Watcher) Calendar {
 	return Calendar{
-		watcher: watcher, byID: map[string]*Booking{}, onAgent: map[*books.Agent][]BookedRoom{},
+		books: b, watcher: watcher, byID: map[string]*Booking{}, onAgent: map[*books.Agent][]BookedRoom{},
 		peaksUnder: map[string][]QuotaPeak{},
 	}
 }

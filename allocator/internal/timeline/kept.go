@@ -18,12 +18,12 @@ import (
 // The caller must also take off [Timeline.PaidFor] and [Timeline.LiveRoom].
 func (tl *Timeline) KeptFrom(ag *books.Agent, t *Taker) place.Kept {
 	kept := tl.keptByPlans(ag, t)
-	if !tl.mayBeBookedFrom(ag, t) {
+	if !tl.Calendar.mayBeBookedFrom(ag, t) {
 		return kept
 	}
-	booked, _ := tl.roomAhead(ag, t, anyBooking)
+	booked, _ := tl.Calendar.roomAhead(ag, t, anyBooking)
 	if t.Means != ByEviction {
-		booked, _ = tl.BookedFrom(ag, t)
+		booked, _ = tl.Calendar.BookedFrom(ag, t)
 	}
 	return kept.Plus(booked)
 }
@@ -120,7 +120,7 @@ func (pl *Plan) IsOutrankedBy(r *job.Request) bool {
 
 // endsBefore reports whether the taker would be gone by the time a hold is ready. That is backfill.
 func (t *Taker) endsBefore(hold *Plan) bool {
-	return hold.HasTime() && hold.timeline.endsBy(t, hold.ReadyAt)
+	return hold.HasTime() && t.endsBy(hold.ReadyAt, hold.timeline.books.Now())
 }
 
 // overrides reports whether a hold yields to the taker's guarantee.
@@ -229,7 +229,7 @@ func (tl *Timeline) PaidFor(ag *books.Agent, except *Plan) (paid place.Kept) {
 
 // OpenTo returns what is free on an agent and not kept from a taker.
 func (tl *Timeline) OpenTo(ag *books.Agent, t *Taker) resources.Resources {
-	if !tl.hasPlotsOn(ag) && !tl.mayBeBookedFrom(ag, t) {
+	if !tl.hasPlotsOn(ag) && !tl.Calendar.mayBeBookedFrom(ag, t) {
 		return ag.Free().Resources
 	}
 	return tl.KeptFrom(ag, t).Leaves(ag.Free().Resources)

@@ -19,7 +19,7 @@ func (tl *Timeline) FillBudget(b *ledger.Budget, t *Taker, reach ledger.Reach) {
 		reach = ledger.Firm
 	}
 	t.Role.Account.FillBudget(b, reach)
-	defer tl.leaveBooked(b, t)
+	defer tl.Calendar.leaveBooked(b, t)
 	givesBackInTime := t.Limit <= tl.BackfillWindow() || t.IsGuest && tl.evicting.Len() == 0
 	if !tl.IsEmpty() && tl.OfRole(t.Role) == nil && !givesBackInTime {
 		tl.leaveKept(b, t.Role, tl.passedBy(t.Request)...)
@@ -46,7 +46,7 @@ func (tl *Timeline) isAwaitedByFirmPlan(charge resources.Quantities) (isAwaited 
 func (pl *Plan) FillBudget(b *ledger.Budget) {
 	tl := pl.timeline
 	pl.Role.Account.FillBudget(b, pl.Request.Reach())
-	defer tl.leaveBooked(b, new(ForRequest(pl.Request)))
+	defer tl.Calendar.leaveBooked(b, new(ForRequest(pl.Request)))
 	if outranksAll := pl == tl.oldestHold() && tl.evicting.Len() == 0; !pl.Evicts && !outranksAll {
 		tl.leaveKept(b, pl.Role, pl)
 	}

@@ -30,7 +30,7 @@ func (tl *Timeline) MarkDelayedStale(ag *books.Agent, t *Taker) {
 		if pl.Evicts || t.owns(pl) {
 			continue
 		}
-		if !tl.endsBy(t, pl.ReadyAt) && (t.IsAssured || pl.MayBePassedBy(t.Request)) {
+		if !t.endsBy(pl.ReadyAt, tl.books.Now()) && (t.IsAssured || pl.MayBePassedBy(t.Request)) {
 			pl.markStale()
 		}
 	}

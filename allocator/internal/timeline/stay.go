@@ -72,22 +72,22 @@ func (c *Calendar) OfTaskOn(ag *books.Agent, terms *books.Terms, role *books.Rol
 }
 
 // staysOn returns those of the tasks that run on an agent, or are on offer there.
-func (tl *Timeline) staysOn(ag *books.Agent) (stays []Stay) {
+func (c *Calendar) staysOn(ag *books.Agent) (stays []Stay) {
 	for al := range ag.Allocations() {
-		stays = append(stays, StaysOf(al.Booked(), al.End(), tl.Calendar.OfTask(al), IsEvictable(al))...)
+		stays = append(stays, StaysOf(al.Booked(), al.End(), c.OfTask(al), IsEvictable(al))...)
 	}
 	for o := range ag.Offers() {
-		stays = append(stays, tl.StaysOfOffer(o, nil)...)
+		stays = append(stays, c.StaysOfOffer(o, nil)...)
 	}
 	return stays
 }
 
 // StaysOfOffer returns those of its tasks if they were launched now.
 // It leaves out the tasks of one booking, which may be nil.
-func (tl *Timeline) StaysOfOffer(o *books.Offer, except *Booking) (stays []Stay) {
+func (c *Calendar) StaysOfOffer(o *books.Offer, except *Booking) (stays []Stay) {
 	for _, placed := range o.Placements() {
-		if in := tl.Calendar.OfPlacement(o.Agent, &placed); in == nil || in != except {
-			until := deadline.After(tl.books.Now(), job.Of(&placed).Limit())
+		if in := c.OfPlacement(o.Agent, &placed); in == nil || in != except {
+			until := deadline.After(c.books.Now(), job.Of(&placed).Limit())
 			stays = append(stays, StaysOf(placed.Resources, until, in, !placed.IsProtected)...)
 		}
 	}

@@ -64,7 +64,7 @@ func (t *Taker) owns(pl *Plan) bool {
 }
 
 // endsBy reports whether a taker that starts now would be gone by some time.
-func (tl *Timeline) endsBy(t *Taker, at time.Duration) bool { return t.Limit <= at-tl.books.Now() }
+func (t *Taker) endsBy(at, now time.Duration) bool { return t.Limit <= at-now }
 
 // OwnPlanOn returns the highest of the taker's plans with room on an agent, or nil.
 func (tl *Timeline) OwnPlanOn(ag *books.Agent, t *Taker) (own *Plan) {

@@ -86,7 +86,7 @@ type Watcher interface {
 func New(b *books.Books, requests *job.Requests, watcher Watcher) *Timeline {
 	isOlder := func(a, b *Plan) bool { return a.Serial < b.Serial }
 	tl := &Timeline{books: b, watcher: watcher, holds: btree.NewG(16, isOlder), evicting: btree.NewG(16, isOlder)}
-	tl.Calendar = newCalendar(watcher)
+	tl.Calendar = newCalendar(b, watcher)
 	tl.onAgent.Follow(&b.Agents.Numbers)
 	tl.ofRequest.Follow(&requests.Numbers)
 	tl.ofStanding.Follow(&b.Roles.Standings)
