@@ -80,6 +80,8 @@ func BenchmarkIdleCycle(b *testing.B) {
 				d.addUsualCluster(agents, frameworks, role)
 				c.setUp(d)
 				d.cycle()
+				d.cycleAfter(0) // which ends the turns of a slow beat
+				d.cycleAfter(0)
 			})
 			require.Equal(b, c.why == "all-offered", d.Allocator.Stats().OutstandingOffers > 0)
 			b.ReportAllocs()

@@ -70,6 +70,7 @@ func BenchmarkRules(b *testing.B) {
 				d.release(started)
 			}
 			must(b, d.err)
+			d.report(b)
 		})
 	}
 }
