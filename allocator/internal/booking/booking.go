@@ -210,7 +210,7 @@ func (d *Desk) Settle() (hasLooked bool) {
 		return false
 	}
 	var live []*timeline.Booking
-	for _, b := range timeline.SortBookings(slices.Collect(maps.Keys(d.touched))) {
+	for _, b := range movableFirst(timeline.SortBookings(slices.Collect(maps.Keys(d.touched)))) {
 		if d.books.Now() >= b.End {
 			d.remove(b)
 			continue
@@ -221,8 +221,15 @@ func (d *Desk) Settle() (hasLooked bool) {
 			live = append(live, b)
 		}
 	}
-	d.clear(live)
+	d.clear(timeline.SortBookings(live))
 	return true
+}
+
+// movableFirst puts those whose notice has not begun first. A live one may lack room only until they have moved.
+func movableFirst(bookings []*timeline.Booking) []*timeline.Booking {
+	isLive := func(b *timeline.Booking) bool { return b.IsLive }
+	isMovable := func(b *timeline.Booking) bool { return !b.IsLive }
+	return append(slices.DeleteFunc(slices.Clone(bookings), isLive), slices.DeleteFunc(bookings, isMovable)...)
 }
 
 // settle has a booking choose its agents again, if its notice begins or its room has gone.

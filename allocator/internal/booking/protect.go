@@ -157,7 +157,7 @@ func (d *Desk) crowdedOut(c *changes) *timeline.Booking {
 			affected = append(affected, room.Booking)
 		}
 	}
-	for _, b := range slices.Compact(timeline.SortBookings(affected)) {
+	for _, b := range movableFirst(slices.Compact(timeline.SortBookings(affected))) {
 		s := d.searchFor(b)
 		if s.changes = c; s.stillHasRoom() {
 			continue

@@ -53,6 +53,18 @@ func TestCalendar(t *testing.T) {
 	playPromises(t, GenerateCalendar, allocator.Batch(), calendarChecks, calendarEffort)
 }
 
+// In this seed, a protected task of one booking takes the part of a device that a later booking had been given.
+func TestALaterBookingMovesBeforeARunningOneIsFoundShort(t *testing.T) {
+	const seed = 416
+	verdicts := newTally()
+	r, err := newReferee(seed, GenerateCalendar(seed), allocator.Batch(), verdicts, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	r.play()
+	verdicts.report(t, calendarChecks, 1, calendarEffort)
+}
+
 // playPromises fails for any fault, and if one of some checks meets too few cases.
 func playPromises(t *testing.T, scenarioOf func(uint64) Scenario, config allocator.Config, checks []*check, e effort) {
 	list, log := e.seeds()
