@@ -46,6 +46,8 @@ type attempt struct {
 	atBest bool
 	// wasTurnedAway says that a turn kept it off an agent.
 	wasTurnedAway bool
+	// mayLackQuota says that it has had a budget which is too small for its tasks, or for them on some model.
+	mayLackQuota bool
 }
 
 // begin readies the attempt for another request, and reports false if the round is not for it.
@@ -284,6 +286,8 @@ func (a *attempt) restart() bool {
 		p.Plans.FillBudget(&budget, &a.taker, r.Reach())
 	}
 	a.Budget = place.Budget{Bounded: true, Amount: p.Plans.WithinGuarantee(r, timeline.NextStart, budget.Amount)}
+	lacksModel := len(modelsBeyond(a.Budget.Amount, r.Charge(), &p.books.Totals)) > 0
+	a.mayLackQuota = a.mayLackQuota || lacksModel || !a.Budget.Amount.Contains(r.Charge())
 	mayFindSpecial := p.books.Agents.AnyHasSpecialFree() // which no budget bounds
 	if a.round.Borrows && mayFindSpecial {
 		a.Budget.Limits = r.Role().LoanAllowance(kept)

@@ -19,7 +19,14 @@ type Failures struct {
 	// isNoEasier reports whether the first request must fail if the second has.
 	isNoEasier func(r, failed *job.Request) bool
 	requests   []*job.Request
-	states     []queue.State // that they were left in
+	outcomes   []outcome
+}
+
+// outcome is how a request has failed.
+type outcome struct {
+	state queue.State // that it was left in
+	// isOfQuota says that it might have fitted with a larger budget.
+	isOfQuota bool
 }
 
 // FailuresToFit is for a search for room, which must be quick to pass over a request that is not known.
@@ -47,20 +54,22 @@ func (f *Failures) IsFull() bool { return len(f.requests) == f.most }
 func (f *Failures) Requests() []*job.Request { return f.requests }
 
 // Add remembers a request, with the state that it was left in.
-func (f *Failures) Add(r *job.Request, state queue.State) {
+func (f *Failures) Add(r *job.Request, state queue.State) { f.add(r, outcome{state: state}) }
+
+func (f *Failures) add(r *job.Request, how outcome) {
 	if f.IsFull() {
 		f.requests = slices.Delete(f.requests, 0, 1)
-		f.states = slices.Delete(f.states, 0, 1)
+		f.outcomes = slices.Delete(f.outcomes, 0, 1)
 	}
 	f.requests = append(f.requests, r)
-	f.states = append(f.states, state)
+	f.outcomes = append(f.outcomes, how)
 }
 
 // Of returns the state to leave a request in, and whether it is sure to fail.
 func (f *Failures) Of(r *job.Request) (_ queue.State, isKnown bool) {
 	for i, failed := range f.requests {
 		if f.isNoEasier(r, failed) {
-			return f.states[i], true
+			return f.outcomes[i].state, true
 		}
 	}
 	return queue.Untried, false
@@ -71,10 +80,18 @@ func (f *Failures) has(r *job.Request) bool {
 	return isKnown
 }
 
+func (f *Failures) forgetThoseOfQuota() {
+	for i, how := range slices.Backward(f.outcomes) {
+		if how.isOfQuota {
+			f.requests, f.outcomes = slices.Delete(f.requests, i, i+1), slices.Delete(f.outcomes, i, i+1)
+		}
+	}
+}
+
 // Forget must follow each search.
 func (f *Failures) Forget() {
 	clear(f.requests)
-	f.requests, f.states = f.requests[:0], f.states[:0]
+	f.requests, f.outcomes = f.requests[:0], f.outcomes[:0]
 }
 
 // isNoEasierToFit reports whether r needs the same as a request without a plan, and may use no held room that the other may not.

@@ -50,6 +50,11 @@ type serving struct {
 	// failures has those of the round for each seat in failedSeats, until something may have got easier.
 	failures    index.Beside[Failures]
 	failedSeats []index.Number
+	// foundNoRoomIn is the era in which each request last had no room even at best. One ends whenever failures are forgotten.
+	foundNoRoomIn index.Beside[uint64]
+	era           uint64
+	// hasLackedQuota says that a request may have been passed over for quota since the last retry.
+	hasLackedQuota bool
 }
 
 // quotaBound is the most quota that the requests below a holder could have.
@@ -69,11 +74,13 @@ func (sv *serving) init(p *Planner) {
 	sv.search.Seeker = sv
 	sv.search.Remember = true
 	sv.failures.Follow(&p.books.Roles.Standings)
+	sv.foundNoRoomIn.Follow(&p.requests.Numbers)
+	sv.era = 1
 }
 
 func (sv *serving) reset() {
 	sv.remembered = [lineCount]*Round{}
-	sv.hasTurnedAway = false
+	sv.hasTurnedAway, sv.hasLackedQuota = false, false
 	sv.forgetFailures()
 }
 
@@ -83,7 +90,23 @@ func (sv *serving) retry() {
 	sv.forgetFailures()
 }
 
+// retryForQuota is retry for when there may be more quota, but no more room. A cycle may open
+// thousands of holds, so it must not look at every agent again for what has failed for want of room.
+func (sv *serving) retryForQuota() {
+	if !sv.hasLackedQuota {
+		return
+	}
+	sv.hasLackedQuota = false
+	sv.Lines.retry()
+	sv.failedSeats = slices.DeleteFunc(sv.failedSeats, func(seat index.Number) bool {
+		failures := sv.failures.At(seat)
+		failures.forgetThoseOfQuota()
+		return len(failures.requests) == 0
+	})
+}
+
 func (sv *serving) forgetFailures() {
+	sv.era++
 	for _, seat := range sv.failedSeats {
 		sv.failures.At(seat).Forget()
 	}
@@ -98,7 +121,7 @@ func (sv *serving) addFailure(r *job.Request, state queue.State) {
 	if len(failures.requests) == 0 {
 		sv.failedSeats = append(sv.failedSeats, r.Seat.Number)
 	}
-	failures.Add(r, state)
+	failures.add(r, outcome{state, sv.attempt.mayLackQuota && state != queue.NoRoom})
 }
 
 // serve grants the requests of a round, until none fits. If rival is not nil, they are only
@@ -240,12 +263,21 @@ func (sv *serving) Admits(state queue.State, need *queue.Need, bound *quotaBound
 	if sv.round.Borrows {
 		bound = &quotaBound{isBounded: bound.isBounded, amount: bound.brief} // as a guest may use quota that is kept
 	}
-	return bound.covers(need, sv.Plans) && sv.Agents.mayFit(&need.Need)
+	if !bound.covers(need, sv.Plans) {
+		// No plan of another request adds to what is left of a guarantee.
+		sv.hasLackedQuota = sv.hasLackedQuota || sv.round.Line != Guaranteed
+		return false
+	}
+	return sv.Agents.mayFit(&need.Need)
 }
 
 // Try implements queue.Seeker. A request that fails learns what it waits for.
 func (sv *serving) Try(r *job.Request) bool {
 	if sv.round.Borrows && !r.IsRecallable() {
+		return false
+	}
+	isWoken := sv.Lines.entryOf(r, sv.round.Line).Wait().State == queue.Untried
+	if !isWoken && *sv.foundNoRoomIn.At(r.Number) == sv.era {
 		return false
 	}
 	state, isKnown := sv.failures.At(r.Seat.Number).Of(r)
@@ -254,8 +286,9 @@ func (sv *serving) Try(r *job.Request) bool {
 			return true
 		}
 		sv.hasTurnedAway = sv.hasTurnedAway || a.wasTurnedAway
+		sv.hasLackedQuota = sv.hasLackedQuota || a.mayLackQuota
 		if !a.fitsAtBest() {
-			state = queue.NoRoom
+			state, *sv.foundNoRoomIn.At(r.Number) = queue.NoRoom, sv.era
 		}
 		if !sv.Plans.Has(r) {
 			sv.addFailure(r, state)

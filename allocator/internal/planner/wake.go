@@ -310,10 +310,14 @@ func (p *Planner) wakeNeighbours(ag *books.Agent) {
 }
 
 // planChanged is for a plan that begins or ends, after which what did not fit may do so in the same cycle.
-// Its own request may. Others may only if they now have more quota, or if its rules kept them away.
+// Its own request may. Others may only if they now have more quota, if its rules kept them away,
+// or if it is one by which a role's own room, or what others may protect, goes.
 func (p *Planner) planChanged(pl *timeline.Plan) {
-	if p.Plans.MayLoosenBudgets(pl) || pl.Request != nil && pl.Request.KeepsOthersAway() {
+	switch r := pl.Request; {
+	case r == nil || r.Protected || r.KeepsOthersAway():
 		p.serving.retry()
+	case p.Plans.MayLoosenBudgets(pl):
+		p.serving.retryForQuota()
 	}
 	if pl.Request == nil {
 		p.roleChanged(pl.Role)

@@ -123,11 +123,8 @@ func (tl *Timeline) IsAssured(r *job.Request) bool {
 	return account.CoversBesideKept(charge)
 }
 
-// MayLoosenBudgets reports whether others may have more quota than before, now that a plan has begun or ended.
+// MayLoosenBudgets reports whether others may have more quota than before, now that a request's plan has begun or ended.
 func (tl *Timeline) MayLoosenBudgets(pl *Plan) bool {
-	if pl.Request == nil || pl.Request.Protected {
-		return true // as the role's own budget, or what others may protect, goes by it
-	}
 	// What a guarantee lacks is left free for it. Once a plan keeps room for that, it need not be left free again.
 	standsForGuarantee := !pl.hasEnded && !pl.Role.Account.Unmet().IsEmpty()
 	oldest := tl.oldestHold()
