@@ -117,6 +117,30 @@ func TestTheVictimIsTheTaskThatLosesLeast(t *testing.T) {
 	}
 }
 
+func TestFairShareWaitsForASaverOnlyIfThatCostsLessThanAnotherVictim(t *testing.T) {
+	for name, c := range map[string]struct {
+		otherRuns time.Duration
+		victim    string
+		minutes   float64
+	}{
+		// The saver would lose five minutes, and more as the wait goes on. So it goes just after its next save.
+		"the other has run for long": {10 * time.Hour, "saver/0", 27},
+		"the other has run little":   {10 * time.Minute, "other/0", 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := queueOn(t, allocator.Batch(), 1, "gpus:8", "f", "g")
+			r.runJob("saver", "gpus:4", saving)
+			r.after(20*time.Hour + 4*time.Minute - c.otherRuns)
+			r.runJob("other", "gpus:4", job{Revocable: true})
+			r.after(c.otherRuns)
+			r.send("due", "gpus:4", job{Framework: "g"})
+			waited := r.wait(time.Hour)
+			r.hasRecalled(c.victim, allocator.Reclaimed)
+			assert.InDelta(t, c.minutes, waited.Minutes(), 1)
+		})
+	}
+}
+
 func TestANewJobDisplacesALongOneJustAfterItHasSaved(t *testing.T) {
 	r := queueOn(t, allocator.Batch(), 1, "gpus:8", "f")
 	r.runJob("long", "gpus:8", saving)

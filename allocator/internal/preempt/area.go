@@ -22,7 +22,7 @@ func (s *Search) tasksInOneArea(terms Terms) (plan Plan, failure Failure) {
 	failure = s.inOneArea(s.Rules, areaTrial{
 		try: func() ([]*Victim, Failure) {
 			s.yields = nil
-			plan, failure = s.tasks(terms)
+			plan, failure = planUnlessWaitingPays(s, terms)
 			return plan.Victims, failure
 		},
 		undo: s.Undo,

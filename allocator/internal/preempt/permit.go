@@ -54,6 +54,8 @@ type Terms struct {
 	// TakesOneByOne lets a plan have more on any ground, if they may restart.
 	// The caller recalls only those [WithinBudgets].
 	TakesOneByOne bool
+	// ignoresWait lets those that save go for fair share, to see what would be lost once the wait is worth it.
+	ignoresWait bool
 }
 
 // groundsOpen returns those on which v could go, as far as what it is decides that.

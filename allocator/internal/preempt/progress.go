@@ -66,7 +66,7 @@ func (s *Search) groundsUnearned(v *Victim, open Grounds) (unearned Grounds) {
 		return ForHold | ForService | ForMove
 	}
 	w := &s.Waiter
-	if open.Has(ForFairShare) && v.Saves && v.scope().hasOnePriority() && !s.hasWaitedFor(v.Loss/bearable) {
+	if open.Has(ForFairShare) && v.Saves && v.scope().hasOnePriority() && !s.mayReclaim(v.Loss) {
 		unearned |= ForFairShare
 	}
 	if !queue.GuestGivesWay(v.GuestOf, w.HeldSince) {
@@ -92,8 +92,22 @@ func (s *Search) hasWaitedFor(cost float64) bool {
 
 func (s *Search) isMoveWorth(loss float64) bool { return s.terms.IsAssured || s.hasWaitedFor(loss) }
 
+// mayReclaim is for what victims that save their work would lose for fair share.
+func (s *Search) mayReclaim(loss float64) bool { return s.terms.ignoresWait || s.hasWaitedFor(loss/bearable) }
+
 // losses are those of some victims, on the grounds on which a wait must be worth them.
-type losses struct{ displaced, moved, reclaimed float64 }
+type losses struct {
+	displaced, moved, reclaimed float64
+	// unsaved is for fair share too, but of victims that do not save, so that no wait makes it less.
+	unsaved float64
+}
+
+func lossesOf(victims []*Victim) (l losses) {
+	for _, v := range victims {
+		l.add(v, v.Ground)
+	}
+	return l
+}
 
 func (l *losses) add(v *Victim, ground Grounds) {
 	switch {
@@ -104,10 +118,14 @@ func (l *losses) add(v *Victim, ground Grounds) {
 		l.moved += v.Loss
 	case ground == ForFairShare && v.Saves:
 		l.reclaimed += v.Loss
+	case ground == ForFairShare:
+		l.unsaved += v.Loss
 	}
 }
 
-func (s *Search) mayDisplaceAndMove(l losses) bool {
+func (l losses) forShare() float64 { return l.reclaimed + l.unsaved }
+
+func (l losses) mayDisplaceAndMove(s *Search) bool {
 	return s.Waiter.mayLoseForService(l.displaced) && s.isMoveWorth(l.moved)
 }
 
@@ -115,11 +133,29 @@ func (s *Search) mayDisplaceAndMove(l losses) bool {
 // One that saves its work goes for fair share only once the wait is worth that, as it will soon lose less.
 // It is passed over for another meanwhile only if its scope has no higher priority.
 func (s *Search) isWorthItsLosses() bool {
-	var l losses
-	for _, v := range s.victims {
-		l.add(v, v.Ground)
+	l := lossesOf(s.victims)
+	return l.mayDisplaceAndMove(s) && s.mayReclaim(l.reclaimed)
+}
+
+// planUnlessWaitingPays makes a plan. But one that has passed over victims who save their work,
+// and takes others who do not, is given up if it would cost less to wait for the former.
+func planUnlessWaitingPays(s *Search, terms Terms) (Plan, Failure) {
+	plan, failure := s.tasks(terms)
+	now := lossesOf(plan.Victims)
+	if failure != Succeeded || now.unsaved == 0 || !s.Cluster.IsEarly {
+		return plan, failure
 	}
-	return s.mayDisplaceAndMove(l) && s.hasWaitedFor(l.reclaimed/bearable)
+	s.Undo()
+	patient := terms
+	patient.ignoresWait = true
+	if plan, failure = s.tasks(patient); failure == Succeeded {
+		later := lossesOf(plan.Victims)
+		s.Undo()
+		if wait := later.reclaimed / bearable; !s.hasWaitedFor(wait) && wait+later.forShare() < now.forShare() {
+			return Plan{}, NoRoom
+		}
+	}
+	return s.tasks(terms)
 }
 
 // isWorthItsOwnLosses reports false for a way to clear an agent that no plan could afford. Were that
@@ -132,5 +168,5 @@ func (c *clearing) isWorthItsOwnLosses(victims []*Victim) bool {
 	for _, v := range victims {
 		l.add(v, c.groundToTake(v, c.need))
 	}
-	return c.mayDisplaceAndMove(l)
+	return l.mayDisplaceAndMove(c.Search)
 }

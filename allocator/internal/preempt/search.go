@@ -127,7 +127,7 @@ func (s *Search) Tasks(terms Terms) (Plan, Failure) {
 	if s.Rules.Arrangement != nil {
 		return s.tasksInOneArea(terms)
 	}
-	plan, failure := s.tasks(terms)
+	plan, failure := planUnlessWaitingPays(s, terms)
 	if failure == Succeeded {
 		s.plans = append(s.plans, plan)
 	}
