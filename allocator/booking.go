@@ -80,10 +80,10 @@ func (e Booking) clone() Event {
 
 func (e Booking) apply(s *state) error {
 	spec := timeline.BookingSpec{
-		Spec: job.Spec{
-			ID: string(e.ID), Only: job.Part{Shape: e.Shape, Models: e.Models},
+		Spec: job.Spec{ID: string(e.ID), Template: job.Template{
+			Only:  job.Part{Shape: e.Shape, Models: e.Models},
 			Count: e.Count, Constraints: e.Constraints, Rules: e.Rules, Gang: true,
-		},
+		}},
 		Role: e.Role, Start: e.Start, End: deadline.After(e.Start, max(e.Duration, 0)),
 		Notice: cmp.Or(e.Notice, s.config.HoldTimeout),
 	}

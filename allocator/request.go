@@ -139,8 +139,8 @@ func (e Request) Validate() error {
 }
 
 func (e *Request) spec() job.Spec {
-	return job.Spec{
-		ID: string(e.ID), Only: job.Part{Shape: e.Shape, Models: e.Models, Exact: e.Exact},
+	return job.Spec{ID: string(e.ID), Template: job.Template{
+		Only:  job.Part{Shape: e.Shape, Models: e.Models, Exact: e.Exact},
 		Parts: list.Mapped(e.Parts, func(p Part) job.Part { return job.Part(p) }), Count: e.Count,
 		Constraints: e.Constraints, Gang: e.Gang, Revocable: e.Revocable, Protected: e.Protected,
 		Kind: e.Kind, Rules: e.Rules,
@@ -149,7 +149,7 @@ func (e *Request) spec() job.Spec {
 			SaveEvery: e.SaveEvery, RestartCost: e.RestartCost, ReplaceWithin: e.ReplaceWithin, AwaitsReady: e.AwaitsReady,
 			Booking: string(e.Booking),
 		},
-	}
+	}}
 }
 
 // CancelRequest is the event of [Allocator.CancelRequest].

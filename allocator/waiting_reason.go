@@ -119,7 +119,7 @@ func newRival(r *job.Request) *rival {
 func (d *diagnosis) queueForRoom(r *job.Request) *rival {
 	wanted := roomWanted{r.Class, *r.Lead().Size, r.AtOnce()}
 	first := d.firstForRoom[wanted]
-	if first != nil && r.HasSameNeeds(&first.request.Spec) && !r.GoesBefore(first.request) {
+	if first != nil && r.HasSameNeeds(first.request.Template) && !r.GoesBefore(first.request) {
 		return first
 	}
 	d.firstForRoom[wanted] = newRival(r)

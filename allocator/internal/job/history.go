@@ -121,7 +121,7 @@ func (all *Requests) GiveHistory(r, replaced *Request) {
 	h.Tasks = max(h.Tasks, r.Count)
 	h.Spec = nil
 	if r.mayBeMoved() || r.MaxAway > 0 {
-		h.Spec = new(r.Spec)
+		h.Spec = r.spec()
 	}
 	r.Age = h.Age
 	if all.books.Settings.ShortestFirst && r.Saves() {
@@ -156,7 +156,7 @@ func (all *Requests) ServiceOf(h *History, share float64) queue.Service {
 
 // asksNoMoreThan compares each task with those of the request that it replaces.
 func (r *Request) asksNoMoreThan(old *Request) bool {
-	return r.Seat == old.Seat && r.hasNoLargerTasks(&old.Spec) && r.Limit() <= old.Limit()
+	return r.Seat == old.Seat && r.hasNoLargerTasks(old.Template) && r.Limit() <= old.Limit()
 }
 
 // mayBeMoved is false for the tasks of a set or of an elastic gang, whose places and numbers matter to those that stay.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/allot/allot/allocator/internal/list"
+	"github.com/allot/allot/allocator/internal/place"
 	"github.com/allot/allot/domain"
 	"github.com/allot/allot/resources"
 )
@@ -51,6 +52,11 @@ func (p Part) AsGiven() Part {
 	return p
 }
 
+func (p *Part) size() place.Size {
+	task := place.Task{Shape: p.Shape, Exact: p.Exact, Models: p.Models}
+	return task.Size()
+}
+
 func (p *Part) needsSameAs(other *Part) bool {
 	return p.Shape.Equal(other.Shape) && p.Exact.Equal(other.Exact) && slices.Equal(p.Models, other.Models)
 }
@@ -74,33 +80,33 @@ func byChoice(a, b *Part) int {
 }
 
 // HasParts reports whether it is a gang of named parts.
-func (s *Spec) HasParts() bool { return len(s.Parts) > 0 }
+func (t *Template) HasParts() bool { return len(t.Parts) > 0 }
 
 // EachPart yields the named parts, or else the one without a name.
-func (s *Spec) EachPart(yield func(*Part) bool) {
-	if !s.HasParts() {
-		yield(&s.Only)
+func (t *Template) EachPart(yield func(*Part) bool) {
+	if !t.HasParts() {
+		yield(&t.Only)
 		return
 	}
-	for i := range s.Parts {
-		if !yield(&s.Parts[i]) {
+	for i := range t.Parts {
+		if !yield(&t.Parts[i]) {
 			return
 		}
 	}
 }
 
 // CountOf returns how many tasks it asks for of one of those.
-func (s *Spec) CountOf(part *Part) int {
-	if s.HasParts() {
+func (t *Template) CountOf(part *Part) int {
+	if t.HasParts() {
 		return part.Count
 	}
-	return s.Count
+	return t.Count
 }
 
 // indexOf returns -1 unless it has a part of that name.
-func (s *Spec) indexOf(part string) int {
-	for i := range s.Parts {
-		if s.Parts[i].Name == part {
+func (t *Template) indexOf(part string) int {
+	for i := range t.Parts {
+		if t.Parts[i].Name == part {
 			return i
 		}
 	}
@@ -108,27 +114,27 @@ func (s *Spec) indexOf(part string) int {
 }
 
 // lacksPart reports whether a name is that of none of EachPart.
-func (s *Spec) lacksPart(name string) bool {
-	return s.indexOf(name) < 0 && (s.HasParts() || name != "")
+func (t *Template) lacksPart(name string) bool {
+	return t.indexOf(name) < 0 && (t.HasParts() || name != "")
 }
 
 // HasRules reports whether it has any placement rule, for all its tasks or for a part.
-func (s *Spec) HasRules() bool {
-	for range s.EachRule {
+func (t *Template) HasRules() bool {
+	for range t.EachRule {
 		return true
 	}
 	return false
 }
 
 // EachRule yields its own, and then those of its parts.
-func (s *Spec) EachRule(yield func(domain.Rule) bool) {
-	for _, rule := range s.Rules {
+func (t *Template) EachRule(yield func(domain.Rule) bool) {
+	for _, rule := range t.Rules {
 		if !yield(rule) {
 			return
 		}
 	}
-	for i := range s.Parts {
-		for _, rule := range s.Parts[i].Rules {
+	for i := range t.Parts {
+		for _, rule := range t.Parts[i].Rules {
 			if !yield(rule) {
 				return
 			}

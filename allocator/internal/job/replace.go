@@ -65,7 +65,7 @@ func (gs *Gangs) begin(r *Request) {
 	g := gs.named(r.Seat.Framework, r.ID)
 	g.spec, g.losses = nil, nil
 	if r.ReplaceWithin > 0 && !r.isCancelled {
-		g.spec = new(r.Spec)
+		g.spec = r.spec()
 		if !r.HasParts() {
 			g.spec.Count = 1 // which is all that is asked for at a time, and a restored request knows no more
 		}
@@ -226,11 +226,11 @@ func (g *Gang) mayBeReplacedBy(r *Request, st *books.Seat) bool {
 	if g.spec == nil || slices.ContainsFunc(g.losses, isLate) || !st.IsSubscribed() || !st.Subscription().OnRequest {
 		return false
 	}
-	spec := g.spec
+	template := &g.spec.Template
 	if r != nil {
-		spec = &r.Spec
+		template = r.Template
 	}
-	isUnknown := func(l Loss) bool { return spec.lacksPart(l.Part) }
+	isUnknown := func(l Loss) bool { return template.lacksPart(l.Part) }
 	return (r == nil || r.HasLaunched() && r.Seat == st) && !slices.ContainsFunc(g.losses, isUnknown)
 }
 

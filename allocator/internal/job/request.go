@@ -18,7 +18,8 @@ import (
 
 // Request is the tasks that a seat has asked for under one id.
 type Request struct {
-	Spec
+	ID string
+	*Template
 	Job
 	Seat *books.Seat
 	// History is nil if the request is only imagined, or is a cancelled one from an old snapshot.
@@ -33,15 +34,15 @@ type Request struct {
 	onSeat, inClass, whileExpecting list.Link[*Request]
 	set                             *Set // nil unless it has one
 	inSets                          []list.Link[*Request]
-	// size is that of a request without parts. The other two are for one with, and have an element for each.
-	size       place.Size
-	progress   []partProgress
-	inFitOrder []int
+	progress                        []partProgress // for each of its parts
 
 	// These are for a gang: the offers that it is in, and whether it is listed as broken.
 	offers          []uint64
 	isToBeWithdrawn bool
 }
+
+// spec returns a copy of what it is for.
+func (r *Request) spec() *Spec { return &Spec{r.ID, *r.Template} }
 
 // Of returns the request that a placement is for.
 func Of(placed *books.Placement) *Request { return placed.Request.(*Request) }
@@ -82,15 +83,7 @@ func (r *Request) Limit() time.Duration { return deadline.OrNever(r.TimeLimit) }
 
 // HasSameTasks reports whether two requests are of one seat, and differ at most in their priority and count.
 func (r *Request) HasSameTasks(other *Request) bool {
-	if r.Seat != other.Seat || !r.HasSameNeeds(&other.Spec) {
-		return false
-	}
-	terms := other.Terms
-	terms.Priority = r.Priority
-	goToSamePlaces := r.Constraints.Equal(other.Constraints) && slices.Equal(r.Rules, other.Rules)
-	areAsFirm := r.Revocable == other.Revocable && r.Protected == other.Protected
-	areOfSameKind := r.Gang == other.Gang && areAsFirm && r.Kind == other.Kind
-	return r.Terms == terms && goToSamePlaces && areOfSameKind
+	return r.Seat == other.Seat && r.hasSameTasks(other.Template)
 }
 
 // NeedsAllOf reports whether r cannot start wherever other cannot.
@@ -100,7 +93,7 @@ func (r *Request) NeedsAllOf(other *Request) bool {
 		return false
 	}
 	isNoFreer := (!other.HasRules() || r.isBoundAs(other)) && (!other.Protected || r.Protected)
-	return isNoFreer && r.HasSameNeeds(&other.Spec) && r.hasSameStart(other)
+	return isNoFreer && r.HasSameNeeds(other.Template) && r.hasSameStart(other)
 }
 
 // isBoundAs reports whether the rules of two requests allow them the same, as both are gangs that have their sets to themselves.

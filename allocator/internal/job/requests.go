@@ -123,14 +123,21 @@ func (all *Requests) New(spec *Spec, st *books.Seat) *Request {
 }
 
 func (all *Requests) unkept(spec *Spec, st *books.Seat, hasLaunched bool) *Request {
-	r := &Request{Spec: *spec, Job: New(spec.Gang, spec.MinCount, hasLaunched), Seat: st, all: all}
-	r.measure()
+	r := &Request{ID: spec.ID, Job: New(spec.Gang, spec.MinCount, hasLaunched), Seat: st, all: all}
+	if last := all.ofSeat.At(st.Number).First(); last != nil && last.equal(&spec.Template) {
+		r.Template = last.Template
+	} else {
+		r.Template = spec.measured()
+	}
+	for i := range r.Parts {
+		r.progress = append(r.progress, partProgress{size: r.Parts[i].size()})
+	}
 	return r
 }
 
 // Imagine returns a request for one task of a shape, to ask where that would fit. It is not kept.
 func (all *Requests) Imagine(shape resources.Quantities, st *books.Seat) *Request {
-	return all.unkept(&Spec{Only: Part{Shape: shape}}, st, false)
+	return all.unkept(&Spec{Template: Template{Only: Part{Shape: shape}}}, st, false)
 }
 
 // newAge is for the first request of a job.

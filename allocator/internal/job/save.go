@@ -318,7 +318,7 @@ func (all *Requests) RequestOf(im *PlacementImage, st *books.Seat) (*Request, er
 		}
 		return nil, fmt.Errorf("%w %.80q", check.ErrUnknownRequest, im.Request)
 	}
-	r := all.unkept(&Spec{ID: im.Request, Gang: im.IsGang, Protected: im.IsProtected, Terms: im.Terms}, st, false)
+	r := all.unkept(&Spec{im.Request, Template{Gang: im.IsGang, Protected: im.IsProtected, Terms: im.Terms}}, st, false)
 	r.isCancelled, r.Serial = true, im.Serial
 	isNegative := r.CheckSaving() != nil || min(r.TimeLimit, r.ReplaceWithin) < 0 || min(r.MinCount, r.MaxAway) < 0
 	if isNegative || r.MaxAway > 0 && r.Set == "" {

@@ -7,24 +7,12 @@ import (
 	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/allocator/internal/check"
 	"github.com/allot/allot/allocator/internal/list"
-	"github.com/allot/allot/domain"
-	"github.com/allot/allot/resources"
 )
 
 // Spec says what a request is for, as allocator.Request does.
 type Spec struct {
 	ID string
-	// Only has the shape, models and exact resources of a request without Parts.
-	Only  Part
-	Parts []Part
-	// Count and MinCount become the sums over the parts, once it is taken in. MinCount stays zero if no part has one.
-	Count           int
-	Constraints     domain.Constraints
-	Gang, Revocable bool
-	Protected       bool
-	Kind            string
-	Rules           []domain.Rule
-	books.Terms
+	Template
 }
 
 // TakeIn checks a new request of a seat, and turns it into the form that is kept. It may change the elements of Parts.
@@ -77,17 +65,6 @@ func (s *Spec) normalize() {
 	}
 }
 
-func (s *Spec) sumParts() {
-	s.Gang, s.Count, s.MinCount = true, 0, 0
-	isElastic := slices.ContainsFunc(s.Parts, func(part Part) bool { return part.MinCount > 0 })
-	for part := range s.EachPart {
-		s.Count += part.Count
-		if isElastic {
-			s.MinCount += part.LeastCount()
-		}
-	}
-}
-
 // AsGiven returns a copy in the form that it had before it was taken in.
 func (s *Spec) AsGiven() Spec {
 	given := *s
@@ -99,53 +76,5 @@ func (s *Spec) AsGiven() Spec {
 	return given
 }
 
-// LeastCount returns how many tasks a new request must have at once.
-func (s *Spec) LeastCount() int {
-	switch {
-	case s.MinCount > 0:
-		return s.MinCount
-	case s.Gang:
-		return s.Count
-	}
-	return 1
-}
-
-// leastNeeds returns what those need.
-func (s *Spec) leastNeeds() (needs resources.Quantities) {
-	if !s.HasParts() {
-		return s.Only.Shape.Times(s.LeastCount())
-	}
-	for part := range s.EachPart {
-		needs = needs.Add(part.Shape.Times(part.LeastCount()))
-	}
-	return needs
-}
-
-// HasSameNeeds reports whether the tasks of two requests need the same resources. Their parts must be the same in all.
-func (s *Spec) HasSameNeeds(other *Spec) bool {
-	return s.Only.needsSameAs(&other.Only) && slices.EqualFunc(s.Parts, other.Parts, Part.equal)
-}
-
-// hasNoLargerTasks compares each part with the other's of the same name.
-func (s *Spec) hasNoLargerTasks(other *Spec) bool {
-	for part := range s.EachPart {
-		before := &other.Only
-		if i := other.indexOf(part.Name); i >= 0 {
-			before = &other.Parts[i]
-		}
-		if !before.Shape.Contains(part.Shape) {
-			return false
-		}
-	}
-	return true
-}
-
-// termsOf returns those that a task of a part takes from it.
-func (s *Spec) termsOf(part string) books.Terms {
-	terms := s.Terms
-	terms.Part = part
-	if i := s.indexOf(part); i >= 0 && s.MinCount > 0 {
-		terms.MinCount = s.Parts[i].LeastCount()
-	}
-	return terms
-}
+// AsGiven is that of its spec.
+func (r *Request) AsGiven() Spec { return r.spec().AsGiven() }

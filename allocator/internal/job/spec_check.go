@@ -127,22 +127,22 @@ func (p *Part) checkTask(role string) error {
 	return flaw(cmp.Or(check.Copies(p.Exact), check.Quantities(p.Shape.Add(p.Exact.Counts()))))
 }
 
-func (s *Spec) isGang() bool { return s.Gang || s.HasParts() }
+func (t *Template) isGang() bool { return t.Gang || t.HasParts() }
 
-func (s *Spec) checkTerms() error {
+func (t *Template) checkTerms() error {
 	switch {
-	case s.TimeLimit < 0:
-		return fmt.Errorf("has a negative time limit, %v", s.TimeLimit)
-	case s.MaxAway < 0:
-		return fmt.Errorf("has a negative MaxAway, %d", s.MaxAway)
-	case s.ReplaceWithin < 0:
-		return fmt.Errorf("has a negative ReplaceWithin, %v", s.ReplaceWithin)
-	case s.MinCount > 0 && !s.isGang():
+	case t.TimeLimit < 0:
+		return fmt.Errorf("has a negative time limit, %v", t.TimeLimit)
+	case t.MaxAway < 0:
+		return fmt.Errorf("has a negative MaxAway, %d", t.MaxAway)
+	case t.ReplaceWithin < 0:
+		return fmt.Errorf("has a negative ReplaceWithin, %v", t.ReplaceWithin)
+	case t.MinCount > 0 && !t.isGang():
 		return errors.New("has a MinCount, but is no gang")
-	case s.ReplaceWithin > 0 && !s.isGang():
+	case t.ReplaceWithin > 0 && !t.isGang():
 		return errors.New("has a ReplaceWithin, but is no gang")
-	case s.CheckSaving() != nil:
-		return fmt.Errorf("has %w", s.CheckSaving())
+	case t.CheckSaving() != nil:
+		return fmt.Errorf("has %w", t.CheckSaving())
 	}
 	return nil
 }

@@ -32,23 +32,6 @@ type partProgress struct {
 	size             place.Size
 }
 
-// measure must come before anything asks about its tasks.
-func (r *Request) measure() {
-	sizeOf := func(p *Part) place.Size {
-		task := place.Task{Shape: p.Shape, Exact: p.Exact, Models: p.Models}
-		return task.Size()
-	}
-	if !r.HasParts() {
-		r.size = sizeOf(&r.Only)
-		return
-	}
-	for i := range r.Parts {
-		r.progress = append(r.progress, partProgress{size: sizeOf(&r.Parts[i])})
-		r.inFitOrder = append(r.inFitOrder, i)
-	}
-	slices.SortStableFunc(r.inFitOrder, func(a, b int) int { return byChoice(&r.Parts[a], &r.Parts[b]) })
-}
-
 // Next yields the tasks of its next start, those with the least choice first.
 func (r *Request) Next(yield func(Tasks) bool) {
 	if !r.HasParts() {

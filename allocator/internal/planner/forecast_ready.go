@@ -33,10 +33,10 @@ type readinessKey struct {
 	atOnce int
 }
 
-// likeReadiness holds for the requests with the needs and rules of a spec, and as much quota to come.
+// likeReadiness holds for the requests with the needs and rules of a template, and as much quota to come.
 type likeReadiness struct {
-	spec   *job.Spec
-	budget resources.Quantities
+	template *job.Template
+	budget   resources.Quantities
 	// readyBy is a time by which it is ready. It may be so sooner, unless isSoonest is set.
 	readyBy   time.Duration
 	isSoonest bool
@@ -85,14 +85,14 @@ func (rd *readiness) firstFrom(from time.Duration, r *job.Request, k *Kind) time
 }
 
 func (rd *readiness) likeOf(r *job.Request) *likeReadiness {
-	unknown := likeReadiness{spec: &r.Spec, readyBy: deadline.Never}
+	unknown := likeReadiness{template: r.Template, readyBy: deadline.Never}
 	if rd.isOneOff(r) {
 		return new(unknown)
 	}
 	key := readinessKey{rd.accessOf(r), *r.Lead().Size, r.AtOnce()}
 	unknown.budget = rd.budgetToCome(r)
 	for _, like := range rd.known[key] {
-		if like.budget.Equal(unknown.budget) && r.HasSameNeeds(like.spec) && slices.Equal(r.Rules, like.spec.Rules) {
+		if like.budget.Equal(unknown.budget) && r.HasSameNeeds(like.template) && slices.Equal(r.Rules, like.template.Rules) {
 			return like
 		}
 	}

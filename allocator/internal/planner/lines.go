@@ -4,6 +4,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/allot/allot/allocator/internal/amounts"
 	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/allocator/internal/fair"
 	"github.com/allot/allot/allocator/internal/index"
@@ -134,11 +135,8 @@ func (ls *Lines) belongsIn(r *job.Request, line Line) bool {
 func (ls *Lines) requeue(r *job.Request) {
 	ls.forgetDemand(r.Seat)
 	entries := ls.entries.At(r.Number)
-	switch was, is := entries[Firm] != nil, ls.belongsIn(r, Firm); {
-	case is && !was:
-		ls.countWanted(r, +1)
-	case was && !is:
-		ls.countWanted(r, -1)
+	if was, is := entries[Firm] != nil, ls.belongsIn(r, Firm); was != is {
+		ls.countWanted(r, is)
 	}
 	for line := range lineCount {
 		q := &ls.queues[line]
@@ -159,18 +157,18 @@ func (ls *Lines) requeue(r *job.Request) {
 	}
 }
 
-// countWanted is for a request that joins the lines (+1) or leaves them (-1).
-func (ls *Lines) countWanted(r *job.Request, change int) {
+// countWanted is for a request that joins the lines, or leaves them.
+func (ls *Lines) countWanted(r *job.Request, joins bool) {
+	names := amounts.InPlace(r.Names())
 	for above := r.Role(); above != nil; above = above.Parent {
-		in := ls.standings.At(above.Number())
-		for part := range r.EachPart {
-			for name := range part.Shape.All() {
-				count := in.wanted.Get(name) + resources.Scalar(change)
-				in.wanted = in.wanted.With(name, count)
-				if count <= 1 && above.HasSeatsBelow() {
-					ls.shareChanged(&above.Branch.Node)
-				}
-			}
+		wanted := amounts.InPlace(&ls.standings.At(above.Number()).wanted)
+		if joins {
+			wanted.Add(names)
+		} else {
+			wanted.Sub(names)
+		}
+		if above.HasSeatsBelow() {
+			ls.shareChanged(&above.Branch.Node)
 		}
 	}
 }
@@ -183,7 +181,7 @@ func (ls *Lines) setState(r *job.Request, line Line, state queue.State) {
 // wake has a request tried again in each line.
 func (ls *Lines) wake(r *job.Request) {
 	for line, e := range ls.entries.At(r.Number) {
-		if e != nil && e.Wait().State != queue.Untried {
+		if e != nil && e.State() != queue.Untried {
 			ls.setState(r, Line(line), queue.Untried)
 		}
 	}

@@ -117,12 +117,13 @@ func (ls *Lines) isAhead(r *job.Request, line Line, of queue.Position) bool {
 }
 
 // isFirst reports whether a request, which may be nil, is in a line with nobody ahead of it.
-func (ls *Lines) isFirst(r *job.Request, line Line) bool {
-	if r == nil || !ls.Has(r, line) {
-		return false
-	}
+func (ls *Lines) isFirst(r *job.Request, line Line) bool { return r != nil && r == ls.firstIn(line) }
+
+// firstIn returns the request with nobody ahead of it in a line, or nil if only a search can tell.
+func (ls *Lines) firstIn(line Line) *job.Request {
 	ls.redraw()
-	return ls.queues[line].IsFirst(ls.entryOf(r, line))
+	first, _ := ls.queues[line].First()
+	return first
 }
 
 // countServed is for a seat that has just been granted tasks. Equal shares go by the count of grants, so a newcomer whose

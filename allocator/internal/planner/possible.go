@@ -46,9 +46,9 @@ type kind struct {
 	isRevocable bool
 }
 
-// likeVerdict holds for the requests of one kind that have the needs and rules of a spec.
+// likeVerdict holds for the requests of one kind that have the needs and rules of a template.
 type likeVerdict struct {
-	spec       job.Spec
+	template   *job.Template
 	isPossible bool
 }
 
@@ -126,7 +126,7 @@ func (ps *Possible) judgeByKind(r *job.Request) bool {
 	}
 	k := kind{r.Seat, r.Class, *r.Lead().Size, r.AtOnce(), r.Revocable}
 	for i := range ps.ofKinds[k] {
-		if known := &ps.ofKinds[k][i]; r.HasSameNeeds(&known.spec) && slices.Equal(r.Rules, known.spec.Rules) {
+		if known := &ps.ofKinds[k][i]; r.HasSameNeeds(known.template) && slices.Equal(r.Rules, known.template.Rules) {
 			return known.isPossible
 		}
 	}
@@ -135,7 +135,7 @@ func (ps *Possible) judgeByKind(r *job.Request) bool {
 	}
 	const mostOfAKind = 4
 	isPossible, known := ps.fitsEmptyCluster(r), ps.ofKinds[k]
-	ps.ofKinds[k] = append(known[max(len(known)-mostOfAKind+1, 0):], likeVerdict{r.Spec, isPossible})
+	ps.ofKinds[k] = append(known[max(len(known)-mostOfAKind+1, 0):], likeVerdict{r.Template, isPossible})
 	return isPossible
 }
 

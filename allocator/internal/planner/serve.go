@@ -46,7 +46,9 @@ type serving struct {
 	// remembered is the round whose failures each line remembers.
 	remembered    [lineCount]*Round
 	hasTurnedAway bool
-	ahead         queue.Position
+	// hasServedFirst says that the last request to be served was first in its line. The next then mostly fits too.
+	hasServedFirst bool
+	ahead          queue.Position
 	// failures has those of the round for each seat in failedSeats, until something may have got easier.
 	failures    index.Beside[Failures]
 	failedSeats []index.Number
@@ -127,6 +129,7 @@ func (sv *serving) addFailure(r *job.Request, state queue.State) {
 // serve grants the requests of a round, until none fits. If rival is not nil, they are only
 // those that are ahead of it in fair order. It reports whether it has granted any.
 func (sv *serving) serve(in *Round, rival *books.Seat) (hasGranted bool) {
+	sv.hasServedFirst = false
 	for sv.Lines.queues[in.Line].Len() > 0 && (!in.Borrows || sv.hasRoomToLend()) {
 		r, found := sv.next(in, rival)
 		if !found {
@@ -146,17 +149,34 @@ func (sv *serving) serve(in *Round, rival *books.Seat) (hasGranted bool) {
 
 // next returns the first request that Try accepts.
 func (sv *serving) next(in *Round, rival *books.Seat) (*job.Request, bool) {
-	line := &sv.Lines.queues[in.Line]
 	if sv.remembered[in.Line] != in {
 		sv.remembered[in.Line] = in
-		line.Retry()
+		sv.Lines.queues[in.Line].Retry()
 		sv.forgetFailures()
 	}
 	if sv.round != *in {
 		sv.forgetFailures()
 	}
 	sv.round = *in
-	sv.Lines.redraw()
+	first := sv.Lines.firstIn(in.Line)
+	if sv.hasServedFirst && sv.mayTryWithoutSearch(first, rival) && sv.Try(first) {
+		return first, true
+	}
+	r, found := sv.searchAhead(in, rival)
+	sv.hasServedFirst = r == first
+	return r, found
+}
+
+// mayTryWithoutSearch is for the first of the round's line, which may be nil.
+func (sv *serving) mayTryWithoutSearch(first *job.Request, rival *books.Seat) bool {
+	if first == nil || rival != nil || sv.round.Line == Revocable {
+		return false
+	}
+	return sv.Lines.entryOf(first, sv.round.Line).State() == queue.Untried
+}
+
+// searchAhead is next by a search of the line.
+func (sv *serving) searchAhead(in *Round, rival *books.Seat) (*job.Request, bool) {
 	var ahead queue.Position
 	if rival != nil {
 		sv.ahead = sv.Lines.positionOf(&rival.Standing, nil, in.Line, sv.ahead[:0])
@@ -169,7 +189,7 @@ func (sv *serving) next(in *Round, rival *books.Seat) (*job.Request, bool) {
 		sv.search.States = queue.StatesOf(queue.NoRoom)
 	}
 	first, ahead := sv.firstParked(ahead)
-	if r, found := sv.search.First(line, sv.boundAtTop(), ahead); found || first == nil {
+	if r, found := sv.search.First(&sv.Lines.queues[in.Line], sv.boundAtTop(), ahead); found || first == nil {
 		return r, found
 	}
 	return first, sv.Try(first) // again, as the search has used the attempt for others
@@ -276,7 +296,7 @@ func (sv *serving) Try(r *job.Request) bool {
 	if sv.round.Borrows && !r.IsRecallable() {
 		return false
 	}
-	isWoken := sv.Lines.entryOf(r, sv.round.Line).Wait().State == queue.Untried
+	isWoken := sv.Lines.entryOf(r, sv.round.Line).State() == queue.Untried
 	if !isWoken && *sv.foundNoRoomIn.At(r.Number) == sv.era {
 		return false
 	}
@@ -294,7 +314,7 @@ func (sv *serving) Try(r *job.Request) bool {
 			sv.addFailure(r, state)
 		}
 	}
-	if sv.Lines.entryOf(r, sv.round.Line).Wait().State != state {
+	if sv.Lines.entryOf(r, sv.round.Line).State() != state {
 		sv.Lines.setState(r, sv.round.Line, state)
 	}
 	return false

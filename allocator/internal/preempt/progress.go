@@ -93,7 +93,9 @@ func (s *Search) hasWaitedFor(cost float64) bool {
 func (s *Search) isMoveWorth(loss float64) bool { return s.terms.IsAssured || s.hasWaitedFor(loss) }
 
 // mayReclaim is for what victims that save their work would lose for fair share.
-func (s *Search) mayReclaim(loss float64) bool { return s.terms.ignoresWait || s.hasWaitedFor(loss/bearable) }
+func (s *Search) mayReclaim(loss float64) bool {
+	return s.terms.ignoresWait || s.hasWaitedFor(loss/bearable)
+}
 
 // losses are those of some victims, on the grounds on which a wait must be worth them.
 type losses struct {

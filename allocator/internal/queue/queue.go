@@ -127,17 +127,17 @@ func (q *Queue[H, R]) Remove(e *Entry[H, R]) {
 	}
 }
 
-// IsFirst reports whether no request comes before one. In a scope only a search can tell, so it reports false.
-func (q *Queue[H, R]) IsFirst(e *Entry[H, R]) bool {
-	if e.seat.isInScope {
-		return false
-	}
+// First returns the request that none comes before. It reports false if that is in a scope, where only a search can tell.
+func (q *Queue[H, R]) First() (first R, isKnown bool) {
 	q.refresh()
-	h := e.seat
-	for h.parent != nil && h.node.IsFirst() {
-		h = h.parent
+	h := &q.root
+	for h.children.Root != nil {
+		h = h.children.First().Value.holder
 	}
-	return h.parent == nil && e.node.IsFirst()
+	if h.isInScope || h.entries.Root == nil {
+		return first, false
+	}
+	return h.entries.First().Value.request, true
 }
 
 // Retry is Queue.Retry for one request.
@@ -150,6 +150,9 @@ func (e *Entry[H, R]) Retry() {
 
 // Key returns what it was added with.
 func (e *Entry[H, R]) Key() tree.Key { return e.node.Key }
+
+// State returns that of Wait.
+func (e *Entry[H, R]) State() State { return e.node.Value.wait.state }
 
 // Wait returns what the request waits for.
 func (e *Entry[H, R]) Wait() Wait {

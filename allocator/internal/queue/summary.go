@@ -42,8 +42,12 @@ var noRequests summary
 
 // sumUp makes s the summary of three others, and reports whether that changed it.
 func (s *summary) sumUp(own, left, right *summary) (changed bool) {
-	for i, before := range s {
-		if after := leastOf(own[i], left[i], right[i], before); after != before {
+	for i := range s {
+		a, b, c, before := own[i], left[i], right[i], s[i]
+		if a == before && (b == nil || b == a) && (c == nil || c == a) {
+			continue // as for every slot of like requests
+		}
+		if after := leastOf(a, b, c, before); after != before {
 			s[i], changed = after, true
 		}
 	}

@@ -97,7 +97,7 @@ func (w *window) suits(r *job.Request) bool {
 		return true
 	}
 	isConstrained := func(part job.Part) bool { return !part.Constraints.IsEmpty() }
-	if slices.ContainsFunc(r.Parts, isConstrained) && !r.HasSameNeeds(&w.first.Spec) {
+	if slices.ContainsFunc(r.Parts, isConstrained) && !r.HasSameNeeds(w.first.Template) {
 		return false
 	}
 	over, _ := r.Gathering()

@@ -65,6 +65,7 @@ type Tree[V any] struct {
 	// SumUp works a node's summary out from its own value and its children's summaries, and reports whether it changed.
 	SumUp func(*Node[V]) bool
 
+	first    *Node[V]
 	inserted uint64
 }
 
@@ -106,6 +107,9 @@ func (t *Tree[V]) Insert(n *Node[V], key Key) {
 		}
 	}
 	*link = n
+	if t.first == nil || link == &t.first.Left {
+		t.first = n
+	}
 	for n.parent != nil && n.parent.height < n.height {
 		sunk := n.parent
 		t.lift(n)
@@ -117,6 +121,9 @@ func (t *Tree[V]) Insert(n *Node[V], key Key) {
 
 // Remove takes a node out.
 func (t *Tree[V]) Remove(n *Node[V]) {
+	if n == t.first {
+		t.first = n.Next()
+	}
 	top := n.parent
 	for n.Left != nil && n.Right != nil {
 		if n.Left.height > n.Right.height {
@@ -185,7 +192,7 @@ func (t *Tree[V]) Rekey(key func(*Node[V]) Key) {
 	for n := t.First(); n != nil; n = n.Next() {
 		nodes = append(nodes, n)
 	}
-	t.Root = nil
+	t.Root, t.first = nil, nil
 	for _, n := range nodes {
 		n.Left, n.Right = nil, nil
 		n.parent = nil
@@ -241,13 +248,7 @@ func (t *Tree[V]) recount(n *Node[V]) {
 }
 
 // First returns the node with the least key, or nil.
-func (t *Tree[V]) First() *Node[V] {
-	n := t.Root
-	for n != nil && n.Left != nil {
-		n = n.Left
-	}
-	return n
-}
+func (t *Tree[V]) First() *Node[V] { return t.first }
 
 // Next returns the node after n, or nil.
 func (n *Node[V]) Next() *Node[V] {
@@ -275,9 +276,6 @@ func (n *Node[V]) previous() *Node[V] {
 	}
 	return n.parent
 }
-
-// IsFirst reports whether no node comes before n.
-func (n *Node[V]) IsFirst() bool { return n.Left == nil && n.previous() == nil }
 
 // Rank returns how many nodes come before n.
 func (n *Node[V]) Rank() int {
