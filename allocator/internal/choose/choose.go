@@ -119,16 +119,3 @@ func (c *Chooser[A]) Fill(start *Start[A]) {
 		s.fillInOrder()
 	}
 }
-
-// FillFirst is a short way to the outcome of Fill, for one task that goes by the order of all agents. It tries only
-// the first that may have room, and does not read Among. If it reports false, it has changed nothing.
-func (c *Chooser[A]) FillFirst(start *Start[A]) bool {
-	s := search[A]{c, start}
-	if s.Tasks != 1 || s.hasRules() || s.From != 0 || s.AsksCosts || s.packs() {
-		return false
-	}
-	if agent, isFound := c.Free.First(&s.Need, s.Now); isFound {
-		s.fillChoice(pack.Choice[A]{Agent: agent})
-	}
-	return s.IsComplete()
-}

@@ -1,9 +1,7 @@
 package place
 
 import (
-	"math"
 	"slices"
-	"time"
 
 	"github.com/allot/allot/allocator/internal/list"
 	"github.com/allot/allot/allocator/internal/tree"
@@ -30,18 +28,7 @@ type Index[A any] struct {
 	partitions []*partition[A]
 	uses       uint64 // counts the times that a partition has been asked for
 	counts     counts // of all agents
-	lastFirst  foundFirst[A]
-	isRead     bool // until some agent has been measured, changes need no noting
-}
-
-// foundFirst is the last answer of First.
-//
-// Invariant: it is forgotten when any other agent changes. So none before it has room, for as long as it keeps its place.
-type foundFirst[A any] struct {
-	member       *Member[A]
-	major, minor uint64
-	need         Need
-	now          time.Duration
+	isRead     bool   // until some agent has been measured, changes need no noting
 }
 
 // Member is an agent's place in an Index. The zero value is in none.
@@ -71,7 +58,6 @@ func (m *Member[A]) IsBefore(other *Member[A]) bool {
 func (ix *Index[A]) Join(m *Member[A], agent A, id string, site *domain.Site) {
 	*m = Member[A]{agent: agent, host: Host{id, site}, changedAt: ix.clock}
 	ix.members.Push(&m.link, m)
-	ix.lastFirst.member = nil
 }
 
 // Leave takes an agent out, if it is in.
@@ -83,7 +69,6 @@ func (ix *Index[A]) Leave(m *Member[A]) {
 	}
 	m.link.Remove()
 	*m = Member[A]{}
-	ix.lastFirst.member = nil
 	ix.counts = counts{}
 }
 
@@ -93,9 +78,6 @@ func (ix *Index[A]) Changed(m *Member[A]) {
 		return
 	}
 	m.measured = false
-	if m != ix.lastFirst.member {
-		ix.lastFirst.member = nil
-	}
 	if m.changedAt != ix.clock {
 		m.changedAt = ix.clock
 		m.link.Remove()
@@ -126,24 +108,6 @@ func (ix *Index[A]) All() Agents[A] {
 		return Agents[A]{}
 	}
 	return Agents[A]{groups[0].tree.Root, &ix.counts}
-}
-
-// First returns the first agent on which a task of need may fit. Like tasks fill one agent without a search for each.
-func (ix *Index[A]) First(need *Need, now time.Duration) (first A, isFound bool) {
-	last := &ix.lastFirst
-	if m := last.member; m != nil && last.need == *need && last.now == now {
-		hasRoom := ix.BoundsOf(m).MayFit(need, now)
-		if hasRoom && m.facts.Major == last.major && m.facts.Minor == last.minor {
-			return m.agent, true
-		}
-	}
-	w := walk[A]{need: need, now: now, high: math.MaxUint64}
-	w.below(ix.All().root, func(m *Member[A]) bool {
-		*last = foundFirst[A]{m, m.facts.Major, m.facts.Minor, *need, now}
-		first, isFound = m.agent, true
-		return false
-	})
-	return first, isFound
 }
 
 // Where returns the agents that have that value of a subject.

@@ -303,7 +303,7 @@ func (a *attempt) restart() bool {
 func (a *attempt) fillFromIndex() {
 	p, r := a.planner, a.taker.Request
 	settings := &p.books.Settings
-	a.Trial, a.Now = a, p.books.Now()
+	a.Trial, a.Among, a.Now = a, r.AgentsIn(&p.Agents.now.Free), p.books.Now()
 	a.Need = place.Need{Size: *a.lead.Size, Tasks: int32(a.Tasks - len(a.Spots)), Limit: a.taker.Limit, RunsFor: a.runsFor}
 	a.Need.UnbookedFor = a.unbookedFor
 	mayHaveLent := settings.LendIdle && r.Role().OwnsReservations()
@@ -317,10 +317,6 @@ func (a *attempt) fillFromIndex() {
 	// At best, all that counts is whether they fit.
 	a.MayPack = !a.atBest
 	a.AsksCosts = !a.atBest && p.Policy.AgentCosts != nil
-	if r.Class == nil && !r.HasParts() && p.Agents.now.FillFirst(&a.Start) {
-		return
-	}
-	a.Among = r.AgentsIn(&p.Agents.now.Free)
 	if r.HasParts() {
 		a.fillParts()
 	} else {
