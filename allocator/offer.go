@@ -90,6 +90,7 @@ func showOffer(o *books.Offer) (shown Offer) {
 func (o *Offer) describe(from *books.Offer) {
 	o.ID, o.Framework, o.Role = OfferID(from.ID), ownerOf(&from.Holding), from.Seat.Role.Name
 	o.Agent, o.Resources, o.profile = AgentID(from.Agent.ID), from.Resources(), from.Agent.Profile()
+	o.Placements = slices.Grow(o.Placements, len(from.Placements()))
 	for _, placed := range from.Placements() {
 		o.Placements = append(o.Placements, Placement{RequestID(placed.Request.Key()), placed.Resources, placed.Part})
 	}

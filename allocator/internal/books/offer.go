@@ -91,10 +91,10 @@ type Placement struct {
 	// IsBought says that others were evicted for it.
 	IsBought   bool
 	IsLaunched bool
-	// GuestOf is that of its launch's Run.
-	GuestOf uint64
 	// IsUnannounced hides it from the holds on its agent until its cycle ends.
 	IsUnannounced bool
+	// GuestOf is that of its launch's Run.
+	GuestOf uint64
 }
 
 // Request is what a placement is for. Package job has the rest.

@@ -47,15 +47,6 @@ func (m *Map[K, V]) Delete(key K) {
 	}
 }
 
-// Cleared returns an empty map: m itself if it is small, as clearing takes time in proportion to the most that a map has held.
-func Cleared[K comparable, V any](m map[K]V) map[K]V {
-	if len(m) > 8 {
-		return map[K]V{}
-	}
-	clear(m)
-	return m
-}
-
 // Trim returns s, moved to a smaller array if its own is far larger than need elements take.
 func Trim[T any](s []T, need int) []T {
 	if oversized(max(need, len(s)), cap(s)) {

@@ -56,8 +56,8 @@ func (all *Requests) Audit(a *check.Audit) {
 		a.Require(s.waiting == waiting && s.offered == offered, where, "the sums of its requests are off")
 		a.Require(all.books.Frameworks.Get(s.framework.ID) == s.framework, where, "its framework is gone")
 		a.Require(s.isUsed(), where, "it is kept for no reason")
-		for by, tally := range s.tallies {
-			a.Require(maps.Equal(tally, s.tallyAnew(by)), where, "a tally is off")
+		for _, tally := range s.tallies {
+			a.Require(maps.Equal(tally.counts, s.tallyAnew(tally.by).counts), where, "a tally is off")
 		}
 	}
 }

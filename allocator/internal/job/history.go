@@ -69,7 +69,7 @@ func (h *History) Weigh(loss float64) float64 {
 // histories is those of all jobs.
 type histories struct {
 	books    *books.Books
-	bySerial index.Map[uint64, History]
+	bySerial index.Serial[History]
 	// remembered has those with missing tasks, and oldestFirst has the same by when they were interrupted.
 	remembered  index.Map[Name, History]
 	oldestFirst *btree.BTreeG[*History]
@@ -114,7 +114,7 @@ func (all *Requests) GiveHistory(r, replaced *Request) {
 	}
 	if r.History == nil {
 		r.History = &History{Record: Record{Name: r.name(), Age: all.newAge(r), ServedAsOf: now}}
-		hs.bySerial.Put(r.History.Serial, r.History)
+		hs.bySerial.Append(r.History.Serial, r.History)
 	}
 	h := r.History
 	h.requests++
@@ -225,7 +225,7 @@ func (all *Requests) Sweep() {
 		return
 	}
 	for _, h := range hs.doubted {
-		if !h.isUsed() {
+		if !h.isUsed() && hs.bySerial.Get(h.Serial) != nil { // it may have been doubted twice
 			hs.bySerial.Delete(h.Serial)
 		}
 	}

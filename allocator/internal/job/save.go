@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -60,7 +61,6 @@ func (all *Requests) Save() Image {
 		role := g.framework.Group(g.name).Staying()[0].Seat.Role.Name
 		im.Gangs = append(im.Gangs, GangImage{g.framework.ID, role, g.spec.AsGiven(), slices.Clone(g.losses)})
 	}
-	slices.SortFunc(im.Histories, func(a, b Record) int { return cmp.Compare(a.Serial, b.Serial) })
 	slices.SortFunc(im.Sets, func(a, b SetImage) int {
 		return cmp.Or(cmp.Compare(a.Framework, b.Framework), cmp.Compare(a.Name, b.Name))
 	})
@@ -103,7 +103,7 @@ func (all *Sets) restore(images []SetImage) error {
 		}
 	}
 	for _, s := range all.touched {
-		s.moves, s.isTouched = index.Cleared(s.moves), false
+		s.moves, s.isTouched = moves{}, false
 	}
 	all.touched = nil
 	return nil
@@ -159,21 +159,24 @@ func (s *Spec) restored(role string) (*Spec, error) {
 
 // restoreHistories gives each request and task its history. Where a snapshot has none, a request begins one.
 func (all *Requests) restoreHistories(records []Record) error {
-	hs := &all.histories
+	bySerial := map[uint64]*History{}
 	for _, record := range records {
-		if err := all.restoreHistory(record); err != nil {
+		if err := all.restoreHistory(record, bySerial); err != nil {
 			return fmt.Errorf("the history of job %.80q: %w", record.ID, err)
 		}
 	}
 	for r := range all.withCancelled() {
-		r.History = hs.bySerial.Get(r.Serial)
+		r.History = bySerial[r.Serial]
 		if r.History == nil && !r.isCancelled {
 			r.History = &History{Record: Record{Name: r.name(), Age: r.Age, Tasks: max(r.Unlaunched(), 1)}}
-			hs.bySerial.Put(r.Serial, r.History)
+			bySerial[r.Serial] = r.History
 		}
 		if r.History != nil {
 			r.History.requests++
 		}
+	}
+	for _, serial := range slices.Sorted(maps.Keys(bySerial)) {
+		all.histories.bySerial.Append(serial, bySerial[serial])
 	}
 	for al := range all.books.Allocations.Values() {
 		if h := all.HistoryOf(al); h != nil {
@@ -183,16 +186,16 @@ func (all *Requests) restoreHistories(records []Record) error {
 		}
 	}
 	for _, record := range records {
-		if !hs.bySerial.Get(record.Serial).isUsed() {
+		if !bySerial[record.Serial].isUsed() {
 			return fmt.Errorf("job %.80q has a history, but no request or task", record.ID)
 		}
 	}
 	return nil
 }
 
-func (all *Requests) restoreHistory(record Record) error {
+func (all *Requests) restoreHistory(record Record, bySerial map[uint64]*History) error {
 	hs, now := &all.histories, all.books.Now()
-	isNew := hs.bySerial.Get(record.Serial) == nil && (record.Missing == 0 || hs.remembered.Get(record.Name) == nil)
+	isNew := bySerial[record.Serial] == nil && (record.Missing == 0 || hs.remembered.Get(record.Name) == nil)
 	hasSerial := 0 < record.Serial && record.Serial <= all.lastSerial
 	hasCounts := record.Tasks > 0 && record.Served >= 0 && min(record.Interruptions, record.Missing) >= 0
 	hasTimes := min(record.Arrived, record.ServedAsOf, record.InterruptedAt) >= 0 && record.ServedAsOf <= now
@@ -206,7 +209,7 @@ func (all *Requests) restoreHistory(record Record) error {
 		}
 	}
 	h := &History{Record: record}
-	hs.bySerial.Put(h.Serial, h)
+	bySerial[h.Serial] = h
 	if h.Missing > 0 {
 		hs.setMissing(h, h.Missing)
 	}

@@ -29,7 +29,7 @@ type Set struct {
 	all   *Sets
 	spots map[spot]place.Count
 	// tallies are spots summed up in the ways that have been asked about.
-	tallies map[tallied]place.Tally
+	tallies []setTally
 	// requests are its own, and watchers those whose rules name it.
 	requests, watchers list.List[*Request]
 	// waiting and offered are the sums of those of its requests.
@@ -41,8 +41,8 @@ type Set struct {
 	// leastSize is the size that the host has given it, or zero. spreadOver is what its rules last spread it over.
 	leastSize  int
 	spreadOver []domain.Subject
-	// moves is what the event in progress has changed on each agent.
-	moves map[*books.Agent]place.Count
+	// moves is what the event in progress has changed.
+	moves moves
 	// isTouched says that it is in Sets.touched.
 	isTouched bool
 	// isUnsettled says that its requests must be tried again even if nothing has moved.
@@ -63,9 +63,15 @@ type tallied struct {
 	part string
 }
 
-func (by tallied) add(tally place.Tally, at spot, count place.Count) {
-	if by.part == "" || by.part == at.part {
-		tally.Add(at.agent.AsHost(), by.over, count)
+// setTally is the spots of a set, summed up in one way.
+type setTally struct {
+	by     tallied
+	counts place.Tally
+}
+
+func (t setTally) add(at spot, count place.Count) {
+	if t.by.part == "" || t.by.part == at.part {
+		t.counts.Add(at.agent.AsHost(), t.by.over, count)
 	}
 }
 
@@ -117,7 +123,7 @@ func (all *Sets) named(fw *books.Framework, name string) *Set {
 	key := owned{fw, name}
 	s := all.byName.Get(key)
 	if s == nil {
-		s = &Set{owned: key, all: all, spots: map[spot]place.Count{}, moves: map[*books.Agent]place.Count{}}
+		s = &Set{owned: key, all: all, spots: map[spot]place.Count{}}
 		all.byName.Put(key, s)
 	}
 	s.Touch()
@@ -139,11 +145,11 @@ func (s *Set) count(at spot, task place.Count, change int) {
 	}
 	s.Touch()
 	move := place.Count{}.Plus(task, change)
-	s.moves[at.agent] = s.moves[at.agent].Plus(move, 1)
+	s.moves.add(at.agent, move)
 	s.running += move.Running
 	place.CountIn(s.spots, at, move)
-	for by, tally := range s.tallies {
-		by.add(tally, at, move)
+	for _, tally := range s.tallies {
+		tally.add(at, move)
 	}
 }
 
@@ -152,19 +158,19 @@ func (s *Set) isUsed() bool {
 }
 
 func (s *Set) tally(by tallied) place.Tally {
-	if s.tallies == nil {
-		s.tallies = map[tallied]place.Tally{}
+	for _, kept := range s.tallies {
+		if kept.by == by {
+			return kept.counts
+		}
 	}
-	if s.tallies[by] == nil {
-		s.tallies[by] = s.tallyAnew(by)
-	}
-	return s.tallies[by]
+	s.tallies = append(s.tallies, s.tallyAnew(by))
+	return s.tallies[len(s.tallies)-1].counts
 }
 
-func (s *Set) tallyAnew(by tallied) place.Tally {
-	tally := place.Tally{}
+func (s *Set) tallyAnew(by tallied) setTally {
+	tally := setTally{by, place.Tally{}}
 	for at, count := range s.spots {
-		by.add(tally, at, count)
+		tally.add(at, count)
 	}
 	return tally
 }
@@ -255,40 +261,5 @@ func (all *Sets) leave(r *Request) {
 	r.set.Touch()
 	for rule := range r.EachRule {
 		r.SetNamed(rule.Set).Touch()
-	}
-}
-
-// HasChanged reports whether Settle has anything to do.
-func (all *Sets) HasChanged() bool { return len(all.touched) > 0 }
-
-// Settle ends each event. It lets drains go on, and calls wake for the requests whose rules may now say otherwise.
-func (all *Sets) Settle(wake func(iter.Seq[*Request])) {
-	for all.HasChanged() {
-		touched := all.touched
-		all.touched = nil
-		for _, s := range touched {
-			s.recallForDrains()
-			s.wakeRequests(wake)
-			s.moves = index.Cleared(s.moves)
-			s.isTouched, s.isUnsettled = false, false
-			if !s.isUsed() {
-				all.byName.Delete(s.owned)
-			}
-		}
-	}
-}
-
-// wakeRequests goes by what has moved on balance. A launch only turns a task on offer into one that runs, which concerns other sets alone.
-func (s *Set) wakeRequests(wake func(iter.Seq[*Request])) {
-	hasMoved, hasChanged := s.isUnsettled, s.isUnsettled
-	for _, move := range s.moves {
-		hasMoved = hasMoved || move.Present != 0 || move.Staying != 0 || move.Hung != 0
-		hasChanged = hasChanged || move != place.Count{}
-	}
-	if hasMoved {
-		wake(s.Requests())
-	}
-	if hasChanged {
-		wake(s.Watchers())
 	}
 }
