@@ -149,6 +149,19 @@ func TestScalingDownTakesFirstWhatWouldGoAnyway(t *testing.T) {
 	assert.Equal(t, "A1w A1x", r.stayingOn())
 }
 
+func TestASetKeepsItsSizeWhenADrainIsCalledOff(t *testing.T) {
+	for size, want := range map[int]string{0: "", 2: "A1x A1y", 3: "A1x A1y A1z"} {
+		r := hall(t, allocator.Advised(), "cpus:1", "A1x A1y A1z")
+		r.ok(r.Request(webReplicas(3)))
+		r.launchAll()
+		r.ok(r.Drain("A1z", 0))
+		r.ok(r.Scale("f", "web", size))
+		r.ok(r.ActivateAgent("A1z"))
+		assert.Equal(t, want, r.stayingOn())
+		assert.Equal(t, size, r.web().Size)
+	}
+}
+
 func TestScalingDownWithdrawsWhatIsRequestedFirst(t *testing.T) {
 	r := hall(t, allocator.Advised(), "cpus:1", "A1x A1y A1z")
 	r.ok(r.Request(webReplicas(9)))

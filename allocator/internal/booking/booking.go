@@ -20,6 +20,7 @@ import (
 	"github.com/allot/allot/allocator/internal/check"
 	"github.com/allot/allot/allocator/internal/deadline"
 	"github.com/allot/allot/allocator/internal/job"
+	"github.com/allot/allot/allocator/internal/list"
 	"github.com/allot/allot/allocator/internal/planner"
 	"github.com/allot/allot/allocator/internal/reclaim"
 	"github.com/allot/allot/allocator/internal/timeline"
@@ -227,9 +228,8 @@ func (d *Desk) Settle() (hasLooked bool) {
 
 // movableFirst puts those whose notice has not begun first. A live one may lack room only until they have moved.
 func movableFirst(bookings []*timeline.Booking) []*timeline.Booking {
-	isLive := func(b *timeline.Booking) bool { return b.IsLive }
-	isMovable := func(b *timeline.Booking) bool { return !b.IsLive }
-	return append(slices.DeleteFunc(slices.Clone(bookings), isLive), slices.DeleteFunc(bookings, isMovable)...)
+	list.MoveToFront(bookings, func(b *timeline.Booking) bool { return !b.IsLive })
+	return bookings
 }
 
 // settle has a booking choose its agents again, if its notice begins or its room has gone.

@@ -10,6 +10,9 @@ import (
 // Recalled returns why the host has been asked to end it, or zero.
 func (al *Allocation) Recalled() Cause { return al.recalled }
 
+// IsRecalledForNow reports whether it has a recall that may yet be taken back.
+func (al *Allocation) IsRecalledForNow() bool { return al.recalled != 0 && !al.recalled.isForGood() }
+
 // IsLeaving reports whether plans can count on its room. One that waits for it does so until it gives up.
 func (al *Allocation) IsLeaving() bool { return al.recalled != 0 && (!al.isHung || al.isAwaited) }
 

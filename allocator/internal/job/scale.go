@@ -8,6 +8,7 @@ import (
 
 	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/allocator/internal/check"
+	"github.com/allot/allot/allocator/internal/list"
 	"github.com/allot/allot/allocator/internal/place"
 	"github.com/allot/allot/domain"
 )
@@ -29,6 +30,7 @@ func (all *Sets) Scale(fw *books.Framework, name string, size int, requester Req
 	s := all.named(fw, name)
 	books.RecallAll(surplus, books.HostRequest)
 	s.trimRequests(size-s.running, requester)
+	s.trimLeaving(size - s.running - s.waiting - s.offered)
 	s.away = 0
 	s.setLeastSize(size)
 	return nil
@@ -81,8 +83,7 @@ func (s *Set) surplus(size int) ([]*books.Allocation, error) {
 	if s == nil || s.running <= size {
 		return nil, nil
 	}
-	tasks := s.onAgents(func(*books.Agent) bool { return true })
-	tasks = slices.DeleteFunc(tasks, func(al *books.Allocation) bool { return al.Recalled() != 0 })
+	tasks := slices.DeleteFunc(s.tasks(), func(al *books.Allocation) bool { return al.Recalled() != 0 })
 	if size == 0 {
 		return tasks, nil
 	}
@@ -100,17 +101,11 @@ func (s *Set) sortForStopping(tasks []*books.Allocation) {
 	slices.SortFunc(tasks, books.LeastValuableFirst)
 	sortByCrowding(tasks, domain.Hostname)
 	sortByCrowding(tasks, domain.Zone)
-	moveToFront(tasks, func(al *books.Allocation) bool { return al.Terms().AwaitsReady })
-	moveToFront(tasks, func(al *books.Allocation) bool { return al.Agent.IsDraining() })
+	list.MoveToFront(tasks, func(al *books.Allocation) bool { return al.Terms().AwaitsReady })
+	list.MoveToFront(tasks, func(al *books.Allocation) bool { return al.Agent.IsDraining() })
 	for _, over := range slices.Backward(s.spreadOver) {
 		sortByCrowding(tasks, over)
 	}
-}
-
-func moveToFront(tasks []*books.Allocation, passes func(*books.Allocation) bool) {
-	rest := slices.DeleteFunc(slices.Clone(tasks), passes)
-	front := slices.DeleteFunc(tasks, func(al *books.Allocation) bool { return !passes(al) })
-	copy(tasks[len(front):], rest)
 }
 
 // sortByCrowding orders tasks so that each is taken from a place that has most left. If one zone has three and another
@@ -177,6 +172,20 @@ func (s *Set) trimRequests(wanted int, requester Requester) {
 			requester.ChangeWaiting(r, func() { r.AddWaiting("", kept-r.Waiting()) })
 		}
 	}
+}
+
+// trimLeaving leaves no more than that many tasks with a recall that may pass, as when a drain is called off.
+// The others are recalled for good.
+func (s *Set) trimLeaving(wanted int) {
+	mayStay := slices.DeleteFunc(s.tasks(), func(al *books.Allocation) bool { return !al.IsRecalledForNow() })
+	if wanted = max(wanted, 0); len(mayStay) > wanted {
+		books.RecallAll(mayStay[wanted:], books.HostRequest)
+	}
+}
+
+// tasks returns all that run or are leaving, by id.
+func (s *Set) tasks() []*books.Allocation {
+	return s.onAgents(func(*books.Agent) bool { return true })
 }
 
 // offersOfSingleTasks returns the offers with tasks of the set that are in no gang, and how many such tasks they have.

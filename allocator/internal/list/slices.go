@@ -41,3 +41,10 @@ func Without[T any](elements []*T, i int) []*T {
 	elements[0] = nil
 	return elements[1:]
 }
+
+// MoveToFront puts the elements that pass a test before the rest, in place. Each kind keeps its order.
+func MoveToFront[T any](elements []T, passes func(T) bool) {
+	rest := slices.DeleteFunc(slices.Clone(elements), passes)
+	front := slices.DeleteFunc(elements, func(element T) bool { return !passes(element) })
+	copy(elements[len(front):], rest)
+}
