@@ -61,13 +61,16 @@ func Compare(ctx context.Context, scenario Scenario, options Options) ([]*Result
 	return results, nil
 }
 
-// StandardVariants returns the default rules, the same with each other agent order, and [allocator.Advised].
+// StandardVariants returns the default rules, the same with each other agent order, [allocator.Advised] and [allocator.Batch].
 func StandardVariants() []Variant {
 	variants := []Variant{{Name: "default", Settings: &allocator.Config{}}}
 	for _, order := range []allocator.AgentOrder{allocator.IDOrder, allocator.FullestFirst, allocator.EmptiestFirst} {
 		variants = append(variants, Variant{Name: order.String() + " order", Settings: &allocator.Config{AgentOrder: order}})
 	}
-	return append(variants, Variant{Name: "advised", Settings: new(allocator.Advised())})
+	return append(variants,
+		Variant{Name: "advised", Settings: new(allocator.Advised())},
+		Variant{Name: "batch", Settings: new(allocator.Batch())},
+	)
 }
 
 // stepsPerLook is how often a run looks at its context and reports progress.

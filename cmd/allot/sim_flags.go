@@ -76,7 +76,7 @@ func parseSimFlags(args []string, stdout io.Writer) (simFlags, error) {
 	flags.Var(&f.settings, "settings", "a `list` of a preset (default, advised or batch), NAME=VALUE, and guarantees:ROLE=, "+
 		"limits:ROLE=, lends:ROLE= or weight:ROLE=, with commas; repeat it for -compare")
 	seed := flags.Uint64("seed", 0, "replace the scenario's seed")
-	flags.BoolVar(&f.compare, "compare", false, "run each -settings, or the scenario's compare list, or the agent orders and the advised preset")
+	flags.BoolVar(&f.compare, "compare", false, "run each -settings, or the scenario's compare list, or the agent orders and the presets")
 	flags.StringVar(&f.report, "report", "", "also write an HTML page with charts to this `file`")
 	flags.StringVar(&f.placements, "placements", "", "also write where and when each task ran to this CSV `file`")
 	flags.BoolVar(&f.json, "json", false, "print one JSON object; with -compare, it has a list of runs")

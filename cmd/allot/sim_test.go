@@ -72,7 +72,7 @@ func TestSimCompare(t *testing.T) {
 		}
 		return names
 	}
-	assert.Equal(t, []string{"default", "id order", "fullest order", "emptiest order", "advised"}, names())
+	assert.Equal(t, []string{"default", "id order", "fullest order", "emptiest order", "advised", "batch"}, names())
 	assert.Equal(t, []string{"as given", "advised"}, names("-settings", "advised"))
 	assert.Equal(t, []string{"advised", "mode=claims"}, names("-settings", "advised", "-settings", "mode=claims"))
 }
