@@ -89,7 +89,7 @@ func Validate(spec *timeline.BookingSpec) error {
 	case spec.HasParts() || slices.ContainsFunc(spec.Rules, namesSet):
 		return check.Invalidf("booking", "%q has a rule that names a set, whose tasks may be anywhere by then", spec.ID)
 	}
-	return spec.ValidateAs("booking", spec.Role)
+	return spec.Check("booking", spec.Role)
 }
 
 // Audit checks that each booking has its room, or is known to be short.

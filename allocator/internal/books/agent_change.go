@@ -114,18 +114,24 @@ func (ag *Agent) redescribe(spec AgentSpec) {
 		}
 	}
 	hadFailed := !ag.profile.failed.IsEmpty()
+	hasOtherSite := ag.Site().Hostname != spec.Site.Hostname || !ag.isPlacedAs(spec)
 	ag.setProfile(spec)
-	ag.books.watcher.SiteChanged(ag)
+	ag.books.watcher.Redescribed(ag, hasOtherSite)
 	ag.resize(spec.Resources)
 	if hadFailed || !spec.Failed.IsEmpty() {
 		ag.recallFromFailedDevices()
 	}
 }
 
+// isPlacedAs reports whether spec has the agent's own domain and attributes.
+func (ag *Agent) isPlacedAs(spec AgentSpec) bool {
+	site := ag.Site()
+	return site.Domain == spec.Site.Domain && site.Attributes.Equal(spec.Site.Attributes)
+}
+
 // hasMovedTo reports whether spec has other attributes or domains. Providers that come or go do not count.
 func (ag *Agent) hasMovedTo(spec AgentSpec) bool {
-	site := ag.Site()
-	if site.Domain != spec.Site.Domain || !site.Attributes.Equal(spec.Site.Attributes) {
+	if !ag.isPlacedAs(spec) {
 		return true
 	}
 	for item := range ag.total.All() {

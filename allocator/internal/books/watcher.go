@@ -10,8 +10,8 @@ type Watcher interface {
 	AgentRemoved(*Agent)
 	// ActivityChanged is for an agent that has become active, or has stopped being so.
 	ActivityChanged(*Agent)
-	// SiteChanged is for an agent that has been described anew.
-	SiteChanged(*Agent)
+	// Redescribed is for an agent that has a new profile, which may have the same site as the last.
+	Redescribed(ag *Agent, hasOtherSite bool)
 	// WindowChanged is for a maintenance window that has been set or cleared, or is over.
 	WindowChanged(*Agent)
 	TotalChanged(TotalChange)

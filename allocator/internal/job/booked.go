@@ -1,6 +1,7 @@
 package job
 
 import (
+	"iter"
 	"maps"
 	"slices"
 
@@ -36,9 +37,14 @@ func (b *booked) remove(r *Request) {
 // IsBooked reports whether it names a booking that is not over. It then starts in that alone, and does not borrow.
 func (r *Request) IsBooked() bool { return r.Booking != "" && r.all.HasBooking(r) }
 
-// OfBooking returns the requests that name one, by priority and then by age.
+// EachOfBooking yields the requests that name one, in no fixed order.
+func (all *Requests) EachOfBooking(id string) iter.Seq[*Request] {
+	return maps.Keys(all.booked.requests[id])
+}
+
+// OfBooking returns the same by priority, and then by age.
 func (all *Requests) OfBooking(id string) []*Request {
-	return slices.SortedFunc(maps.Keys(all.booked.requests[id]), func(a, b *Request) int {
+	return slices.SortedFunc(all.EachOfBooking(id), func(a, b *Request) int {
 		if a.IsAheadOf(b) {
 			return -1
 		}

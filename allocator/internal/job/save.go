@@ -148,7 +148,7 @@ func (gs *Gangs) restore(images []GangImage) error {
 
 // restored returns a stored spec in the form that is kept. It leaves the stored one as it is.
 func (s *Spec) restored(role string) (*Spec, error) {
-	if err := s.validate(role); err != nil {
+	if err := s.Check("request", role); err != nil {
 		return nil, err
 	}
 	kept := *s

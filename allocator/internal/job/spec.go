@@ -17,7 +17,7 @@ type Spec struct {
 
 // TakeIn checks a new request of a seat, and turns it into the form that is kept. It may change the elements of Parts.
 func (s *Spec) TakeIn(st *books.Seat) error {
-	if err := cmp.Or(checkOnRequest(st), s.validate(st.Role.Name)); err != nil {
+	if err := cmp.Or(checkOnRequest(st), s.Check("request", st.Role.Name)); err != nil {
 		return err
 	}
 	if err := s.checkMinimums(); err != nil && !runsGang(st.Framework, s.ID) {
@@ -37,7 +37,9 @@ func (s *Spec) TakeInAlone() {
 }
 
 // Validate is the checks of TakeIn, for a request that adds to no gang.
-func (s *Spec) Validate(role string) error { return cmp.Or(s.validate(role), s.checkMinimums()) }
+func (s *Spec) Validate(role string) error {
+	return cmp.Or(s.Check("request", role), s.checkMinimums())
+}
 
 func (s *Spec) checkMinimums() error {
 	for i := range s.Parts {

@@ -29,11 +29,8 @@ func checkOnRequest(st *books.Seat) error {
 	return nil
 }
 
-// validate is for a spec as it was given.
-func (s *Spec) validate(role string) error { return s.ValidateAs("request", role) }
-
-// ValidateAs is validate for the spec of something else, such as a booking.
-func (s *Spec) ValidateAs(what, role string) error {
+// Check returns an error for a spec, as it was given, that nothing could make valid. What is "request" or "booking".
+func (s *Spec) Check(what, role string) error {
 	if err := check.ID(what, s.ID); err != nil {
 		return err
 	}

@@ -26,8 +26,10 @@ func (w *wiring) ActivityChanged(ag *books.Agent) {
 	w.Bookings.AgentChanged(ag)
 }
 
-func (w *wiring) SiteChanged(ag *books.Agent) {
-	w.Requests.Sets.SiteChanged(ag)
+func (w *wiring) Redescribed(ag *books.Agent, hasOtherSite bool) {
+	if hasOtherSite {
+		w.Requests.Sets.SiteChanged(ag)
+	}
 	w.Planner.AgentRedescribed(ag)
 	w.Bookings.AgentChanged(ag)
 }

@@ -39,13 +39,23 @@ func (bk *Booked) BookingChanged(id string) {
 
 // waitingIn returns the requests of a booking, in the order in which they are served.
 func (bk *Booked) waitingIn(b *timeline.Booking) []*job.Request {
-	return slices.DeleteFunc(bk.requests.OfBooking(b.ID), func(r *job.Request) bool {
-		return !b.Has(&r.Terms, r.Role()) || !bk.Lines.Has(r, Firm) || r.AwaitsFirstLaunch()
-	})
+	return slices.DeleteFunc(bk.requests.OfBooking(b.ID), func(r *job.Request) bool { return !bk.waitsIn(b, r) })
+}
+
+// waitsIn is for a request that names the booking.
+func (bk *Booked) waitsIn(b *timeline.Booking, r *job.Request) bool {
+	return b.Has(&r.Terms, r.Role()) && bk.Lines.Has(r, Firm) && !r.AwaitsFirstLaunch()
 }
 
 // IsWaitingIn reports whether a booking has any.
-func (bk *Booked) IsWaitingIn(b *timeline.Booking) bool { return len(bk.waitingIn(b)) > 0 }
+func (bk *Booked) IsWaitingIn(b *timeline.Booking) bool {
+	for r := range bk.requests.EachOfBooking(b.ID) {
+		if bk.waitsIn(b, r) {
+			return true
+		}
+	}
+	return false
+}
 
 // ServeAll comes first in a cycle. The room was promised, so only limits can stand in the way of that.
 func (bk *Booked) ServeAll() {

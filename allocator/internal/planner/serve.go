@@ -1,13 +1,10 @@
 package planner
 
 import (
-	"slices"
-
 	"github.com/allot/allot/allocator/internal/amounts"
 	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/allocator/internal/deadline"
 	"github.com/allot/allot/allocator/internal/fair"
-	"github.com/allot/allot/allocator/internal/index"
 	"github.com/allot/allot/allocator/internal/job"
 	"github.com/allot/allot/allocator/internal/ledger"
 	"github.com/allot/allot/allocator/internal/queue"
@@ -46,17 +43,12 @@ type serving struct {
 	// remembered is the round whose failures each line remembers.
 	remembered    [lineCount]*Round
 	hasTurnedAway bool
+	// hasLackedQuota says that a request may have been passed over for quota since the last retry.
+	hasLackedQuota bool
 	// hasServedFirst says that the last request to be served was first in its line. The next then mostly fits too.
 	hasServedFirst bool
 	ahead          queue.Position
-	// failures has those of the round for each seat in failedSeats, until something may have got easier.
-	failures    index.Beside[Failures]
-	failedSeats []index.Number
-	// foundNoRoomIn is the era in which each request last had no room even at best. One ends whenever failures are forgotten.
-	foundNoRoomIn index.Beside[uint64]
-	era           uint64
-	// hasLackedQuota says that a request may have been passed over for quota since the last retry.
-	hasLackedQuota bool
+	failed         failedTries
 }
 
 // quotaBound is the most quota that the requests below a holder could have.
@@ -75,21 +67,19 @@ func (sv *serving) init(p *Planner) {
 	sv.Planner = p
 	sv.search.Seeker = sv
 	sv.search.Remember = true
-	sv.failures.Follow(&p.books.Roles.Standings)
-	sv.foundNoRoomIn.Follow(&p.requests.Numbers)
-	sv.era = 1
+	sv.failed.init(p)
 }
 
 func (sv *serving) reset() {
 	sv.remembered = [lineCount]*Round{}
 	sv.hasTurnedAway, sv.hasLackedQuota = false, false
-	sv.forgetFailures()
+	sv.failed.forget()
 }
 
 // retry forgets all that has failed in the cycle in progress.
 func (sv *serving) retry() {
 	sv.Lines.retry()
-	sv.forgetFailures()
+	sv.failed.forget()
 }
 
 // retryForQuota is retry for when there may be more quota, but no more room. A cycle may open
@@ -100,30 +90,7 @@ func (sv *serving) retryForQuota() {
 	}
 	sv.hasLackedQuota = false
 	sv.Lines.retry()
-	sv.failedSeats = slices.DeleteFunc(sv.failedSeats, func(seat index.Number) bool {
-		failures := sv.failures.At(seat)
-		failures.forgetThoseOfQuota()
-		return len(failures.requests) == 0
-	})
-}
-
-func (sv *serving) forgetFailures() {
-	sv.era++
-	for _, seat := range sv.failedSeats {
-		sv.failures.At(seat).Forget()
-	}
-	sv.failedSeats = sv.failedSeats[:0]
-}
-
-func (sv *serving) addFailure(r *job.Request, state queue.State) {
-	failures := sv.failures.At(r.Seat.Number)
-	if failures.most == 0 {
-		*failures = FailuresToFit(sv.Plans)
-	}
-	if len(failures.requests) == 0 {
-		sv.failedSeats = append(sv.failedSeats, r.Seat.Number)
-	}
-	failures.add(r, outcome{state, sv.attempt.mayLackQuota && state != queue.NoRoom})
+	sv.failed.forgetThoseOfQuota()
 }
 
 // serve grants the requests of a round, until none fits. If rival is not nil, they are only
@@ -137,9 +104,7 @@ func (sv *serving) serve(in *Round, rival *books.Seat) (hasGranted bool) {
 		}
 		// Those that r is about to overtake may have room held, and r must then look again.
 		if !sv.overtaking.holdAheadOf(r.Seat, r, in, sv.attempt.Spots) {
-			if slices.Contains(sv.failures.At(r.Seat.Number).requests, r) {
-				sv.forgetFailures() // as it is about to change
-			}
+			sv.failed.beforeChangeOf(r)
 			sv.grant(&sv.attempt)
 		}
 		hasGranted = true
@@ -152,10 +117,10 @@ func (sv *serving) next(in *Round, rival *books.Seat) (*job.Request, bool) {
 	if sv.remembered[in.Line] != in {
 		sv.remembered[in.Line] = in
 		sv.Lines.queues[in.Line].Retry()
-		sv.forgetFailures()
+		sv.failed.forget()
 	}
 	if sv.round != *in {
-		sv.forgetFailures()
+		sv.failed.forget()
 	}
 	sv.round = *in
 	first := sv.Lines.firstIn(in.Line)
@@ -297,10 +262,10 @@ func (sv *serving) Try(r *job.Request) bool {
 		return false
 	}
 	isWoken := sv.Lines.entryOf(r, sv.round.Line).State() == queue.Untried
-	if !isWoken && *sv.foundNoRoomIn.At(r.Number) == sv.era {
+	if !isWoken && sv.failed.foundNoRoom(r) {
 		return false
 	}
-	state, isKnown := sv.failures.At(r.Seat.Number).Of(r)
+	state, isKnown := sv.failed.stateOfLike(r)
 	if a := &sv.attempt; !isKnown && a.begin(sv.Planner, r, sv.round) {
 		if a.fits() {
 			return true
@@ -308,11 +273,9 @@ func (sv *serving) Try(r *job.Request) bool {
 		sv.hasTurnedAway = sv.hasTurnedAway || a.wasTurnedAway
 		sv.hasLackedQuota = sv.hasLackedQuota || a.mayLackQuota
 		if !a.fitsAtBest() {
-			state, *sv.foundNoRoomIn.At(r.Number) = queue.NoRoom, sv.era
+			state = queue.NoRoom
 		}
-		if !sv.Plans.Has(r) {
-			sv.addFailure(r, state)
-		}
+		sv.failed.add(r, outcome{state, a.mayLackQuota && state != queue.NoRoom})
 	}
 	if sv.Lines.entryOf(r, sv.round.Line).State() != state {
 		sv.Lines.setState(r, sv.round.Line, state)
