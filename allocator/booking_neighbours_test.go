@@ -407,3 +407,27 @@ func TestAProtectedPartOfADeviceLeavesABookingItsWholeOnes(t *testing.T) {
 	r.ok(r.CancelRequest("f", "two"))
 	r.runJob("one", "gpus:0.7", job{Protected: true})
 }
+
+func TestNoOfferTakesWhatALiveBookingNeedsBesideAPartOfADevice(t *testing.T) {
+	r := queueOn(t, allocator.Batch(), 1, "gpus[#0]:1;gpus[#1]:1;gpus[#2]:1", "f")
+	r.runJob("brief", "gpus:1", job{})
+	r.runJob("old", "gpus:1", job{})
+	r.finish("brief/0")
+	r.ok(r.Book(bookingOf("part", 1, "gpus:0.25", 90*time.Minute)))
+	r.ok(r.Book(bookingOf("whole", 1, "gpus:1", time.Hour)))
+	r.after(55 * time.Minute)
+	r.hasRecalledNone()
+	r.send("late", "gpus:1", job{})
+	r.starts("")
+	assert.Zero(t, r.Stats().Rescinds)
+}
+
+func TestATaskThatOutlastsItsBookingCountsOnceAgainstALimit(t *testing.T) {
+	r := queueOn(t, allocator.Batch(), 2, "gpus:2", "f")
+	r.quota("f", "gpus:2", "gpus:4")
+	now, next := bookingOf("now", 1, "gpus:2", 0), bookingOf("next", 1, "gpus:2", time.Hour)
+	next.Notice = 20 * time.Minute // so the two overlap
+	r.ok(r.Book(now))
+	r.ok(r.Book(next))
+	r.runJob("long", "gpus:2", job{Booking: "now", Protected: true, TimeLimit: 90 * time.Minute})
+}

@@ -66,3 +66,16 @@ func TestAnElasticGangGrowsAgainWhenAskedAndNotOnceItHasEnded(t *testing.T) {
 	r.starts("")
 	assert.Empty(t, r.standing("f").Waiting)
 }
+
+func TestAReservationsOwnerTakesOnlyThoseOfAnElasticGangThatHaveIt(t *testing.T) {
+	r := queueOn(t, allocator.Batch(), 1, "gpus(g):1;gpus:3", "f", "g")
+	r.quota("f", "gpus:2", "")
+	r.runJob("elastic", "gpus:1", job{Count: 4, MinCount: 1, Gang: true, Revocable: true})
+	r.send("three", "gpus:3", job{Framework: "g", Revocable: true})
+	r.starts("")
+	r.hasRecalledNone()
+	r.send("one", "gpus:1", job{Framework: "g", Priority: 1})
+	r.starts("")
+	assert.Equal(t, 1, r.finishRecalled())
+	r.starts("one/0")
+}

@@ -180,3 +180,20 @@ func TestABorrowerOfAModelHasRoomHeldWhereTheIdleGuaranteeNamesNone(t *testing.T
 	r.starts("")
 	assert.Equal(t, 1, r.Stats().Holds)
 }
+
+func TestNoRoomIsHeldForGoodBehindAGuestOfAHigherPriority(t *testing.T) {
+	r := queueOn(t, allocator.Batch(), 1, "gpus(owner):2", "f")
+	borrower := job{Revocable: true}
+	r.runJob("first", "gpus:1", job{Revocable: true, TimeLimit: 2 * time.Hour})
+	r.send("both", "gpus:2", job{Revocable: true, TimeLimit: time.Second})
+	r.after(time.Hour)
+	r.send("small", "gpus:1", borrower)
+	r.starts("")
+	r.runJob("high", "gpus:1", job{Revocable: true, SaveEvery: time.Minute, Priority: 1})
+	r.finish("first/0")
+	for range 60 {
+		r.after(time.Minute)
+		r.launchJobs()
+	}
+	assert.True(t, r.isRunning("small/0"))
+}

@@ -2,7 +2,6 @@ package booking
 
 import (
 	"slices"
-	"time"
 
 	"github.com/allot/allot/allocator/internal/amounts"
 	"github.com/allot/allot/allocator/internal/books"
@@ -196,13 +195,13 @@ func (d *Desk) pushedOverLimitOf(r *books.Role, c *changes) *timeline.Booking {
 	}
 	staysBefore := (&search{Desk: d}).staysOfTasksWithin(r)
 	staysAfter := (&search{Desk: d, changes: c}).staysOfTasksWithin(r)
-	chargeAt := func(stays []timeline.Stay, at time.Duration) resources.Quantities {
-		return timeline.StayingAt(stays, max(at, d.books.Now())).PlainQuantities()
+	chargeBeside := func(stays []timeline.Stay, peak timeline.QuotaPeak) resources.Quantities {
+		return timeline.StayingAt(stays, max(peak.Last.Start, d.books.Now()), peak.Bookings...).PlainQuantities()
 	}
 	for _, peak := range d.calendar.PeaksUnder(r) {
 		b, booked := peak.Last, peak.Charge
-		after := chargeAt(staysAfter, b.Start)
-		gained := after.Sub(chargeAt(staysBefore, b.Start))
+		after := chargeBeside(staysAfter, peak)
+		gained := after.Sub(chargeBeside(staysBefore, peak))
 		if amounts.Overlap(amounts.InNamesOf(limits.Excess(booked.Add(after)), booked), gained) {
 			return b
 		}

@@ -184,10 +184,16 @@ func (al *Allocation) BorrowsFrom(owner *Role) bool {
 	if names.IsEmpty() {
 		names = amounts.WithoutModels(charge)
 	}
+	return !al.IsShieldedFrom(owner, names)
+}
+
+// IsShieldedFrom reports whether a guarantee on which another role does not draw keeps it from being taken for some names.
+func (al *Allocation) IsShieldedFrom(other *Role, names resources.Quantities) bool {
+	charge, common := al.resources.PlainQuantities(), al.Seat.Role.CommonWith(other)
 	for r := al.Seat.Role; r != common; r = r.Parent {
 		if r.Account.Protects(charge, names, resources.Quantities{}) {
-			return false
+			return true
 		}
 	}
-	return true
+	return false
 }

@@ -123,9 +123,14 @@ func (r *Request) MayBeGuest() bool {
 	return r.History.Weigh(r.SaveEvery.Seconds()+r.RestartCost.Seconds()) <= cheapLoss.Seconds()
 }
 
-// IsHostOf reports whether a task is a guest that started in held room after this request first had some.
+// IsHostOf reports whether a task is a guest that would give way to it. That has started in held room after this
+// request first had some, and has no higher priority and no guarantee to set against it.
 func (r *Request) IsHostOf(al *books.Allocation) bool {
-	return queue.GuestGivesWay(al.Run().GuestOf, r.HeldSince) && !al.MustStay() && !al.IsHung()
+	if !queue.GuestGivesWay(al.Run().GuestOf, r.HeldSince) || al.MustStay() || al.IsHung() {
+		return false
+	}
+	outranks := al.Seat.Role.Scope == r.Role().Scope && al.Terms().Priority > r.Priority
+	return !outranks && !al.IsShieldedFrom(r.Role(), r.Charge())
 }
 
 // KeepsOthersAway reports whether it has a rule by which its plans bar another set from some agents.

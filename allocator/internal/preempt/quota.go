@@ -163,3 +163,16 @@ func (s *Search) piecesFreed(gain resources.Quantities) (pieces []place.Spot[*Ag
 	}
 	return pieces
 }
+
+// KeepsQuota reports whether the plan in hand would still have its quota, if the tasks
+// that other searches have placed since were to start before it.
+func KeepsQuota(s *Search) bool {
+	var all Stake
+	for _, spot := range s.spots {
+		stake := s.stakeIn(spot.Resources)
+		s.Cluster.unplan(stake)
+		defer s.Cluster.Plan(stake)
+		all.add(stake)
+	}
+	return s.lackOfQuota(&all).IsEmpty()
+}

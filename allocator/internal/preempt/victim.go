@@ -137,6 +137,20 @@ func (v *Victim) isRunning() bool { return v.Tier == Revocable || v.Tier == Firm
 
 func (v *Victim) isNeededByGang() bool { return v.Gang != nil && *v.spares <= 0 }
 
+// goesOnWithout reports whether v is an elastic gang that can spare all its tasks that pass a test.
+func (v *Victim) goesOnWithout(passes func(*Victim) bool) bool {
+	lost := map[*int]int{} // by each part's count of spares
+	for _, task := range v.members {
+		if task.isTaken || !passes(task) {
+			continue
+		}
+		if lost[task.spares]++; lost[task.spares] > *task.spares {
+			return false
+		}
+	}
+	return len(v.members) > 0
+}
+
 func (v *Victim) hasStakeOf(r *Role) bool {
 	return slices.ContainsFunc(v.Stakes, func(stake Stake) bool { return stake.Role == r })
 }

@@ -47,7 +47,7 @@ func (s *search) makeRoomByMoves(r *job.Request, terms preempt.Terms) bool {
 		if !isFound {
 			return false
 		}
-		if moves, areFound := m.findRoomFor(found.Victims); areFound {
+		if moves, areFound := m.findRoomFor(found.Victims, in); areFound {
 			s.add(eviction{request: r, role: r.Role()}, found)
 			for _, move := range moves {
 				s.add(eviction{request: move.request, role: move.request.Role(), isForMoved: true}, move.Plan)
@@ -101,8 +101,8 @@ type move struct {
 }
 
 // findRoomFor places the victims that are moved, largest first.
-// If one has no room, it changes nothing but to rule that one out.
-func (m *moving) findRoomFor(victims []*preempt.Victim) (moves []move, areFound bool) {
+// If one has no room, or would take back quota that the claimant needs, it changes nothing but to rule that one out.
+func (m *moving) findRoomFor(victims []*preempt.Victim, claimant *preempt.Search) (moves []move, areFound bool) {
 	moved := slices.DeleteFunc(slices.Clone(victims), func(v *preempt.Victim) bool {
 		return v.Ground != preempt.ForMove || v.Tier == preempt.Leaving
 	})
@@ -112,14 +112,16 @@ func (m *moving) findRoomFor(victims []*preempt.Victim) (moves []move, areFound 
 		in := m.scene.searchFor(r)
 		m.spareClaimant(in)
 		found, failure := in.Tasks(m.termsOf(r))
-		if failure != preempt.Succeeded {
+		if failure == preempt.Succeeded {
+			moves = append(moves, move{found, r, in})
+		}
+		if failure != preempt.Succeeded || !preempt.KeepsQuota(claimant) {
 			for _, made := range slices.Backward(moves) {
 				made.in.Undo()
 			}
 			m.again[v] = nil
 			return nil, false
 		}
-		moves = append(moves, move{found, r, in})
 	}
 	return moves, true
 }

@@ -182,6 +182,9 @@ func (r *referee) checkSpare(e *eviction) {
 		if slices.ContainsFunc(lost, func(t *task) bool { return !r.isPlain(t) || r.hasKeptRoom(t.agent) }) {
 			continue
 		}
+		if slices.ContainsFunc(r.liveBookings(), func(b *booking) bool { return r.shareLimit(b.Role, j.Role) }) {
+			continue // what the limit has left may be kept for the booking
+		}
 		others := filter(r.tasks, func(t *task) bool { return t.job != j || t.phase != leaving && e.hasOutlived(t) })
 		kept := filter(others, func(t *task) bool { return t.job == j })
 		c := noVictimIsSpare

@@ -55,14 +55,22 @@ func TestCalendar(t *testing.T) {
 
 // In this seed, a protected task of one booking takes the part of a device that a later booking had been given.
 func TestALaterBookingMovesBeforeARunningOneIsFoundShort(t *testing.T) {
-	const seed = 416
+	playSeed(t, 416, GenerateCalendar, calendarChecks, calendarEffort)
+}
+
+// In this seed, a firm request has its quota only while the task that is moved for it has yet to start again.
+func TestNoTaskIsMovedForQuotaThatItWouldTakeBack(t *testing.T) {
+	playSeed(t, 2959, Generate, promiseChecks, promiseEffort)
+}
+
+func playSeed(t *testing.T, seed uint64, scenarioOf func(uint64) Scenario, checks []*check, e effort) {
 	verdicts := newTally()
-	r, err := newReferee(seed, GenerateCalendar(seed), allocator.Batch(), verdicts, nil)
+	r, err := newReferee(seed, scenarioOf(seed), allocator.Batch(), verdicts, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
 	r.play()
-	verdicts.report(t, calendarChecks, 1, calendarEffort)
+	verdicts.report(t, checks, 1, e)
 }
 
 // playPromises fails for any fault, and if one of some checks meets too few cases.

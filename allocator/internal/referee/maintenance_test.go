@@ -103,6 +103,9 @@ func (r *referee) checkVictimsAtWindows(victims []*task) {
 	if r.features.Has(Limits|Reservations) || slices.ContainsFunc(r.waiters(), needsMoreThanRoom) {
 		return
 	}
+	if (&eviction{victims: victims}).hasSeveralCauses() && r.features.Has(Guarantees) {
+		return
+	}
 	for _, v := range filter(victims, func(v *task) bool { return !v.job.Gang && v.agent.hasWindowAhead(r.now) }) {
 		mayStartThere := func(j *job) bool { return v.agent.isOpen(r.now, r.leastLimit(j)) }
 		r.judge(windowsBarEvictions, slices.ContainsFunc(r.claimants(v, victims), mayStartThere),

@@ -2,6 +2,7 @@ package referee
 
 import (
 	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/resources"
 )
 
 var (
@@ -22,17 +23,25 @@ func (r *referee) isSurelyAssured(s start, present []*task) bool {
 	return isPlain && r.staysWithinGuarantee(levels[len(levels)-1], s, onlyProtected(present))
 }
 
-// isSurelyBeyond reports whether some more GPUs would take the protected tasks of a job's role beyond all that it can
-// draw on: its guarantee, what those above it have beside their children's, and its reservations.
-func (r *referee) isSurelyBeyond(j *job, more Amounts, present []*task) bool {
-	owned := r.reserved(j.Role)[GPUs]
+// ownedBy returns all that a job's role can draw on: its guarantee, what those above it have beside their children's,
+// and its reservations.
+func (r *referee) ownedBy(j *job, of Name) resources.Scalar {
+	owned := r.reserved(j.Role)[of]
 	for _, level := range r.levels(j.Role) {
-		owned += level.Guarantee[GPUs]
+		owned += level.Guarantee[of]
 		for _, child := range r.children(level.Name) {
-			owned -= child.Guarantee[GPUs]
+			owned -= child.Guarantee[of]
 		}
 	}
-	return more[GPUs] > 0 && r.use(j.Role, onlyProtected(present))[GPUs]+more[GPUs] > owned
+	return owned
+}
+
+// isSurelyBeyond reports whether some more GPUs would take the protected tasks of a job's role beyond that.
+// Where they have too many of one guaranteed model already, the guarantee of another still stands.
+func (r *referee) isSurelyBeyond(j *job, more Amounts, present []*task) bool {
+	used := r.use(j.Role, onlyProtected(present))
+	hasTooMany := func(model Name) bool { return r.hasQuotaOn(model) && used[model] > r.ownedBy(j, model) }
+	return more[GPUs] > 0 && used[GPUs]+more[GPUs] > r.ownedBy(j, GPUs) && !hasTooMany(A100s) && !hasTooMany(T4s)
 }
 
 // isOversized reports whether a job asks for protection that its role could never give it.

@@ -248,12 +248,28 @@ func (r *referee) standIns(v *task, victims []*task, claimants []*job) []*task {
 		if r.standsRecalled(t) || !r.mayStandIn(t, v, victims, claimants) || r.mayBreakBudget(t) {
 			return false
 		}
+		if isOnlyLent := r.isRecallable(t) && !r.isRecallable(v); isOnlyLent && r.needsFirmQuota(claimants) {
+			return false
+		}
 		mayGo := r.age(t) >= r.config.MinRunTime
 		if v.cause == allocator.LoanRecalled {
 			mayGo = r.isRecallable(t)
 		}
 		return mayGo && (t.agent == v.agent || len(victims) == 1 && r.wouldDoAlone(t, claimants))
 	})
+}
+
+// needsFirmQuota reports whether one of some jobs cannot borrow, and may lack what only the end of a firm task frees.
+func (r *referee) needsFirmQuota(claimants []*job) bool {
+	isFirm := func(j *job) bool { return !j.Revocable && !r.isSurelyWithinGuarantee(j) }
+	return r.features.Has(Guarantees) && slices.ContainsFunc(claimants, isFirm)
+}
+
+// isSurelyWithinGuarantee is about a job's next start, beside all that runs.
+func (r *referee) isSurelyWithinGuarantee(j *job) bool {
+	levels := r.levels(j.Role)
+	isBeyond := func(s start) bool { return !r.staysWithinGuarantee(levels[len(levels)-1], s, r.tasks) }
+	return !slices.ContainsFunc(r.starts(j), isBeyond)
 }
 
 // wouldDoAlone reports whether each of the claimants could start in the room of one task.

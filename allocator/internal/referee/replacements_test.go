@@ -96,6 +96,13 @@ func (r *referee) checkReplacementWaits(j *job) {
 	}
 }
 
+// isBelowGuarantee reports whether a job's top-level role uses less than its guarantee.
+func (r *referee) isBelowGuarantee(j *job) bool {
+	top := r.levels(j.Role)[0]
+	used := r.use(top.Name, r.tasks)
+	return used[CPUs] < top.Guarantee[CPUs] || used[GPUs] < top.Guarantee[GPUs]
+}
+
 // checkGoesFirst is about a cycle. A replacement that still waits after it must not have fitted before it.
 func (r *referee) checkGoesFirst(j *job, o outcome) {
 	_, isCycle := o.Event.(allocator.Allocate)
@@ -105,10 +112,11 @@ func (r *referee) checkGoesFirst(j *job, o outcome) {
 		return
 	}
 	hasRoomHeld := func(other *job) bool {
-		return other != j && other.awaitsReplacement() && r.explain(other).Has(allocator.AwaitsRoom)
+		mayGoFirst := other.awaitsReplacement() || other.Role != j.Role && r.isBelowGuarantee(other)
+		return other != j && mayGoFirst && r.explain(other).Has(allocator.AwaitsRoom)
 	}
 	if slices.ContainsFunc(r.jobs, hasRoomHeld) {
-		return // one replacement does not pass the hold of another
+		return // a replacement passes neither the hold of another, nor one for another role's guarantee
 	}
 	others := filter(o.offered, func(t *task) bool { return !t.job.awaitsReplacement() })
 	if len(r.lacking(j)) > 0 && r.canStartSomehow(j, without(r.tasks, others)) {

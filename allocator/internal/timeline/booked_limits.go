@@ -69,8 +69,10 @@ func (c *Calendar) limitsIfProtected(t *Taker) (left resources.Limits) {
 
 // QuotaPeak is what a booking, and the earlier ones that it overlaps, cost in quota.
 type QuotaPeak struct {
-	Last   *Booking
-	Charge resources.Quantities
+	Last *Booking
+	// Bookings are all of those.
+	Bookings []*Booking
+	Charge   resources.Quantities
 }
 
 // PeaksUnder returns one for each booking of a role and its descendants, by start. The caller must not change them.
@@ -86,7 +88,7 @@ func (c *Calendar) PeaksUnder(limiter *books.Role) []QuotaPeak {
 		}
 		running = slices.DeleteFunc(running, func(other *Booking) bool { return other.Precedes(&b.BookingSpec) })
 		running = append(running, b)
-		peak := QuotaPeak{Last: b}
+		peak := QuotaPeak{Last: b, Bookings: slices.Clone(running)}
 		for _, other := range running {
 			peak.Charge = peak.Charge.Add(ChargeOf(other.rooms))
 		}

@@ -18,14 +18,21 @@ func (c *Calendar) LiveRoom(ag *books.Agent, t *Taker) (kept place.Kept, by *Boo
 	return c.liveRoom(ag, t, anyBooking)
 }
 
+// liveRoom also has what is pinned beside each, as that is cleared along with the booking's own room.
 func (c *Calendar) liveRoom(ag *books.Agent, t *Taker, counts func(*Booking) bool) (kept place.Kept, by *Booking) {
+	var pinned place.Kept
 	for _, r := range c.On(ag) {
 		borrows := r.Lends && t.MayBeRecalled
-		if r.IsLive && !t.endsBy(r.Start, c.books.Now()) && !borrows && counts(r.Booking) {
-			kept, by = kept.Plus(r.Unused()), r.Booking
+		if !r.IsLive || t.endsBy(r.Start, c.books.Now()) || borrows || !counts(r.Booking) {
+			continue
+		}
+		unused := r.Unused()
+		kept, by = kept.Plus(unused), r.Booking
+		if beside := c.pinnedBeside(r.Booking, ag, counts); !beside.IsEmpty() {
+			pinned = pinned.Max(place.Kept{Exact: beside.Add(unused.Pinned())})
 		}
 	}
-	return kept, by
+	return kept.Max(pinned), by
 }
 
 // WouldStayInto reports whether a taker could neither be evicted for a booking, nor be gone by its start.

@@ -52,11 +52,20 @@ func (p Peak) Room() (room place.Kept) {
 // PinnedBeside returns what the bookings that overlap one have yet to use on an agent, and nothing else would do for,
 // such as a part of a device. The booking's own tasks stay off that, so it must not count on it.
 func (c *Calendar) PinnedBeside(b *Booking, ag *books.Agent) resources.Resources {
+	return c.pinnedBeside(b, ag, anyBooking)
+}
+
+func (c *Calendar) pinnedBeside(b *Booking, ag *books.Agent, counts func(*Booking) bool) resources.Resources {
 	var most place.Kept
+	if isPinned := func(r BookedRoom) bool { return !r.Room.IsByAmount() }; !slices.ContainsFunc(c.On(ag), isPinned) {
+		return most.Exact
+	}
 	for _, peak := range c.PeaksBeside(&b.BookingSpec, b, ag) {
 		var pinned resources.Resources
 		for _, r := range peak {
-			pinned = pinned.Add(r.Unused().Pinned())
+			if counts(r.Booking) {
+				pinned = pinned.Add(r.Unused().Pinned())
+			}
 		}
 		most = most.Max(place.Kept{Exact: pinned})
 	}
