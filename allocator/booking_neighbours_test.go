@@ -431,3 +431,31 @@ func TestATaskThatOutlastsItsBookingCountsOnceAgainstALimit(t *testing.T) {
 	r.ok(r.Book(next))
 	r.runJob("long", "gpus:2", job{Booking: "now", Protected: true, TimeLimit: 90 * time.Minute})
 }
+
+func TestATaskThatEndsBetweenTwoStartsNeedsNoRoomOfTheLaterBooking(t *testing.T) {
+	r := queueOn(t, allocator.Batch(), 1, "gpus:4", "f")
+	later := bookingOf("later", 1, "gpus:3", 15*time.Minute)
+	later.Notice = 15 * time.Minute
+	r.ok(r.Book(later))
+	r.ok(r.Book(bookingOf("sooner", 1, "gpus:1", 3*time.Minute)))
+	r.runJob("between", "gpus:2", job{TimeLimit: 10 * time.Minute})
+	r.hasRecalledNone()
+}
+
+func TestAnOfferStandsIfItsLongTasksFitBesideABooking(t *testing.T) {
+	r := queueOn(t, allocator.Batch(), 1, "gpus:4", "f")
+	r.ok(r.Book(bookingOf("b", 1, "gpus:3", 4*time.Minute)))
+	r.send("long", "gpus:1", job{Priority: 1})
+	r.send("short", "gpus:2", job{TimeLimit: time.Minute})
+	r.starts("long/0 short/0")
+}
+
+func TestPartsOfADeviceStayPinnedWhenTheyAddUpToAWholeOne(t *testing.T) {
+	r := queueOn(t, allocator.Batch(), 1, "gpus[#0]:1;gpus[#1]:1", "f")
+	r.ok(r.Book(bookingOf("live", 1, "gpus:0.5", time.Minute)))
+	r.ok(r.Book(bookingOf("ahead", 1, "gpus:0.5", 30*time.Minute)))
+	r.ok(r.Book(bookingOf("whole", 1, "gpus:1", time.Minute)))
+	r.send("half", "gpus:0.5", job{})
+	r.starts("")
+	assert.Zero(t, r.Stats().Rescinds)
+}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/allot/allot/allocator/internal/amounts"
 	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/items"
 	"github.com/allot/allot/allocator/internal/job"
 	"github.com/allot/allot/allocator/internal/ledger"
 	"github.com/allot/allot/allocator/internal/list"
@@ -106,20 +107,23 @@ func (d *Desk) rescindInTheWay(b *timeline.Booking, room place.Choice[*books.Age
 	isPromised := func(placed books.Placement) bool { return isBeside(d.calendar.OfPlacement(ag, &placed), b) }
 	needed := d.neededOn(ag, b, room.Room)
 	for _, o := range books.NewestFirst(slices.Collect(ag.Offers())) {
-		if slices.ContainsFunc(o.Placements(), isPromised) || d.endsInTime(o, b) {
+		if slices.ContainsFunc(o.Placements(), isPromised) {
 			continue
 		}
 		free := d.comingFree(ag, b).Sub(d.calendar.PinnedBeside(b, ag))
-		if lacking := needed.Minus(place.Keep(free)); !needed.IsIn(free) && !lacking.Within(o.Taken()).IsEmpty() {
+		lacking, inTheWay := needed.Minus(place.Keep(free)), o.Taken().Sub(d.endingInTime(o, b))
+		if !needed.IsIn(free) && !lacking.Within(inTheWay).IsEmpty() {
 			o.Rescind(books.Booked)
 		}
 	}
 }
 
-// neededOn adds to a booking's room on an agent what those that it overlaps keep there.
+// neededOn adds to a booking's room on an agent what those that it overlaps need there by its start.
+// One that starts later counts it in turn, and a task that ends between the two is in the way of neither.
 func (d *Desk) neededOn(ag *books.Agent, b *timeline.Booking, room place.Kept) place.Kept {
 	for _, other := range d.calendar.On(ag) {
-		if other.Booking != b && other.IsLive && !other.Lends && other.Overlaps(&b.BookingSpec) {
+		isDue := other.IsLive && !other.Lends && other.Start <= max(b.Start, d.books.Now())
+		if other.Booking != b && isDue && other.Overlaps(&b.BookingSpec) {
 			unused := other.Unused()
 			unused.Exact = unused.Exact.Sub(unused.Pinned()) // which is taken off what is free
 			room = room.Plus(unused)
@@ -145,17 +149,19 @@ func (d *Desk) comingFree(ag *books.Agent, b *timeline.Booking) resources.Resour
 		}
 	}
 	for o := range ag.Offers() {
-		if d.endsInTime(o, b) {
-			free = free.Add(o.Taken())
-		}
+		free = free.Add(d.endingInTime(o, b))
 	}
 	return free
 }
 
-// endsInTime reports whether an offer is for tasks that would all have ended by a booking's start.
-func (d *Desk) endsInTime(o *books.Offer, b *timeline.Booking) bool {
-	isLate := func(placed books.Placement) bool { return job.Of(&placed).Limit() > b.Start-d.books.Now() }
-	return len(o.Placements()) > 0 && !slices.ContainsFunc(o.Placements(), isLate)
+// endingInTime returns what an offer takes for tasks that would have ended by a booking's start.
+func (d *Desk) endingInTime(o *books.Offer, b *timeline.Booking) (room resources.Resources) {
+	for _, placed := range o.Placements() {
+		if job.Of(&placed).Limit() <= b.Start-d.books.Now() {
+			room = room.Add(placed.Resources)
+		}
+	}
+	return items.Behind(room, o.Borrowed()).Intersect(o.Taken())
 }
 
 func (d *Desk) mayGo(al *books.Allocation, b *timeline.Booking) bool {

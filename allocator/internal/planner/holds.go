@@ -162,6 +162,13 @@ func (h *Holds) lackOf(pl *timeline.Plan) (lack float64) {
 	return lack
 }
 
+// waitsForGuests reports whether a hold counts on any.
+func waitsForGuests(pl *timeline.Plan) bool {
+	return slices.ContainsFunc(pl.Plots(), func(pt *timeline.Plot) bool {
+		return !pt.IsFree() && !guestsOf(pl.Request, pt.Agent).IsEmpty()
+	})
+}
+
 // Review lets a hold that has come nearer go on. One that has stalled chooses again, and does without the tasks that seem to last.
 func (h *Holds) Review(pl *timeline.Plan) {
 	now, wait := h.books.Now(), h.books.Settings.HoldTimeout
@@ -175,6 +182,11 @@ func (h *Holds) Review(pl *timeline.Plan) {
 		wait = deadline.After(wait, pl.ReadyAt-now)
 	case lack < pl.Lack && !pl.AwaitsAge:
 		pl.Lack = lack
+	case lack == 0 && !pl.AwaitsAge && waitsForGuests(pl):
+		// The looks since the last review have not had them go. A new hold will not count on them.
+		pl.Request.HeldSince = 0
+		pl.End()
+		return
 	default:
 		if h.outlook.patience.Stalled(now, wait) {
 			h.outlook.judgeAll()

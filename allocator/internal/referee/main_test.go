@@ -63,6 +63,16 @@ func TestNoTaskIsMovedForQuotaThatItWouldTakeBack(t *testing.T) {
 	playSeed(t, 2959, Generate, promiseChecks, promiseEffort)
 }
 
+// In this seed, a gang's hold lacks only the room of guests, for which no look finds it a plan.
+func TestAHoldGivesUpOnGuestsThatStay(t *testing.T) {
+	playSeed(t, 6060, Generate, promiseChecks, promiseEffort)
+}
+
+// In this seed, a plan keeps a part of the only whole device that a booking could have.
+func TestNoTaskStartsOnTheDeviceThatABookingIsClearing(t *testing.T) {
+	playSeed(t, 2734, GenerateCalendar, calendarChecks, calendarEffort)
+}
+
 func playSeed(t *testing.T, seed uint64, scenarioOf func(uint64) Scenario, checks []*check, e effort) {
 	verdicts := newTally()
 	r, err := newReferee(seed, scenarioOf(seed), allocator.Batch(), verdicts, nil)

@@ -90,6 +90,9 @@ func (r *referee) checkDeadline(j *job, o outcome, gone []*task) {
 }
 
 func (r *referee) checkReplacementWaits(j *job) {
+	if slices.ContainsFunc(r.tasksOf(j, leaving), r.isGivenUp) {
+		return // the allocator counts that as one of the gang again
+	}
 	if got := r.waitingAtAllocator(j); !j.withdrawn {
 		r.judge(replacementWaits, maps.Equal(got, j.wantWaiting()),
 			"%v tasks of %v wait, want %v", got, j, j.wantWaiting())

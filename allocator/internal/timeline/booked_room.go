@@ -6,6 +6,7 @@ import (
 
 	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/allocator/internal/place"
+	"github.com/allot/allot/resources"
 )
 
 // This file is the rule for the room that bookings keep from others.
@@ -15,24 +16,49 @@ func anyBooking(*Booking) bool { return true }
 
 // LiveRoom returns what the bookings on an agent keep from a taker now, and one of those that keep any.
 func (c *Calendar) LiveRoom(ag *books.Agent, t *Taker) (kept place.Kept, by *Booking) {
-	return c.liveRoom(ag, t, anyBooking)
+	live := c.liveRoom(ag, t, anyBooking)
+	return live.all(), live.by
+}
+
+// liveRoom is what some live bookings keep on an agent.
+type liveRoom struct {
+	// loose is that for which like room would do. Pinned is the rest. It is kept apart, as parts of a device may add up to a whole one.
+	loose  place.Kept
+	pinned resources.Resources
+	by     *Booking
 }
 
 // liveRoom also has what is pinned beside each, as that is cleared along with the booking's own room.
-func (c *Calendar) liveRoom(ag *books.Agent, t *Taker, counts func(*Booking) bool) (kept place.Kept, by *Booking) {
-	var pinned place.Kept
+func (c *Calendar) liveRoom(ag *books.Agent, t *Taker, counts func(*Booking) bool) (live liveRoom) {
+	var withNeighbours []resources.Resources
 	for _, r := range c.On(ag) {
 		borrows := r.Lends && t.MayBeRecalled
 		if !r.IsLive || t.endsBy(r.Start, c.books.Now()) || borrows || !counts(r.Booking) {
 			continue
 		}
 		unused := r.Unused()
-		kept, by = kept.Plus(unused), r.Booking
-		if beside := c.pinnedBeside(r.Booking, ag, counts); !beside.IsEmpty() {
-			pinned = pinned.Max(place.Kept{Exact: beside.Add(unused.Pinned())})
-		}
+		pinned := unused.Pinned()
+		unused.Exact = unused.Exact.Sub(pinned)
+		live = liveRoom{live.loose.Plus(unused), live.pinned.Add(pinned), r.Booking}
+		withNeighbours = append(withNeighbours, pinned.Add(c.pinnedBeside(r.Booking, ag, counts)))
 	}
-	return kept.Max(pinned), by
+	for _, pinned := range withNeighbours {
+		live.pinned = live.pinned.Add(pinned.Sub(live.pinned))
+	}
+	return live
+}
+
+func (l liveRoom) all() place.Kept { return l.loose.Plus(place.Kept{Exact: l.pinned}) }
+
+// keptFrom returns all of it. But for a taker of free room, it names the very devices that are kept of what is free.
+// Those then stay the same, whatever else is kept beside them.
+func (l liveRoom) keptFrom(t *Taker, ag *books.Agent) place.Kept {
+	if t.Means == ByFreeRoom {
+		free := ag.Free().Resources
+		l.pinned = l.pinned.Intersect(free)
+		l.loose = l.loose.MovedInto(free.Sub(l.pinned))
+	}
+	return l.all()
 }
 
 // WouldStayInto reports whether a taker could neither be evicted for a booking, nor be gone by its start.
@@ -92,8 +118,8 @@ func (c *Calendar) BookedAfter(b *Booking, ag *books.Agent, t *Taker) (kept plac
 	kept, by = c.bookedFrom(ag, t, func(other *Booking) bool { return b.Precedes(&other.BookingSpec) })
 	if by != nil && by.IsLive {
 		// What is free may be needed by the follower and by the other live bookings at once.
-		all, _ := c.liveRoom(ag, t, func(other *Booking) bool { return other != b })
-		kept = kept.Max(all)
+		others := c.liveRoom(ag, t, func(other *Booking) bool { return other != b })
+		kept = kept.Max(others.keptFrom(t, ag))
 	}
 	kept.Exact = kept.Exact.Add(c.PinnedBeside(b, ag))
 	return kept, by
@@ -103,9 +129,9 @@ func (c *Calendar) bookedFrom(ag *books.Agent, t *Taker, counts func(*Booking) b
 	if !c.mayBeBookedFrom(ag, t) {
 		return kept, nil
 	}
-	live, first := c.liveRoom(ag, t, counts)
+	live := c.liveRoom(ag, t, counts)
 	ahead, next := c.roomAhead(ag, t, counts)
-	return live.Max(ahead), cmp.Or(first, next)
+	return live.keptFrom(t, ag).Max(ahead), cmp.Or(live.by, next)
 }
 
 // FitsBesideBookings reports whether a request's plan has its room once the live bookings have
