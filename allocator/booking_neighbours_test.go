@@ -459,3 +459,31 @@ func TestPartsOfADeviceStayPinnedWhenTheyAddUpToAWholeOne(t *testing.T) {
 	r.starts("")
 	assert.Zero(t, r.Stats().Rescinds)
 }
+
+func TestRoomIsClearedForTwoBookingsOnceTheEarlierOnesNoticeBegins(t *testing.T) {
+	r := queueOn(t, allocator.Batch(), 1, "gpus:4", "f")
+	later := bookingOf("later", 1, "gpus:2", time.Hour)
+	later.Notice = 30 * time.Minute
+	r.ok(r.Book(later))
+	r.ok(r.Book(bookingOf("sooner", 1, "gpus:2", 59*time.Minute)))
+	r.runJob("x", "gpus:1", job{})
+	r.after(30 * time.Minute)
+	r.hasRecalledNone()
+	r.after(24 * time.Minute)
+	r.hasRecalled("x/0", allocator.Booked)
+}
+
+func TestABookedTaskThatIsRecalledForALimitDoesNotStartAgain(t *testing.T) {
+	r := queueOn(t, allocator.Batch(), 1, "gpus:8", "f")
+	r.quota("f", "", "gpus:3")
+	beside := bookingOf("beside", 1, "gpus:1", time.Hour)
+	beside.Notice = 20 * time.Minute // so it overlaps both others
+	r.ok(r.Book(bookingOf("now", 1, "gpus:1", 0)))
+	r.ok(r.Book(beside))
+	r.ok(r.Book(bookingOf("next", 1, "gpus:2", time.Hour)))
+	r.runJob("x", "gpus:1", job{Booking: "now"})
+	r.after(55 * time.Minute)
+	assert.Equal(t, 1, r.finishRecalled())
+	r.send("x", "gpus:1", job{Booking: "now"})
+	r.starts("")
+}

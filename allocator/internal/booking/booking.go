@@ -222,7 +222,7 @@ func (d *Desk) Settle() (hasLooked bool) {
 			live = append(live, b)
 		}
 	}
-	d.clear(timeline.SortBookings(live))
+	d.clear(live)
 	return true
 }
 

@@ -89,7 +89,7 @@ func (s *search) optionOn(ag *books.Agent) (o option, fits bool) {
 		return o, true
 	}
 	room := place.Merge(list.Mapped(f.Spots, place.ChoiceOf))[0].Room
-	lacking, isCut := s.lackOn(ag, s.own, room)
+	lacking, isCut := s.lackOn(ag, s.own, s.neededOn(ag, s.own, room, s.own.End))
 	tenants := s.tenants()
 	o.victims = preempt.VictimsFor(tenants, lacking)
 	o.alone = preempt.NewToll(tenants).Take(o.victims...)

@@ -6,7 +6,6 @@ import (
 
 	"github.com/allot/allot/allocator/internal/amounts"
 	"github.com/allot/allot/allocator/internal/books"
-	"github.com/allot/allot/allocator/internal/items"
 	"github.com/allot/allot/allocator/internal/job"
 	"github.com/allot/allot/allocator/internal/ledger"
 	"github.com/allot/allot/allocator/internal/list"
@@ -20,15 +19,13 @@ import (
 
 // clear has room freed for some bookings. Their victims are chosen together, as one may make room for several.
 func (d *Desk) clear(bookings []*timeline.Booking) {
+	isEarly := func(b *timeline.Booking) bool { return d.books.Now() < d.lastCall(b) }
+	pressed := d.withLaterNeighbours(slices.DeleteFunc(slices.Clone(bookings), isEarly))
+	bookings = d.withLaterNeighbours(bookings)
+	early := slices.DeleteFunc(slices.Clone(bookings), func(b *timeline.Booking) bool { return slices.Contains(pressed, b) })
 	rooms := map[*timeline.Booking][]place.Choice[*books.Agent]{}
-	var pressed, early []*timeline.Booking
 	for _, b := range bookings {
 		rooms[b] = d.keepRoomOf(b)
-		if d.books.Now() < d.lastCall(b) {
-			early = append(early, b)
-		} else {
-			pressed = append(pressed, b)
-		}
 	}
 	for _, b := range bookings {
 		for _, room := range rooms[b] {
@@ -39,7 +36,7 @@ func (d *Desk) clear(bookings []*timeline.Booking) {
 		var lacks []*lack
 		for _, b := range bookings {
 			for _, room := range rooms[b] {
-				onAgent, _ := d.lackOn(room.Agent, b, room.Room)
+				onAgent, _ := d.lackOn(room.Agent, b, d.neededOn(room.Agent, b, room.Room, b.Start))
 				lacks = append(lacks, onAgent)
 			}
 			lacks = append(lacks, d.lacksUnderLimits(b)...)
@@ -48,6 +45,21 @@ func (d *Desk) clear(bookings []*timeline.Booking) {
 	}
 	books.RecallAll(victimsFor(pressed), books.Booked)
 	books.RecallAll(preempt.NewToll(d.tenants()).TakeWithinBudgets(victimsFor(early)), books.Booked)
+}
+
+// withLaterNeighbours adds the live bookings that count on one of these being served first: see neededOn. It sorts all.
+func (d *Desk) withLaterNeighbours(bookings []*timeline.Booking) []*timeline.Booking {
+	all := slices.Clone(bookings)
+	for _, b := range bookings {
+		for _, room := range b.UnusedRooms() {
+			for _, other := range d.calendar.On(room.Agent) {
+				if other.IsLive && other.Start > max(b.Start, d.books.Now()) {
+					all = append(all, other.Booking)
+				}
+			}
+		}
+	}
+	return slices.Compact(timeline.SortBookings(all))
 }
 
 // keepRoomOf returns the room that is to be free for a booking: all of it until it has waited for its first request,
@@ -105,7 +117,7 @@ func (d *Desk) lastCall(b *timeline.Booking) time.Duration {
 func (d *Desk) rescindInTheWay(b *timeline.Booking, room place.Choice[*books.Agent]) {
 	ag := room.Agent
 	isPromised := func(placed books.Placement) bool { return isBeside(d.calendar.OfPlacement(ag, &placed), b) }
-	needed := d.neededOn(ag, b, room.Room)
+	needed := d.neededOn(ag, b, room.Room, b.Start)
 	for _, o := range books.NewestFirst(slices.Collect(ag.Offers())) {
 		if slices.ContainsFunc(o.Placements(), isPromised) {
 			continue
@@ -118,11 +130,11 @@ func (d *Desk) rescindInTheWay(b *timeline.Booking, room place.Choice[*books.Age
 	}
 }
 
-// neededOn adds to a booking's room on an agent what those that it overlaps need there by its start.
-// One that starts later counts it in turn, and a task that ends between the two is in the way of neither.
-func (d *Desk) neededOn(ag *books.Agent, b *timeline.Booking, room place.Kept) place.Kept {
+// neededOn adds to a booking's room on an agent what those that it overlaps need there by a time. A booking is cleared
+// for its own start: one that starts later counts it in turn, and a task that ends between the two is not in that one's way.
+func (d *Desk) neededOn(ag *books.Agent, b *timeline.Booking, room place.Kept, by time.Duration) place.Kept {
 	for _, other := range d.calendar.On(ag) {
-		isDue := other.IsLive && !other.Lends && other.Start <= max(b.Start, d.books.Now())
+		isDue := other.IsLive && !other.Lends && other.Start <= max(by, d.books.Now())
 		if other.Booking != b && isDue && other.Overlaps(&b.BookingSpec) {
 			unused := other.Unused()
 			unused.Exact = unused.Exact.Sub(unused.Pinned()) // which is taken off what is free
@@ -158,10 +170,10 @@ func (d *Desk) comingFree(ag *books.Agent, b *timeline.Booking) resources.Resour
 func (d *Desk) endingInTime(o *books.Offer, b *timeline.Booking) (room resources.Resources) {
 	for _, placed := range o.Placements() {
 		if job.Of(&placed).Limit() <= b.Start-d.books.Now() {
-			room = room.Add(placed.Resources)
+			room = room.Add(o.BookedFor(&placed))
 		}
 	}
-	return items.Behind(room, o.Borrowed()).Intersect(o.Taken())
+	return room.Intersect(o.Taken())
 }
 
 func (d *Desk) mayGo(al *books.Allocation, b *timeline.Booking) bool {
@@ -177,9 +189,9 @@ func (d *Desk) mayGoAmong(tasks []*books.Allocation, b *timeline.Booking) []*boo
 	return slices.DeleteFunc(slices.Clone(tasks), func(al *books.Allocation) bool { return !d.mayGo(al, b) })
 }
 
-// lackOn is for some room of a booking. If a task has hung there, it is cut to as much of the room as can be had.
-func (d *Desk) lackOn(ag *books.Agent, b *timeline.Booking, room place.Kept) (_ *lack, isCut bool) {
-	needed, free := d.neededOn(ag, b, room), d.comingFree(ag, b)
+// lackOn is for what a booking needs on an agent. If a task has hung there, it is cut to as much of that as can be had.
+func (d *Desk) lackOn(ag *books.Agent, b *timeline.Booking, needed place.Kept) (_ *lack, isCut bool) {
+	free := d.comingFree(ag, b)
 	pinned := d.calendar.PinnedBeside(b, ag)
 	freeWithout := func(gone []*books.Allocation) resources.Resources {
 		return resources.Sum(list.Mapped(gone, (*books.Allocation).Taken)...).Add(free).Sub(pinned)

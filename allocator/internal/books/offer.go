@@ -9,7 +9,9 @@ import (
 
 	"github.com/allot/allot/allocator/internal/check"
 	"github.com/allot/allot/allocator/internal/deadline"
+	"github.com/allot/allot/allocator/internal/devices"
 	"github.com/allot/allot/allocator/internal/index"
+	"github.com/allot/allot/allocator/internal/items"
 	"github.com/allot/allot/allocator/internal/ledger"
 	"github.com/allot/allot/allocator/internal/list"
 	"github.com/allot/allot/resources"
@@ -102,6 +104,12 @@ type Request interface{ Key() string }
 
 // Placements returns its tasks. It has none unless its seat works on request.
 func (o *Offer) Placements() []Placement { return o.placements }
+
+// BookedFor returns what one of those has of the agent's total.
+func (o *Offer) BookedFor(placed *Placement) resources.Resources {
+	loan := devices.Behind(placed.Resources.Intersect(o.Borrowed().AsRevocable()), o.Borrowed())
+	return items.Behind(placed.Resources, loan)
+}
 
 // IsNew reports whether it is of the cycle in progress.
 func (o *Offer) IsNew() bool { return o.cycle == o.Agent.books.cycle }

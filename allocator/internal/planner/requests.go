@@ -2,8 +2,6 @@ package planner
 
 import (
 	"github.com/allot/allot/allocator/internal/books"
-	"github.com/allot/allot/allocator/internal/devices"
-	"github.com/allot/allot/allocator/internal/items"
 	"github.com/allot/allot/allocator/internal/job"
 	"github.com/allot/allot/allocator/internal/place"
 	"github.com/allot/allot/allocator/internal/timeline"
@@ -223,8 +221,7 @@ func (p *Planner) boughtInVain(placed *books.Placement, o *books.Offer, cause bo
 	case books.HostRequest, books.GangWithdrawn, books.MaintenanceChanged:
 		// That is no fault of the framework's, so the room is kept for it again.
 		if o.Agent.IsActive() && !p.restraint.OwesProof(role) {
-			loan := devices.Behind(placed.Resources.Intersect(o.Borrowed().AsRevocable()), o.Borrowed())
-			p.keepAgain(job.Of(placed), Spot{Agent: o.Agent, Resources: items.Behind(placed.Resources, loan), Part: placed.Part})
+			p.keepAgain(job.Of(placed), Spot{Agent: o.Agent, Resources: o.BookedFor(placed), Part: placed.Part})
 		}
 	}
 }

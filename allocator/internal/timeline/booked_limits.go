@@ -109,12 +109,17 @@ func (c *Calendar) WantedUnder(limiter *books.Role, counts func(*Booking) bool) 
 }
 
 // LimitsIn returns what limits leave to a request in its booking. Of other bookings, only those keep any that follow
-// it, and that its tasks would run into.
+// it and that its tasks would run into, and those that overlap one of these.
 func (c *Calendar) LimitsIn(b *Booking, t *Taker) resources.Limits {
 	isRunInto := func(next *Booking) bool { return b.Precedes(&next.BookingSpec) && !t.endsBy(next.Start, c.books.Now()) }
+	keepsAny := func(other *Booking) bool {
+		return other != b && slices.ContainsFunc(c.live, func(next *Booking) bool {
+			return isRunInto(next) && next.Overlaps(&other.BookingSpec)
+		})
+	}
 	left := c.limitsIfProtected(t)
 	for limiter := range Limiters(t.Role) {
-		left = left.Min(limiter.Account.UnusedLimits().Sub(c.WantedUnder(limiter, isRunInto)))
+		left = left.Min(limiter.Account.UnusedLimits().Sub(c.WantedUnder(limiter, keepsAny)))
 	}
 	return left
 }
