@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/domain"
 )
 
 // replaceInTurns waits for recalls that many times. Each must be of that many tasks, which the host then has start
@@ -34,6 +35,15 @@ func TestAGangOfPartsGetsItsRoomOneReplicaAfterAnother(t *testing.T) {
 		require.NotEmpty(t, r.launchJobs())
 	})
 	require.True(t, r.isRunning("new/1"))
+}
+
+func TestNoReplicaGoesInVainForARequestThatMustBeAwayFromAll(t *testing.T) {
+	r := queueOn(t, allocator.Batch(), 1, "cpus:8", "f")
+	r.runService("cpus:1", job{Count: 3})
+	r.addAgents(3, "cpus:1")
+	r.send("new", "cpus:2", job{Priority: 9, Rules: []domain.Rule{{Kind: domain.AwayFrom, Set: "db"}}})
+	r.wait(time.Hour)
+	r.hasRecalledNone()
 }
 
 func TestReplicasOfSeveralPartsGoOneAfterAnother(t *testing.T) {

@@ -183,7 +183,7 @@ func (e Request) clone() Event {
 
 // showRequest returns a request as it was made.
 func showRequest(r *job.Request) Request {
-	spec := r.AsGiven()
+	spec := r.Spec().AsGiven()
 	return Request{
 		ID: RequestID(r.ID), Framework: FrameworkID(r.Seat.Framework.ID), Role: r.Role().Name, Count: spec.Count,
 		Shape: spec.Only.Shape, Models: spec.Only.Models, Exact: spec.Only.Exact, Constraints: r.Constraints,

@@ -9,6 +9,7 @@ import (
 	"github.com/allot/allot/allocator/internal/devices"
 	"github.com/allot/allot/allocator/internal/index"
 	"github.com/allot/allot/allocator/internal/items"
+	"github.com/allot/allot/domain"
 	"github.com/allot/allot/resources"
 )
 
@@ -114,7 +115,7 @@ func (ag *Agent) redescribe(spec AgentSpec) {
 		}
 	}
 	hadFailed := !ag.profile.failed.IsEmpty()
-	hasOtherSite := ag.Site().Hostname != spec.Site.Hostname || !ag.isPlacedAs(spec)
+	hasOtherSite := ag.Site().Hostname != spec.Site.Hostname || !areAlike(ag.Site(), &spec.Site)
 	ag.setProfile(spec)
 	ag.books.watcher.Redescribed(ag, hasOtherSite)
 	ag.resize(spec.Resources)
@@ -123,15 +124,14 @@ func (ag *Agent) redescribe(spec AgentSpec) {
 	}
 }
 
-// isPlacedAs reports whether spec has the agent's own domain and attributes.
-func (ag *Agent) isPlacedAs(spec AgentSpec) bool {
-	site := ag.Site()
-	return site.Domain == spec.Site.Domain && site.Attributes.Equal(spec.Site.Attributes)
+// areAlike reports whether two sites differ at most in their hostname.
+func areAlike(a, b *domain.Site) bool {
+	return a.Domain == b.Domain && a.Attributes.Equal(b.Attributes)
 }
 
 // hasMovedTo reports whether spec has other attributes or domains. Providers that come or go do not count.
 func (ag *Agent) hasMovedTo(spec AgentSpec) bool {
-	if !ag.isPlacedAs(spec) {
+	if !areAlike(ag.Site(), &spec.Site) {
 		return true
 	}
 	for item := range ag.total.All() {

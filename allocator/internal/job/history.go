@@ -121,7 +121,7 @@ func (all *Requests) GiveHistory(r, replaced *Request) {
 	h.Tasks = max(h.Tasks, r.Count)
 	h.Spec = nil
 	if r.mayBeMoved() || r.MaxAway > 0 {
-		h.Spec = r.spec()
+		h.Spec = r.Spec()
 	}
 	r.Age = h.Age
 	if all.books.Settings.ShortestFirst && r.Saves() {

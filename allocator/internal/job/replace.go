@@ -65,7 +65,7 @@ func (gs *Gangs) begin(r *Request) {
 	g := gs.named(r.Seat.Framework, r.ID)
 	g.spec, g.losses = nil, nil
 	if r.ReplaceWithin > 0 && !r.isCancelled {
-		g.spec = r.spec()
+		g.spec = r.Spec()
 		if !r.HasParts() {
 			g.spec.Count = 1 // which is all that is asked for at a time, and a restored request knows no more
 		}

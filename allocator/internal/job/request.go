@@ -41,8 +41,8 @@ type Request struct {
 	isToBeWithdrawn bool
 }
 
-// spec returns a copy of what it is for.
-func (r *Request) spec() *Spec { return &Spec{r.ID, *r.Template} }
+// Spec returns a copy of what it is for.
+func (r *Request) Spec() *Spec { return &Spec{r.ID, *r.Template} }
 
 // Of returns the request that a placement is for.
 func Of(placed *books.Placement) *Request { return placed.Request.(*Request) }

@@ -245,7 +245,7 @@ type RequestImage struct {
 
 // Save returns its image.
 func (r *Request) Save() RequestImage {
-	im := RequestImage{Spec: r.AsGiven(), Age: r.Age, Queued: r.Queued, RestsUntil: r.RestsUntil, Role: r.Role().Name, HasLaunched: r.HasLaunched()}
+	im := RequestImage{Spec: r.Spec().AsGiven(), Age: r.Age, Queued: r.Queued, RestsUntil: r.RestsUntil, Role: r.Role().Name, HasLaunched: r.HasLaunched()}
 	im.Expected, im.HeldSince = r.expected, r.HeldSince
 	im.IsReplacement, im.Replacing = r.isReplacement, slices.Clone(r.replacing)
 	im.Waiting = list.Mapped(r.progress, func(p partProgress) int { return p.waiting })

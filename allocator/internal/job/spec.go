@@ -77,6 +77,3 @@ func (s *Spec) AsGiven() Spec {
 	}
 	return given
 }
-
-// AsGiven is that of its spec.
-func (r *Request) AsGiven() Spec { return r.spec().AsGiven() }

@@ -32,7 +32,7 @@ func (s *search) beginOneByOne(failed [][]*job.Request) (e eviction, isFound boo
 	s.scene.allowSteps()
 	for _, requests := range failed {
 		for _, r := range requests[:min(len(requests), maxAgingTries)] {
-			if s.scene.IsHurried() || r.IsGrowing() || s.plans.IsBeyondGuarantee(r, timeline.FurtherEviction) {
+			if s.scene.IsHurried() || !s.mayTakeOneByOne(r) {
 				continue
 			}
 			if e, _ = s.searchOneByOne(r, s.scene.searchFor(r)); e.takesReplica() {
@@ -41,6 +41,12 @@ func (s *search) beginOneByOne(failed [][]*job.Request) (e eviction, isFound boo
 		}
 	}
 	return e, false
+}
+
+// mayTakeOneByOne is false for a request that must be away from a set. Its plan would look
+// complete while replicas still bar it, so it would end, and those that had gone would come back.
+func (s *search) mayTakeOneByOne(r *job.Request) bool {
+	return !r.IsGrowing() && !r.KeepsOthersAway() && !s.plans.IsBeyondGuarantee(r, timeline.FurtherEviction)
 }
 
 // goOnOneByOne takes the next replicas for each plan that falls short.
