@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/allot/allot/allocator/internal/amounts"
-	"github.com/allot/allot/allocator/internal/place"
 	"github.com/allot/allot/resources"
 )
 
@@ -143,22 +142,15 @@ func (s *Search) mayTake(v *Victim, n need) bool { return s.groundToTake(v, n) !
 // hasLentTo reports whether v has something that the role needs back, and that no guarantee of its
 // own could let it keep.
 func (s *Search) hasLentTo(v *Victim, n need) bool {
-	hasReservation := func(v *Victim) bool { return s.hasReservationNeeded(v, n) }
+	isNeededBack := func(item resources.Resource) bool {
+		return item.AllocatableTo(s.Role.Name) && n.short.Get(item.Name()) > 0 && s.Task.Accepts(item)
+	}
+	hasReservation := func(v *Victim) bool { return v.hasBorrowed(n.on, isNeededBack) }
 	// The rest of a gang may be within its own guarantee. Were that taken too, it would recall in turn, and so on for ever.
 	if hasReservation(v) && !v.goesOnWithout(hasReservation) {
 		return true
 	}
 	return v.HasLoan && s.Role.Account.Covers(s.claim(), nil)
-}
-
-// hasReservationNeeded reports whether v has borrowed one of the role's, of what is short.
-func (s *Search) hasReservationNeeded(v *Victim, n need) bool {
-	isNeededBack := func(item resources.Resource) bool {
-		return item.AllocatableTo(s.Role.Name) && n.short.Get(item.Name()) > 0 && s.Task.Accepts(item)
-	}
-	return slices.ContainsFunc(v.Reservations, func(loan place.Spot[*Agent]) bool {
-		return slices.Contains(n.on, loan.Agent) && loan.Resources.Has(isNeededBack)
-	})
 }
 
 // groundsAgainst returns those of some grounds on which another role must give up its stake in a victim.

@@ -137,6 +137,13 @@ func (v *Victim) isRunning() bool { return v.Tier == Revocable || v.Tier == Firm
 
 func (v *Victim) isNeededByGang() bool { return v.Gang != nil && *v.spares <= 0 }
 
+// hasBorrowed reports whether v has a reservation of another role that passes a test, on any of some agents.
+func (v *Victim) hasBorrowed(on []*Agent, passes func(resources.Resource) bool) bool {
+	return slices.ContainsFunc(v.Reservations, func(loan place.Spot[*Agent]) bool {
+		return slices.Contains(on, loan.Agent) && loan.Resources.Has(passes)
+	})
+}
+
 // goesOnWithout reports whether v is an elastic gang that can spare all its tasks that pass a test.
 func (v *Victim) goesOnWithout(passes func(*Victim) bool) bool {
 	lost := map[*int]int{} // by each part's count of spares
