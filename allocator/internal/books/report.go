@@ -30,11 +30,13 @@ func ReportedLoan(held, borrowed resources.Resources, isRecallable bool) Loan {
 	return Loan{devices.Behind(lent.AsRevocable().Intersect(held), lent), isRecallable || showsBorrowing}
 }
 
-// booked returns what the task takes from its agent's total.
-func (r Report) booked() resources.Resources { return items.Behind(r.Resources, r.Loan.Source) }
-
+// sumOf returns what the tasks take from their agent's total.
 func sumOf(reports []Report) resources.Resources {
-	return resources.Sum(list.Mapped(reports, Report.booked)...)
+	parts := make([]resources.Resources, len(reports))
+	for i := range reports {
+		parts[i] = items.Behind(reports[i].Resources, reports[i].Loan.Source)
+	}
+	return resources.Sum(parts...)
 }
 
 func idsOf(reports []Report) []string {
@@ -48,7 +50,7 @@ func (b *Books) checkRunning(agent string, running []Report) (resources.Resource
 			return resources.Resources{}, fmt.Errorf("agent %q: %w", agent, err)
 		}
 	}
-	if twice, found := check.Repeated(idsOf(running)); found {
+	if twice, found := check.RepeatedBy(running, func(r *Report) string { return r.ID }); found {
 		return resources.Resources{}, fmt.Errorf("agent %q: allocation %q %w", agent, twice, check.ErrExists)
 	}
 	return items.OneCopyEach(sumOf(running)), nil

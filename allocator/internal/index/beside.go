@@ -60,6 +60,7 @@ const besidePage = 32
 
 // Beside has a value for each number in use. It lets a package keep its own facts about
 // things that another owns, as cheaply as in a field. Values stay at their addresses.
+// A page of them is made when one is first asked for, so a feature that is not used costs next to nothing.
 //
 // Invariant: the value of the number zero is blank. It may be read, and must not be written.
 type Beside[T any] struct{ pages []*[besidePage]T }
@@ -71,7 +72,14 @@ func (b *Beside[T]) Follow(numbers *Numbers) {
 }
 
 // At returns the value of a number.
-func (b *Beside[T]) At(n Number) *T { return &b.pages[n/besidePage][n%besidePage] }
+func (b *Beside[T]) At(n Number) *T {
+	page := b.pages[n/besidePage]
+	if page == nil {
+		page = new([besidePage]T)
+		b.pages[n/besidePage] = page
+	}
+	return &page[n%besidePage]
+}
 
 func (b *Beside[T]) fit(last Number) {
 	pages := int(last/besidePage) + 1
@@ -79,11 +87,13 @@ func (b *Beside[T]) fit(last Number) {
 		b.pages = slices.Clone(b.pages[:pages])
 	}
 	for len(b.pages) < pages {
-		b.pages = append(b.pages, new([besidePage]T))
+		b.pages = append(b.pages, nil)
 	}
 }
 
 func (b *Beside[T]) blank(n Number) {
-	var zero T
-	*b.At(n) = zero
+	if page := b.pages[n/besidePage]; page != nil {
+		var zero T
+		page[n%besidePage] = zero
+	}
 }

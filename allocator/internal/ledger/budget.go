@@ -175,6 +175,8 @@ func (a *Account) allowanceUnder(allowance *vector.Bounds, p *Account, reach Rea
 	allowance.Sub(&claim)
 	allowance.Add(&claim)
 	// Loans under p give way to a guarantee, so they come out of what is owed to others first. But until they have, they are there.
-	unused := p.UnusedLimits()
-	allowance.Tighten((*vector.Bounds)(&unused))
+	if !p.lending.onLoan.IsEmpty() {
+		unused := p.UnusedLimits()
+		allowance.Tighten((*vector.Bounds)(&unused))
+	}
 }

@@ -19,11 +19,15 @@ func (tl *Timeline) FillBudget(b *ledger.Budget, t *Taker, reach ledger.Reach) {
 		reach = ledger.Firm
 	}
 	t.Role.Account.FillBudget(b, reach)
-	defer tl.Calendar.leaveBooked(b, t)
-	givesBackInTime := t.Limit <= tl.BackfillWindow() || t.IsGuest && tl.evicting.Len() == 0
-	if !tl.IsEmpty() && tl.OfRole(t.Role) == nil && !givesBackInTime {
+	if !tl.IsEmpty() && tl.OfRole(t.Role) == nil && !tl.givesBackInTime(t) {
 		tl.leaveKept(b, t.Role, tl.passedBy(t.Request)...)
 	}
+	tl.Calendar.leaveBooked(b, t)
+}
+
+// givesBackInTime reports whether a taker may have quota that plans keep.
+func (tl *Timeline) givesBackInTime(t *Taker) bool {
+	return t.Limit <= tl.BackfillWindow() || t.IsGuest && tl.evicting.Len() == 0
 }
 
 // isAwaitedByFirmPlan reports whether a request that cannot borrow has victims leaving for quota in a charge's names.
