@@ -18,11 +18,13 @@ import (
 // This file has others' tasks recalled for a booking that is live.
 
 // clear has room freed for some bookings. Their victims are chosen together, as one may make room for several.
+// From a booking's last call on it is pressed, and so are the later ones that share an agent with it.
 func (d *Desk) clear(bookings []*timeline.Booking) {
 	isEarly := func(b *timeline.Booking) bool { return d.books.Now() < d.lastCall(b) }
 	pressed := d.withLaterNeighbours(slices.DeleteFunc(slices.Clone(bookings), isEarly))
 	bookings = d.withLaterNeighbours(bookings)
-	early := slices.DeleteFunc(slices.Clone(bookings), func(b *timeline.Booking) bool { return slices.Contains(pressed, b) })
+	isPressed := func(b *timeline.Booking) bool { return slices.Contains(pressed, b) }
+	early := slices.DeleteFunc(slices.Clone(bookings), isPressed)
 	rooms := map[*timeline.Booking][]place.Choice[*books.Agent]{}
 	for _, b := range bookings {
 		rooms[b] = d.keepRoomOf(b)

@@ -245,7 +245,8 @@ type RequestImage struct {
 
 // Save returns its image.
 func (r *Request) Save() RequestImage {
-	im := RequestImage{Spec: r.Spec().AsGiven(), Age: r.Age, Queued: r.Queued, RestsUntil: r.RestsUntil, Role: r.Role().Name, HasLaunched: r.HasLaunched()}
+	im := RequestImage{Spec: r.Spec().AsGiven(), Role: r.Role().Name, HasLaunched: r.HasLaunched()}
+	im.Age, im.Queued, im.RestsUntil = r.Age, r.Queued, r.RestsUntil
 	im.Expected, im.HeldSince = r.expected, r.HeldSince
 	im.IsReplacement, im.Replacing = r.isReplacement, slices.Clone(r.replacing)
 	im.Waiting = list.Mapped(r.progress, func(p partProgress) int { return p.waiting })

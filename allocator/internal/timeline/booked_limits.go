@@ -111,11 +111,12 @@ func (c *Calendar) WantedUnder(limiter *books.Role, counts func(*Booking) bool) 
 // LimitsIn returns what limits leave to a request in its booking. Of other bookings, only those keep any that follow
 // it and that its tasks would run into, and those that overlap one of these.
 func (c *Calendar) LimitsIn(b *Booking, t *Taker) resources.Limits {
-	isRunInto := func(next *Booking) bool { return b.Precedes(&next.BookingSpec) && !t.endsBy(next.Start, c.books.Now()) }
+	runInto := slices.DeleteFunc(slices.Clone(c.live), func(next *Booking) bool {
+		return !b.Precedes(&next.BookingSpec) || t.endsBy(next.Start, c.books.Now())
+	})
 	keepsAny := func(other *Booking) bool {
-		return other != b && slices.ContainsFunc(c.live, func(next *Booking) bool {
-			return isRunInto(next) && next.Overlaps(&other.BookingSpec)
-		})
+		overlaps := func(next *Booking) bool { return next.Overlaps(&other.BookingSpec) }
+		return other != b && slices.ContainsFunc(runInto, overlaps)
 	}
 	left := c.limitsIfProtected(t)
 	for limiter := range Limiters(t.Role) {
