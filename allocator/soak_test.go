@@ -49,6 +49,8 @@ func TestSoak(t *testing.T) {
 		config = allocator.Batch()
 		config.HalfLife = time.Minute // so that the past of roles that are gone fades within a round
 		config.MinRunTime = time.Minute
+		// ShortestFirst keeps run times for names that are gone, up to a bound that would hide any leak of this size.
+		config.QueueOrder = allocator.OldestFirst
 	}
 	config.LendIdle, config.HoldTimeout = true, config.OfferTimeout
 	config.OnOffers = func(_ allocator.FrameworkID, offers []allocator.Offer) {
