@@ -138,9 +138,7 @@ func (d *Desk) neededOn(ag *books.Agent, b *timeline.Booking, room place.Kept, b
 	for _, other := range d.calendar.On(ag) {
 		isDue := other.IsLive && !other.Lends && other.Start <= max(by, d.books.Now())
 		if other.Booking != b && isDue && other.Overlaps(&b.BookingSpec) {
-			unused := other.Unused()
-			unused.Exact = unused.Exact.Sub(unused.Pinned()) // which is taken off what is free
-			room = room.Plus(unused)
+			room = room.Plus(other.Unused().Unpinned()) // as what is pinned is taken off what is free
 		}
 	}
 	return room

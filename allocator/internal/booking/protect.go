@@ -196,10 +196,10 @@ func (d *Desk) pushedOverLimitOf(r *books.Role, c *changes) *timeline.Booking {
 	staysBefore := (&search{Desk: d}).staysOfTasksWithin(r)
 	staysAfter := (&search{Desk: d, changes: c}).staysOfTasksWithin(r)
 	chargeBeside := func(stays []timeline.Stay, peak timeline.QuotaPeak) resources.Quantities {
-		return timeline.StayingAt(stays, max(peak.Last.Start, d.books.Now()), peak.Bookings...).PlainQuantities()
+		return timeline.StayingAt(stays, max(peak.Last().Start, d.books.Now()), peak.Bookings...).PlainQuantities()
 	}
 	for _, peak := range d.calendar.PeaksUnder(r) {
-		b, booked := peak.Last, peak.Charge
+		b, booked := peak.Last(), peak.Charge
 		after := chargeBeside(staysAfter, peak)
 		gained := after.Sub(chargeBeside(staysBefore, peak))
 		if amounts.Overlap(amounts.InNamesOf(limits.Excess(booked.Add(after)), booked), gained) {

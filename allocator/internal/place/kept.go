@@ -50,6 +50,9 @@ func (k Kept) Pinned() resources.Resources {
 	return k.Exact.Filter(func(item resources.Resource) bool { return !isWholeDevice(item) })
 }
 
+// Unpinned returns the rest.
+func (k Kept) Unpinned() Kept { return Kept{k.Plain, k.Exact.Sub(k.Pinned())} }
+
 // MovedInto returns k with the whole devices that room lacks exchanged for like ones that it has to spare.
 func (k Kept) MovedInto(room resources.Resources) Kept {
 	if !k.Exact.Has(isWholeDevice) || !room.Has(isWholeDevice) {

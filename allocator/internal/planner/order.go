@@ -122,8 +122,7 @@ func (ls *Lines) isFirst(r *job.Request, line Line) bool { return r != nil && r 
 // firstIn returns the request with nobody ahead of it in a line, or nil if only a search can tell.
 func (ls *Lines) firstIn(line Line) *job.Request {
 	ls.redraw()
-	first, _ := ls.queues[line].First()
-	return first
+	return ls.queues[line].First()
 }
 
 // countServed is for a seat that has just been granted tasks. Equal shares go by the count of grants, so a newcomer whose

@@ -127,17 +127,17 @@ func (q *Queue[H, R]) Remove(e *Entry[H, R]) {
 	}
 }
 
-// First returns the request that none comes before. It reports false if that is in a scope, where only a search can tell.
-func (q *Queue[H, R]) First() (first R, isKnown bool) {
+// First returns the request that none comes before. In a scope only a search can tell, so it returns the zero value.
+func (q *Queue[H, R]) First() (first R) {
 	q.refresh()
 	h := &q.root
 	for h.children.Root != nil {
 		h = h.children.First().Value.holder
 	}
 	if h.isInScope || h.entries.Root == nil {
-		return first, false
+		return first
 	}
-	return h.entries.First().Value.request, true
+	return h.entries.First().Value.request
 }
 
 // Retry is Queue.Retry for one request.

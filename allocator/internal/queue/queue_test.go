@@ -125,8 +125,7 @@ func TestSearchAgreesWithAScan(t *testing.T) {
 			continue
 		}
 		slices.SortFunc(requests, func(a, b *request) int { return a.position().Compare(b.position()) })
-		first, _ := q.First()
-		require.Same(t, requests[0], first)
+		require.Same(t, requests[0], q.First())
 
 		s := &seeker{state: queue.State(random.IntN(3)), room: place.SizeOf(cpus(random.IntN(9)))}
 		search := queue.Search[*holder, *request, resources.Quantities]{Seeker: s, States: queue.StatesOf(s.state)}

@@ -186,8 +186,8 @@ func (r *referee) hasHung(t *task) bool {
 // and takes no note of the recall of one that finishes at that very time.
 func (r *referee) standsRecalled(t *task) bool { return r.allocation(t).Recalled != 0 }
 
-// isGivenUp reports whether the host is ending a task that the allocator no longer takes to be leaving.
-func (r *referee) isGivenUp(t *task) bool { return t.phase == leaving && !r.standsRecalled(t) }
+// hasDroppedRecall reports whether the host is ending a task that the allocator no longer takes to be leaving.
+func (r *referee) hasDroppedRecall(t *task) bool { return t.phase == leaving && !r.standsRecalled(t) }
 
 // isRecallable is false for a running task that has started in a booking, as it did not agree to borrow.
 func (r *referee) isRecallable(t *task) bool {
@@ -204,7 +204,7 @@ func (r *referee) isOverbooked(a *agent, present []*task) bool {
 			present = without(present, r.tasksIn(b))
 		}
 	}
-	hung := filter(r.tasks, func(t *task) bool { return r.hasHung(t) || r.isGivenUp(t) })
+	hung := filter(r.tasks, func(t *task) bool { return r.hasHung(t) || r.hasDroppedRecall(t) })
 	staying := filter(present, func(t *task) bool { return r.outlasts(t, firstStart) })
 	return !a.holds(rooms.plus(r.loadOn(a, slices.Concat(staying, hung))))
 }

@@ -74,27 +74,25 @@ func TestNoTaskStartsOnTheDeviceThatABookingIsClearing(t *testing.T) {
 }
 
 func playSeed(t *testing.T, seed uint64, scenarioOf func(uint64) Scenario, checks []*check, e effort) {
-	verdicts := newTally()
-	r, err := newReferee(seed, scenarioOf(seed), allocator.Batch(), verdicts, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	r.play()
-	verdicts.report(t, checks, 1, e)
+	playSeeds(t, []uint64{seed}, scenarioOf, allocator.Batch(), nil).report(t, checks, 1, e)
 }
 
 // playPromises fails for any fault, and if one of some checks meets too few cases.
 func playPromises(t *testing.T, scenarioOf func(uint64) Scenario, config allocator.Config, checks []*check, e effort) {
 	list, log := e.seeds()
+	playSeeds(t, list, scenarioOf, config, log).report(t, checks, len(list), e)
+}
+
+func playSeeds(t *testing.T, seeds []uint64, scenarioOf func(uint64) Scenario, config allocator.Config, log io.Writer) *tally {
 	verdicts := newTally()
-	for _, seed := range list {
+	for _, seed := range seeds {
 		r, err := newReferee(seed, scenarioOf(seed), config, verdicts, log)
 		if err != nil {
 			t.Fatal(err)
 		}
 		r.play()
 	}
-	verdicts.report(t, checks, len(list), e)
+	return verdicts
 }
 
 func TestPlayIsRepeatable(t *testing.T) {

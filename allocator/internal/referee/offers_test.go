@@ -169,7 +169,7 @@ func (r *referee) checkSpread(j *job, offered []*task) {
 	if keepsRoom(r.statsBefore) || keepsRoom(r.alloc.Stats()) || r.statsBefore.Filters > 0 || r.bookingsBind(j) {
 		return
 	}
-	staying := filter(r.tasks, func(t *task) bool { return t.phase != leaving || r.isGivenUp(t) })
+	staying := filter(r.tasks, func(t *task) bool { return t.phase != leaving || r.hasDroppedRecall(t) })
 	for _, t := range offered {
 		bindings := t.part.bindings()
 		if len(bindings) == 0 || bindings[0].Kind != domain.Evenly {

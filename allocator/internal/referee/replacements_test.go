@@ -90,7 +90,7 @@ func (r *referee) checkDeadline(j *job, o outcome, gone []*task) {
 }
 
 func (r *referee) checkReplacementWaits(j *job) {
-	if slices.ContainsFunc(r.tasksOf(j, leaving), r.isGivenUp) {
+	if slices.ContainsFunc(r.tasksOf(j, leaving), r.hasDroppedRecall) {
 		return // the allocator counts that as one of the gang again
 	}
 	if got := r.waitingAtAllocator(j); !j.withdrawn {

@@ -47,7 +47,7 @@ func (r *referee) checkSets(o outcome) {
 
 func (r *referee) checkSetStatus(j *job) {
 	members := inSetOf(j, r.tasks)
-	if slices.ContainsFunc(members, isReprieved) || slices.ContainsFunc(members, r.hasHung) || slices.ContainsFunc(members, r.isGivenUp) {
+	if slices.ContainsFunc(members, isReprieved) || slices.ContainsFunc(members, r.hasHung) || slices.ContainsFunc(members, r.hasDroppedRecall) {
 		return
 	}
 	runs := filter(members, func(t *task) bool { return t.phase == running })

@@ -57,7 +57,7 @@ func (c *Calendar) limitsIfProtected(t *Taker) (left resources.Limits) {
 	for limiter := range Limiters(t.Role) {
 		var most resources.Quantities
 		for _, peak := range c.PeaksUnder(limiter) {
-			if c.WouldStayInto(t, peak.Last) && (own == nil || own.Precedes(&peak.Last.BookingSpec)) {
+			if c.WouldStayInto(t, peak.Last()) && (own == nil || own.Precedes(&peak.Last().BookingSpec)) {
 				most = most.Max(peak.Charge)
 			}
 		}
@@ -69,11 +69,13 @@ func (c *Calendar) limitsIfProtected(t *Taker) (left resources.Limits) {
 
 // QuotaPeak is what a booking, and the earlier ones that it overlaps, cost in quota.
 type QuotaPeak struct {
-	Last *Booking
-	// Bookings are all of those.
+	// Bookings are by start.
 	Bookings []*Booking
 	Charge   resources.Quantities
 }
+
+// Last returns the booking that it is the peak of.
+func (p QuotaPeak) Last() *Booking { return p.Bookings[len(p.Bookings)-1] }
 
 // PeaksUnder returns one for each booking of a role and its descendants, by start. The caller must not change them.
 func (c *Calendar) PeaksUnder(limiter *books.Role) []QuotaPeak {
@@ -88,7 +90,7 @@ func (c *Calendar) PeaksUnder(limiter *books.Role) []QuotaPeak {
 		}
 		running = slices.DeleteFunc(running, func(other *Booking) bool { return other.Precedes(&b.BookingSpec) })
 		running = append(running, b)
-		peak := QuotaPeak{Last: b, Bookings: slices.Clone(running)}
+		peak := QuotaPeak{Bookings: slices.Clone(running)}
 		for _, other := range running {
 			peak.Charge = peak.Charge.Add(ChargeOf(other.rooms))
 		}

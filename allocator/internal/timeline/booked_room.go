@@ -38,8 +38,7 @@ func (c *Calendar) liveRoom(ag *books.Agent, t *Taker, counts func(*Booking) boo
 		}
 		unused := r.Unused()
 		pinned := unused.Pinned()
-		unused.Exact = unused.Exact.Sub(pinned)
-		live = liveRoom{live.loose.Plus(unused), live.pinned.Add(pinned), r.Booking}
+		live = liveRoom{live.loose.Plus(unused.Unpinned()), live.pinned.Add(pinned), r.Booking}
 		withNeighbours = append(withNeighbours, pinned.Add(c.pinnedBeside(r.Booking, ag, counts)))
 	}
 	for _, pinned := range withNeighbours {
