@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/allot/allot/allocator/internal/books"
-	"github.com/allot/allot/allocator/internal/list"
+	"github.com/allot/allot/allocator/internal/index"
 	"github.com/allot/allot/domain"
 	"github.com/allot/allot/resources"
 )
@@ -24,7 +24,9 @@ func (a *Allocator) AddAgent(agent Agent, running ...Allocation) error {
 func (e AddAgent) clone() Event { return AddAgent{e.Agent.clone(), slices.Clone(e.Running)} }
 
 func (e AddAgent) apply(s *state) error {
-	return s.Books.AddAgent(e.Agent.spec(), list.Mapped(e.Running, Allocation.report))
+	s.reports = reportsOf(e.Running, index.Trim(s.reports[:0], len(e.Running)))
+	defer clear(s.reports)
+	return s.Books.AddAgent(e.Agent.spec(), s.reports)
 }
 
 // UpdateAgent is the event of [Allocator.UpdateAgent].

@@ -83,19 +83,26 @@ func (e Release) apply(s *state) error {
 	return nil
 }
 
-// report returns an allocation that an agent has reported, as the books take it.
-func (a Allocation) report() books.Report {
-	launch := books.Launch{
-		ID: string(a.ID), Resources: a.Resources, Group: a.Group, Protected: a.Protected,
-		Terms: books.Terms{
-			Priority: a.Priority, TimeLimit: a.TimeLimit, MinCount: a.MinCount, Set: a.Set, MaxAway: a.MaxAway,
-			SaveEvery: a.SaveEvery, RestartCost: a.RestartCost, Part: a.Part, AwaitsReady: a.AwaitsReady,
-			Booking: string(a.Booking),
-		},
-		Run:  books.Run{SavedAt: a.SavedAt},
-		Loan: books.ReportedLoan(a.Resources, a.Borrowed, a.Recallable),
+// reportsOf returns the allocations that an agent has reported, as the books take them. It uses room if that is large enough.
+func reportsOf(running []Allocation, room []books.Report) []books.Report {
+	reports := slices.Grow(room[:0], len(running))[:len(running)]
+	for i := range running {
+		running[i].copyTo(&reports[i])
 	}
-	return books.Report{Launch: launch, Framework: string(a.Framework), Role: a.Role, Agent: string(a.Agent), Start: a.Start}
+	return reports
+}
+
+// copyTo fills in a blank report.
+func (a *Allocation) copyTo(r *books.Report) {
+	r.Framework, r.Role, r.Agent, r.Start = string(a.Framework), a.Role, string(a.Agent), a.Start
+	r.ID, r.Resources, r.Group, r.Protected = string(a.ID), a.Resources, a.Group, a.Protected
+	r.Terms = books.Terms{
+		Priority: a.Priority, TimeLimit: a.TimeLimit, MinCount: a.MinCount, Set: a.Set, MaxAway: a.MaxAway,
+		SaveEvery: a.SaveEvery, RestartCost: a.RestartCost, Part: a.Part, AwaitsReady: a.AwaitsReady,
+		Booking: string(a.Booking),
+	}
+	r.Run.SavedAt = a.SavedAt
+	r.Loan = books.ReportedLoan(a.Resources, a.Borrowed, a.Recallable)
 }
 
 func showAllocation(al *books.Allocation) Allocation { return showWith(al, al.ShownAsBorrowed(false)) }

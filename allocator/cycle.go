@@ -34,7 +34,8 @@ func (Allocate) run(s *state) (offers int, _ error) {
 // sendOffers queues the cycle's offers, and returns their number.
 func (s *state) sendOffers() int {
 	made := make([]Offer, len(s.Books.Offers.Made()))
-	s.Books.DealOffers(func(at int, o *books.Offer) { made[at].describe(o) })
+	var placements placementStore
+	s.Books.DealOffers(func(at int, o *books.Offer) { made[at].describe(o, &placements) })
 	s.tellOffers(made)
 	return len(made)
 }

@@ -82,17 +82,16 @@ func (e Rescind) apply(s *state) error {
 }
 
 func showOffer(o *books.Offer) (shown Offer) {
-	shown.describe(o)
+	shown.describe(o, &placementStore{})
 	return shown
 }
 
 // describe fills a blank Offer in place.
-func (o *Offer) describe(from *books.Offer) {
+func (o *Offer) describe(from *books.Offer, store *placementStore) {
 	o.ID, o.Framework, o.Role = OfferID(from.ID), ownerOf(&from.Holding), from.Seat.Role.Name
 	o.Agent, o.Resources, o.profile = AgentID(from.Agent.ID), from.Resources(), from.Agent.Profile()
-	o.Placements = slices.Grow(o.Placements, len(from.Placements()))
-	for _, placed := range from.Placements() {
-		o.Placements = append(o.Placements, Placement{RequestID(placed.Request.Key()), placed.Resources, placed.Part})
+	if len(from.Placements()) > 0 {
+		o.Placements = store.show(from.Placements())
 	}
 }
 

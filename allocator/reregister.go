@@ -3,8 +3,6 @@ package allocator
 import (
 	"slices"
 
-	"github.com/allot/allot/allocator/internal/books"
-	"github.com/allot/allot/allocator/internal/list"
 	"github.com/allot/allot/resources"
 )
 
@@ -49,13 +47,14 @@ func (e ReregisterAgent) apply(s *state) error {
 }
 
 func (e ReregisterAgent) run(s *state) (Reconciliation, error) {
-	r, err := s.Books.Reregister(e.Agent.spec(), list.Mapped(e.Running, func(a Allocation) books.Report {
+	running := slices.Clone(e.Running)
+	for i, a := range running {
 		// A report need not say which devices a known task has. It has those that it was given.
 		if al := s.Books.Allocations.Get(string(a.ID)); al != nil && al.Resources().Pooled().Equal(a.Resources) {
-			a.Resources = al.Resources()
+			running[i].Resources = al.Resources()
 		}
-		return a.report()
-	}))
+	}
+	r, err := s.Books.Reregister(e.Agent.spec(), reportsOf(running, nil))
 	return Reconciliation{
 		New: r.New, Moved: r.Moved, Gained: r.Gained, Lost: r.Lost, Dropped: r.Dropped, Overcommitted: r.Overcommitted,
 		Adopted: retyped[AllocationID](r.Adopted), Ended: retyped[AllocationID](r.Ended),

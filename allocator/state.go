@@ -1,6 +1,7 @@
 package allocator
 
 import (
+	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/allocator/internal/claim"
 	"github.com/allot/allot/allocator/internal/list"
 	"github.com/allot/allot/allocator/internal/machine"
@@ -20,6 +21,7 @@ type state struct {
 	// These are kept for their memory, from one event to the next.
 	draft   draft
 	claimed []claim.Task
+	reports []books.Report
 	// takesVolumesAsGiven is set while a trace is replayed.
 	takesVolumesAsGiven bool
 }

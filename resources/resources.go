@@ -28,9 +28,24 @@ func Sum(parts ...Resources) Resources {
 	}
 	var items []Resource
 	for _, part := range parts {
-		items = append(items, part.items...)
+		if !addAmounts(items, part.items) {
+			items = append(items, part.items...)
+		}
 	}
 	return gather(items)
+}
+
+// addAmounts adds more to the first items of sums, if they are the same divisible scalars, as those of tasks mostly are.
+// Otherwise it changes nothing, and reports false.
+func addAmounts(sums, more []Resource) bool {
+	addsUp := func(a, b Resource) bool { return a.id == b.id && a.id.traits&(indivisibleTrait|membersTrait) == 0 }
+	if len(sums) < len(more) || !slices.EqualFunc(sums[:len(more)], more, addsUp) {
+		return false
+	}
+	for i, item := range more {
+		sums[i].amount = sums[i].amount.plus(item.amount)
+	}
+	return true
 }
 
 // gather sorts and merges items in place.

@@ -21,6 +21,9 @@ func ChargeOf(item resources.Resource, amount resources.Scalar) (charge resource
 
 // WithModels is r.Quantities, with devices under their models' names too.
 func WithModels(r resources.Resources) resources.Quantities {
+	if !r.Has(resources.Resource.IsDevice) {
+		return r.Quantities()
+	}
 	var models vector.Builder
 	for item := range r.All() {
 		if item.IsDevice() && item.Device().Model != "" {

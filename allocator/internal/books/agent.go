@@ -100,7 +100,7 @@ type Agent struct {
 // Preload reads a field from each cache line that a grant touches.
 func (ag *Agent) Preload() uint64 {
 	o := &ag.firstOffer
-	lengths := len(ag.ID) + ag.Refusals.Len() + o.resources.Len() + len(o.placements)
+	lengths := len(ag.ID) + ag.Refusals.set.Len() + o.resources.Len() + len(o.placements)
 	return ag.grantedIn + uint64(ag.Number) + uint64(lengths) + o.ID + uint64(ag.free.Plain.Get("mem"))
 }
 

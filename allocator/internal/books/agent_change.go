@@ -66,9 +66,7 @@ func (ag *Agent) setProfile(spec AgentSpec) {
 	for _, where := range profile.providers {
 		ag.hasRemoteParts = ag.hasRemoteParts || where.RemoteFrom(here)
 	}
-	for entry := range ag.Refusals.set.All() {
-		ag.Refusals.set.Forget(entry.Seat)
-	}
+	ag.Refusals.set.ForgetAll()
 }
 
 // Update replaces its description, and rescinds the offers that this makes wrong.

@@ -126,7 +126,7 @@ func (a *audit) checkAgent(ag *Agent) {
 	}
 	countIf(ag.hasDevices, &a.counted.withDevices)
 	countIf(ag.IsDraining(), &a.counted.draining)
-	a.counted.filters += ag.Refusals.Len() - ag.Refusals.turns
+	a.counted.filters += ag.Refusals.set.Len()
 	for item := range ag.total.Filter(items.IsReserved).All() {
 		r := a.books.Roles.Get(item.Role())
 		a.reservations[r]++

@@ -127,8 +127,12 @@ func (ag *Agent) setFree(free resources.Resources) {
 	if ag.isActive {
 		ag.countFree(+1)
 	}
-	b.Work.Changed = true
-	b.watcher.FreeChanged(ag)
+	ag.tellFreeChanged()
+}
+
+func (ag *Agent) tellFreeChanged() {
+	ag.books.Work.Changed = true
+	ag.books.watcher.FreeChanged(ag)
 }
 
 // countFree adds what is free on an active agent to the cluster's figures (+1), or takes it off (-1).
@@ -167,9 +171,12 @@ func (ag *Agent) TakeHeadroom(given *Portion) {
 func (ag *Agent) Thaw(freed, taken resources.Resources) {
 	ag.isFrozen = false
 	countsIdleVolumes := ag.books.Settings.CountIdleReservations && ag.free.Has(items.IsVolume)
-	if ag.needsRecount || freed.Has(items.IsVolume) || countsIdleVolumes {
+	switch {
+	case ag.needsRecount || freed.Has(items.IsVolume) || countsIdleVolumes:
 		ag.recount()
-	} else {
+	case freed.IsEmpty() && taken.IsEmpty():
+		ag.tellFreeChanged() // an offer may have become a task
+	default:
 		ag.setFree(ag.free.Add(freed).Sub(taken.Filter(items.NotShared)))
 	}
 }

@@ -1,7 +1,6 @@
 package books
 
 import (
-	"cmp"
 	"fmt"
 	"time"
 
@@ -29,20 +28,25 @@ type Terms struct {
 	Part string
 }
 
-// Or returns the terms, with each that is zero taken from others.
-func (t Terms) Or(others Terms) Terms {
-	return Terms{
-		Priority:      cmp.Or(t.Priority, others.Priority),
-		TimeLimit:     cmp.Or(t.TimeLimit, others.TimeLimit),
-		MinCount:      cmp.Or(t.MinCount, others.MinCount),
-		Set:           cmp.Or(t.Set, others.Set),
-		MaxAway:       cmp.Or(t.MaxAway, others.MaxAway),
-		SaveEvery:     cmp.Or(t.SaveEvery, others.SaveEvery),
-		RestartCost:   cmp.Or(t.RestartCost, others.RestartCost),
-		ReplaceWithin: cmp.Or(t.ReplaceWithin, others.ReplaceWithin),
-		AwaitsReady:   t.AwaitsReady || others.AwaitsReady,
-		Booking:       cmp.Or(t.Booking, others.Booking),
-		Part:          cmp.Or(t.Part, others.Part),
+// FillIn takes each of the terms that is zero from others.
+func (t *Terms) FillIn(others *Terms) {
+	fillIn(&t.Priority, others.Priority)
+	fillIn(&t.TimeLimit, others.TimeLimit)
+	fillIn(&t.MinCount, others.MinCount)
+	fillIn(&t.Set, others.Set)
+	fillIn(&t.MaxAway, others.MaxAway)
+	fillIn(&t.SaveEvery, others.SaveEvery)
+	fillIn(&t.RestartCost, others.RestartCost)
+	fillIn(&t.ReplaceWithin, others.ReplaceWithin)
+	fillIn(&t.AwaitsReady, others.AwaitsReady)
+	fillIn(&t.Booking, others.Booking)
+	fillIn(&t.Part, others.Part)
+}
+
+func fillIn[T comparable](term *T, other T) {
+	var zero T
+	if *term == zero {
+		*term = other
 	}
 }
 

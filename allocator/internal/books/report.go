@@ -24,9 +24,12 @@ type Report struct {
 
 // ReportedLoan returns the loan of a task whose report has that as Borrowed: as much as its revocable resources can stand for.
 func ReportedLoan(held, borrowed resources.Resources, isRecallable bool) Loan {
+	if borrowed.IsEmpty() {
+		return Loan{IsUse: isRecallable}
+	}
 	lent := borrowed.Filter(items.CanBeLent)
 	// Only a recallable task can show Borrowed with no revocable resources.
-	showsBorrowing := !borrowed.IsEmpty() && !held.Has(resources.Resource.IsRevocable)
+	showsBorrowing := !held.Has(resources.Resource.IsRevocable)
 	return Loan{devices.Behind(lent.AsRevocable().Intersect(held), lent), isRecallable || showsBorrowing}
 }
 
@@ -57,7 +60,7 @@ func (b *Books) checkRunning(agent string, running []Report) (resources.Resource
 }
 
 func (b *Books) checkReported(agent string, r *Report) error {
-	if err := cmp.Or(r.Validate(), check.ID("framework", r.Framework), check.Role(r.Role)); err != nil {
+	if err := cmp.Or(r.Validate(), check.ID("framework", r.Framework), b.checkRole(r.Role)); err != nil {
 		return err
 	}
 	if known := b.Allocations.Get(r.ID); known != nil && known.Agent.ID != agent {

@@ -59,6 +59,14 @@ type Role struct {
 	debtors      *debtors             // nil until a report needs it
 }
 
+// checkRole is check.Role, which one that exists has passed already.
+func (b *Books) checkRole(name string) error {
+	if b.Roles.Get(name) != nil {
+		return nil
+	}
+	return check.Role(name)
+}
+
 // roleNamed returns the role with a valid name, making it and its ancestors if need be.
 func (b *Books) roleNamed(name string) *Role {
 	if r := b.Roles.Get(name); r != nil {

@@ -183,10 +183,18 @@ type RefusalImage struct {
 	Ends    time.Duration
 }
 
-// Save yields each refusal with its seat. Those of one seat come oldest first.
+// Save yields each refusal with its seat. The filters of one seat come oldest first, and then its turn.
 func (all *Refusals) Save(yield func(*Seat, RefusalImage) bool) {
-	for entry := range all.set.All() {
+	for entry := range all.set.All {
 		if !yield(entry.Value.seat, RefusalImage{entry.Refused, entry.Value.expiry.AtOrZero()}) {
+			return
+		}
+	}
+	if all.round == nil {
+		return
+	}
+	for t := range all.round.turns.All() {
+		if !yield(t.seat, RefusalImage{}) {
 			return
 		}
 	}

@@ -26,6 +26,7 @@ type Seat struct {
 
 	allocations list.List[*Allocation]
 	refusals    list.List[*refusal]
+	turns       list.List[*turn]
 	inRole      list.Link[*Seat]
 }
 

@@ -5,6 +5,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/allot/allot/internal/vector"
 	"github.com/allot/allot/resources"
 )
 
@@ -56,6 +57,9 @@ func Duration(d time.Duration) error {
 // Quantities returns an error for a bad name, or an amount that has overflowed.
 func Quantities(all ...resources.Quantities) error {
 	for _, q := range all {
+		if v := (*vector.Vector)(&q); !v.HasCustom() && !v.Reaches() {
+			continue // it has only the common names
+		}
 		for name, amount := range q.All() {
 			if err := resources.ValidateName(name); err != nil {
 				return err

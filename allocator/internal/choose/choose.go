@@ -37,27 +37,32 @@ type Chooser[A comparable] struct {
 // Member is an agent's place in a Chooser. The zero value is in none.
 type Member[A any] struct {
 	free    place.Member[A]
-	packing pack.Member[A]
+	packing *pack.Member[A] // nil unless the chooser packs
 }
 
 // Join adds an agent.
 func (c *Chooser[A]) Join(m *Member[A], agent A, id string, site *domain.Site) {
 	c.Free.Join(&m.free, agent, id, site)
 	if c.Packs {
-		c.Packing.Join(&m.packing, agent, id)
+		m.packing = &pack.Member[A]{}
+		c.Packing.Join(m.packing, agent, id)
 	}
 }
 
 // Leave takes an agent out, if it is in.
 func (c *Chooser[A]) Leave(m *Member[A]) {
 	c.Free.Leave(&m.free)
-	c.Packing.Leave(&m.packing)
+	if m.packing != nil {
+		c.Packing.Leave(m.packing)
+	}
 }
 
 // Changed must follow any change to what is free or kept on an agent.
 func (c *Chooser[A]) Changed(m *Member[A]) {
 	c.Free.Changed(&m.free)
-	c.Packing.Changed(&m.packing)
+	if m.packing != nil {
+		c.Packing.Changed(m.packing)
+	}
 }
 
 // BoundsOf returns the most that could fit on an agent.

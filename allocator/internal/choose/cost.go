@@ -45,7 +45,7 @@ func (s search[A]) inPackingOrder(agents []A) (choices []pack.Choice[A]) {
 	}
 	members := make([]*pack.Member[A], len(agents))
 	for i, agent := range agents {
-		members[i] = &s.chooser.MemberOf(agent).packing
+		members[i] = s.chooser.MemberOf(agent).packing
 	}
 	isChosen := make(map[A]bool, len(agents))
 	s.chooser.Packing.EachOf(members, s.shape(), s.Tasks-len(s.Spots), func(choice pack.Choice[A]) bool {

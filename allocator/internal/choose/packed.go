@@ -41,7 +41,7 @@ func (s search[A]) fillPacked() bool {
 	}
 	var first []*pack.Member[A]
 	s.Among.Each(&s.Need, s.Now, 0, func(agent A) bool {
-		first = append(first, &s.chooser.MemberOf(agent).packing)
+		first = append(first, s.chooser.MemberOf(agent).packing)
 		return len(first) < fewAgents
 	})
 	if isNarrowed && len(first) == fewAgents {

@@ -148,11 +148,12 @@ func (t *Tree[T]) Touch(n *Node[T]) {
 		t.move(n)
 	}
 	if n.isWatched {
+		n.isWatched = false
 		t.Watch(n)
 	}
 }
 
-// SetWatched has Tree.Watch told of the node from now on.
+// SetWatched has Tree.Watch told of the node's next change. Whoever reads its share again calls this again.
 func (n *Node[T]) SetWatched() { n.isWatched = true }
 
 // Name returns what orders the node among siblings with the same share and grants.

@@ -81,6 +81,14 @@ func (b *Beside[T]) At(n Number) *T {
 	return &page[n%besidePage]
 }
 
+// Get returns a copy of it. That makes no page, so it suits a table in which most values stay blank.
+func (b *Beside[T]) Get(n Number) (value T) {
+	if page := b.pages[n/besidePage]; page != nil {
+		return page[n%besidePage]
+	}
+	return value
+}
+
 func (b *Beside[T]) fit(last Number) {
 	pages := int(last/besidePage) + 1
 	if len(b.pages) > pages {

@@ -11,6 +11,8 @@ type Serial[V any] struct {
 	newest *page[V]
 	first  *page[V]
 	count  int
+	// lastFound spares the map, as keys are mostly asked for in the order that they came.
+	lastFound *page[V]
 }
 
 type page[V any] struct {
@@ -47,10 +49,10 @@ func (s *Serial[V]) addPage(number uint64) {
 
 // pageOf returns nil if no page has the key's neighbourhood.
 func (s *Serial[V]) pageOf(key uint64) *page[V] {
-	if p := s.first; p != nil && p.number == key/pageSize {
-		return p // entries mostly go in the order that they came
+	if p := s.lastFound; p == nil || p.number != key/pageSize {
+		s.lastFound = s.pages.Get(key / pageSize)
 	}
-	return s.pages.Get(key / pageSize)
+	return s.lastFound
 }
 
 // Get returns the value of key, or nil.
@@ -79,6 +81,7 @@ func (s *Serial[V]) dropIfEmpty(p *page[V]) {
 		return
 	}
 	s.pages.Delete(p.number)
+	s.lastFound = nil
 	p.next.prev = p.prev
 	if p.prev == nil {
 		s.first = p.next

@@ -3,6 +3,8 @@
 package items
 
 import (
+	"slices"
+
 	"github.com/allot/allot/allocator/internal/amounts"
 	"github.com/allot/allot/resources"
 )
@@ -69,7 +71,8 @@ func Behind(r, borrowed resources.Resources) resources.Resources {
 
 // SumDisjoint returns the sum of parts, and whether no two of them share a member of ranges or a set.
 func SumDisjoint(parts []resources.Resources) (resources.Resources, bool) {
-	if len(parts) <= 1 {
+	hasMembers := func(part resources.Resources) bool { return part.Has(HasMembers) }
+	if len(parts) <= 1 || !slices.ContainsFunc(parts, hasMembers) {
 		return resources.Sum(parts...), true
 	}
 	// By halves, as adding one at a time would take quadratic time.

@@ -13,7 +13,8 @@ import (
 // This file finds the placement that each launch of an accept fills, and gives the launch the terms of that request.
 
 // PlacementsOf returns those of some offers.
-func PlacementsOf(accepted []*books.Offer) (open []*books.Placement) {
+func PlacementsOf(accepted []*books.Offer) []*books.Placement {
+	open := make([]*books.Placement, 0, 4) // which most callers keep on their stack
 	for _, o := range accepted {
 		for i := range o.Placements() {
 			open = append(open, &o.Placements()[i])
@@ -26,26 +27,45 @@ func PlacementsOf(accepted []*books.Offer) (open []*books.Placement) {
 // Among those it gets one that equals it, or else the smallest that contains it, or else the first.
 func Match(accepted []*books.Offer, launches []books.Launch) error {
 	open := PlacementsOf(accepted)
-	if len(open) == 0 {
-		return checkMatched(launches)
-	}
-	type picker func([]*books.Placement, *books.Launch) int
 	// Those that say more go first, so that a vaguer launch cannot take their placements.
 	for _, isNamed := range [...]bool{true, false} {
-		for _, pick := range [...]picker{firstEqual, smallestContaining, firstOfRequest} {
-			for i := range launches {
+		for _, how := range [...]match{equal, containing, anyOfRequest} {
+			for i := 0; i < len(launches) && len(open) > 0; i++ {
 				l := &launches[i]
 				if l.Placement != nil || (l.Request != "" || l.Part != "") != isNamed {
 					continue
 				}
-				if at := pick(open, l); at >= 0 {
+				if at := how.find(open, l); at >= 0 {
 					l.Placement = open[at]
 					open = list.Without(open, at)
 				}
 			}
 		}
 	}
-	return cmp.Or(checkMatched(launches), protect(launches))
+	if err := checkMatched(launches); err != nil {
+		return err
+	}
+	return protect(launches)
+}
+
+// match is how near a placement must be to a launch.
+type match uint8
+
+const (
+	equal match = iota
+	containing
+	anyOfRequest
+)
+
+// find returns -1 if none is that near.
+func (m match) find(open []*books.Placement, l *books.Launch) int {
+	switch m {
+	case equal:
+		return firstEqual(open, l)
+	case containing:
+		return smallestContaining(open, l)
+	}
+	return firstOfRequest(open, l)
 }
 
 // protect marks the launches of protected requests. It returns an error for one that cannot be so.
@@ -156,7 +176,7 @@ func TakeTerms(l *books.Launch) {
 	}
 	terms := r.termsOf(l.Placement.Part)
 	terms.TimeLimit = r.timeLeft()
-	l.Terms = l.Or(terms)
+	l.FillIn(&terms)
 }
 
 func (r *Request) namesGroupOf(l *books.Launch) bool {

@@ -11,6 +11,7 @@ import (
 	"github.com/allot/allot/allocator/internal/index"
 	"github.com/allot/allot/allocator/internal/list"
 	"github.com/allot/allot/allocator/internal/mix"
+	"github.com/allot/allot/allocator/internal/place"
 	"github.com/allot/allot/allocator/internal/queue"
 	"github.com/allot/allot/resources"
 )
@@ -33,6 +34,7 @@ type Requests struct {
 	booked     booked
 	lastSerial uint64
 	runTimes   queue.RunTimes
+	lastPick   place.LastPick
 	// broken has the gangs that have lost an offer in this event.
 	broken []*Request
 	// hasPriorities says that some request or task has had a priority other than zero, or was of an elastic gang.

@@ -226,8 +226,11 @@ func (r *Request) hasSameStart(other *Request) bool {
 
 // Task returns what each needs, with or without revocable resources.
 func (t Tasks) Task(revocable bool) place.Task {
-	isUnmixed := revocable && t.request.all.books.Settings.StrictOperations
-	return t.TaskLike(place.Task{Revocable: revocable, Unmixed: isUnmixed})
+	all := t.request.all
+	return place.Task{
+		Part: t.Name, Shape: t.Shape, Exact: t.Exact, Models: t.Models, Last: &all.lastPick,
+		Revocable: revocable, Unmixed: revocable && all.books.Settings.StrictOperations,
+	}
 }
 
 // BorrowingTask is Task with all that each could ever have: others' reservations too, if it is recallable.

@@ -58,7 +58,7 @@ func (c *Cycle) closeAgenda() {
 // lessMayBeEasier reports whether a smaller budget could get past a filter that a larger one did not: by leaving out an
 // indivisible disk for another, or by changing what is trimmed. And a hold yields to a guarantee as less is free elsewhere.
 func (c *Cycle) lessMayBeEasier(ag *books.Agent, isBlocked bool) bool {
-	b, free, hasRefusals := c.books, ag.Free(), ag.Refusals.Len() > 0
+	b, free, hasRefusals := c.books, ag.Free(), !ag.Refusals.IsEmpty()
 	isPlainAndWhole := func(item resources.Resource) bool { return item.IsPlain() && item.IsIndivisible() }
 	switch {
 	case isBlocked && free.IsSpecial && free.Has(isPlainAndWhole):

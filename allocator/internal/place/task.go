@@ -28,6 +28,8 @@ type Task struct {
 	Barred []string
 	// Device is the id of the device to take a fraction from, if that has room. Otherwise it is the tightest.
 	Device string
+	// Last may be nil.
+	Last *LastPick
 }
 
 // Accepts reports whether an item is of use to the task, if it needs that name at all.
@@ -74,7 +76,7 @@ func (t *Task) isOnChosenDevice(item resources.Resource) bool {
 func (t *Task) pickUsable(room resources.Resources) (picked resources.Resources, fits bool) {
 	room = t.withLeastLoan(t.unmixed(room))
 	if t.Exact.IsEmpty() {
-		picked, fits = room.Pick(t.Shape)
+		picked, fits = t.Last.pick(room, &t.Shape)
 	} else {
 		picked, fits = t.pickWithExact(room)
 	}

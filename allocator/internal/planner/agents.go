@@ -22,66 +22,84 @@ import (
 type Agents struct {
 	books            *books.Books
 	plans            *timeline.Timeline
+	outlook          *outlook
 	now              choose.Chooser[*books.Agent]
-	later, returning place.Index[*books.Agent]
-	views            index.Beside[view]
+	inNow            index.Beside[choose.Member[*books.Agent]]
+	later, returning onDemand
+	prospects        index.Beside[prospect]
 }
 
-// view is one agent in the indexes.
-type view struct {
-	now              choose.Member[*books.Agent]
-	later, returning place.Member[*books.Agent]
-	// laterBounds has the prospect as Near, and the whole agent as Far.
-	laterBounds place.Bounds
+// prospect is what a choice of a hold's agents keeps of one.
+type prospect struct {
+	// bounds has what will be free as Near, and the whole agent as Far, if hasBounds is set.
+	bounds    place.Bounds
+	hasBounds bool
 	// firstEnd is when the first time limit there ends, as later has last measured it. It is zero if nothing runs.
 	firstEnd time.Duration
-	// consideredIn is the last choice of a hold's agents that has looked at it.
+	// consideredIn is the last choice that has looked at it.
 	consideredIn uint64
 }
 
-func (as *Agents) init(b *books.Books, plans *timeline.Timeline) {
-	as.books, as.plans = b, plans
+func (as *Agents) init(p *Planner) {
+	as.books, as.plans, as.outlook = p.books, p.Plans, &p.outlook
 	as.now.Free.Measure = as.measureNow
 	as.now.Packing.Measure = as.measureRoom
-	as.now.Packs = b.Settings.Packs()
-	as.now.MemberOf = func(ag *books.Agent) *choose.Member[*books.Agent] { return &as.viewOf(ag).now }
-	as.later.Measure = as.measureLater
-	as.returning.Measure = as.measureReturning
+	as.now.Packs = p.books.Settings.Packs()
+	as.now.MemberOf = as.memberOf
+	as.later.init(p.books, as.measureLater)
+	as.returning.init(p.books, as.measureReturning)
 }
 
-func (as *Agents) viewOf(ag *books.Agent) *view { return as.views.At(ag.Number) }
+func (as *Agents) start() {
+	as.inNow.Follow(&as.books.Agents.Numbers)
+	as.prospects.Follow(&as.books.Agents.Numbers)
+}
+
+func (as *Agents) memberOf(ag *books.Agent) *choose.Member[*books.Agent] {
+	return as.inNow.At(ag.Number)
+}
+
+func (as *Agents) prospectOf(ag *books.Agent) *prospect { return as.prospects.At(ag.Number) }
 
 // rejoin takes an agent out of the indexes, and puts it in again if it is active.
 func (as *Agents) rejoin(ag *books.Agent) {
-	v := as.viewOf(ag)
-	as.now.Leave(&v.now)
-	as.later.Leave(&v.later)
-	as.returning.Leave(&v.returning)
+	as.now.Leave(as.memberOf(ag))
 	if ag.IsActive() {
-		as.now.Join(&v.now, ag, ag.ID, ag.Site())
-		as.later.Join(&v.later, ag, ag.ID, ag.Site())
-		as.returning.Join(&v.returning, ag, ag.ID, ag.Site())
+		as.now.Join(as.memberOf(ag), ag, ag.ID, ag.Site())
 	}
+	as.later.rejoin(ag)
+	as.returning.rejoin(ag)
 }
 
 func (as *Agents) changed(ag *books.Agent) {
-	v := as.viewOf(ag)
-	as.now.Changed(&v.now)
-	as.later.Changed(&v.later)
-	as.returning.Changed(&v.returning)
+	as.now.Changed(as.memberOf(ag))
+	as.later.changed(ag)
+	as.returning.changed(ag)
 }
 
 // planEnded is for an agent of such a plan. It may serve another hold, though its room is still kept.
-func (as *Agents) planEnded(ag *books.Agent) { as.later.Changed(&as.viewOf(ag).later) }
+func (as *Agents) planEnded(ag *books.Agent) { as.later.changed(ag) }
 
-func (as *Agents) setProspect(ag *books.Agent, prospect resources.Resources) {
-	v := as.viewOf(ag)
-	v.laterBounds = place.Bounds{Near: place.SizeOfRoom(prospect), Far: place.SizeOfRoom(ag.Total())}
-	as.later.Changed(&v.later)
+// prospectChanged must follow any change to an agent's total, or to its lasting holdings.
+func (as *Agents) prospectChanged(ag *books.Agent) {
+	if as.prospects.Get(ag.Number).hasBounds {
+		as.prospectOf(ag).hasBounds = false
+		as.later.changed(ag)
+	}
+}
+
+// boundsLater returns the most that could come to fit on an agent.
+func (as *Agents) boundsLater(ag *books.Agent) *place.Bounds {
+	p := as.prospectOf(ag)
+	if !p.hasBounds {
+		p.bounds = place.Bounds{Near: place.SizeOfRoom(as.outlook.prospectOf(ag)), Far: place.SizeOfRoom(ag.Total())}
+		p.hasBounds = true
+	}
+	return &p.bounds
 }
 
 // boundsOf returns the most that could fit on an agent now.
-func (as *Agents) boundsOf(ag *books.Agent) *place.Bounds { return as.now.BoundsOf(&as.viewOf(ag).now) }
+func (as *Agents) boundsOf(ag *books.Agent) *place.Bounds { return as.now.BoundsOf(as.memberOf(ag)) }
 
 // mayFit reports false if the tasks of need cannot all start now.
 func (as *Agents) mayFit(need *place.Need) bool {
@@ -95,7 +113,7 @@ func (as *Agents) mayFitOn(ag *books.Agent, need *place.Need) bool {
 
 // allowedFor returns those that a request's constraints allow, of any size.
 func (as *Agents) allowedFor(r *job.Request) (allowed []*books.Agent) {
-	r.AgentsIn(&as.later).Each(&place.Need{Far: true}, as.books.Now(), 0, func(ag *books.Agent) bool {
+	r.AgentsIn(as.later.read()).Each(&place.Need{Far: true}, as.books.Now(), 0, func(ag *books.Agent) bool {
 		if r.Allows(ag) {
 			allowed = append(allowed, ag)
 		}
@@ -182,8 +200,7 @@ func freeWithout(ag *books.Agent, goes func(*books.Allocation) bool) resources.R
 // measureLater orders agents by how well they would serve a hold: those that no plan has, then by the
 // first time limit that ends there, then the emptiest.
 func (as *Agents) measureLater(ag *books.Agent, facts *place.Facts) {
-	v := as.viewOf(ag)
-	facts.Bounds = v.laterBounds
+	facts.Bounds = *as.boundsLater(ag)
 	facts.ClosesAt = timeline.ClosesAt(ag)
 	firstEnd := deadline.Never
 	for al := range ag.Allocations() {
@@ -192,8 +209,8 @@ func (as *Agents) measureLater(ag *books.Agent, facts *place.Facts) {
 	if !ag.HasAllocations() {
 		firstEnd = 0
 	}
-	v.firstEnd = max(firstEnd, 0)
-	facts.Major = uint64(v.firstEnd)
+	firstEnd = max(firstEnd, 0)
+	as.prospectOf(ag).firstEnd, facts.Major = firstEnd, uint64(firstEnd)
 	if slices.ContainsFunc(as.plans.On(ag), func(pt *timeline.Plot) bool { return !pt.Plan.HasEnded() }) {
 		facts.Major |= 1 << 63 // beyond any time
 	}

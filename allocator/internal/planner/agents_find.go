@@ -22,7 +22,7 @@ type Lenders struct {
 func (as *Agents) LendersTo(r *job.Request, tasks job.Tasks, wantsMore func(*Lenders, *books.Agent) bool) (found Lenders) {
 	task := tasks.Task(false)
 	isLent := func(al *books.Allocation) bool { return al.BorrowsFrom(r.Role()) }
-	for ag := range tasks.EachAllowed(r.AgentsIn(&as.returning), &place.Need{Size: *tasks.Size}) {
+	for ag := range tasks.EachAllowed(r.AgentsIn(as.returning.read()), &place.Need{Size: *tasks.Size}) {
 		if fit := task.Count(r.Seat.Usable(ag, freeWithout(ag, isLent)), tasks.AtOnce); fit > 0 {
 			found.Agents = append(found.Agents, ag)
 			found.Slots += fit
@@ -36,13 +36,13 @@ func (as *Agents) LendersTo(r *job.Request, tasks job.Tasks, wantsMore func(*Len
 
 // For yields the active agents that could have one of some tasks, were they empty.
 func (as *Agents) For(r *job.Request, tasks job.Tasks) iter.Seq[*books.Agent] {
-	return tasks.EachAllowed(r.AgentsIn(&as.later), &place.Need{Size: *tasks.Size, Far: true})
+	return tasks.EachAllowed(r.AgentsIn(as.later.read()), &place.Need{Size: *tasks.Size, Far: true})
 }
 
 // Where yields the active agents with a value of a subject.
 func (as *Agents) Where(subject domain.Subject, value string) iter.Seq[*books.Agent] {
 	return func(yield func(*books.Agent) bool) {
-		as.later.Where(subject, value).Each(&place.Need{Far: true}, as.books.Now(), 0, yield)
+		as.later.read().Where(subject, value).Each(&place.Need{Far: true}, as.books.Now(), 0, yield)
 	}
 }
 

@@ -165,7 +165,7 @@ func (bk *Booked) fitIn(
 		booked := room.Room.Within(keptOfOwn.Leaves(available))
 		open[room.Agent] = booked.Add(keptOfRest.Leaves(available).Filter(b.Lacks))
 	}
-	gang := gangIn(&bk.Agents.later, r, func(_ job.Tasks, ag *books.Agent) resources.Resources { return open[ag] })
+	gang := gangIn(bk.Agents.later.read(), r, func(_ job.Tasks, ag *books.Agent) resources.Resources { return open[ag] })
 	agents := list.Mapped(rooms, func(room place.Choice[*books.Agent]) *books.Agent { return room.Agent })
 	for i := range gang.Parts {
 		gang.Parts[i].Agents = slices.Values(agents)

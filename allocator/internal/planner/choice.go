@@ -160,7 +160,7 @@ func (h *Holds) chooseLike(c *choice, rules job.Rules, among []*books.Agent) boo
 		return h.chooseAmong(c, rules, among)
 	}
 	if among == nil {
-		among = c.tasks.AllowedAmong(c.request.AgentsIn(&h.Agents.later), c.needLater())
+		among = c.tasks.AllowedAmong(c.request.AgentsIn(h.Agents.later.read()), c.needLater())
 	}
 	return h.chooseArea(c, rules, among, h.chooseAmong)
 }
@@ -229,8 +229,8 @@ func (h *Holds) proposeNearest(c *choice, consider func(*books.Agent) bool) {
 
 func (h *Holds) proposeLater(c *choice, need *place.Need, consider func(*books.Agent) bool) {
 	left := breadth + 2*c.request.AtOnce()
-	c.request.AgentsIn(&h.Agents.later).Each(need, h.books.Now(), 0, func(ag *books.Agent) bool {
-		if h.nearest.IsReadyBefore(h.Agents.viewOf(ag).firstEnd) {
+	c.request.AgentsIn(h.Agents.later.read()).Each(need, h.books.Now(), 0, func(ag *books.Agent) bool {
+		if h.nearest.IsReadyBefore(h.Agents.prospectOf(ag).firstEnd) {
 			return false // on those that follow, the first task ends later still, or another plan has room
 		}
 		if consider(ag) {
@@ -250,7 +250,7 @@ func (h *Holds) chooseAmong(c *choice, rules job.Rules, among []*books.Agent) bo
 	h.choices++
 	var seen place.Outlook
 	consider := func(ag *books.Agent) bool {
-		v := h.Agents.viewOf(ag)
+		v := h.Agents.prospectOf(ag)
 		if v.consideredIn == h.choices || !c.mayUse(ag) {
 			return false
 		}

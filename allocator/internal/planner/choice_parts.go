@@ -84,7 +84,7 @@ func (h *Holds) presentFirst(c *choice) iter.Seq[*books.Agent] {
 				return
 			}
 		}
-		for ag := range c.tasks.EachAllowed(c.request.AgentsIn(&h.Agents.later), c.needLater()) {
+		for ag := range c.tasks.EachAllowed(c.request.AgentsIn(h.Agents.later.read()), c.needLater()) {
 			if !c.isOnPresentHold(ag) && !yield(ag) {
 				return
 			}

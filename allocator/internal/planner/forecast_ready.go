@@ -58,7 +58,7 @@ func (rd *readiness) init(p *Planner) {
 	rd.known, rd.areas = map[readinessKey][]*likeReadiness{}, map[areasKey][]likeAreas{}
 	rd.hasRefused = map[*books.Seat]bool{}
 	for ag := range p.books.Agents.Values() {
-		if ag.Refusals.Len() > 0 {
+		if !ag.Refusals.IsEmpty() {
 			rd.refusing = append(rd.refusing, ag)
 		}
 	}
@@ -151,7 +151,7 @@ func (rd *readiness) roomiestFirst(r *job.Request, areas []place.Area[*books.Age
 	for i, area := range areas {
 		ranked[i].Agents = make([]*books.Agent, 0, len(area.Agents))
 		for _, ag := range area.Agents {
-			if ag.Number != 0 && ag.IsActive() && rd.Agents.viewOf(ag).laterBounds.MayFit(later, now) {
+			if ag.Number != 0 && ag.IsActive() && rd.Agents.boundsLater(ag).MayFit(later, now) {
 				ranked[i].Agents = append(ranked[i].Agents, ag)
 				ranked[i].Slots += rd.Agents.boundsOf(ag).Slots(&free, now, r.AtOnce())
 			}

@@ -60,7 +60,7 @@ func (ls *Lines) init(p *Planner) {
 	ls.entries.Follow(&p.requests.Numbers)
 	ls.standings.Follow(&p.books.Roles.Standings)
 	for line := range lineCount {
-		ls.queues[line].KeyOf = func(s *books.Standing) tree.Key { return ls.keyOf(s, line) }
+		ls.queues[line].KeyOf = func(s *books.Standing) tree.Key { return ls.watchedKeyOf(s, line) }
 		ls.queues[line].IsScope = (*books.Standing).IsListedScope
 		if p.books.Settings.IsOneScope() {
 			ls.queues[line].SetOneScope()
@@ -110,10 +110,6 @@ func (ls *Lines) holderIn(s *books.Standing, line Line) *lineHolder {
 	}
 	holders := &ls.standings.At(s.Number).holders
 	if holders[line] == nil {
-		s.SetWatched()
-		if s.Revocable != nil {
-			s.Revocable.SetWatched()
-		}
 		holders[line] = ls.queues[line].NewHolder(s, ls.holderIn(s.Above(), line))
 	}
 	return holders[line]

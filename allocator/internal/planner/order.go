@@ -36,6 +36,15 @@ func (ls *Lines) keyOf(s *books.Standing, line Line) tree.Key {
 	return tree.Key{Major: tree.Ordinal(share), Minor: n.Grants(), Name: n.Name()}
 }
 
+// watchedKeyOf is keyOf for a line that keeps the key, and so must hear when it is out of date.
+func (ls *Lines) watchedKeyOf(s *books.Standing, line Line) tree.Key {
+	s.SetWatched()
+	if s.Revocable != nil {
+		s.Revocable.SetWatched()
+	}
+	return ls.keyOf(s, line)
+}
+
 // redraw must precede each search. It tells the lines if something has changed that all keys depend on.
 func (ls *Lines) redraw() {
 	var next books.Draw
@@ -63,7 +72,7 @@ func (ls *Lines) Reorder() {
 // shareChanged is told by the fair order of each watched node whose share or grants have changed.
 // Every charge to a role changes its share too, or else calls accountChanged.
 func (ls *Lines) shareChanged(n *books.Node) {
-	for _, h := range ls.standings.At(books.StandingOf(n).Number).holders {
+	for _, h := range &ls.standings.At(books.StandingOf(n).Number).holders {
 		h.Changed()
 	}
 }

@@ -121,7 +121,7 @@ func (o *outlook) countProspect(ag *books.Agent) {
 	o.ledger.CountLent(on.countedLent, -1)
 	o.ledger.CountLent(lent, +1)
 	on.countedProspect, on.countedLent = available, lent
-	o.agents.setProspect(ag, prospect)
+	o.agents.prospectChanged(ag)
 }
 
 func (o *outlook) isLasting(held *books.Holding) bool {

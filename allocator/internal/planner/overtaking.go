@@ -231,13 +231,13 @@ func (o *overtaking) Admits(_ queue.State, need *queue.Need, bound *quotaBound) 
 	if !o.isRivalProtected() && bound.barsProtected(need, o.Plans) {
 		return false
 	}
-	later := &o.Agents.later
+	later := o.Agents.later.read()
 	needLater := place.Need{Size: need.Size, Tasks: need.Tasks, Limit: deadline.Never}
 	needLater.Far = o.books.Settings.LendIdle && need.Far
 	if o.agent == nil || need.HasOtherTasks {
 		return later.All().MayFit(&needLater, 0)
 	}
-	mayFitHere := later.BoundsOf(&o.Agents.viewOf(o.agent).later).MayFit(&needLater, 0)
+	mayFitHere := o.Agents.later.boundsOf(o.agent).MayFit(&needLater, 0)
 	return mayFitHere && (need.Tasks == 1 || later.All().MayFit(&needLater, 0))
 }
 

@@ -52,7 +52,7 @@ func (o *owners) Admits(_ queue.State, need *queue.Need, bound *quotaBound) bool
 	if bound.barsProtected(need, o.Plans) {
 		return false
 	}
-	return bound.covers(need, o.Plans) && o.Agents.returning.All().MayFit(&need.Need, o.books.Now())
+	return bound.covers(need, o.Plans) && o.Agents.returning.read().All().MayFit(&need.Need, o.books.Now())
 }
 
 // Try implements queue.Seeker.

@@ -84,7 +84,7 @@ func New(b *books.Books, requests *job.Requests, restraints *restraint.Restraint
 	p.Lines.init(p)
 	p.Holds.Planner, p.Booked.Planner = p, p
 	p.reserved.planner, p.freed.planner = p, p
-	p.Agents.init(b, p.Plans)
+	p.Agents.init(p)
 	p.Possible.init(p)
 	p.serving.init(p)
 	p.overtaking.init(p)
@@ -99,7 +99,7 @@ func (p *Planner) Start() {
 	}
 	p.isStarted = true
 	b := p.books
-	p.Agents.views.Follow(&b.Agents.Numbers)
+	p.Agents.start()
 	p.freed.places.Follow(&b.Agents.Numbers)
 	p.Possible.witnesses.Follow(&b.Agents.Numbers)
 	p.reserved.counted.Follow(&b.Agents.Numbers)

@@ -81,7 +81,7 @@ func (ps *Possible) forget(r *job.Request) {
 
 // agentChanged is for one that could hold other tasks than before, were it empty.
 func (ps *Possible) agentChanged(ag *books.Agent) {
-	was := ps.witnesses.At(ag.Number)
+	was := ps.witnesses.Get(ag.Number)
 	if was.forOthersInEra == ps.now.era {
 		ps.forgetAll()
 		return
@@ -156,10 +156,10 @@ func (ps *Possible) fitsEmptyCluster(r *job.Request) bool {
 		}
 	}
 	need := place.Need{Size: *lead.Size, Tasks: int32(lead.AtOnce), Far: true}
-	if !r.AgentsIn(&ps.Agents.later).MayFit(&need, b.Now()) {
+	if !r.AgentsIn(ps.Agents.later.read()).MayFit(&need, b.Now()) {
 		return false
 	}
-	gang := gangIn(&ps.Agents.later, r, func(_ job.Tasks, ag *books.Agent) resources.Resources { return ag.Total() })
+	gang := gangIn(ps.Agents.later.read(), r, func(_ job.Tasks, ag *books.Agent) resources.Resources { return ag.Total() })
 	gang.Budget, gang.Rules = budget, r.RulesIfEmpty()
 	fits := func() bool {
 		spots, fits := gang.Fit()
@@ -172,7 +172,7 @@ func (ps *Possible) fitsEmptyCluster(r *job.Request) bool {
 		return fits()
 	}
 	// The index has the agents by area, and most often the first area will do.
-	return ps.Agents.later.AnyWhere(over, func(area place.Agents[*books.Agent]) bool {
+	return ps.Agents.later.read().AnyWhere(over, func(area place.Agents[*books.Agent]) bool {
 		gang.Parts[0].Agents = lead.EachAllowed(area, &need)
 		return area.MayFit(&need, b.Now()) && fits()
 	})

@@ -77,7 +77,7 @@ func (rs *reserved) setInTree(top *books.Role, isAny bool) {
 
 // countInReach must follow any change to what is free or lent on an agent.
 func (rs *reserved) countInReach(ag *books.Agent) {
-	counted := rs.counted.At(ag.Number)
+	counted := rs.counted.Get(ag.Number)
 	if !ag.Free().IsSpecial && !ag.HasLoans() && counted.IsEmpty() {
 		return
 	}
@@ -94,6 +94,6 @@ func (rs *reserved) countInReach(ag *books.Agent) {
 		}
 	}
 	count(counted.Sub(now), resources.Quantities.Sub)
-	count(now.Sub(*counted), resources.Quantities.Add)
-	*counted = now
+	count(now.Sub(counted), resources.Quantities.Add)
+	*rs.counted.At(ag.Number) = now
 }

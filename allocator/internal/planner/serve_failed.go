@@ -44,7 +44,7 @@ func (f *failedTries) add(r *job.Request, how outcome) {
 }
 
 // foundNoRoom reports whether the request itself has had none, even at best.
-func (f *failedTries) foundNoRoom(r *job.Request) bool { return *f.noRoomIn.At(r.Number) == f.era }
+func (f *failedTries) foundNoRoom(r *job.Request) bool { return f.noRoomIn.Get(r.Number) == f.era }
 
 // stateOfLike is Failures.Of within the request's seat.
 func (f *failedTries) stateOfLike(r *job.Request) (_ queue.State, isKnown bool) {

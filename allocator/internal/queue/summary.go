@@ -40,12 +40,21 @@ func (w sharedWait) summary() (sum summary) {
 // noRequests must not be written.
 var noRequests summary
 
+// equal is ==, which for an array of this size would be a call and a loop.
+func (s *summary) equal(other *summary) bool {
+	return s[0] == other[0] && s[1] == other[1] && s[2] == other[2] &&
+		s[3] == other[3] && s[4] == other[4] && s[5] == other[5]
+}
+
 // sumUp makes s the summary of three others, and reports whether that changed it.
 func (s *summary) sumUp(own, left, right *summary) (changed bool) {
+	if s.equal(own) && (left == &noRequests || left.equal(own)) && (right == &noRequests || right.equal(own)) {
+		return false // as for like requests
+	}
 	for i := range s {
 		a, b, c, before := own[i], left[i], right[i], s[i]
 		if a == before && (b == nil || b == a) && (c == nil || c == a) {
-			continue // as for every slot of like requests
+			continue // as for most slots
 		}
 		if after := leastOf(a, b, c, before); after != before {
 			s[i], changed = after, true

@@ -52,8 +52,10 @@ func (x *Restraint) ProveByRequest(r *books.Role) {
 
 // ProveByLaunch also forgets the offers that it has not answered.
 func (x *Restraint) ProveByLaunch(r *books.Role) {
-	x.Prove(r)
-	x.proofOf(r).pauses = 0
+	if p := x.proofs.Get(r.Number()); p.isOwed || p.pauses > 0 {
+		x.Prove(r)
+		x.proofOf(r).pauses = 0
+	}
 }
 
 // Pause is for a role that has not answered an offer which others were evicted for.

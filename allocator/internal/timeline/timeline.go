@@ -165,7 +165,7 @@ func (tl *Timeline) PatientHold() *Plan {
 }
 
 // Of returns the plans of a request, oldest first.
-func (tl *Timeline) Of(r *job.Request) []*Plan { return *tl.ofRequest.At(r.Number) }
+func (tl *Timeline) Of(r *job.Request) []*Plan { return tl.ofRequest.Get(r.Number) }
 
 // Has reports whether a request has any.
 func (tl *Timeline) Has(r *job.Request) bool { return len(tl.Of(r)) > 0 }
