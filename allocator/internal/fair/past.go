@@ -112,13 +112,7 @@ func (t *Tree[T]) gain(held float64, length time.Duration) float64 {
 
 // accrue must precede any change to what a node holds.
 func (t *Tree[T]) accrue(n *Node[T]) {
-	if t.tick == 0 {
-		return
-	}
-	if !t.beat.IsSet {
-		t.beat = Beat{true, (t.tick - t.now%t.tick) % t.tick}
-	}
-	if n.past.AsOf != t.now {
+	if t.tick != 0 {
 		t.bringUpToNow(n)
 	}
 }
@@ -131,8 +125,13 @@ func (t *Tree[T]) Accrue(n *Node[T]) {
 }
 
 func (t *Tree[T]) bringUpToNow(n *Node[T]) {
-	past := t.pastAtTick(n)
-	n.past = Past{past.Share + t.gain(n.held.LargestFraction(&t.total), t.now-past.AsOf), t.now}
+	if !t.beat.IsSet {
+		t.beat = Beat{true, (t.tick - t.now%t.tick) % t.tick}
+	}
+	if n.past.AsOf != t.now {
+		past := t.pastAtTick(n)
+		n.past = Past{past.Share + t.gain(n.held.LargestFraction(&t.total), t.now-past.AsOf), t.now}
+	}
 }
 
 func power(base float64, exponent int64) float64 {

@@ -82,9 +82,6 @@ func (t *Table[K, V, P]) resize(n int) {
 	}
 	hashes, values := t.hashes, t.values
 	t.hashes, t.values = make([]uint32, slots), make([]P, slots)
-	// Memory that is new to the process costs two page faults if it is read before it is written.
-	clear(t.hashes)
-	clear(t.values)
 	for slot, hash := range hashes {
 		if hash != 0 {
 			t.place(hash, values[slot])
