@@ -91,8 +91,14 @@ func (r *referee) checkBreach(v *task, victims []*task) {
 func (s *search) keepsBudgets(victims []*task) bool {
 	return !slices.ContainsFunc(victims, func(v *task) bool {
 		mayBreak := s.ground.breaksBudgets && v.job.Role != s.start.job.Role
-		return !mayBreak && s.breaksBudget(v.job, victims)
+		return !mayBreak && (s.breaksBudget(v.job, victims) || slices.ContainsFunc(inSetOf(v.job, s.tasks), isAwayTwice))
 	})
+}
+
+// isAwayTwice reports whether a task has been recalled anew after its drain was called off. The host has replaced it
+// only once, so the allocator takes its set to be short.
+func isAwayTwice(t *task) bool {
+	return t.phase == leaving && t.cause == allocator.AgentDrained && t.recalled > t.firstRecalled
 }
 
 func hasBudget(t *task) bool { return t.job.MaxAway > 0 }

@@ -289,7 +289,10 @@ func (r *referee) checkDeniedLaunch(o outcome) {
 	if len(tasks) == 0 || o.Err == nil {
 		return
 	}
-	isInTheWay := func(t *task) bool { return isProtectedAtLaunch(t) && len(r.bookingsAgainst(t, r.bookings)) > 0 }
+	isInTheWay := func(t *task) bool {
+		isLate := t.job.Protected && t.job.Answers > 0 // and so may end later than its offer allowed for
+		return (isProtectedAtLaunch(t) || isLate) && len(r.bookingsAgainst(t, r.bookings)) > 0
+	}
 	r.judge(protectionIsDenied, slices.ContainsFunc(tasks, isInTheWay), "%v: %v", tasks, o.Err)
 }
 

@@ -63,7 +63,7 @@ func (r *referee) followEvictions(o outcome) {
 	history.open = slices.DeleteFunc(history.open, r.conclude)
 	victims := victimsOf(o)
 	for _, e := range history.open {
-		e.upset = e.upset || isUpset(o) || r.diary.hasTakenRoom
+		e.upset = e.upset || isUpset(o) || r.diary.hasTakenRoom || r.hasOutstayedWindow(e)
 		e.mixed = e.mixed || len(o.recalled) > 0 || e.releasesOthers(o) || r.diary.hasGivenRoom
 		e.mixed = e.mixed || len(o.offered) > 0 && e.awaitsVictims() // what starts before they have all gone has found other room
 		r.follow(e, o)
@@ -87,6 +87,14 @@ func (r *referee) followEvictions(o outcome) {
 
 func (e *eviction) awaitsVictims() bool {
 	return slices.ContainsFunc(e.victims, func(v *task) bool { return v.phase != gone })
+}
+
+// hasOutstayedWindow reports whether a window has begun while victims were slower to leave than any plan allows for.
+func (r *referee) hasOutstayedWindow(e *eviction) bool {
+	hasJustBegun := func(a *agent) bool {
+		return a.hasWindowAhead(r.now) && e.at+holdTimeout <= a.window.Start && a.window.Start <= r.now
+	}
+	return !e.left && slices.ContainsFunc(r.agents, hasJustBegun)
 }
 
 // isUpset reports whether an event may rightly undo a plan.
@@ -113,6 +121,8 @@ func (e *eviction) releasesOthers(o outcome) bool {
 func (r *referee) follow(e *eviction, o outcome) {
 	for _, t := range o.offered {
 		e.gain[t.job]++
+		hasLostItsLike := slices.ContainsFunc(e.victims, func(v *task) bool { return v.part == t.part })
+		e.bought = e.bought || slices.Contains(e.waiters, t.job) && !hasLostItsLike
 		if !e.left || r.now <= e.leftAt+moveGrace {
 			e.excuseMove(t.job)
 			e.noteRestart(t.job)

@@ -30,7 +30,8 @@ func (r *referee) grounds(j *job) (grounds []ground) {
 	if r.features.Has(Reservations) {
 		return grounds
 	}
-	if !r.grows(j) && slices.ContainsFunc(r.tasks, func(t *task) bool { return r.outranksOtherRole(j, t.job) }) {
+	hasGoneRound := r.hasGoneRound(j.Role)
+	if !hasGoneRound && !r.grows(j) && slices.ContainsFunc(r.tasks, func(t *task) bool { return r.outranksOtherRole(j, t.job) }) {
 		grounds = append(grounds, ground{check: scopeIsServed, spares: true, permits: r.scopePermits})
 	}
 	if r.ownsAnything(j.Role) {
@@ -38,7 +39,18 @@ func (r *referee) grounds(j *job) (grounds []ground) {
 			check: guaranteeIsDelivered, spares: true, breaksBudgets: true, permits: r.guaranteePermits,
 		})
 	}
+	if hasGoneRound {
+		return grounds
+	}
 	return append(grounds, ground{check: dueIsDelivered, spares: true, permits: r.duePermits(r.alloc.Dues())})
+}
+
+// mostRounds is how often a role may lose tasks and take others while nothing else happens.
+const mostRounds = 4
+
+// hasGoneRound reports whether promise 7 may have left a role no ground against others but its guarantee.
+func (r *referee) hasGoneRound(role string) bool {
+	return slices.ContainsFunc(r.jobs, func(j *job) bool { return j.Role == role && r.evictions.sinceCalm[j] > mostRounds })
 }
 
 // scarceNames returns those of a need that the cluster can run out of, without models.
@@ -88,6 +100,11 @@ func (r *referee) areAboveGuarantees(s start, victims, remaining []*task) bool {
 				if least[n] > 0 && beforeLast[n] <= level.Guarantee[n] {
 					return false
 				}
+			}
+			// Promise 15: a guarantee of GPUs brings cpus, which shields a task that has nothing else.
+			brought := Amounts{CPUs: beforeLast[CPUs], GPUs: level.Guarantee[GPUs]}
+			if shapeOf(j.parts)[GPUs] == 0 && r.features.Has(ScarceCPUs) && r.gpusBringCPUs(brought) {
+				return false
 			}
 		}
 	}

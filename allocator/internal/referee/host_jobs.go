@@ -129,7 +129,7 @@ func (h *host) answer(tasks []*task) {
 	if len(tasks) == 0 || h.tryAnswer(tasks) == nil {
 		return
 	}
-	for _, t := range filter(tasks, isProtectedAtLaunch) {
+	for _, t := range filter(tasks, func(t *task) bool { return t.job.Protected }) {
 		t.job.cancelled, t.job.withdrawn = true, true
 	}
 	if err := h.tryAnswer(tasks); err != nil {

@@ -82,7 +82,8 @@ func (r *referee) checkLastResort(t *task, o outcome) {
 	j := t.job
 	mayBeKeptOut := keepsRoom(r.statsBefore) || keepsRoom(r.alloc.Stats()) || r.statsBefore.Filters > 0
 	hasQuotaOnRoom := r.features.Has(Reservations) || r.hasQuotaOn(A100s) || r.hasQuotaOn(T4s)
-	if j.TimeLimit > 0 || mayBeKeptOut || r.bookingsBind(j) || hasQuotaOnRoom || r.features.Has(LostOffers) {
+	mayHaveHadTurn := r.features.Has(LostOffers) || r.statsBefore.Declines > 0
+	if j.TimeLimit > 0 || mayBeKeptOut || r.bookingsBind(j) || hasQuotaOnRoom || mayHaveHadTurn {
 		return
 	}
 	together := []*task{t}

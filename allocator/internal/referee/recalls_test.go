@@ -68,7 +68,10 @@ func (r *referee) checkStaysWhole(j *job, recalled []*task) {
 	if len(j.Parts) > 0 {
 		c = partsStayWhole
 	}
-	wasNeeded := func(t *task) bool { return len(t.part.among(left)) < t.part.minimum() }
+	wasNeeded := func(t *task) bool {
+		isReplaced := j.ReplaceWithin > 0 && t.cause == allocator.AgentDrained
+		return !isReplaced && len(t.part.among(left)) < t.part.minimum()
+	}
 	r.judge(c, len(left) == 0 || !slices.ContainsFunc(recalled, wasNeeded), "%v is left with %v", j, left)
 }
 
@@ -111,7 +114,11 @@ func (r *referee) claimants(v *task, victims []*task) []*job {
 	}
 	// A task that is moved may have others evicted for its own guarantee.
 	moved := jobsOf(filter(victims, func(t *task) bool { return t.cause == allocator.Moved && t.job != v.job }))
-	return filter(append(r.waiters(), moved...), func(j *job) bool {
+	// An owner may start at once in what a booking lends, and its victim then goes so that the booking has its room.
+	inLentRoom := jobsOf(filter(r.tasks, func(t *task) bool {
+		return t.phase == onOffer && t.job.since == r.now && v.cause == allocator.LoanRecalled && r.hasKeptRoom(t.agent)
+	}))
+	return filter(slices.Concat(r.waiters(), moved, inLentRoom), func(j *job) bool {
 		isTime := age >= r.config.MinRunTime && r.now-j.since >= r.config.PreemptAfter
 		isForOwner := v.job.Revocable && j.Role != v.job.Role && r.ownsAnything(j.Role)
 		switch {
@@ -254,6 +261,9 @@ func (r *referee) standIns(v *task, victims []*task, claimants []*job) []*task {
 		mayGo := r.age(t) >= r.config.MinRunTime
 		if v.cause == allocator.LoanRecalled {
 			mayGo = r.isRecallable(t)
+		}
+		if t.agent.Devices && r.features.Has(Fractions) && r.hasKeptRoom(t.agent) {
+			return false // a part of its very device may be kept
 		}
 		return mayGo && (t.agent == v.agent || len(victims) == 1 && r.wouldDoAlone(t, claimants))
 	})

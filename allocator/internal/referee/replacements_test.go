@@ -99,10 +99,10 @@ func (r *referee) checkReplacementWaits(j *job) {
 	}
 }
 
-// isBelowGuarantee reports whether a job's top-level role uses less than its guarantee.
-func (r *referee) isBelowGuarantee(j *job) bool {
+// isBelowGuarantee reports whether a job's top-level role uses less than its guarantee with some tasks.
+func (r *referee) isBelowGuarantee(j *job, tasks []*task) bool {
 	top := r.levels(j.Role)[0]
-	used := r.use(top.Name, r.tasks)
+	used := r.use(top.Name, tasks)
 	return used[CPUs] < top.Guarantee[CPUs] || used[GPUs] < top.Guarantee[GPUs]
 }
 
@@ -115,7 +115,7 @@ func (r *referee) checkGoesFirst(j *job, o outcome) {
 		return
 	}
 	hasRoomHeld := func(other *job) bool {
-		mayGoFirst := other.awaitsReplacement() || other.Role != j.Role && r.isBelowGuarantee(other)
+		mayGoFirst := other.awaitsReplacement() || other.Role != j.Role && r.isBelowGuarantee(other, without(r.tasks, o.offered))
 		return other != j && mayGoFirst && r.explain(other).Has(allocator.AwaitsRoom)
 	}
 	if slices.ContainsFunc(r.jobs, hasRoomHeld) {

@@ -69,7 +69,8 @@ func (r *referee) checkScopeOrder(o outcome) {
 		}
 		lower := filter(o.offered, func(t *task) bool {
 			mayGoFirst := r.ownsAnything(t.job.Role) || t.job.awaitsReplacement() || r.isBooked(t.job)
-			return r.outranksOtherRole(j, t.job) && !mayGoFirst
+			mayBeGuest := t.job.Revocable && t.job.SaveEvery > 0 && r.hasHeldRoom(t.agent)
+			return r.outranksOtherRole(j, t.job) && !mayGoFirst && !mayBeGuest
 		})
 		if len(lower) > 0 && !r.grows(j) && r.statsBefore.Holds == 0 && !r.bookingsBind(j) {
 			r.judge(higherIsServedFirst, !r.canStartSomehow(j, without(r.tasks, lower)),
