@@ -28,7 +28,7 @@ func (t tenants) Describe(al *books.Allocation) preempt.Tenant {
 		Work:              float64(share * (al.TimeAtStake().Seconds() + 1)),
 		IsWithinGuarantee: !role.Account.Quota().Guarantees.IsEmpty() && role.AboveGuarantee().IsEmpty(),
 	}
-	if set := t.requests.Sets.Of(al); set != nil && !al.Terms().AwaitsReady {
+	if set := t.requests.Sets.Of(al); set != nil && !al.IsAway() {
 		if t.sets[set] == nil {
 			t.sets[set] = &preempt.Set{Away: set.Away()}
 		}

@@ -19,6 +19,9 @@ func (al *Allocation) IsLeaving() bool { return al.recalled != 0 && (!al.isHung 
 // IsHung reports whether it has once stayed too long after a recall.
 func (al *Allocation) IsHung() bool { return al.isHung }
 
+// IsAway reports whether its set does without it already: it is recalled, has hung, or is not yet ready.
+func (al *Allocation) IsAway() bool { return al.recalled != 0 || al.isHung || al.terms.AwaitsReady }
+
 // IsEvicted reports whether it has been recalled to make room.
 func (al *Allocation) IsEvicted() bool { return slices.Contains(EvictionCauses[:], al.recalled) }
 

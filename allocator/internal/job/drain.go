@@ -98,9 +98,10 @@ func (s *Set) recallForDrains() {
 	}
 }
 
-// goesForNothing reports whether a drain can take a task with no more being away: it is not ready, and takes no other.
+// goesForNothing reports whether a drain can take a task with no more being away: it has hung or is not ready,
+// and takes no other.
 func goesForNothing(al *books.Allocation) bool {
-	return al.Terms().AwaitsReady && (al.Group() == nil || al.IsReplacedAfter(books.AgentDrained))
+	return al.IsAway() && (al.Group() == nil || al.IsReplacedAfter(books.AgentDrained))
 }
 
 // Away returns how many of its tasks count against a MaxAway now.

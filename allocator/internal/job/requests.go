@@ -263,7 +263,9 @@ func (all *Requests) RecallChanged(al *books.Allocation, was books.Cause) {
 		all.Gangs.taskLeaving(al, al.Recalled())
 	}
 	set := all.Sets.Of(al)
-	set.countAway(al.Recalled().Leaving() - was.Leaving())
+	if !al.IsHung() { // one that has hung stays away, as its host may have replaced it
+		set.countAway(al.Recalled().Leaving() - was.Leaving())
+	}
 	set.countUnready(al, was.Leaving()-al.Recalled().Leaving())
 	set.count(spotOf(al), countOf(was), -1)
 	set.count(spotOf(al), countOf(al.Recalled()), +1)
@@ -296,7 +298,7 @@ func (all *Requests) TaskEnding(al *books.Allocation, cause books.Cause) {
 	}
 	if al.Recalled() == 0 {
 		set.countUnready(al, -1)
-		if cause != 0 || al.Terms().AwaitsReady {
+		if (cause != 0 || al.Terms().AwaitsReady) && !al.IsHung() {
 			set.countAway(+1)
 		}
 	}

@@ -11,10 +11,10 @@ import (
 
 // This file shows disruption budgets to package preempt, which has the rule, and says when a search may break them.
 
-// countAgainstBudget tells a victim of one of its tasks. One that is recalled or not ready is away already.
+// countAgainstBudget tells a victim of one of its tasks.
 func (sc *scene) countAgainstBudget(v *preempt.Victim, al *books.Allocation) {
 	set := sc.requests.Sets.Of(al)
-	if set == nil || al.Recalled() != 0 || al.Terms().AwaitsReady {
+	if set == nil || al.IsAway() {
 		return
 	}
 	if sc.sets[set] == nil {
