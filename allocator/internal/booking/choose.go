@@ -162,6 +162,7 @@ func (d *Desk) dismissSurplus(b *timeline.Booking, room place.Choice[*books.Agen
 		return true
 	}
 	tasks := slices.SortedFunc(room.Agent.Allocations(), books.LeastValuableFirst)
+	list.MoveToFront(tasks, timeline.IsEvictable) // as no other could be made to leave the room of other bookings
 	for _, al := range slices.Backward(tasks) {
 		if b.Has(al.Terms(), al.Seat.Role) && !fits(al.Booked()) {
 			al.LeaveBooking()

@@ -153,10 +153,12 @@ func (d *Desk) goesByItself(al *books.Allocation, b *timeline.Booking) bool {
 	return al.IsLeaving() || d.books.Now() < d.lastCall(b)
 }
 
+// comingFree leaves out a booking's own tasks while all its room is to be free, as it will then want theirs too.
 func (d *Desk) comingFree(ag *books.Agent, b *timeline.Booking) resources.Resources {
 	free := ag.Free().Resources
 	for al := range ag.Allocations() {
-		if d.goesByItself(al, b) {
+		staysBooked := d.calendar.OfTask(al) == b && d.books.Now() < d.lendsFrom(b)
+		if d.goesByItself(al, b) && !staysBooked {
 			free = free.Add(al.Taken())
 		}
 	}

@@ -47,11 +47,12 @@ func (tl *Timeline) chargeProtectedPlans(r *job.Request, step Step) *ledger.Tria
 			highest = pl
 		}
 	}
+	passesHolds := r.IsReplacing() || r.IsBooked()
 	goesFirst := func(pl *Plan) bool {
 		switch {
 		case step == FurtherHold, step == FurtherEviction && pl.Evicts:
 			return true
-		case pl.Request == r, pl.MayBePassedBy(r), r.IsReplacing() && !pl.Evicts:
+		case pl.Request == r, pl.MayBePassedBy(r), passesHolds && !pl.Evicts:
 			return false
 		}
 		return highest == nil || pl.Outranks(highest)
