@@ -310,3 +310,23 @@ func TestAVictimThatOneRequestSparesIsNoFreeRoomForTheNext(t *testing.T) {
 	r.finishRecalled()
 	r.starts("pair/0 pair/1 single/0")
 }
+
+func TestARoleThatHasGoneRoundOutranksOnlyItsOwnTasks(t *testing.T) {
+	for shape, victims := range map[string]string{"cpus:1": "", "mem:1": "bystander/0"} {
+		config := allocator.Config{PreemptForPriority: true, PriorityScopes: []string{""}}
+		r := queueOn(t, config, 1, "cpus:1;mem:1", "f", "g")
+		r.runJob("bystander", "mem:1", job{})
+		r.runJob("f", "cpus:1", job{})
+		// The roles outbid each other, until f has lost and taken four times.
+		for bid := 1; bid <= 9; bid++ {
+			bidder := []string{"f", "g"}[bid%2]
+			r.send(allocator.RequestID(bidder), "cpus:1", job{Framework: allocator.FrameworkID(bidder), Priority: bid})
+			r.wait(time.Hour)
+			require.Equal(t, 1, r.finishRecalled())
+			r.starts(bidder + "/0")
+		}
+		r.send("f", shape, job{Priority: 10})
+		r.wait(time.Hour)
+		r.hasRecalled(victims, allocator.Outranked)
+	}
+}

@@ -100,6 +100,9 @@ func (s *Search) groundsOpen(v *Victim) Grounds {
 }
 
 func (s *Search) outranks(v *Victim) bool {
+	if s.OutranksOwnOnly && (v.role() != s.Role || len(v.Stakes) > 1) {
+		return false
+	}
 	isSpareOfAPeer := v.Priority == s.Priority && v.Gang != nil && v.role() == s.Role
 	return (v.Priority < s.Priority || isSpareOfAPeer) && v.isAllIn(s.Role.Scope)
 }

@@ -23,6 +23,8 @@ type Search struct {
 	// Priority is that of the tasks, for ForPriority, and Dues the role's, for ForFairShare.
 	Priority int
 	Dues     Dues
+	// OutranksOwnOnly has that priority count against no other role of the scope.
+	OutranksOwnOnly bool
 	// Usable returns what the tasks may have of an agent's resources.
 	Usable func(*Agent, resources.Resources) resources.Resources
 	// Rules are those of the tasks, and Replicas the victims that they count.
@@ -245,7 +247,8 @@ func (s *Search) noteYielded() (isForShare bool) {
 // addTasks is for the part in hand. It asks quota only once it has chosen a task's room.
 // So where that fails for a model, it chooses again without that one.
 func (s *Search) addTasks() Failure {
-	defer func() { s.Task.Barred = nil }()
+	given := s.Task.Barred
+	defer func() { s.Task.Barred = given }()
 	failure := NoRoom
 	for s.left > 0 {
 		best, found := s.cheapest()
@@ -262,7 +265,7 @@ func (s *Search) addTasks() Failure {
 		barred := len(s.Task.Barred)
 		for model := range amounts.Models(lack).All() {
 			if !slices.Contains(s.Task.Barred, model) {
-				s.Task.Barred = append(s.Task.Barred, model)
+				s.Task.Barred = append(slices.Clip(s.Task.Barred), model)
 			}
 		}
 		if len(s.Task.Barred) == barred {

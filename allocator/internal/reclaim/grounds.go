@@ -52,12 +52,14 @@ func (s *search) groundsAllowed(r *job.Request) preempt.Grounds {
 	if s.automatic == nil {
 		return preempt.ForGuarantee | preempt.ForFairShare
 	}
-	if s.restraint.IsBarred(r.Role()) {
-		return 0
-	}
 	allowed := s.automatic.groundsOf(r)
-	if s.restraint.HasGoneRound(r.Role()) {
-		allowed &^= preempt.ForFairShare | preempt.ForPriority
+	switch role := r.Role(); {
+	case s.restraint.OwesProof(role):
+		return 0
+	case s.restraint.IsBarred(role):
+		return allowed & preempt.ForPriority
+	case s.restraint.HasGoneRound(role):
+		return allowed &^ preempt.ForFairShare
 	}
 	return allowed
 }

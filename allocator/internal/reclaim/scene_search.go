@@ -27,6 +27,7 @@ func (sc *scene) searchFor(r *job.Request) *preempt.Search {
 func (sc *scene) searchLike(r *job.Request, task place.Task) *preempt.Search {
 	in := sc.searchForRole(r.Role(), []*books.Seat{r.Seat}, task)
 	in.Reach, in.Priority = r.Reach(), r.Priority
+	in.OutranksOwnOnly = sc.restraint.HasGoneRound(r.Role())
 	if r.HasRules() {
 		sc.ListAll() // as the order of areas, and what the rules count, rest on all victims
 	}

@@ -11,6 +11,7 @@ import (
 // While nothing changes but that evicted tasks are requested again, a role may lose tasks and take others only so many
 // times. It then keeps the grounds of its guarantee alone, until anything else happens. A guarantee and a reservation
 // can chase each other too, through a gang that has some of each. So those grounds end as well, but far later.
+// It may always take its own lower priorities. Those cannot take the room back, so that chases nothing round.
 
 // A role's score grows with each such round: by roundForGuarantee if it has taken for that alone.
 const (
@@ -30,10 +31,10 @@ type Churn struct {
 	Evicted int
 }
 
-// HasGoneRound reports whether a role has no more ground than its guarantee.
+// HasGoneRound reports whether a role has no more ground against others than its guarantee.
 func (x *Restraint) HasGoneRound(r *books.Role) bool { return x.churn[r].Score >= goneRoundAt }
 
-// IsBarred reports whether a role may have nobody evicted at all.
+// IsBarred reports whether a role has none against others at all.
 func (x *Restraint) IsBarred(r *books.Role) bool {
 	return x.OwesProof(r) || x.churn[r].Score >= barredAt
 }
