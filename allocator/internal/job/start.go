@@ -180,12 +180,7 @@ func (r *Request) Claim() resources.Quantities { return r.ClaimIfGiven(resources
 
 // ClaimIfGiven is Claim if the tasks that have a choice of models got that one.
 func (r *Request) ClaimIfGiven(model resources.Quantities) resources.Quantities {
-	return r.sum(func(t Tasks) resources.Quantities {
-		if len(t.Models) == 1 {
-			return amounts.OfModels(t.Charge(), t.Model())
-		}
-		return amounts.OfModels(t.Charge(), model)
-	})
+	return r.sum(func(t Tasks) resources.Quantities { return t.ClaimIfGiven(model) })
 }
 
 func (r *Request) sum(of func(Tasks) resources.Quantities) (sum resources.Quantities) {
@@ -258,6 +253,14 @@ func (t Tasks) Charge() resources.Quantities {
 		shape = shape.Sub(t.Exact.Counts()) // none of which is plain
 	}
 	return t.request.all.books.Totals.ScalarsOf(shape).Times(t.AtOnce)
+}
+
+// ClaimIfGiven is that of their request, for them alone.
+func (t Tasks) ClaimIfGiven(model resources.Quantities) resources.Quantities {
+	if len(t.Models) == 1 {
+		model = t.Model()
+	}
+	return amounts.OfModels(t.Charge(), model)
 }
 
 // Model returns something under quota's name for the one model that they take, or else nothing.

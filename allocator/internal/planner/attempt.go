@@ -72,25 +72,39 @@ func (a *attempt) begin(p *Planner, r *job.Request, in Round) bool {
 	case !p.Plans.IsAssured(r):
 		return false
 	}
-	a.task.Barred = modelsBeyondGuarantee(r, &p.books.Totals)
+	a.task.Barred = ModelsBeyondGuarantee(r, &p.books.Totals)
 	if p.Plans.EvictingFor(r) > 0 {
 		a.taker.Spares = p.Plans.PatientHold() // which its victims may have been named to spare
 	}
 	return true
 }
 
-// modelsBeyondGuarantee returns the models that a request's guarantee does not cover, as all that is left of it is for others.
-func modelsBeyondGuarantee(r *job.Request, totals *books.Totals) (barred []string) {
+// ModelsBeyondGuarantee returns the models that a request's guarantee does not cover, as all that is left of it is for
+// others. A gang that no one model covers needs a mix, of those that cover a task of it.
+func ModelsBeyondGuarantee(r *job.Request, totals *books.Totals) []string {
 	account := r.Role().Account
 	if !totals.HasDevices() || amounts.Models(account.Unmet()).IsEmpty() {
 		return nil
 	}
-	for model, amount := range amounts.Models(*totals.Firm()).All() {
-		if !account.Covers(r.ClaimIfGiven(resources.Quantities{}.With(model, amount)), nil) {
-			barred = append(barred, model)
+	var forAll, forOne []string
+	var isAnyEnough bool
+	one := r.Lead()
+	one.AtOnce = 1
+	for name, amount := range amounts.Models(*totals.Firm()).All() {
+		model := resources.Quantities{}.With(name, amount)
+		if account.Covers(r.ClaimIfGiven(model), nil) {
+			isAnyEnough = true
+			continue
+		}
+		forAll = append(forAll, name)
+		if !account.Covers(one.ClaimIfGiven(model), nil) {
+			forOne = append(forOne, name)
 		}
 	}
-	return barred
+	if isAnyEnough {
+		return forAll
+	}
+	return forOne
 }
 
 // borrow widens the attempt as Round.Borrows says, and reports false if the request cannot have that.
@@ -106,8 +120,12 @@ func (a *attempt) borrow() bool {
 }
 
 // fits tries agents with a window ahead only after all others, if the tasks have no time limit.
+// But once others have been evicted for them, they go where that has made room.
 func (a *attempt) fits() bool {
 	taker := a.taker
+	if a.runsFor == deadline.Never && a.planner.Plans.EvictsBeforeWindow(taker.Request) {
+		a.runsFor = timeline.LeastRun(a.runsFor)
+	}
 	if a.fitsWhileUp() {
 		return true
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/allocator/internal/job"
+	"github.com/allot/allot/allocator/internal/planner"
 	"github.com/allot/allot/allocator/internal/preempt"
 )
 
@@ -37,11 +38,27 @@ type moving struct {
 	again map[*preempt.Victim]*job.Request
 }
 
+// makeRoomByMoves counts on a guarantee only for the models that it covers. Room of any other
+// would be borrowed, so the role would lose it again, and have tasks moved for it once more.
 func (s *search) makeRoomByMoves(r *job.Request, terms preempt.Terms) bool {
+	if !terms.IsAssured {
+		return s.tryMoves(r, terms, nil)
+	}
+	barred := planner.ModelsBeyondGuarantee(r, &s.books.Totals)
+	if s.tryMoves(r, terms, barred) {
+		return true
+	}
+	terms.IsAssured = false
+	return len(barred) > 0 && s.mayMoveFor(r, terms) && s.tryMoves(r, terms, nil)
+}
+
+func (s *search) tryMoves(r *job.Request, terms preempt.Terms, barred []string) bool {
 	m := moving{search: s, claimant: r.Role(), again: map[*preempt.Victim]*job.Request{}}
 	m.mayRecall = terms.IsAssured && !s.restraint.HasGoneRound(r.Role())
+	task := r.Lead().Task(false)
+	task.Barred = barred
 	for range moveTries {
-		in := s.scene.searchFor(r)
+		in := s.scene.searchLike(r, task)
 		in.MayMove = m.mayMove
 		found, isFound := findPlanOn(in, terms, preempt.ForMove)
 		if !isFound {

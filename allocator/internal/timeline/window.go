@@ -132,3 +132,9 @@ func (pl *Plan) IsClosedAt(start time.Duration) bool {
 	limit := LimitOf(pl.Request)
 	return slices.ContainsFunc(pl.plots, func(pt *Plot) bool { return ClosureOf(pt.Agent, limit).Bars(start) })
 }
+
+// EvictsBeforeWindow reports whether a request has had others evicted on an agent that has a window ahead.
+func (tl *Timeline) EvictsBeforeWindow(r *job.Request) bool {
+	closes := func(pt *Plot) bool { return ClosesAt(pt.Agent) != deadline.Never }
+	return slices.ContainsFunc(tl.Of(r), func(pl *Plan) bool { return pl.Evicts && slices.ContainsFunc(pl.plots, closes) })
+}
