@@ -102,6 +102,8 @@ func (t *Taker) MayEvictBeside(hold *Plan) bool {
 		return true
 	case hold.IsOutrankedBy(r):
 		return true
+	case other.Seat == r.Seat && other.IsAheadOf(r) && !hold.MayBePassedBy(r):
+		return false // a guarantee is no claim against the framework's own order
 	case t.IsAssured:
 		claiming := Taker{Role: t.Role, IsAssured: true, Charge: r.Claim()}
 		return hold.Role == t.Role || hold.IsAssured || claiming.overrides(hold)

@@ -15,10 +15,7 @@ import (
 
 // FillBudget works out what a taker may be given of plain scalars.
 func (tl *Timeline) FillBudget(b *ledger.Budget, t *Taker, reach ledger.Reach) {
-	if reach == ledger.Borrowing && t.Request != nil && tl.isAwaitedByFirmPlan(t.Request.Charge()) {
-		reach = ledger.Firm
-	}
-	t.Role.Account.FillBudget(b, reach)
+	t.Role.Account.FillBudget(b, tl.reachNow(t.Request, reach))
 	if !tl.IsEmpty() && tl.OfRole(t.Role) == nil && !tl.givesBackInTime(t) {
 		tl.leaveKept(b, t.Role, tl.passedBy(t.Request)...)
 	}
@@ -30,16 +27,25 @@ func (tl *Timeline) givesBackInTime(t *Taker) bool {
 	return t.Limit <= tl.BackfillWindow() || t.IsGuest && tl.evicting.Len() == 0
 }
 
-// isAwaitedByFirmPlan reports whether a request that cannot borrow has victims leaving for quota in a charge's names.
+// reachNow returns how much of its reach a request has for a start now. R may be nil.
+func (tl *Timeline) reachNow(r *job.Request, reach ledger.Reach) ledger.Reach {
+	if reach == ledger.Borrowing && r != nil && tl.isAwaitedByFirmPlan(r) {
+		return ledger.Firm
+	}
+	return reach
+}
+
+// isAwaitedByFirmPlan reports whether a request that cannot borrow has victims leaving for quota that r could take.
 // It may need more back than it keeps, as all loans must end before it has any. A new loan would undo that.
-func (tl *Timeline) isAwaitedByFirmPlan(charge resources.Quantities) (isAwaited bool) {
+func (tl *Timeline) isAwaitedByFirmPlan(r *job.Request) (isAwaited bool) {
 	tl.evicting.Ascend(func(pl *Plan) bool {
 		if pl.Request == nil || pl.Request.IsRecallable() {
 			return true
 		}
 		var firm ledger.Budget
 		pl.Role.Account.FillBudgetBeforeLimits(&firm, ledger.Firm)
-		isAwaited = amounts.Overlap(pl.Charge().Sub(firm.Amount), charge)
+		lack := pl.Charge().Sub(firm.Amount)
+		isAwaited = amounts.Overlap(lack, r.ClaimIfGiven(amounts.Models(lack)))
 		return !isAwaited
 	})
 	return isAwaited
@@ -49,7 +55,7 @@ func (tl *Timeline) isAwaitedByFirmPlan(charge resources.Quantities) (isAwaited 
 // A hold must leave the others their quota, unless it outranks them all.
 func (pl *Plan) FillBudget(b *ledger.Budget) {
 	tl := pl.timeline
-	pl.Role.Account.FillBudget(b, pl.Request.Reach())
+	pl.Role.Account.FillBudget(b, tl.reachNow(pl.Request, pl.Request.Reach()))
 	defer tl.Calendar.leaveBooked(b, new(ForRequest(pl.Request)))
 	if outranksAll := pl == tl.oldestHold() && tl.evicting.Len() == 0; !pl.Evicts && !outranksAll {
 		tl.leaveKept(b, pl.Role, pl)
