@@ -155,7 +155,7 @@ func (sp *sparing) countSlots(spots []place.Spot[*Agent]) (agents []*Agent, slot
 			add(ag)
 		}
 	}
-	// Like tasks have taken all free room before any victim'sp. A part may have left some that would do for another.
+	// Like tasks have taken all free room before any victim's. A part may have left some that would do for another.
 	for i := 0; len(sp.Parts) > 1 && i < len(sp.Cluster.withRoom); i++ {
 		add(sp.Cluster.withRoom[i])
 	}

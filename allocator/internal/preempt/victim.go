@@ -130,6 +130,9 @@ func (v *Victim) Include(task *Victim, spares *int) {
 
 func (v *Victim) role() *Role { return v.Stakes[0].Role }
 
+// IsTaken reports whether a plan has it among its victims.
+func (v *Victim) IsTaken() bool { return v.isTaken }
+
 func (v *Victim) isGone() bool { return v.isTaken || v.Gang != nil && v.Gang.isTaken }
 
 // isRunning reports whether it is work that would go on if it were left alone.

@@ -35,8 +35,9 @@ type scene struct {
 	hasBudgets  bool
 	sets        map[*job.Set]*preempt.Set
 	// unlisted has the tasks of each role that are left out until a search asks for them.
-	unlisted   map[*books.Role][]*books.Allocation
-	groupsSeen map[*books.Group]bool
+	unlisted map[*books.Role][]*books.Allocation
+	// groups has the victim that is the whole of each group.
+	groups map[*books.Group]*preempt.Victim
 	// replicas has the victims that are in each set.
 	replicas map[*job.Set][]preempt.Replica
 	// aboutToGrow has the gangs of the scene for whose next tasks others have made room, which is now free or on offer.
@@ -77,7 +78,7 @@ func (rc *Reclaimer) newScene(agents []*books.Agent, why purpose) *scene {
 		scopes:      map[books.Scope]*preempt.Scope{},
 		aboutToGrow: map[*books.Group]bool{},
 		unlisted:    map[*books.Role][]*books.Allocation{},
-		groupsSeen:  map[*books.Group]bool{}, replicas: map[*job.Set][]preempt.Replica{},
+		groups:      map[*books.Group]*preempt.Victim{}, replicas: map[*job.Set][]preempt.Replica{},
 		served: map[*job.Request]bool{}, planned: map[*job.Set][]planner.Spot{},
 	}
 	sc.List = sc.list

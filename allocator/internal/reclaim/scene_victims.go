@@ -71,9 +71,8 @@ func (sc *scene) addEach(tasks []*books.Allocation) {
 		// One that has been recalled goes alone. So does a loan, if the rest of its group is protected.
 		if g := al.Group(); g == nil || al.Recalled() != 0 || al.MustStay() {
 			sc.addAlone(al)
-		} else if !sc.groupsSeen[g] {
-			sc.groupsSeen[g] = true
-			sc.addGroup(g)
+		} else if _, isAdded := sc.groups[g]; !isAdded {
+			sc.groups[g] = sc.addGroup(g)
 			if sc.isAboutToGrow(al) {
 				sc.aboutToGrow[g] = true
 			}
@@ -98,12 +97,12 @@ func (sc *scene) leavesOut(al *books.Allocation) bool {
 	return al.MustStay() && !al.MayBeRecalled()
 }
 
-// addGroup adds a group as one victim, with the age of its oldest task.
-// Those that have hung are no part of what goes on.
+// addGroup adds a group as one victim, with the age of its oldest task, and returns that.
+// Those that have hung are no part of what goes on, so it is nil if all have.
 //
 // If it has tasks to spare, each is a victim too.
 // It then goes whole only once all have aged, as shrinking may do by then.
-func (sc *scene) addGroup(g *books.Group) {
+func (sc *scene) addGroup(g *books.Group) (whole *preempt.Victim) {
 	var members, hung []*books.Allocation
 	for al := range g.Members() {
 		if al.Recalled() == 0 && al.IsHung() {
@@ -112,19 +111,29 @@ func (sc *scene) addGroup(g *books.Group) {
 			members = append(members, al)
 		}
 	}
-	byStart := func(a, b *books.Allocation) int { return cmp.Compare(a.Start(), b.Start()) }
 	if spares, hasAny := sparesOf(members, g.Minimums()); hasAny {
-		gang := sc.addTasks(members, slices.MaxFunc(members, byStart).Start())
+		whole = sc.addTasks(members, slices.MaxFunc(members, byStart).Start())
 		for _, al := range members {
-			gang.Include(sc.addAlone(al), spares[al.Terms().Part])
+			whole.Include(sc.addAlone(al), spares[al.Terms().Part])
 		}
-		members = nil
+	} else if len(members) > 0 {
+		whole = sc.addTogether(members)
 	}
-	for _, tasks := range [...][]*books.Allocation{members, hung} {
-		if len(tasks) > 0 {
-			sc.noteReplicas(sc.addTasks(tasks, slices.MinFunc(tasks, byStart).Start()))
-		}
+	if len(hung) > 0 {
+		sc.addTogether(hung)
 	}
+	return whole
+}
+
+func byStart(a, b *books.Allocation) int { return cmp.Compare(a.Start(), b.Start()) }
+
+// endsGangOf reports whether a request would add to a gang that goes for another. Nobody is to be evicted for it then.
+func (sc *scene) endsGangOf(r *job.Request) bool {
+	if sc == nil || !r.AddsToGang() {
+		return false
+	}
+	whole := sc.groups[r.Seat.Framework.Group(r.ID)]
+	return whole != nil && whole.IsTaken()
 }
 
 // sparesOf returns how many tasks each part of a group has above its minimum. Those are nil if it needs all.
@@ -145,7 +154,11 @@ func sparesOf(members []*books.Allocation, minimums map[string]int) (spares map[
 }
 
 func (sc *scene) addAlone(al *books.Allocation) *preempt.Victim {
-	v := sc.addTasks([]*books.Allocation{al}, al.Start())
+	return sc.addTogether([]*books.Allocation{al})
+}
+
+func (sc *scene) addTogether(tasks []*books.Allocation) *preempt.Victim {
+	v := sc.addTasks(tasks, slices.MinFunc(tasks, byStart).Start())
 	sc.noteReplicas(v)
 	return v
 }

@@ -133,6 +133,10 @@ func (s *search) searchForStart(r *job.Request) bool {
 		s.fail(obstacle.BeyondGuarantee)
 		return false
 	}
+	if s.scene.endsGangOf(r) {
+		s.fail(obstacle.NotNeeded)
+		return false
+	}
 	var last preempt.Terms
 	var hasStanding bool
 	tries := s.termsFor(r)
