@@ -53,30 +53,6 @@ func TestCalendar(t *testing.T) {
 	playPromises(t, GenerateCalendar, allocator.Batch(), calendarChecks, calendarEffort)
 }
 
-// In this seed, a protected task of one booking takes the part of a device that a later booking had been given.
-func TestALaterBookingMovesBeforeARunningOneIsFoundShort(t *testing.T) {
-	playSeed(t, 416, GenerateCalendar, calendarChecks, calendarEffort)
-}
-
-// In this seed, a firm request has its quota only while the task that is moved for it has yet to start again.
-func TestNoTaskIsMovedForQuotaThatItWouldTakeBack(t *testing.T) {
-	playSeed(t, 2959, Generate, promiseChecks, promiseEffort)
-}
-
-// In this seed, a gang's hold lacks only the room of guests, for which no look finds it a plan.
-func TestAHoldGivesUpOnGuestsThatStay(t *testing.T) {
-	playSeed(t, 6060, Generate, promiseChecks, promiseEffort)
-}
-
-// In this seed, a plan keeps a part of the only whole device that a booking could have.
-func TestNoTaskStartsOnTheDeviceThatABookingIsClearing(t *testing.T) {
-	playSeed(t, 2734, GenerateCalendar, calendarChecks, calendarEffort)
-}
-
-func playSeed(t *testing.T, seed uint64, scenarioOf func(uint64) Scenario, checks []*check, e effort) {
-	playSeeds(t, []uint64{seed}, scenarioOf, allocator.Batch(), nil).report(t, checks, 1, e)
-}
-
 // playPromises fails for any fault, and if one of some checks meets too few cases.
 func playPromises(t *testing.T, scenarioOf func(uint64) Scenario, config allocator.Config, checks []*check, e effort) {
 	list, log := e.seeds()

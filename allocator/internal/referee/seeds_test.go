@@ -1,0 +1,50 @@
+package referee
+
+import (
+	"testing"
+
+	"github.com/allot/allot/allocator"
+)
+
+// rareCase is a seed beyond those that are played by default, and what goes wrong in it if the allocator lacks a rule.
+type rareCase struct {
+	seed  uint64
+	fault string
+}
+
+func TestRareCasesOfPromises(t *testing.T) {
+	t.Parallel()
+	playRareCases(t, Generate, []rareCase{
+		{2959, "a task is moved for quota that it takes back"},
+		{6060, "a hold waits for good on guests that stay"},
+		{6469, "tasks are moved for a guarantee on a model that it does not cover"},
+		{7232, "a hung replica counts as away more than once"},
+		{9328, "a gang gets no guarantee as only a mix of models covers it"},
+	})
+}
+
+func TestRareCasesOfTheCalendar(t *testing.T) {
+	t.Parallel()
+	playRareCases(t, GenerateCalendar, []rareCase{
+		{416, "a running booking is found short before a later one has moved"},
+		{623, "a task borrows the model that victims are leaving for"},
+		{2734, "a task starts on the device that a booking is clearing"},
+		{3166, "a small request evicts into the hold of one that is ahead of it"},
+		{5725, "a booking that shrinks leaves a task behind in the room of another"},
+		{6027, "a booked and protected request waits behind a hold"},
+		{6488, "a booking counts on the room of its own leaving task twice"},
+		{9169, "a task is evicted for a gang that is evicted itself"},
+		{9404, "a start shuns the room made for it as its agent has a window"},
+	})
+}
+
+func playRareCases(t *testing.T, scenarioOf func(uint64) Scenario, cases []rareCase) {
+	for _, c := range cases {
+		t.Run(c.fault, func(t *testing.T) {
+			verdicts := playSeeds(t, []uint64{c.seed}, scenarioOf, allocator.Batch(), nil)
+			for broken, faults := range verdicts.faults {
+				t.Errorf("%s: %s", broken.name, describeFaults(faults))
+			}
+		})
+	}
+}
