@@ -127,12 +127,12 @@ func (ag *Agent) setFree(free resources.Resources) {
 	if ag.isActive {
 		ag.countFree(+1)
 	}
-	ag.tellFreeChanged()
+	b.tellFreeChanged(ag)
 }
 
-func (ag *Agent) tellFreeChanged() {
-	ag.books.Work.Changed = true
-	ag.books.watcher.FreeChanged(ag)
+func (b *Books) tellFreeChanged(ag *Agent) {
+	b.Work.Changed = true
+	b.watcher.FreeChanged(ag)
 }
 
 // countFree adds what is free on an active agent to the cluster's figures (+1), or takes it off (-1).
@@ -175,7 +175,7 @@ func (ag *Agent) Thaw(freed, taken resources.Resources) {
 	case ag.needsRecount || freed.Has(items.IsVolume) || countsIdleVolumes:
 		ag.recount()
 	case freed.IsEmpty() && taken.IsEmpty():
-		ag.tellFreeChanged() // an offer may have become a task
+		ag.books.tellFreeChanged(ag) // an offer may have become a task
 	default:
 		ag.setFree(ag.free.Add(freed).Sub(taken.Filter(items.NotShared)))
 	}

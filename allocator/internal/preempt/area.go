@@ -22,7 +22,7 @@ func (s *Search) tasksInOneArea(terms Terms) (plan Plan, failure Failure) {
 	failure = s.inOneArea(s.Rules, areaTrial{
 		try: func() ([]*Victim, Failure) {
 			s.yields = nil
-			plan, failure = planUnlessWaitingPays(s, terms)
+			plan, failure = s.planUnlessWaitingPays(terms)
 			return plan.Victims, failure
 		},
 		undo: s.Undo,

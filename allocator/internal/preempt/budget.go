@@ -82,13 +82,13 @@ func (v *Victim) isLargerThanBudget() bool {
 }
 
 // groundsWithinBudget returns those of some grounds that a victim's budget leaves.
-func (s *Search) groundsWithinBudget(v *Victim, open Grounds) Grounds {
+func (c *Claimant) groundsWithinBudget(v *Victim, open Grounds) Grounds {
 	switch {
-	case s.terms.TakesOneByOne && (v.isLargerThanBudget() || !s.MayRestart(v)):
+	case c.terms.TakesOneByOne && (v.isLargerThanBudget() || !c.MayRestart(v)):
 		return 0
-	case s.terms.TakesOneByOne || !v.breaksBudget():
+	case c.terms.TakesOneByOne || !v.breaksBudget():
 		return open
-	case s.terms.BreaksBudgets:
+	case c.terms.BreaksBudgets:
 		return open & forOwners
 	}
 	return 0

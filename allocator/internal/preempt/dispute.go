@@ -8,10 +8,10 @@ import (
 	"github.com/allot/allot/resources"
 )
 
-// dispute weighs the searching role, the claimant, against another that has a stake in a victim.
+// dispute weighs the claimant against another that has a stake in a victim.
 // Only the roles below common count, on either side.
 type dispute struct {
-	*Search
+	*Claimant
 	victim *Victim
 	stake  *Stake
 	common *Role
@@ -249,13 +249,13 @@ type rival struct {
 
 // rivalFor goes by the names that are short.
 // If none of those counts toward a share, it goes by all that either side has at stake.
-func (s *Search) rivalFor(stake *Stake, short resources.Quantities) rival {
-	counted := amounts.InNamesOf(amounts.InNamesOf(s.names(), short), s.Cluster.Total)
+func (c *Claimant) rivalFor(stake *Stake, short resources.Quantities) rival {
+	counted := amounts.InNamesOf(amounts.InNamesOf(c.names(), short), c.Cluster.Total)
 	if counted.IsEmpty() {
-		all := s.names().Max(stake.Counted)
+		all := c.names().Max(stake.Counted)
 		return rival{role: stake.Role, names: all, main: all}
 	}
-	return rival{role: stake.Role, names: counted, main: dominantOf(counted, s.Cluster.Total)}
+	return rival{role: stake.Role, names: counted, main: dominantOf(counted, c.Cluster.Total)}
 }
 
 // dominantOf returns the names of an amount in which it is the largest part of a total.

@@ -59,33 +59,33 @@ type Terms struct {
 }
 
 // groundsOpen returns those on which v could go, as far as what it is decides that.
-func (s *Search) groundsOpen(v *Victim) Grounds {
-	grounds := s.terms.Grounds
+func (c *Claimant) groundsOpen(v *Victim) Grounds {
+	grounds := c.terms.Grounds
 	switch {
 	case v.isGone() || v.isNeededByGang():
 		return 0
-	case s.Spares != nil && s.Spares(v):
+	case c.Spares != nil && c.Spares(v):
 		return 0
 	case v.Tier == Leaving:
 		return grounds
-	case v.Tier == Hung && !s.terms.TakesHung, v.isRunning() && s.terms.SparesRunning:
+	case v.Tier == Hung && !c.terms.TakesHung, v.isRunning() && c.terms.SparesRunning:
 		return 0
 	}
-	grounds = s.groundsWithinBudget(v, grounds)
+	grounds = c.groundsWithinBudget(v, grounds)
 	if !v.IsRecallable {
 		grounds &^= ForLoan
 	}
 	if v.IsProtected {
 		grounds &= ForLoan
 	}
-	if v.IsYoung && !s.terms.IgnoresAge {
+	if v.IsYoung && !c.terms.IgnoresAge {
 		grounds &= ForLoan | ForHold
 	}
-	grounds &^= s.groundsUnearned(v, grounds)
-	if v.Tier == Offered || !s.outranks(v) {
+	grounds &^= c.groundsUnearned(v, grounds)
+	if v.Tier == Offered || !c.outranks(v) {
 		grounds &^= ForPriority
 	}
-	if v.Tier == Offered || !v.hasStakeOf(s.Role) {
+	if v.Tier == Offered || !v.hasStakeOf(c.Role) {
 		return grounds &^ ForService
 	}
 	// A role gains nothing else by evicting its own tasks.
@@ -93,18 +93,18 @@ func (s *Search) groundsOpen(v *Victim) Grounds {
 	if v.HasLoan {
 		own |= ForLoan
 	}
-	if v.Priority <= s.Priority && len(v.Stakes) == 1 {
+	if v.Priority <= c.Priority && len(v.Stakes) == 1 {
 		own |= ForHold | ForService | ForMove
 	}
 	return grounds & own
 }
 
-func (s *Search) outranks(v *Victim) bool {
-	if s.OutranksOwnOnly && (v.role() != s.Role || len(v.Stakes) > 1) {
+func (c *Claimant) outranks(v *Victim) bool {
+	if c.OutranksOwnOnly && (v.role() != c.Role || len(v.Stakes) > 1) {
 		return false
 	}
-	isSpareOfAPeer := v.Priority == s.Priority && v.Gang != nil && v.role() == s.Role
-	return (v.Priority < s.Priority || isSpareOfAPeer) && v.isAllIn(s.Role.Scope)
+	isSpareOfAPeer := v.Priority == c.Priority && v.Gang != nil && v.role() == c.Role
+	return (v.Priority < c.Priority || isSpareOfAPeer) && v.isAllIn(c.Role.Scope)
 }
 
 // need is what a victim would go for: the names that are short, and the agents on which they are.
@@ -117,20 +117,20 @@ type need struct {
 }
 
 // groundToTake returns the one on which v may go now, or none.
-func (s *Search) groundToTake(v *Victim, n need) Grounds {
-	grounds := s.groundsOpen(v)
+func (c *Claimant) groundToTake(v *Victim, n need) Grounds {
+	grounds := c.groundsOpen(v)
 	if grounds == 0 || v.Tier == Leaving {
 		return grounds.first()
 	}
 	if len(n.on) == 0 {
 		grounds &^= ForMove // which frees no quota
 	}
-	if grounds.Has(ForLoan) && s.hasLentTo(v, n) {
+	if grounds.Has(ForLoan) && c.hasLentTo(v, n) {
 		return ForLoan
 	}
 	for i := range v.Stakes {
-		if stake := &v.Stakes[i]; stake.Role != s.Role {
-			grounds = s.groundsAgainst(v, stake, n, grounds)
+		if stake := &v.Stakes[i]; stake.Role != c.Role {
+			grounds = c.groundsAgainst(v, stake, n, grounds)
 		} else if v.Tier != Offered {
 			grounds &= withinRole
 		} else {
@@ -140,37 +140,37 @@ func (s *Search) groundToTake(v *Victim, n need) Grounds {
 	return grounds.first()
 }
 
-func (s *Search) mayTake(v *Victim, n need) bool { return s.groundToTake(v, n) != 0 }
+func (c *Claimant) mayTake(v *Victim, n need) bool { return c.groundToTake(v, n) != 0 }
 
 // hasLentTo reports whether v has something that the role needs back, and that no guarantee of its
 // own could let it keep.
-func (s *Search) hasLentTo(v *Victim, n need) bool {
+func (c *Claimant) hasLentTo(v *Victim, n need) bool {
 	isNeededBack := func(item resources.Resource) bool {
-		return item.AllocatableTo(s.Role.Name) && n.short.Get(item.Name()) > 0 && s.Task.Accepts(item)
+		return item.AllocatableTo(c.Role.Name) && n.short.Get(item.Name()) > 0 && c.Task.Accepts(item)
 	}
 	hasReservation := func(v *Victim) bool { return v.hasBorrowed(n.on, isNeededBack) }
 	// The rest of a gang may be within its own guarantee. Were that taken too, it would recall in turn, and so on for ever.
 	if hasReservation(v) && !v.goesOnWithout(hasReservation) {
 		return true
 	}
-	return v.HasLoan && s.Role.Account.Covers(s.claim(), nil)
+	return v.HasLoan && c.Role.Account.Covers(c.claim(), nil)
 }
 
 // groundsAgainst returns those of some grounds on which another role must give up its stake in a victim.
-func (s *Search) groundsAgainst(v *Victim, stake *Stake, n need, open Grounds) (grounds Grounds) {
+func (c *Claimant) groundsAgainst(v *Victim, stake *Stake, n need, open Grounds) (grounds Grounds) {
 	if !stake.IsUse {
-		if s.Role.Account.Covers(s.claim(), nil) {
+		if c.Role.Account.Covers(c.claim(), nil) {
 			return open & (forOwners | ForPriority)
 		}
 		return open & ForPriority
 	}
 	// What moves within one subtree leaves the guarantees at and above its root as they are.
-	d := dispute{Search: s, victim: v, stake: stake, common: s.Role.commonWith(stake.Role)}
+	d := dispute{Claimant: c, victim: v, stake: stake, common: c.Role.commonWith(stake.Role)}
 	d.short, d.model = amounts.ByName(n.short), n.model
 	if open.Has(forOwners) && d.isWonByGuarantee() {
 		grounds |= forOwners
 	}
-	if stake.Role.Scope == s.Role.Scope && v.Priority > s.Priority {
+	if stake.Role.Scope == c.Role.Scope && v.Priority > c.Priority {
 		// Only a guarantee stands against a higher priority.
 		open &^= ForFairShare | ForHold
 		if !d.isCovered(d.claimWithStake()) {
@@ -189,8 +189,8 @@ func (s *Search) groundsAgainst(v *Victim, stake *Stake, n need, open Grounds) (
 }
 
 // couldTake reports false if v may not go, whatever is short.
-func (s *Search) couldTake(v *Victim) bool {
-	open := s.groundsOpen(v)
+func (c *Claimant) couldTake(v *Victim) bool {
+	open := c.groundsOpen(v)
 	if open == 0 {
 		return false
 	}
@@ -199,7 +199,7 @@ func (s *Search) couldTake(v *Victim) bool {
 		return true
 	}
 	for i := range v.Stakes {
-		if stake := &v.Stakes[i]; stake.Role != s.Role && stake.IsUse && !s.couldYield(stake.Role) {
+		if stake := &v.Stakes[i]; stake.Role != c.Role && stake.IsUse && !c.couldYield(stake.Role) {
 			return false
 		}
 	}
@@ -208,33 +208,33 @@ func (s *Search) couldTake(v *Victim) bool {
 
 // couldYield reports false if a role may lose nothing that it uses.
 // Roles only fall as a search goes on, so that is remembered.
-func (s *Search) couldYield(r *Role) bool {
-	could, known := s.yields[r]
+func (c *Claimant) couldYield(r *Role) bool {
+	could, known := c.yields[r]
 	if !known {
-		hasClaim := s.terms.Has(forOwners) || s.terms.Has(ForPriority) && r.Scope == s.Role.Scope
-		could = hasClaim && !s.isWithinGuarantees(r) || s.terms.Has(ForFairShare) && s.mayHaveTooMuch(r)
-		s.yields[r] = could
+		hasClaim := c.terms.Has(forOwners) || c.terms.Has(ForPriority) && r.Scope == c.Role.Scope
+		could = hasClaim && !c.isWithinGuarantees(r) || c.terms.Has(ForFairShare) && c.mayHaveTooMuch(r)
+		c.yields[r] = could
 	}
 	return could
 }
 
 // mayHaveTooMuch reports false if a role yields nothing for fair share: see [dispute.isWonByShare].
-func (s *Search) mayHaveTooMuch(r *Role) bool {
-	total := s.Cluster.Total
-	isAnyIdle := amounts.Overlap(s.Cluster.Idle, s.names())
-	mine, theirs := s.Role.partyAgainst(r), r.partyAgainst(s.Role)
+func (c *Claimant) mayHaveTooMuch(r *Role) bool {
+	total := c.Cluster.Total
+	isAnyIdle := amounts.Overlap(c.Cluster.Idle, c.names())
+	mine, theirs := c.Role.partyAgainst(r), r.partyAgainst(c.Role)
 	hasTooMuch := theirs.isAboveDue(total) || isAnyIdle && theirs.partOfDue(total) > mine.partOfDue(total)
-	return hasTooMuch && !s.wouldOvertake(r)
+	return hasTooMuch && !c.wouldOvertake(r)
 }
 
 // wouldOvertake reports true only if the plan in hand would take the claimant beyond its guarantee and above a sibling,
 // even if that lost nothing: see [dispute.staysBelowIn].
-func (s *Search) wouldOvertake(r *Role) bool {
-	mine, total := s.Role, s.Cluster.Total
-	if r.Parent != mine.Parent || s.mayShrink() || total.IsEmpty() {
+func (c *Claimant) wouldOvertake(r *Role) bool {
+	mine, total := c.Role, c.Cluster.Total
+	if r.Parent != mine.Parent || c.mayShrink() || total.IsEmpty() {
 		return false
 	}
-	after := mine.Held.Add(s.Parts.wanted())
+	after := mine.Held.Add(c.Parts.wanted())
 	for name, guarantee := range mine.Account.Quota().Guarantees.All() {
 		if after.Get(name) <= guarantee {
 			return false
@@ -244,15 +244,15 @@ func (s *Search) wouldOvertake(r *Role) bool {
 }
 
 // mayShrink reports whether the claimant may come to hold less than it does, by what the plan in hand takes of its own.
-func (s *Search) mayShrink() bool {
-	hasOffers := slices.ContainsFunc(s.Role.victims, func(v *Victim) bool { return v.Tier == Offered })
-	return s.terms.Has(ForPriority) || hasOffers || s.Role.HasChildren
+func (c *Claimant) mayShrink() bool {
+	hasOffers := slices.ContainsFunc(c.Role.victims, func(v *Victim) bool { return v.Tier == Offered })
+	return c.terms.Has(ForPriority) || hasOffers || c.Role.HasChildren
 }
 
 // isWithinGuarantees reports whether a guarantee keeps all of a role's tasks from this search.
-func (s *Search) isWithinGuarantees(r *Role) bool {
-	names := s.names().Add(amounts.Models(s.Role.Account.Unmet()))
-	for common := s.Role.commonWith(r); r != common; r = r.Parent {
+func (c *Claimant) isWithinGuarantees(r *Role) bool {
+	names := c.names().Add(amounts.Models(c.Role.Account.Unmet()))
+	for common := c.Role.commonWith(r); r != common; r = r.Parent {
 		isAllGuaranteed := amounts.InNamesOf(names, r.Account.Quota().Guarantees).Equal(names)
 		if isAllGuaranteed && !amounts.Overlap(names, r.Account.AboveGuarantee()) {
 			return true

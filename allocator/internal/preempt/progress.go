@@ -61,12 +61,12 @@ func (w *Waiter) HasClaimOf(other *Waiter) bool {
 }
 
 // groundsUnearned returns those of some grounds that the progress of the two jobs rules out.
-func (s *Search) groundsUnearned(v *Victim, open Grounds) (unearned Grounds) {
+func (c *Claimant) groundsUnearned(v *Victim, open Grounds) (unearned Grounds) {
 	if !v.isRunning() {
 		return ForHold | ForService | ForMove
 	}
-	w := &s.Waiter
-	if open.Has(ForFairShare) && v.Saves && v.scope().hasOnePriority() && !s.mayReclaim(v.Loss) {
+	w := &c.Waiter
+	if open.Has(ForFairShare) && v.Saves && v.scope().hasOnePriority() && !c.mayReclaim(v.Loss) {
 		unearned |= ForFairShare
 	}
 	if !queue.GuestGivesWay(v.GuestOf, w.HeldSince) {
@@ -75,26 +75,26 @@ func (s *Search) groundsUnearned(v *Victim, open Grounds) (unearned Grounds) {
 	if open.Has(ForService) && !w.MayDisplace(&v.Progress) {
 		unearned |= ForService
 	}
-	if open.Has(ForMove) && (!s.MayMove(v) || !s.isMoveWorth(v.Loss)) {
+	if open.Has(ForMove) && (!c.MayMove(v) || !c.isMoveWorth(v.Loss)) {
 		unearned |= ForMove
 	}
 	return unearned
 }
 
 // hasWaitedFor reports whether the wait has cost that much.
-func (s *Search) hasWaitedFor(cost float64) bool {
-	if cost > s.Waiter.costOf(s.Waiter.Waited) {
-		s.Cluster.IsEarly = true
+func (c *Claimant) hasWaitedFor(cost float64) bool {
+	if cost > c.Waiter.costOf(c.Waiter.Waited) {
+		c.Cluster.IsEarly = true
 		return false
 	}
 	return true
 }
 
-func (s *Search) isMoveWorth(loss float64) bool { return s.terms.IsAssured || s.hasWaitedFor(loss) }
+func (c *Claimant) isMoveWorth(loss float64) bool { return c.terms.IsAssured || c.hasWaitedFor(loss) }
 
 // mayReclaim is for what victims that save their work would lose for fair share.
-func (s *Search) mayReclaim(loss float64) bool {
-	return s.terms.ignoresWait || s.hasWaitedFor(loss/bearable)
+func (c *Claimant) mayReclaim(loss float64) bool {
+	return c.terms.ignoresWait || c.hasWaitedFor(loss/bearable)
 }
 
 // losses are those of some victims, on the grounds on which a wait must be worth them.
@@ -127,8 +127,8 @@ func (l *losses) add(v *Victim, ground Grounds) {
 
 func (l losses) forShare() float64 { return l.reclaimed + l.unsaved }
 
-func (l losses) mayDisplaceAndMove(s *Search) bool {
-	return s.Waiter.mayLoseForService(l.displaced) && s.isMoveWorth(l.moved)
+func (l losses) mayDisplaceAndMove(c *Claimant) bool {
+	return c.Waiter.mayLoseForService(l.displaced) && c.isMoveWorth(l.moved)
 }
 
 // isWorthItsLosses judges the victims of the plan in hand together.
@@ -136,12 +136,12 @@ func (l losses) mayDisplaceAndMove(s *Search) bool {
 // It is passed over for another meanwhile only if its scope has no higher priority.
 func (s *Search) isWorthItsLosses() bool {
 	l := lossesOf(s.victims)
-	return l.mayDisplaceAndMove(s) && s.mayReclaim(l.reclaimed)
+	return l.mayDisplaceAndMove(&s.Claimant) && s.mayReclaim(l.reclaimed)
 }
 
 // planUnlessWaitingPays makes a plan. But one that has passed over victims who save their work,
 // and takes others who do not, is given up if it would cost less to wait for the former.
-func planUnlessWaitingPays(s *Search, terms Terms) (Plan, Failure) {
+func (s *Search) planUnlessWaitingPays(terms Terms) (Plan, Failure) {
 	plan, failure := s.tasks(terms)
 	now := lossesOf(plan.Victims)
 	if failure != Succeeded || now.unsaved == 0 || !s.Cluster.IsEarly {
@@ -170,5 +170,5 @@ func (c *clearing) isWorthItsOwnLosses(victims []*Victim) bool {
 	for _, v := range victims {
 		l.add(v, c.groundToTake(v, c.need))
 	}
-	return l.mayDisplaceAndMove(c.Search)
+	return l.mayDisplaceAndMove(&c.Claimant)
 }

@@ -166,7 +166,7 @@ func (s *Search) piecesFreed(gain resources.Quantities) (pieces []place.Spot[*Ag
 
 // KeepsQuota reports whether the plan in hand would still have its quota, if the tasks
 // that other searches have placed since were to start before it.
-func KeepsQuota(s *Search) bool {
+func (s *Search) KeepsQuota() bool {
 	var all Stake
 	for _, spot := range s.spots {
 		stake := s.stakeIn(spot.Resources)

@@ -11,20 +11,11 @@ import (
 
 // Search makes room for the tasks of one start of a role, or of several like starts.
 type Search struct {
-	Cluster *Cluster
-	Role    *Role
-	Parts   Parts
-	// Part is the one in hand.
-	*Part
+	Claimant
 	// Reach is that of the tasks' budget.
 	Reach ledger.Reach
 	// WithinGuarantee is set if the tasks are protected. It cuts their budget to the models that they may have.
 	WithinGuarantee func(resources.Quantities) resources.Quantities
-	// Priority is that of the tasks, for ForPriority, and Dues the role's, for ForFairShare.
-	Priority int
-	Dues     Dues
-	// OutranksOwnOnly has that priority count against no other role of the scope.
-	OutranksOwnOnly bool
 	// Usable returns what the tasks may have of an agent's resources.
 	Usable func(*Agent, resources.Resources) resources.Resources
 	// Rules are those of the tasks, and Replicas the victims that they count.
@@ -33,18 +24,9 @@ type Search struct {
 	Replicas []Replica
 	// Held, if set, returns free room that the tasks must leave on an agent.
 	Held func(*Agent) place.Kept
-	// Spares, if set, reports whether a victim is out of the question.
-	Spares func(*Victim) bool
-	// Waiter is the tasks' job, and MayMove reports whether a victim might find other room. Only ForMove needs that.
-	Waiter  Waiter
-	MayMove func(*Victim) bool
-	// MayRestart reports whether a replica might find other room. Only [Terms.TakesOneByOne] needs that.
-	MayRestart func(*Victim) bool
 
-	terms Terms
 	// sorts is that of the cluster when it last looked at the agents.
-	sorts  int
-	yields map[*Role]bool
+	sorts int
 	// agents are those to search, in the cluster's order: all, or those of one area.
 	agents []*Agent
 	area   map[*Agent]bool // the same, or nil for all
@@ -57,11 +39,8 @@ type Search struct {
 	// plans are those that it has made, for Trim.
 	plans []Plan
 
-	// The plan in hand.
+	// The rest of the plan in hand.
 	ranking ranking
-	lacking resources.Quantities // of the pieces wanted
-	settled resources.Quantities // what its tasks so far add to the role's share
-	victims []*Victim
 	spots   []place.Spot[*Agent]
 	// yieldedBefore is how many roles the role had taken from before it.
 	yieldedBefore int
@@ -103,22 +82,6 @@ func (s *Search) begin(terms Terms, amount resources.Quantities) {
 	s.hasTriedOthers, s.hasBoughtGround = false, false
 }
 
-// Terms returns those of the plan in hand.
-func (s *Search) Terms() Terms { return s.terms }
-
-// names returns something in each name that the search is after.
-func (s *Search) names() resources.Quantities { return s.Parts.Needs().Add(s.lacking) }
-
-// gain returns what the role still stands to gain by the plan in hand, if a stake is the next to go.
-func (s *Search) gain(stake *Stake) resources.Quantities {
-	return s.Parts.wanted().Add(s.lacking.Min(stake.Counted))
-}
-
-// claim returns all that the role still stands to be charged by the plan in hand.
-func (s *Search) claim() resources.Quantities {
-	return s.Parts.claim(s.Part, s.lacking, resources.Quantities{})
-}
-
 // Tasks makes room for the tasks of all parts or none, with no victim that it could spare.
 func (s *Search) Tasks(terms Terms) (Plan, Failure) {
 	s.Cluster.sort()
@@ -129,7 +92,7 @@ func (s *Search) Tasks(terms Terms) (Plan, Failure) {
 	if s.Rules.Arrangement != nil {
 		return s.tasksInOneArea(terms)
 	}
-	plan, failure := planUnlessWaitingPays(s, terms)
+	plan, failure := s.planUnlessWaitingPays(terms)
 	if failure == Succeeded {
 		s.plans = append(s.plans, plan)
 	}

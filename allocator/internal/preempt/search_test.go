@@ -64,9 +64,12 @@ func (s *stage) run(role string, agent, size int, v preempt.Victim) {
 
 func (s *stage) search(size, count int) *preempt.Search {
 	return &preempt.Search{
-		Cluster: &s.Cluster, Role: s.roles["owner"], Reach: ledger.Guaranteed,
-		Dues:   preempt.Dues{Own: preempt.Due{Share: 1}},
-		Parts:  preempt.Parts{{Task: place.Task{Shape: cpus(size)}, Count: count, Allows: func(*preempt.Agent) bool { return true }}},
+		Claimant: preempt.Claimant{
+			Cluster: &s.Cluster, Role: s.roles["owner"],
+			Dues:  preempt.Dues{Own: preempt.Due{Share: 1}},
+			Parts: preempt.Parts{{Task: place.Task{Shape: cpus(size)}, Count: count, Allows: func(*preempt.Agent) bool { return true }}},
+		},
+		Reach:  ledger.Guaranteed,
 		Usable: func(_ *preempt.Agent, room resources.Resources) resources.Resources { return room },
 	}
 }

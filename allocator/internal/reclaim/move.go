@@ -132,7 +132,7 @@ func (m *moving) findRoomFor(victims []*preempt.Victim, claimant *preempt.Search
 		if failure == preempt.Succeeded {
 			moves = append(moves, move{found, r, in})
 		}
-		if failure != preempt.Succeeded || !preempt.KeepsQuota(claimant) {
+		if failure != preempt.Succeeded || !claimant.KeepsQuota() {
 			for _, made := range slices.Backward(moves) {
 				made.in.Undo()
 			}

@@ -82,7 +82,7 @@ func (sc *scene) searchLike(r *job.Request, task place.Task) *preempt.Search {
 
 // searchForRole returns a search for room that any of a role's seats could have. The role's placements stay.
 func (sc *scene) searchForRole(r *books.Role, seats []*books.Seat, task place.Task) *preempt.Search {
-	in := &preempt.Search{Cluster: &sc.Cluster, Role: sc.role(r), Reach: ledger.Guaranteed}
+	in := &preempt.Search{Claimant: preempt.Claimant{Cluster: &sc.Cluster, Role: sc.role(r)}, Reach: ledger.Guaranteed}
 	allows := func(copied *preempt.Agent) bool { return firstAdmitting(seats, sc.agents[copied.Number]) != nil }
 	in.Parts = preempt.Parts{{Task: task, Count: 1, Allows: allows}}
 	in.Usable = func(copied *preempt.Agent, room resources.Resources) resources.Resources {
