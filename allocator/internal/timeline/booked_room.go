@@ -42,7 +42,7 @@ func (c *Calendar) liveRoom(ag *books.Agent, t *Taker, counts func(*Booking) boo
 		withNeighbours = append(withNeighbours, pinned.Add(c.pinnedBeside(r.Booking, ag, counts)))
 	}
 	for _, pinned := range withNeighbours {
-		live.pinned = live.pinned.Add(pinned.Sub(live.pinned))
+		live.pinned = leastWithBoth(live.pinned, pinned)
 	}
 	return live
 }

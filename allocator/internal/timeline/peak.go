@@ -55,10 +55,9 @@ func (c *Calendar) PinnedBeside(b *Booking, ag *books.Agent) resources.Resources
 	return c.pinnedBeside(b, ag, anyBooking)
 }
 
-func (c *Calendar) pinnedBeside(b *Booking, ag *books.Agent, counts func(*Booking) bool) resources.Resources {
-	var most place.Kept
+func (c *Calendar) pinnedBeside(b *Booking, ag *books.Agent, counts func(*Booking) bool) (most resources.Resources) {
 	if isPinned := func(r BookedRoom) bool { return !r.Room.IsByAmount() }; !slices.ContainsFunc(c.On(ag), isPinned) {
-		return most.Exact
+		return most
 	}
 	for _, peak := range c.PeaksBeside(&b.BookingSpec, b, ag) {
 		var pinned resources.Resources
@@ -67,7 +66,10 @@ func (c *Calendar) pinnedBeside(b *Booking, ag *books.Agent, counts func(*Bookin
 				pinned = pinned.Add(r.Unused().Pinned())
 			}
 		}
-		most = most.Max(place.Kept{Exact: pinned})
+		most = leastWithBoth(most, pinned)
 	}
-	return most.Exact
+	return most
 }
+
+// leastWithBoth is for pinned room. Unlike [place.Kept.Max], it never takes one device for another.
+func leastWithBoth(a, b resources.Resources) resources.Resources { return a.Add(b.Sub(a)) }
