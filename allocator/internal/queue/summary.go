@@ -42,8 +42,8 @@ var noRequests summary
 
 // equal is ==, which for an array of this size would be a call and a loop.
 func (s *summary) equal(other *summary) bool {
-	return s[0] == other[0] && s[1] == other[1] && s[2] == other[2] &&
-		s[3] == other[3] && s[4] == other[4] && s[5] == other[5]
+	a, b := (*[6]*Need)(s), (*[6]*Need)(other) // which does not compile with another number of slots
+	return a[0] == b[0] && a[1] == b[1] && a[2] == b[2] && a[3] == b[3] && a[4] == b[4] && a[5] == b[5]
 }
 
 // sumUp makes s the summary of three others, and reports whether that changed it.
