@@ -2,6 +2,7 @@ package job
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -60,9 +61,13 @@ func (r *Request) IsCancelled() bool { return r.isCancelled }
 func (r *Request) Order() tree.Key { return r.Job.Key(r.Priority) }
 
 // PriorityInLine returns the priority that goes before fair order. That is zero outside a listed scope.
+// It never rises along a seat's Order, as a search of a line relies on that.
 func (r *Request) PriorityInLine() int {
-	if !r.Role().Scope.IsListed {
+	switch {
+	case !r.Role().Scope.IsListed:
 		return 0
+	case r.IsReplacing():
+		return math.MaxInt
 	}
 	return r.Priority
 }

@@ -91,7 +91,7 @@ func (ls *Lines) positionOf(s *books.Standing, r *job.Request, line Line, positi
 	if r == nil {
 		return ls.positionAt(s, 0, line, position)
 	}
-	return append(ls.positionAt(s, r.Priority, line, position), r.Order())
+	return append(ls.positionAt(s, r.PriorityInLine(), line, position), r.Order())
 }
 
 // positionAt returns where a standing's requests of one priority are. It appends to position, which must be empty.
