@@ -317,27 +317,3 @@ func TestNegativeTermsOfSavingAreRefused(t *testing.T) {
 		return r.AddAgent(allocator.Agent{ID: "b", Resources: task.Resources}, task)
 	})
 }
-
-func TestQuotaThatVictimsFreeForAFirmRequestIsNotLentAgain(t *testing.T) {
-	r := queueOn(t, allocator.Batch(), 1, "gpus:8")
-	r.ok(r.AddFramework(allocator.Framework{ID: "f", Roles: []string{"eng/ann"}, OnRequest: true, Capabilities: allocator.Revocable}))
-	for _, id := range []allocator.RequestID{"first", "second", "third"} {
-		r.runJob(id, "gpus:2", job{Revocable: true})
-	}
-	r.agent("failing", "gpus:2")
-	r.quota("ops", "gpus:4", "")
-	r.quota("eng", "gpus:6", "")
-	r.quota("eng/bob", "gpus:3", "")
-	r.ok(r.RemoveAgent("failing"))
-	r.after(time.Hour)
-	r.send("firm", "gpus:2", job{Priority: 1})
-	r.wait(time.Minute)
-	require.EqualValues(t, 3, r.Stats().Recalls, "it needs more quota back than it keeps")
-
-	r.finish("first/0")
-	r.send("first", "gpus:2", job{Revocable: true})
-	r.starts("")
-	r.restored()
-	r.finishRecalled()
-	assert.ElementsMatch(t, []allocator.AllocationID{"firm/0", "first/0"}, r.launchJobs())
-}

@@ -11,7 +11,11 @@ import (
 
 func (s *Search) budget() resources.Quantities {
 	var b ledger.Budget
-	s.Role.Account.FillBudget(&b, s.Reach)
+	reach := s.Reach
+	if s.MayNotBorrow {
+		reach = min(reach, ledger.Firm)
+	}
+	s.Role.Account.FillBudget(&b, reach)
 	if s.WithinGuarantee != nil {
 		return s.WithinGuarantee(b.Amount)
 	}

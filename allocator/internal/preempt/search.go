@@ -14,6 +14,8 @@ type Search struct {
 	Claimant
 	// Reach is that of the tasks' budget.
 	Reach ledger.Reach
+	// MayNotBorrow holds that budget to what firm tasks could have.
+	MayNotBorrow bool
 	// WithinGuarantee is set if the tasks are protected. It cuts their budget to the models that they may have.
 	WithinGuarantee func(resources.Quantities) resources.Quantities
 	// Usable returns what the tasks may have of an agent's resources.

@@ -44,6 +44,8 @@ type scene struct {
 	aboutToGrow map[*books.Group]bool
 	// served has the requests that an eviction has been found for, which takes the place of their holds.
 	served map[*job.Request]bool
+	// awaited is [timeline.Timeline.AwaitedQuota], and all that the scene's own evictions may add to that.
+	awaited resources.Quantities
 	// planned has the spot of each task that room has been made for in the scene, by its set.
 	planned map[*job.Set][]planner.Spot
 }
@@ -82,6 +84,7 @@ func (rc *Reclaimer) newScene(agents []*books.Agent, why purpose) *scene {
 		served: map[*job.Request]bool{}, planned: map[*job.Set][]planner.Spot{},
 	}
 	sc.List = sc.list
+	sc.awaited = rc.plans.AwaitedQuota() // before the trial has changed anything
 	if why.isAutomatic {
 		sc.Idle = b.Ledger.Available().Sub(b.Ledger.Lent()).Sub(rc.plans.Idle())
 	}
@@ -250,6 +253,9 @@ func (sc *scene) translate(found preempt.Plan, e *eviction) {
 	for _, placed := range found.Spots {
 		spot := planner.Spot{Agent: sc.agents[placed.Agent.Number], Resources: placed.Resources, Part: placed.Part}
 		e.spots = append(e.spots, spot)
+		if e.request != nil && !e.request.IsRecallable() && len(found.Victims) > 0 {
+			sc.awaited = sc.awaited.Add(spot.Resources.PlainQuantities())
+		}
 		if r := e.request; r != nil && r.OwnSet() != nil {
 			sc.planned[r.OwnSet()] = append(sc.planned[r.OwnSet()], spot)
 		}

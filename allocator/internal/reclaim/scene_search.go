@@ -27,13 +27,14 @@ func (sc *scene) searchFor(r *job.Request) *preempt.Search {
 func (sc *scene) searchLike(r *job.Request, task place.Task) *preempt.Search {
 	in := sc.searchForRole(r.Role(), []*books.Seat{r.Seat}, task)
 	in.Reach, in.Priority = r.Reach(), r.Priority
+	in.MayNotBorrow = timeline.CouldTakeOf(sc.awaited, r)
 	in.OutranksOwnOnly = sc.restraint.HasGoneRound(r.Role())
 	if r.HasRules() {
 		sc.ListAll() // as the order of areas, and what the rules count, rest on all victims
 	}
 	if r.Protected {
-		besideBookings := sc.plans.Calendar.LimitsIfProtected(r)
 		in.WithinGuarantee = func(budget resources.Quantities) resources.Quantities {
+			besideBookings := sc.plans.Calendar.LimitsIfProtected(r) // which falls with each task that gets room
 			return sc.plans.WithinGuarantee(r, timeline.FurtherEviction, besideBookings.Clamp(budget))
 		}
 	}

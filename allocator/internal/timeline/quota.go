@@ -29,33 +29,44 @@ func (tl *Timeline) givesBackInTime(t *Taker) bool {
 
 // reachNow returns how much of its reach a request has for a start now. R may be nil.
 func (tl *Timeline) reachNow(r *job.Request, reach ledger.Reach) ledger.Reach {
-	if reach == ledger.Borrowing && r != nil && tl.isAwaitedByFirmPlan(r) {
+	if reach == ledger.Borrowing && r != nil && tl.evicting.Len() > 0 && CouldTakeOf(tl.AwaitedQuota(), r) {
 		return ledger.Firm
 	}
 	return reach
 }
 
-// isAwaitedByFirmPlan reports whether a request that cannot borrow has victims leaving for quota that r could take.
-// It may need more back than it keeps, as all loans must end before it has any. A new loan would undo that.
-func (tl *Timeline) isAwaitedByFirmPlan(r *job.Request) (isAwaited bool) {
+// AwaitedQuota returns what the requests that cannot borrow have victims leaving for. Nobody may borrow in those names.
+// Such a request may need more back than it keeps, as all loans must end before it has any. A new loan would undo that.
+func (tl *Timeline) AwaitedQuota() (awaited resources.Quantities) {
 	tl.evicting.Ascend(func(pl *Plan) bool {
-		if pl.Request == nil || pl.Request.IsRecallable() {
-			return true
+		if pl.mayAwaitQuota() {
+			var firm ledger.Budget
+			pl.Role.Account.FillBudgetBeforeLimits(&firm, ledger.Firm)
+			awaited = awaited.Add(pl.Charge().Sub(firm.Amount))
 		}
-		var firm ledger.Budget
-		pl.Role.Account.FillBudgetBeforeLimits(&firm, ledger.Firm)
-		lack := pl.Charge().Sub(firm.Amount)
-		isAwaited = amounts.Overlap(lack, r.ClaimIfGiven(amounts.Models(lack)))
-		return !isAwaited
+		return true
 	})
-	return isAwaited
+	return awaited
+}
+
+// CouldTakeOf reports whether a request's next start could be charged in the names of some quota, on any model.
+func CouldTakeOf(quota resources.Quantities, r *job.Request) bool {
+	return !quota.IsEmpty() && amounts.Overlap(quota, r.ClaimIfGiven(amounts.Models(quota)))
+}
+
+func (pl *Plan) mayAwaitQuota() bool {
+	return pl.Evicts && pl.Request != nil && !pl.Request.IsRecallable()
 }
 
 // FillBudget is for the tasks of a request's plan.
 // A hold must leave the others their quota, unless it outranks them all.
 func (pl *Plan) FillBudget(b *ledger.Budget) {
 	tl := pl.timeline
-	pl.Role.Account.FillBudget(b, tl.reachNow(pl.Request, pl.Request.Reach()))
+	reach := pl.Request.Reach()
+	if !pl.Evicts { // as the search for victims has seen to that
+		reach = tl.reachNow(pl.Request, reach)
+	}
+	pl.Role.Account.FillBudget(b, reach)
 	defer tl.Calendar.leaveBooked(b, new(ForRequest(pl.Request)))
 	if outranksAll := pl == tl.oldestHold() && tl.evicting.Len() == 0; !pl.Evicts && !outranksAll {
 		tl.leaveKept(b, pl.Role, pl)
@@ -140,5 +151,6 @@ func (tl *Timeline) MayLoosenBudgets(pl *Plan) bool {
 	oldest := tl.oldestHold()
 	isFirst := pl.Evicts || oldest == nil || pl.Serial <= oldest.Serial
 	setsBackfillWindow := isFirst && tl.evicting.Len() == 0
-	return standsForGuarantee || setsBackfillWindow
+	mayHaveBarredLoans := pl.hasEnded && pl.mayAwaitQuota()
+	return standsForGuarantee || setsBackfillWindow || mayHaveBarredLoans
 }
