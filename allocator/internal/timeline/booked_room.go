@@ -78,8 +78,10 @@ func (c *Calendar) roomAhead(ag *books.Agent, t *Taker, counts func(*Booking) bo
 		if !c.WouldStayInto(t, r.Booking) || !counts(r.Booking) {
 			continue
 		}
-		if most := kept.Max(c.keptFor(peakOf(rooms, &r.BookingSpec, 0), ag, t)); !most.Equal(kept) {
-			kept, by = most, r.Booking
+		for _, peak := range [...]Peak{peakOf(rooms, &r.BookingSpec, 0), runningAt(rooms, r.Start)} {
+			if most := kept.Max(c.keptFor(peak, ag, t)); !most.Equal(kept) {
+				kept, by = most, r.Booking
+			}
 		}
 	}
 	return kept, by

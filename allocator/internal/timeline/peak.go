@@ -11,7 +11,8 @@ import (
 )
 
 // Bookings that follow each other share their room, so what an agent must have is not the sum of all. More comes
-// together only as a notice begins. This file finds the bookings that need their rooms at each of those moments.
+// together only as a notice begins. But tasks that cannot be recalled need only be gone by a start, so those moments
+// count too. This file finds the bookings that need their rooms at each of both.
 
 // Peak is rooms that are needed on an agent at one time.
 type Peak []BookedRoom
@@ -21,11 +22,20 @@ func peakOf(rooms []BookedRoom, last *BookingSpec, notBefore time.Duration) Peak
 	return slices.DeleteFunc(slices.Clone(rooms), func(r BookedRoom) bool { return !r.IsAlongside(last, notBefore) })
 }
 
+// runningAt returns those of some rooms whose bookings have started by a time, and have not ended.
+func runningAt(rooms []BookedRoom, at time.Duration) Peak {
+	return slices.DeleteFunc(slices.Clone(rooms), func(r BookedRoom) bool { return at < r.Start || r.End <= at })
+}
+
 // PeaksBeside returns those that others have on an agent during a booking. Own, which may be nil, is left out.
-func (c *Calendar) PeaksBeside(spec *BookingSpec, own *Booking, ag *books.Agent) []Peak {
+func (c *Calendar) PeaksBeside(spec *BookingSpec, own *Booking, ag *books.Agent) (peaks []Peak) {
 	isApart := func(r BookedRoom) bool { return r.Booking == own || !r.Overlaps(spec) }
 	rivals := slices.DeleteFunc(slices.Clone(c.On(ag)), isApart)
-	return list.Mapped(rivals, func(last BookedRoom) Peak { return peakOf(rivals, &last.BookingSpec, spec.LiveFrom()) })
+	for _, last := range rivals {
+		atNotice := peakOf(rivals, &last.BookingSpec, spec.LiveFrom())
+		peaks = append(peaks, atNotice, runningAt(rivals, max(last.Start, spec.Start)))
+	}
+	return peaks
 }
 
 // Bookings returns those that the rooms are of.
@@ -51,6 +61,8 @@ func (p Peak) Room() (room place.Kept) {
 
 // PinnedBeside returns what the bookings that overlap one have yet to use on an agent, and nothing else would do for,
 // such as a part of a device. The booking's own tasks stay off that, so it must not count on it.
+// A booking that is not yet live counts only beside whole devices. Those may be exchanged for any that are free,
+// while other room stays where it was found to fit.
 func (c *Calendar) PinnedBeside(b *Booking, ag *books.Agent) resources.Resources {
 	return c.pinnedBeside(b, ag, anyBooking)
 }
@@ -59,10 +71,13 @@ func (c *Calendar) pinnedBeside(b *Booking, ag *books.Agent, counts func(*Bookin
 	if isPinned := func(r BookedRoom) bool { return !r.Room.IsByAmount() }; !slices.ContainsFunc(c.On(ag), isPinned) {
 		return most
 	}
+	mayStray := slices.ContainsFunc(c.On(ag), func(r BookedRoom) bool {
+		return r.Booking == b && !r.Room.Unpinned().Exact.IsEmpty()
+	})
 	for _, peak := range c.PeaksBeside(&b.BookingSpec, b, ag) {
 		var pinned resources.Resources
 		for _, r := range peak {
-			if counts(r.Booking) {
+			if counts(r.Booking) && (r.IsLive || mayStray) {
 				pinned = pinned.Add(r.Unused().Pinned())
 			}
 		}
