@@ -5,6 +5,7 @@ import (
 	"github.com/allot/allot/allocator/internal/job"
 	"github.com/allot/allot/allocator/internal/place"
 	"github.com/allot/allot/allocator/internal/timeline"
+	"github.com/allot/allot/resources"
 )
 
 // This file follows a request from when it is made until its tasks are on offer, and back if an offer ends.
@@ -131,11 +132,13 @@ func (p *Planner) stopExpecting(r *job.Request) {
 	if r.IsCancelled() || r.Expected() == 0 {
 		return
 	}
-	if plans := len(p.Plans.Of(r)); !r.Gang || plans == 0 {
+	if plans := p.Plans.EvictingFor(r); !r.Gang || plans == 0 {
 		r.SetExpected(min(r.Expected(), plans))
 	}
 	if r.IsOver() {
 		p.Cancel(r)
+	} else {
+		p.WaitingChanged(r) // which ends a hold that stood only for such a task
 	}
 }
 
@@ -179,12 +182,21 @@ func (p *Planner) grantTask(a *attempt, at *Spot) {
 	p.AgentChanged(ag)
 	p.Plans.MarkDelayedStale(ag, &a.taker)
 	p.taskStarted(ag)
+	if p.Plans.KeepsRoomOn(ag) && at.Resources.Has(isPartOfDevice) {
+		// The rest of that device can no longer stand in for a whole one that is kept, so others may now have it.
+		p.AgentFreed(ag)
+		p.serving.retry()
+	}
 	if a.plan == nil {
 		return
 	}
 	if pt := a.plan.PlotOn(ag); pt != nil {
 		pt.Use(at.Resources)
 	}
+}
+
+func isPartOfDevice(item resources.Resource) bool {
+	return item.IsDevice() && item.Amount() < resources.Unit
 }
 
 // OfferEnded has the tasks of an offer wait again, unless they were launched. The cause is zero if it was answered.

@@ -20,6 +20,9 @@ func TestRareCasesOfPromises(t *testing.T) {
 		{6469, "tasks are moved for a guarantee on a model that it does not cover"},
 		{7232, "a hung replica counts as away more than once"},
 		{9328, "a gang gets no guarantee as only a mix of models covers it"},
+		{11203, "a search of a scope misses a replacement behind a higher priority"},
+		{12772, "moved tasks wait on after the firm request that they have made way for"},
+		{13295, "a request is not tried again when a part of a held device is taken"},
 	})
 }
 
@@ -32,9 +35,14 @@ func TestRareCasesOfTheCalendar(t *testing.T) {
 		{3166, "a small request evicts into the hold of one that is ahead of it"},
 		{5725, "a booking that shrinks leaves a task behind in the room of another"},
 		{6027, "a booked and protected request waits behind a hold"},
+		{6125, "a booking stays off a part of a device for one that is not yet live"},
 		{6488, "a booking counts on the room of its own leaving task twice"},
 		{9169, "a task is evicted for a gang that is evicted itself"},
 		{9404, "a start shuns the room made for it as its agent has a window"},
+		{12691, "a protected task runs into a booking whose follower has a longer notice"},
+		{13389, "a task is evicted for a request that may not borrow its room"},
+		{13625, "a hold stays for good for a moved task that has hung"},
+		{14041, "victims go for a protected gang that a booking keeps from its limit"},
 	})
 }
 
