@@ -228,10 +228,29 @@ func (a *attempt) fillAgentsOf(pl *timeline.Plan) {
 }
 
 func (a *attempt) fitsAnywhere() bool {
-	if a.restart() {
-		a.fillFromIndex()
+	if !a.restart() {
+		return false
+	}
+	if a.fillFromIndex(); !a.IsComplete() && a.mayNeedReservations() {
+		a.fillReservationsFirst()
 	}
 	return a.IsComplete()
+}
+
+// mayNeedReservations reports whether a gang may have spent its budget on agents where it had no need to.
+func (a *attempt) mayNeedReservations() bool {
+	r := a.taker.Request
+	mayHaveRunOut := a.Budget.Bounded && a.mayLackQuota && len(a.Spots) > 0
+	isPlain := !r.HasParts() && !r.HasRules() // as others choose their agents by those
+	return mayHaveRunOut && isPlain && a.planner.reserved.isInTree(r.Role())
+}
+
+func (a *attempt) fillReservationsFirst() {
+	a.restart()
+	withRoom := a.lead.EachAllowed(a.Among, &place.Need{Size: *a.lead.Size, Far: true})
+	for _, ag := range a.planner.reserved.mostOwnFirst(withRoom, a.taker.Role) {
+		a.fill(ag)
+	}
 }
 
 // fitsOn tries for one task, of any part, on one agent.
@@ -309,8 +328,8 @@ func (a *attempt) restart() bool {
 	mayFindSpecial := p.books.Agents.AnyHasSpecialFree() // which no budget bounds
 	if a.round.Borrows && mayFindSpecial {
 		a.Budget.Limits = r.Role().LoanAllowance(kept)
-		if a.plan != nil && a.plan.Evicts {
-			a.Budget.Limits = r.Role().Account.AllowanceFor(r.Reach()) // as it outranks the holds
+		if a.plan != nil && a.plan.MayHaveKeptQuota() {
+			a.Budget.Limits = r.Role().Account.AllowanceFor(r.Reach())
 		}
 		a.Budget.Limits = a.Budget.Limits.Min(p.Plans.Calendar.LimitsBesideBookings(r.Role()))
 	}

@@ -162,6 +162,11 @@ func (ps *Possible) fitsEmptyCluster(r *job.Request) bool {
 	gang := gangIn(ps.Agents.later.read(), r, func(_ job.Tasks, ag *books.Agent) resources.Resources { return ag.Total() })
 	gang.Budget, gang.Rules = budget, r.RulesIfEmpty()
 	fits := func() bool {
+		if budget.Bounded && r.AtOnce() > 1 && ps.reserved.isInTree(r.Role()) {
+			for i, part := range gang.Parts {
+				gang.Parts[i].Agents = slices.Values(ps.reserved.mostOwnFirst(part.Agents, r.Role()))
+			}
+		}
 		spots, fits := gang.Fit()
 		ps.noteWitnesses(r, spots)
 		return fits

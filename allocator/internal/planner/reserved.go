@@ -1,6 +1,11 @@
 package planner
 
 import (
+	"cmp"
+	"iter"
+	"maps"
+	"slices"
+
 	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/allocator/internal/index"
 	"github.com/allot/allot/allocator/internal/items"
@@ -96,4 +101,17 @@ func (rs *reserved) countInReach(ag *books.Agent) {
 	count(counted.Sub(now), resources.Quantities.Sub)
 	count(now.Sub(counted), resources.Quantities.Add)
 	*rs.counted.At(ag.Number) = now
+}
+
+// mostOwnFirst orders agents by how much of them is reserved for a role.
+// That is for a fit within quota, as reservations are charged already and so cost no more.
+func (rs *reserved) mostOwnFirst(agents iter.Seq[*books.Agent], r *books.Role) []*books.Agent {
+	isOwn := func(item resources.Resource) bool { return items.IsReserved(item) && item.AllocatableTo(r.Name) }
+	own := map[*books.Agent]float64{}
+	for ag := range agents {
+		own[ag] = ag.Total().Filter(isOwn).Quantities().DominantShare(*rs.planner.books.Totals.All())
+	}
+	return slices.SortedFunc(maps.Keys(own), func(a, b *books.Agent) int {
+		return cmp.Or(cmp.Compare(own[b], own[a]), cmp.Compare(a.ID, b.ID))
+	})
 }

@@ -43,6 +43,8 @@ func TestRareCasesOfTheCalendar(t *testing.T) {
 		{13389, "a task is evicted for a request that may not borrow its room"},
 		{13625, "a hold stays for good for a moved task that has hung"},
 		{14041, "victims go for a protected gang that a booking keeps from its limit"},
+		{21526, "whether a gang fits its limit rests on the order of the agents"},
+		{21546, "two holds that borrow a reservation keep a limit from each other"},
 	})
 }
 

@@ -59,7 +59,6 @@ func (pl *Plan) mayAwaitQuota() bool {
 }
 
 // FillBudget is for the tasks of a request's plan.
-// A hold must leave the others their quota, unless it outranks them all.
 func (pl *Plan) FillBudget(b *ledger.Budget) {
 	tl := pl.timeline
 	reach := pl.Request.Reach()
@@ -68,9 +67,14 @@ func (pl *Plan) FillBudget(b *ledger.Budget) {
 	}
 	pl.Role.Account.FillBudget(b, reach)
 	defer tl.Calendar.leaveBooked(b, new(ForRequest(pl.Request)))
-	if outranksAll := pl == tl.oldestHold() && tl.evicting.Len() == 0; !pl.Evicts && !outranksAll {
+	if !pl.MayHaveKeptQuota() {
 		tl.leaveKept(b, pl.Role, pl)
 	}
+}
+
+// MayHaveKeptQuota is false for a hold, which must leave other plans theirs, unless it outranks them all.
+func (pl *Plan) MayHaveKeptQuota() bool {
+	return pl.Evicts || pl == pl.timeline.oldestHold() && pl.timeline.evicting.Len() == 0
 }
 
 // passedBy returns the holds that a request may pass, and the plan that its start would end.

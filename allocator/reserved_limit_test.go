@@ -1,0 +1,24 @@
+package allocator_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/allot/allot/allocator"
+)
+
+func TestAGangThatKeepsToItsLimitOnlyInItsReservationsStarts(t *testing.T) {
+	r := queueOn(t, allocator.Config{AgentOrder: allocator.IDOrder}, 2, "gpus:4", "f", "g")
+	r.agent("x", "gpus(f):2;gpus:2")
+	r.agent("y", "gpus(f):2;gpus:2")
+	r.runJob("filler", "gpus:1", job{Framework: "g", Count: 12})
+	r.quota("f", "", "gpus:8")
+	r.send("gang", "gpus:4", job{Count: 2, Gang: true})
+	r.starts("")
+	assert.False(t, r.why("gang").Has(allocator.Impossible))
+	for _, al := range r.Allocations(allocator.Selector{}) {
+		r.finish(al.ID)
+	}
+	r.starts("gang/0 gang/1")
+}
