@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/allot/allot/allocator"
 )
@@ -21,4 +22,17 @@ func TestAGangThatKeepsToItsLimitOnlyInItsReservationsStarts(t *testing.T) {
 		r.finish(al.ID)
 	}
 	r.starts("gang/0 gang/1")
+}
+
+func TestProtectingWhatAnAcceptUnreservesLeavesTheBooksRight(t *testing.T) {
+	r := queueOn(t, allocator.Config{LendIdle: true}, 1, "cpus:1;mem:1", "f", "g")
+	r.runJob("other", "cpus:1", job{})
+	reserved := res("cpus(reservations: [(DYNAMIC,f)]):1")
+	r.agent("x", reserved.String()+";mem:2")
+	r.send("task", "cpus:1;mem:2", job{Revocable: true})
+	offers := r.cycle()
+	require.Len(t, offers, 1)
+	launch := allocator.Launch{ID: "task", Resources: res("cpus:1;mem:2"), Protected: true}
+	r.ok(r.Accept(offers[0].ID, allocator.NoFilter, allocator.Unreserve{Resources: reserved}, launch))
+	require.NoError(t, r.CheckInvariants())
 }

@@ -123,7 +123,8 @@ func (a *Acceptance) madeFirm() resources.Quantities {
 	if firm.IsEmpty() {
 		return firm
 	}
-	return firm.Sub(a.Offered.PlainQuantities().Sub(recallable))
+	// A launch may also have what the accept has unreserved, which was never recallable.
+	return firm.Sub(a.Offered.PlainQuantities().Sub(recallable)).Min(recallable)
 }
 
 // CheckMadeFirm returns an error if accepts would put beyond recall what others are guaranteed.

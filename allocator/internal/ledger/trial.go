@@ -32,6 +32,7 @@ func (t *Trial) Take(a *Account, use Use, charge, headroom resources.Quantities)
 
 // Free refunds part of what a role is charged, and adds some available headroom.
 func (t *Trial) Free(a *Account, use Use, refund, headroom resources.Quantities) {
+	refund = refund.Min(a.Charged(use)) // or rolling it back would charge more than there was
 	t.steps = append(t.steps, step{a, use, refund, true, t.ledger.Available()})
 	a.Refund(use, refund)
 	t.ledger.CountAvailable(&headroom, +1)

@@ -129,3 +129,17 @@ func TestALoanCountsAgainstLimitsAlone(t *testing.T) {
 	assert.Equal(t, cpus(2).String(), books.Required().String())
 	assert.True(t, parent.AllCharged().IsEmpty())
 }
+
+func TestATrialThatFreesMoreThanIsChargedRollsBackExactly(t *testing.T) {
+	for _, use := range []ledger.Use{ledger.Offered, ledger.Allocated, ledger.Kept, ledger.Recallable, ledger.OnLoan, ledger.Protected} {
+		books, accounts := tree(1)
+		account := accounts[1]
+		account.Charge(use, cpus(1))
+		before := account.Charged(use)
+		require.False(t, before.IsEmpty(), use)
+		trial := books.Try()
+		trial.Free(account, use, before.Add(cpus(5)), cpus(0))
+		trial.RollBack()
+		assert.Equal(t, before.String(), account.Charged(use).String(), use)
+	}
+}
