@@ -209,8 +209,7 @@ func (d *draft) current(described resources.Resources) resources.Resources {
 func (l *Launch) copyTo(task *books.Launch) {
 	task.ID, task.Request, task.Resources = string(l.ID), string(l.Request), l.Resources
 	task.Group, task.Protected = l.Group, l.Protected
-	task.Terms = books.Terms{
-		Priority: l.Priority, TimeLimit: l.TimeLimit, MinCount: l.MinCount, Set: l.Set, MaxAway: l.MaxAway, Part: l.Part,
-		AwaitsReady: l.AwaitsReady,
-	}
+	task.Priority, task.TimeLimit = l.Priority, l.TimeLimit
+	task.Part, task.MinCount = l.Part, l.MinCount
+	task.Set, task.MaxAway, task.AwaitsReady = l.Set, l.MaxAway, l.AwaitsReady
 }

@@ -24,7 +24,7 @@ func (held *Holding) book(part *Portion, lent Loan, use ledger.Use, grants uint6
 		held.addSpecialToShare(used.Resources, grants)
 		taken = taken.Filter(items.NotShared)
 	} else {
-		ag.books.Order.Add(&held.Seat.Node, nil, used.counted(), grants)
+		ag.books.Order.Add(&held.Seat.Node, nil, used.counted(&resources.Quantities{}), grants)
 	}
 	held.resources = held.resources.Add(part.Resources)
 	if !lent.Source.IsEmpty() {
@@ -46,7 +46,7 @@ func (st *Seat) bookLaunches(ag *Agent, launches []Launch) {
 	for i := range launches {
 		l := &launches[i]
 		if !part.Equal(l.Resources) || part.IsSpecial { // the tasks of one job are mostly alike
-			part = Measure(l.Resources)
+			part.Set(l.Resources)
 		}
 		al := st.openAllocation(ag, l)
 		if part.IsSpecial {
@@ -59,7 +59,7 @@ func (st *Seat) bookLaunches(ag *Agent, launches []Launch) {
 	}
 	if !amounts.InPlace(&sum).IsEmpty() {
 		st.Role.Account.Charge(ledger.Allocated, sum)
-		ag.books.Order.Add(&st.Node, nil, amounts.WithoutModels(sum), 0)
+		ag.books.Order.Add(&st.Node, nil, new(amounts.WithoutModels(sum)), 0)
 	}
 	if ag.maintenance != nil && len(launches) > 0 {
 		ag.maintenance.review()
@@ -68,13 +68,14 @@ func (st *Seat) bookLaunches(ag *Agent, launches []Launch) {
 
 // unbook frees all of a holding that has been taken out of its agent's list.
 func (held *Holding) unbook(use ledger.Use) {
-	ag, st, part := held.Agent, held.Seat, Measure(held.Used())
-	b := ag.books
+	ag, st, b := held.Agent, held.Seat, held.Agent.books
+	var part Portion
+	part.Set(held.Used())
 	st.Role.Account.Refund(use, part.Plain)
 	if part.IsSpecial {
 		held.removeSpecialFromShare()
 	} else {
-		b.Order.Remove(&st.Node, nil, part.counted())
+		b.Order.Remove(&st.Node, nil, part.counted(&resources.Quantities{}))
 	}
 	freed := held.Booked()
 	if held.loan != nil {
@@ -116,11 +117,8 @@ func (ag *Agent) setFree(free resources.Resources) {
 	if ag.isActive {
 		ag.countFree(-1)
 	}
-	if free.IsEmpty() {
-		ag.free, ag.meetsMinimum = Portion{}, false
-	} else {
-		ag.free, ag.meetsMinimum = Measure(free), b.Settings.Minimum.MetBy(free)
-	}
+	ag.free.Set(free)
+	ag.meetsMinimum = !free.IsEmpty() && b.Settings.Minimum.MetBy(free)
 	if b.Settings.CountIdleReservations {
 		ag.countIdle()
 	}

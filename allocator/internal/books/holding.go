@@ -16,22 +16,31 @@ type Portion struct {
 	IsSpecial bool
 }
 
-// Measure returns resources as a portion. It fills that field by field, as copying a literal would take longer than the sums.
+// Measure returns resources as a portion.
 func Measure(r resources.Resources) (p Portion) {
-	if !r.IsEmpty() {
-		p.Resources = r
-		p.Plain = r.PlainQuantities()
-		p.IsSpecial = r.Has(items.IsSpecial)
-	}
+	p.Set(r)
 	return p
 }
 
-// counted returns what a portion that is not special adds to a share, in which models do not count.
-func (p *Portion) counted() resources.Quantities {
-	if amounts.InPlace(&p.Plain).HasCustom() {
-		return p.Quantities()
+// Set is Measure in place. It is for what each grant does, as copying a portion takes longer than the sums.
+func (p *Portion) Set(r resources.Resources) {
+	if r.IsEmpty() {
+		*p = Portion{}
+		return
 	}
-	return p.Plain
+	p.Resources = r
+	p.Plain = r.PlainQuantities()
+	p.IsSpecial = r.Has(items.IsSpecial)
+}
+
+// counted returns what a portion that is not special adds to a share, in which models do not count.
+// That is p.Plain itself, or else a sum that it puts in room.
+func (p *Portion) counted(room *resources.Quantities) *resources.Quantities {
+	if !amounts.InPlace(&p.Plain).HasCustom() {
+		return &p.Plain
+	}
+	*room = p.Quantities()
+	return room
 }
 
 // Holding is what an offer or an allocation holds.

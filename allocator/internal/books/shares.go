@@ -12,32 +12,32 @@ import (
 func (held *Holding) addSpecialToShare(part resources.Resources, grants uint64) {
 	b, st := held.Agent.books, held.Seat
 	for item := range items.OneCopyEach(part.Filter(resources.Resource.IsShared)).Sub(held.resources).All() {
-		b.Order.Add(&st.Node, held.countedFrom(item), items.QuantityOf(item), 0)
+		b.Order.Add(&st.Node, held.countedFrom(item), new(items.QuantityOf(item)), 0)
 	}
 	part = part.Filter(items.NotShared)
 	if st.Revocable != nil {
 		revocable := part.Revocable()
 		part = part.Firm()
 		if revocable.Len() > 0 {
-			b.RevocableOrder.Add(st.Revocable, nil, revocable.Quantities(), grants)
+			b.RevocableOrder.Add(st.Revocable, nil, new(revocable.Quantities()), grants)
 			if part.IsEmpty() {
 				return // revocable grants leave the firm order alone
 			}
 		}
 	}
-	b.Order.Add(&st.Node, nil, part.Quantities(), grants)
+	b.Order.Add(&st.Node, nil, new(part.Quantities()), grants)
 }
 
 func (held *Holding) removeSpecialFromShare() {
 	b, st, part := held.Agent.books, held.Seat, held.Used().Filter(items.NotShared)
 	for item := range items.OneCopyEach(held.resources.Filter(resources.Resource.IsShared)).All() {
-		b.Order.Remove(&st.Node, held.countedFrom(item), items.QuantityOf(item))
+		b.Order.Remove(&st.Node, held.countedFrom(item), new(items.QuantityOf(item)))
 	}
 	if st.Revocable != nil {
-		b.RevocableOrder.Remove(st.Revocable, nil, part.Revocable().Quantities())
+		b.RevocableOrder.Remove(st.Revocable, nil, new(part.Revocable().Quantities()))
 		part = part.Firm()
 	}
-	b.Order.Remove(&st.Node, nil, part.Quantities())
+	b.Order.Remove(&st.Node, nil, new(part.Quantities()))
 }
 
 // countedFrom returns the lowest node over the holding's seat that counts a shared volume for another holding, or nil.
@@ -65,10 +65,10 @@ func (ag *Agent) countIdle() {
 		return items.IsReserved(item) && !items.HasMembers(item) && !isInUse
 	})
 	for item := range ag.idle.Sub(idle).All() {
-		b.Order.Remove(&b.Roles.Get(item.Role()).Own.Node, nil, items.QuantityOf(item))
+		b.Order.Remove(&b.Roles.Get(item.Role()).Own.Node, nil, new(items.QuantityOf(item)))
 	}
 	for item := range idle.Sub(ag.idle).All() {
-		b.Order.Add(&b.Roles.Get(item.Role()).Own.Node, nil, items.QuantityOf(item), 0)
+		b.Order.Add(&b.Roles.Get(item.Role()).Own.Node, nil, new(items.QuantityOf(item)), 0)
 	}
 	ag.idle = idle
 }

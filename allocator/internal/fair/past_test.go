@@ -27,10 +27,10 @@ func TestPastShareIsAFadingMean(t *testing.T) {
 	var now time.Duration
 	mean, fade := 0.0, math.Exp2(-1/halfLife.Seconds())
 	for range 300 {
-		tree.Remove(&role, nil, held)
+		tree.Remove(&role, nil, &held)
 		percent := random.IntN(2) * random.IntN(101)
 		held = resources.Quantities{}.With("cpus", resources.Scalar(percent)*resources.Unit)
-		tree.Add(&role, nil, held, 0)
+		tree.Add(&role, nil, &held, 0)
 		for range 1 + random.IntN(1<<random.IntN(12)) {
 			now += time.Second
 			mean = mean*fade + float64(percent)/100*(1-fade)
@@ -38,7 +38,7 @@ func TestPastShareIsAFadingMean(t *testing.T) {
 		tree.SetNow(now)
 		require.InDelta(t, mean, tree.PastShareOf(&role), 0.015, "at %v", now) // it may lag by a tick, a 64th of the half-life
 	}
-	tree.Remove(&role, nil, held)
+	tree.Remove(&role, nil, &held)
 	tree.SetNow(now + 30*halfLife)
 	assert.Zero(t, tree.PastShareOf(&role))
 }

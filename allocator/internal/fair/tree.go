@@ -192,20 +192,20 @@ func (t *Tree[T]) SetListening(leaf *Node[T], listening bool) {
 }
 
 // Add adds a holding and a number of grants to n and its ancestors, up to just below stop if that is not nil.
-func (t *Tree[T]) Add(n, stop *Node[T], amount resources.Quantities, grants uint64) {
+func (t *Tree[T]) Add(n, stop *Node[T], amount *resources.Quantities, grants uint64) {
 	for ; n != stop && n != &t.root; n = n.parent {
 		t.accrue(n)
-		n.held.Add((*vector.Vector)(&amount))
+		n.held.Add((*vector.Vector)(amount))
 		n.grants += grants
 		t.Touch(n)
 	}
 }
 
 // Remove undoes the holding of an Add.
-func (t *Tree[T]) Remove(n, stop *Node[T], amount resources.Quantities) {
+func (t *Tree[T]) Remove(n, stop *Node[T], amount *resources.Quantities) {
 	for ; n != stop && n != &t.root; n = n.parent {
 		t.accrue(n)
-		n.held.Sub((*vector.Vector)(&amount))
+		n.held.Sub((*vector.Vector)(amount))
 		t.Touch(n)
 	}
 }

@@ -115,9 +115,9 @@ func TestTreeAgreesWithAPlainSort(t *testing.T) {
 				case 0:
 					amount := some(3)
 					leaf.held, leaf.grants = leaf.held.Add(amount), leaf.grants+1
-					f.Add(&leaf.node, nil, amount, 1)
+					f.Add(&leaf.node, nil, &amount, 1)
 				case 1:
-					f.Remove(&leaf.node, nil, leaf.held)
+					f.Remove(&leaf.node, nil, &leaf.held)
 					leaf.held = resources.Quantities{}
 				case 2:
 					group.parent.weight = float64(1 + random.IntN(3))
@@ -162,7 +162,7 @@ func smallForest() *forest {
 func TestOrderStandsUntilSettle(t *testing.T) {
 	f := smallForest()
 	assert.Equal(t, []string{"a-0", "a-1", "x-0", "b-0"}, f.order(fair.Any)) // as a grant always follows a walk
-	f.Add(&f.leaves[0].node, nil, resources.MustParseQuantities("cpus:1"), 1)
+	f.Add(&f.leaves[0].node, nil, new(resources.MustParseQuantities("cpus:1")), 1)
 	assert.Equal(t, []string{"a-0", "a-1", "x-0", "b-0"}, f.order(fair.Any))
 	f.Settle()
 	assert.Equal(t, []string{"b-0", "x-0", "a-1", "a-0"}, f.order(fair.Any))
@@ -187,7 +187,7 @@ func TestForkAndMeetFindWherePathsPart(t *testing.T) {
 	assert.Equal(t, "a", a.Value.name)
 	assert.True(t, a.IsAbove(a0))
 
-	f.Add(x0, a, resources.MustParseQuantities("cpus:1"), 0)
+	f.Add(x0, a, new(resources.MustParseQuantities("cpus:1")), 0)
 	assert.InDelta(t, 0.1, f.ShareOf(x0), 0)
 	assert.Zero(t, f.ShareOf(a))
 }

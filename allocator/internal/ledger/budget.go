@@ -143,7 +143,9 @@ func (a *Account) Allowance() resources.Limits { return a.AllowanceFor(Guarantee
 func (a *Account) AllowanceFor(reach Reach) (allowance resources.Limits) {
 	for p := a; p != nil; p = p.parent {
 		if p.hasLimits {
-			allowance = allowance.Min(a.AllowanceUnder(p, reach))
+			var under vector.Bounds
+			a.allowanceUnder(&under, p, reach)
+			(*vector.Bounds)(&allowance).Tighten(&under)
 		}
 	}
 	return allowance
@@ -159,7 +161,8 @@ func (a *Account) AllowanceUnder(p *Account, reach Reach) (allowance resources.L
 func (a *Account) allowanceUnder(allowance *vector.Bounds, p *Account, reach Reach) {
 	allowance.Set(&p.limits)
 	allowance.Sub(&p.charged)
-	if p.owed.IsEmpty() && p.lending.onLoan.IsEmpty() {
+	mayOweOthers := !p.owedBelow.IsEmpty() || p != a && !p.owed.IsEmpty()
+	if !mayOweOthers && p.lending.onLoan.IsEmpty() {
 		return
 	}
 	var claim vector.Vector

@@ -114,7 +114,8 @@ func (c *Cycle) shareOut(l *lot, r *books.Role) bool {
 		l.cutTo(c.plans.KeptFromOffers(ag, &t, l.budget.Entitled).Leaves(l.Resources))
 	}
 	if !amounts.InPlace(&l.budget.Amount).Contains(amounts.InPlace(&l.Plain)) {
-		l.Portion, l.isAllFree, l.isCut = books.Measure(l.CutPlain(l.budget.Amount)), false, true
+		l.Set(l.CutPlain(l.budget.Amount))
+		l.isAllFree, l.isCut = false, true
 	}
 	return true
 }
