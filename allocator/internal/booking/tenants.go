@@ -14,11 +14,11 @@ type lack = preempt.Lack[*books.Allocation]
 // tenants shows tasks to package preempt, which says who goes. It holds until the next recall.
 type tenants struct {
 	*Desk
-	sets map[*job.Set]*preempt.Set
+	sets preempt.Sets[*job.Set]
 }
 
 func (d *Desk) tenants() preempt.Tenants[*books.Allocation] {
-	return tenants{d, map[*job.Set]*preempt.Set{}}
+	return tenants{d, preempt.Sets[*job.Set]{}}
 }
 
 func (t tenants) Describe(al *books.Allocation) preempt.Tenant {
@@ -29,10 +29,7 @@ func (t tenants) Describe(al *books.Allocation) preempt.Tenant {
 		IsWithinGuarantee: !role.Account.Quota().Guarantees.IsEmpty() && role.AboveGuarantee().IsEmpty(),
 	}
 	if set := t.requests.Sets.Of(al); set != nil && !al.IsAway() {
-		if t.sets[set] == nil {
-			t.sets[set] = &preempt.Set{Away: set.Away()}
-		}
-		lost.Set, lost.MaxAway = t.sets[set], al.Terms().MaxAway
+		lost.Set, lost.MaxAway = t.sets.Of(set), al.Terms().MaxAway
 	}
 	return lost
 }

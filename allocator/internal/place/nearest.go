@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/allot/allot/allocator/internal/amounts"
 	"github.com/allot/allot/resources"
 )
 
@@ -147,13 +148,16 @@ type Nearest[A any] struct {
 	// Young is the age below which a task's age says nothing about how long it will go on.
 	Young time.Duration
 	Rules Rules[A]
+	// Models bounds what the tasks may have of each model, as quota names them.
+	Models resources.Limits
 	// Cost is set by Choose. Of two choices that are ready at one time, the one that costs less is likely to be so sooner.
 	Cost float64
 
 	agents []A
 	slots  []slot
-	// allowed is how many of the slots the rules let the tasks have together.
+	// allowed is how many of the slots the rules and Models let the tasks have together, and spent what those have of models.
 	allowed int
+	spent   resources.Quantities
 	// readyBy is when the slots that first sufficed are all ready. Later ones can only better that.
 	readyBy time.Duration
 	order   []ranked
@@ -179,6 +183,7 @@ type slot struct {
 	cost     float64       // orders those of one time
 	agent    int           // in Nearest.agents
 	room     resources.Resources
+	models   resources.Quantities // what the task would have of those; set only if any is bounded
 	isChosen bool
 }
 
@@ -188,19 +193,36 @@ func (n *Nearest[A]) HasEnough() bool { return n.allowed >= n.Tasks }
 // IsReadyBefore reports whether the agents so far will have room for all tasks before a time.
 func (n *Nearest[A]) IsReadyBefore(at time.Duration) bool { return n.HasEnough() && n.readyBy < at }
 
-func (n *Nearest[A]) add(next *slot, outlook *Outlook) {
+// add is for the slot that follows so many on its agent.
+func (n *Nearest[A]) add(next *slot, earlier int, outlook *Outlook) {
 	s, isOfUse := outlook.put(*next, n.Now)
 	if !isOfUse {
 		return
 	}
+	if !n.Models.IsEmpty() {
+		s.models = amounts.Models(n.keep(s.room, earlier+1).Charge().Sub(n.keep(s.room, earlier).Charge()))
+	}
 	n.slots = append(n.slots, s)
-	if !n.Rules.Take(n.agents[s.agent]) {
+	if !n.take(&s) {
 		return
 	}
 	if !n.HasEnough() {
 		n.readyBy = max(n.readyBy, s.readyAt)
 	}
 	n.allowed++
+}
+
+// take counts a slot and reports true, unless the rules or Models bar it beside those so far.
+func (n *Nearest[A]) take(s *slot) bool {
+	if n.Models.IsEmpty() {
+		return n.Rules.Take(n.agents[s.agent])
+	}
+	spent := n.spent.Add(s.models)
+	if !n.Models.Excess(spent).IsEmpty() || !n.Rules.Take(n.agents[s.agent]) {
+		return false
+	}
+	n.spent = spent
+	return true
 }
 
 // Consider adds an agent. It reorders outlook.Running, and does not keep it.
@@ -224,7 +246,7 @@ func (n *Nearest[A]) Consider(agent A, outlook *Outlook) {
 			case ended > 0:
 				next.cost = wait / outlook.Discount
 			}
-			n.add(&next, outlook)
+			n.add(&next, found, outlook)
 		}
 		if ended == len(outlook.Running) || found == n.Tasks {
 			break
@@ -240,7 +262,7 @@ func (n *Nearest[A]) Consider(agent A, outlook *Outlook) {
 		next.readyAt = max(next.readyAt, outlook.PromisedUntil)
 		next.cost = math.Inf(1)
 		for fit := n.Task.Count(next.room, n.Tasks); found < fit; found++ {
-			n.add(&next, outlook)
+			n.add(&next, found, outlook)
 		}
 	}
 }
@@ -257,9 +279,10 @@ func (n *Nearest[A]) lack(outlook *Outlook, tasks int) float64 {
 // It returns no room if it finds no way to obey the rules after all.
 func (n *Nearest[A]) Choose() (choices []Choice[A], readyAt time.Duration) {
 	order := n.sorted()
-	if n.Rules.Arrangement != nil {
+	if n.Rules.Arrangement != nil || !n.Models.IsEmpty() {
 		n.Rules.Restart()
-		order = slices.DeleteFunc(order, func(r ranked) bool { return !n.Rules.Take(n.agents[n.slots[r.slot].agent]) })
+		n.spent = resources.Quantities{}
+		order = slices.DeleteFunc(order, func(r ranked) bool { return !n.take(&n.slots[r.slot]) })
 		if len(order) < n.Tasks {
 			return nil, Never // rules that cross allowed them in another order
 		}

@@ -44,6 +44,8 @@ type attempt struct {
 	unbookedFor time.Duration
 	// atBest leaves quota and turns aside, and counts on all that it could borrow.
 	atBest bool
+	// savesBudget has the agents with most of the role's reservations tried first, in place of the user's costs.
+	savesBudget bool
 	// wasTurnedAway says that a turn kept it off an agent.
 	wasTurnedAway bool
 	// mayLackQuota says that it has had a budget which is too small for its tasks, or for them on some model.
@@ -227,30 +229,25 @@ func (a *attempt) fillAgentsOf(pl *timeline.Plan) {
 	}
 }
 
+// fitsAnywhere goes by the usual choice of agents, and then by what they cost its budget.
 func (a *attempt) fitsAnywhere() bool {
 	if !a.restart() {
 		return false
 	}
-	if a.fillFromIndex(); !a.IsComplete() && a.mayNeedReservations() {
-		a.fillReservationsFirst()
+	if a.fillFromIndex(); a.IsComplete() || !a.mayNeedReservations() {
+		return a.IsComplete()
 	}
+	a.restart()
+	a.savesBudget = true
+	a.fillFromIndex()
+	a.savesBudget = false
 	return a.IsComplete()
 }
 
 // mayNeedReservations reports whether a gang may have spent its budget on agents where it had no need to.
 func (a *attempt) mayNeedReservations() bool {
 	r := a.taker.Request
-	mayHaveRunOut := a.Budget.Bounded && a.mayLackQuota && len(a.Spots) > 0
-	isPlain := !r.HasParts() && !r.HasRules() // as others choose their agents by those
-	return mayHaveRunOut && isPlain && a.planner.reserved.isInTree(r.Role())
-}
-
-func (a *attempt) fillReservationsFirst() {
-	a.restart()
-	withRoom := a.lead.EachAllowed(a.Among, &place.Need{Size: *a.lead.Size, Far: true})
-	for _, ag := range a.planner.reserved.mostOwnFirst(withRoom, a.taker.Role) {
-		a.fill(ag)
-	}
+	return r.AtOnce() > 1 && a.Budget.Bounded && a.mayLackQuota && a.planner.reserved.isInTree(r.Role())
 }
 
 // fitsOn tries for one task, of any part, on one agent.
@@ -353,7 +350,7 @@ func (a *attempt) fillFromIndex() {
 	}
 	// At best, all that counts is whether they fit.
 	a.MayPack = !a.atBest
-	a.AsksCosts = !a.atBest && p.Policy.AgentCosts != nil
+	a.AsksCosts = a.savesBudget || !a.atBest && p.Policy.AgentCosts != nil
 	if r.HasParts() {
 		a.fillParts()
 	} else {

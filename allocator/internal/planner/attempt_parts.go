@@ -37,7 +37,7 @@ func (t partTrial) WidestLevel() int {
 
 // Costs implements choose.Trial.
 func (t partTrial) Costs(candidates []*books.Agent) []float64 {
-	return t.planner.Policy.AgentCosts(t.taker.Request, t.tasks.Name, candidates)
+	return t.costsFor(t.tasks.Name, candidates)
 }
 
 // taskOf returns what each of some tasks needs in this attempt.

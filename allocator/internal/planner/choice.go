@@ -5,13 +5,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/allot/allot/allocator/internal/amounts"
 	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/allocator/internal/deadline"
 	"github.com/allot/allot/allocator/internal/job"
 	"github.com/allot/allot/allocator/internal/place"
 	"github.com/allot/allot/allocator/internal/timeline"
-	"github.com/allot/allot/internal/vector"
 	"github.com/allot/allot/resources"
 )
 
@@ -41,6 +39,8 @@ type choice struct {
 	limit, notBefore time.Duration
 	// countsOnRecall says that it need not wait for the lasting tasks that borrow, as a guarantee outlasts any loan.
 	countsOnRecall bool
+	// models bounds what it may count on of each, where that is less than the role will have in the end.
+	models resources.Limits
 
 	rooms   []place.Choice[*books.Agent]
 	readyAt time.Duration
@@ -246,6 +246,7 @@ func (h *Holds) chooseAmong(c *choice, rules job.Rules, among []*books.Agent) bo
 	rules.Restart()
 	defer nearest.Reset()
 	nearest.Task, nearest.Tasks, nearest.Rules = h.taskWithinQuota(c), c.tasks.AtOnce, rules
+	nearest.Models = h.modelsWithinQuota(c)
 	nearest.Now, nearest.Young = h.books.Now(), h.books.Settings.HoldTimeout
 	h.choices++
 	var seen place.Outlook
@@ -271,54 +272,6 @@ func (h *Holds) chooseAmong(c *choice, rules job.Rules, among []*books.Agent) bo
 	c.rooms, c.readyAt = nearest.Choose()
 	c.cost = nearest.Cost
 	return c.rooms != nil && h.willHaveQuota(c)
-}
-
-// taskWithinQuota returns the task in hand, without the models that its role will have no quota for.
-func (h *Holds) taskWithinQuota(c *choice) *place.Task {
-	b, task := h.books, c.task()
-	if b.Totals.HasDevices() && !b.Ledger.IsEmpty() && !c.isRevocable {
-		task.Barred = modelsBeyond(h.budgetFor(c), task.Shape, &b.Totals)
-	}
-	return task
-}
-
-// budgetFor returns the budget that a choice's request will have.
-func (h *Holds) budgetFor(c *choice) resources.Quantities {
-	r := c.request
-	budget := h.outlook.budgetOf(r.Role(), r.Reach(), c.countsOnRecall)
-	if r.Protected {
-		return h.outlook.of(r.Role()).Protectable().CutModels(budget)
-	}
-	return budget
-}
-
-// modelsBeyond returns the cluster's models of which a budget has too little for a task. A search for room
-// asks quota only once it has chosen, so it would fail on such a model where another would have done.
-func modelsBeyond(budget, shape resources.Quantities, totals *books.Totals) (barred []string) {
-	for counted := range amounts.InPlace(totals.Firm()).Custom() {
-		name, model := vector.SplitModel(counted)
-		if model != "" && budget.Get(counted) < shape.Get(name) && budget.Get(counted) < budget.Get(name) {
-			barred = append(barred, counted)
-		}
-	}
-	return barred
-}
-
-// willHaveQuota reports whether the outlook allows the rooms that have just been chosen.
-func (h *Holds) willHaveQuota(c *choice) bool {
-	if h.books.Ledger.IsEmpty() {
-		return true
-	}
-	r, task := c.request, c.task()
-	var charge, onLoan resources.Quantities
-	for _, room := range c.rooms {
-		charge = charge.Add(room.Room.Charge())
-		onLoan = onLoan.Add(amounts.WithModels(task.Loan(room.Room.Exact)))
-	}
-	if !onLoan.IsEmpty() && !h.outlook.of(r.Role()).AllowanceFor(r.Reach()).Excess(charge.Add(onLoan)).IsEmpty() {
-		return false
-	}
-	return h.budgetFor(c).Contains(charge)
 }
 
 // describe tells place.Nearest what is free on an agent, what will end there, and what other plans have been promised.

@@ -3,10 +3,12 @@ package planner
 import (
 	"time"
 
+	"github.com/allot/allot/allocator/internal/amounts"
 	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/allocator/internal/deadline"
 	"github.com/allot/allot/allocator/internal/job"
 	"github.com/allot/allot/allocator/internal/queue"
+	"github.com/allot/allot/resources"
 )
 
 // Forecast estimates when waiting requests will start, if every task runs to its time limit and no other request
@@ -42,7 +44,7 @@ func (p *Planner) EstimateStart(r *job.Request) time.Duration {
 
 func (p *Planner) forecastUpTo(last *job.Request) *Forecast {
 	f := p.emptyForecast()
-	f.readiness.init(p)
+	f.readiness.init(f)
 	f.expectStarts(last)
 	return f
 }
@@ -93,19 +95,21 @@ func (f *Forecast) startByPlan(r *job.Request) time.Duration {
 	case plan.Evicts:
 		return deadline.Never // that is up to the host
 	}
-	start := max(plan.ReadyAt, f.quotaReadyAt(r))
+	start := max(plan.ReadyAt, f.quotaReadyAt(r, plan.PlainCharge()))
 	if plan.IsClosedAt(start) {
 		return deadline.Never // until it has moved, at its next review
 	}
 	return start
 }
 
-// quotaReadyAt returns when a request will have the quota for its next start, if no other takes any first.
-func (f *Forecast) quotaReadyAt(r *job.Request) time.Duration {
-	start := f.books.Now()
+// quotaReadyAt returns when a request will have the quota for its next start, on the models of some charge,
+// if no other takes any first.
+func (f *Forecast) quotaReadyAt(r *job.Request, charge resources.Quantities) time.Duration {
+	start, next := f.books.Now(), startOf(r).Job
+	next.Needs = next.Needs.Max(amounts.Models(charge))
 	for _, quota := range f.quotaPoolsOf(r) {
 		untouched := quota.untouched
-		start = max(start, untouched.Start(startOf(r).Job))
+		start = max(start, untouched.Start(next))
 	}
 	return start
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/allot/allot/allocator/internal/amounts"
 	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/allocator/internal/job"
 	"github.com/allot/allot/allocator/internal/queue"
@@ -23,7 +24,8 @@ type expectedStart struct {
 }
 
 func startOf(r *job.Request) expectedStart {
-	return expectedStart{queue.Job{Needs: r.Needs(), Limit: r.Limit()}, r.Role(), r.Class}
+	needs := r.Needs().Add(amounts.Models(r.Claim()))
+	return expectedStart{queue.Job{Needs: needs, Limit: r.Limit()}, r.Role(), r.Class}
 }
 
 // contender is a role or a seat with requests waiting. The next start is that of the one with

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/allot/allot/allocator/internal/amounts"
 	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/allocator/internal/deadline"
 	"github.com/allot/allot/allocator/internal/job"
@@ -219,7 +220,7 @@ func (f *Forecast) appendReturns(
 ) []queue.Return {
 	add := func(at time.Duration, held resources.Resources) {
 		if at != deadline.Never {
-			returns = append(returns, queue.Return{At: at, Amount: held.Counts()})
+			returns = append(returns, queue.Return{At: at, Amount: held.Counts().Max(amounts.WithModels(held))})
 		}
 	}
 	for al := range running {

@@ -19,8 +19,9 @@ import (
 // agents is most of what a forecast costs, so one choice answers for all seats that would make the same.
 type readiness struct {
 	*Planner
-	known map[readinessKey][]*likeReadiness
-	areas map[areasKey][]likeAreas
+	forecast *Forecast
+	known    map[readinessKey][]*likeReadiness
+	areas    map[areasKey][]likeAreas
 	// refusing is the agents on which any seat has a filter, or has had its turn.
 	refusing []*books.Agent
 	// hasRefused has the seats that have been looked for there.
@@ -31,6 +32,8 @@ type readinessKey struct {
 	access
 	size   place.Size
 	atOnce int
+	// quota is set only if it may come later for one model than for another.
+	quota quotaKey
 }
 
 // likeReadiness holds for the requests with the needs and rules of a template, and as much quota to come.
@@ -53,11 +56,11 @@ type likeAreas struct {
 	areas []place.Area[*books.Agent]
 }
 
-func (rd *readiness) init(p *Planner) {
-	rd.Planner = p
+func (rd *readiness) init(f *Forecast) {
+	rd.Planner, rd.forecast = f.Planner, f
 	rd.known, rd.areas = map[readinessKey][]*likeReadiness{}, map[areasKey][]likeAreas{}
 	rd.hasRefused = map[*books.Seat]bool{}
-	for ag := range p.books.Agents.Values() {
+	for ag := range f.books.Agents.Values() {
 		if !ag.Refusals.IsEmpty() {
 			rd.refusing = append(rd.refusing, ag)
 		}
@@ -74,7 +77,7 @@ func (rd *readiness) firstFrom(from time.Duration, r *job.Request, k *Kind) time
 	}
 	like := k.readiness
 	if like.readyBy > from && !like.isSoonest {
-		if over, _ := r.Gathering(); over != "" && !r.HasParts() && !rd.isOneOff(r) {
+		if over, _ := r.Gathering(); over != "" && !r.HasParts() && !rd.isOneOff(r) && !rd.hasQuotaByModel(r) {
 			like.readyBy = rd.compareAreas(r, from)
 			like.isSoonest = like.readyBy > from
 		} else {
@@ -89,7 +92,10 @@ func (rd *readiness) likeOf(r *job.Request) *likeReadiness {
 	if rd.isOneOff(r) {
 		return new(unknown)
 	}
-	key := readinessKey{rd.accessOf(r), *r.Lead().Size, r.AtOnce()}
+	key := readinessKey{access: rd.accessOf(r), size: *r.Lead().Size, atOnce: r.AtOnce()}
+	if rd.hasQuotaByModel(r) {
+		key.quota = quotaKey{r.Role(), r.Reach()}
+	}
 	unknown.budget = rd.budgetToCome(r)
 	for _, like := range rd.known[key] {
 		if like.budget.Equal(unknown.budget) && r.HasSameNeeds(like.template) && slices.Equal(r.Rules, like.template.Rules) {
@@ -104,8 +110,12 @@ func (rd *readiness) likeOf(r *job.Request) *likeReadiness {
 func (rd *readiness) choose(r *job.Request, notBefore time.Duration) time.Duration {
 	c := choiceOf(r)
 	c.notBefore = notBefore
-	if !rd.Holds.choose(&c) {
+	blank := c
+	switch {
+	case !rd.Holds.choose(&c):
 		return deadline.Never
+	case rd.hasQuotaByModel(r):
+		return rd.forecast.avoidLateModels(&c, blank)
 	}
 	return c.readyAt
 }

@@ -164,7 +164,7 @@ func (ps *Possible) fitsEmptyCluster(r *job.Request) bool {
 	fits := func() bool {
 		if budget.Bounded && r.AtOnce() > 1 && ps.reserved.isInTree(r.Role()) {
 			for i, part := range gang.Parts {
-				gang.Parts[i].Agents = slices.Values(ps.reserved.mostOwnFirst(part.Agents, r.Role()))
+				gang.Parts[i].Agents = slices.Values(ps.reserved.cheapestFirst(part.Agents, r.Role()))
 			}
 		}
 		spots, fits := gang.Fit()

@@ -103,15 +103,20 @@ func (rs *reserved) countInReach(ag *books.Agent) {
 	*rs.counted.At(ag.Number) = now
 }
 
-// mostOwnFirst orders agents by how much of them is reserved for a role.
+// costOf is the lower, the more of an agent is reserved for a role.
 // That is for a fit within quota, as reservations are charged already and so cost no more.
-func (rs *reserved) mostOwnFirst(agents iter.Seq[*books.Agent], r *books.Role) []*books.Agent {
+func (rs *reserved) costOf(ag *books.Agent, r *books.Role) float64 {
 	isOwn := func(item resources.Resource) bool { return items.IsReserved(item) && item.AllocatableTo(r.Name) }
-	own := map[*books.Agent]float64{}
+	return -ag.Total().Filter(isOwn).Quantities().DominantShare(*rs.planner.books.Totals.All())
+}
+
+// cheapestFirst orders agents by that.
+func (rs *reserved) cheapestFirst(agents iter.Seq[*books.Agent], r *books.Role) []*books.Agent {
+	costs := map[*books.Agent]float64{}
 	for ag := range agents {
-		own[ag] = ag.Total().Filter(isOwn).Quantities().DominantShare(*rs.planner.books.Totals.All())
+		costs[ag] = rs.costOf(ag, r)
 	}
-	return slices.SortedFunc(maps.Keys(own), func(a, b *books.Agent) int {
-		return cmp.Or(cmp.Compare(own[b], own[a]), cmp.Compare(a.ID, b.ID))
+	return slices.SortedFunc(maps.Keys(costs), func(a, b *books.Agent) int {
+		return cmp.Or(cmp.Compare(costs[a], costs[b]), cmp.Compare(a.ID, b.ID))
 	})
 }

@@ -3,6 +3,7 @@ package planner
 import (
 	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/allocator/internal/job"
+	"github.com/allot/allot/allocator/internal/list"
 	"github.com/allot/allot/allocator/internal/place"
 	"github.com/allot/allot/allocator/internal/timeline"
 	"github.com/allot/allot/resources"
@@ -72,6 +73,11 @@ func (a *attempt) WidestLevel() int {
 }
 
 // Costs implements choose.Trial.
-func (a *attempt) Costs(candidates []*books.Agent) []float64 {
-	return a.planner.Policy.AgentCosts(a.taker.Request, "", candidates)
+func (a *attempt) Costs(candidates []*books.Agent) []float64 { return a.costsFor("", candidates) }
+
+func (a *attempt) costsFor(part string, candidates []*books.Agent) []float64 {
+	if !a.savesBudget {
+		return a.planner.Policy.AgentCosts(a.taker.Request, part, candidates)
+	}
+	return list.Mapped(candidates, func(ag *books.Agent) float64 { return a.planner.reserved.costOf(ag, a.taker.Role) })
 }

@@ -14,6 +14,20 @@ type Set struct {
 	Away int
 }
 
+// Sets has the Set that stands for each of the caller's.
+type Sets[S interface {
+	comparable
+	Away() int
+}] map[S]*Set
+
+// Of makes it when it is first asked for.
+func (sets Sets[S]) Of(original S) *Set {
+	if sets[original] == nil {
+		sets[original] = &Set{Away: original.Away()}
+	}
+	return sets[original]
+}
+
 // absence is what a set loses with a victim.
 type absence struct {
 	set   *Set

@@ -17,10 +17,7 @@ func (sc *scene) countAgainstBudget(v *preempt.Victim, al *books.Allocation) {
 	if set == nil || al.IsAway() {
 		return
 	}
-	if sc.sets[set] == nil {
-		sc.sets[set] = &preempt.Set{Away: set.Away()}
-	}
-	v.AddReplica(sc.sets[set], al.Terms().MaxAway)
+	v.AddReplica(sc.sets.Of(set), al.Terms().MaxAway)
 	sc.noteBudget(al)
 }
 

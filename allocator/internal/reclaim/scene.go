@@ -33,7 +33,7 @@ type scene struct {
 	firstAgedAt time.Duration
 	hasHung     bool
 	hasBudgets  bool
-	sets        map[*job.Set]*preempt.Set
+	sets        preempt.Sets[*job.Set]
 	// unlisted has the tasks of each role that are left out until a search asks for them.
 	unlisted map[*books.Role][]*books.Allocation
 	// groups has the victim that is the whole of each group.
@@ -76,7 +76,7 @@ func (rc *Reclaimer) newScene(agents []*books.Agent, why purpose) *scene {
 		Cluster: preempt.Cluster{Total: b.Order.Total(), Trial: b.Ledger.Try()}, purpose: why,
 		Reclaimer: rc, firstAgedAt: deadline.Never,
 		roles: map[*books.Role]*preempt.Role{}, copies: make(map[*books.Agent]*preempt.Agent, len(agents)),
-		sets:        map[*job.Set]*preempt.Set{},
+		sets:        preempt.Sets[*job.Set]{},
 		scopes:      map[books.Scope]*preempt.Scope{},
 		aboutToGrow: map[*books.Group]bool{},
 		unlisted:    map[*books.Role][]*books.Allocation{},
@@ -253,7 +253,7 @@ func (sc *scene) translate(found preempt.Plan, e *eviction) {
 	for _, placed := range found.Spots {
 		spot := planner.Spot{Agent: sc.agents[placed.Agent.Number], Resources: placed.Resources, Part: placed.Part}
 		e.spots = append(e.spots, spot)
-		if e.request != nil && !e.request.IsRecallable() && len(found.Victims) > 0 {
+		if timeline.MayAwaitQuota(e.request) && len(found.Victims) > 0 {
 			sc.awaited = sc.awaited.Add(spot.Resources.PlainQuantities())
 		}
 		if r := e.request; r != nil && r.OwnSet() != nil {

@@ -54,9 +54,10 @@ func CouldTakeOf(quota resources.Quantities, r *job.Request) bool {
 	return !quota.IsEmpty() && amounts.Overlap(quota, r.ClaimIfGiven(amounts.Models(quota)))
 }
 
-func (pl *Plan) mayAwaitQuota() bool {
-	return pl.Evicts && pl.Request != nil && !pl.Request.IsRecallable()
-}
+// MayAwaitQuota reports whether an eviction for a request, which may be nil, can add to AwaitedQuota.
+func MayAwaitQuota(r *job.Request) bool { return r != nil && !r.IsRecallable() }
+
+func (pl *Plan) mayAwaitQuota() bool { return pl.Evicts && MayAwaitQuota(pl.Request) }
 
 // FillBudget is for the tasks of a request's plan.
 func (pl *Plan) FillBudget(b *ledger.Budget) {

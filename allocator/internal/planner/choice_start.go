@@ -1,0 +1,105 @@
+package planner
+
+import (
+	"slices"
+	"time"
+
+	"github.com/allot/allot/allocator/internal/amounts"
+	"github.com/allot/allot/allocator/internal/books"
+	"github.com/allot/allot/allocator/internal/deadline"
+	"github.com/allot/allot/allocator/internal/job"
+	"github.com/allot/allot/allocator/internal/ledger"
+	"github.com/allot/allot/allocator/internal/place"
+	"github.com/allot/allot/allocator/internal/timeline"
+	"github.com/allot/allot/internal/vector"
+	"github.com/allot/allot/resources"
+)
+
+// A hold's tasks start once they have both room and quota. This file keeps a hold off room that is ready soon, but
+// of no use then: devices of a model that its role is at its limit of, or an agent that closes before the quota comes.
+
+// chooseForStart is choose, with regard to when the request will have its quota.
+func (h *Holds) chooseForStart(c *choice) bool {
+	blank := *c
+	if !h.choose(c) {
+		return false
+	}
+	if h.hasQuotaByModel(c.request) {
+		h.emptyForecast().avoidLateModels(c, blank)
+		blank.models = c.models
+	}
+	return h.avoidClosingAgents(c, blank)
+}
+
+// hasQuotaByModel reports whether a request's quota may come later for one model than for another.
+func (p *Planner) hasQuotaByModel(r *job.Request) bool {
+	if !p.books.Totals.HasDevices() {
+		return false
+	}
+	for name := range r.Role().Account.Allowance().All() {
+		if _, model := vector.SplitModel(name); model != "" {
+			return true
+		}
+	}
+	return !amounts.Models(p.books.Ledger.Guaranteed()).IsEmpty()
+}
+
+// avoidLateModels chooses again if c would wait for the quota of some model, and takes that choice unless it starts
+// later. It returns when c has both its room and its models.
+func (f *Forecast) avoidLateModels(c *choice, other choice) time.Duration {
+	chosen, atHand := amounts.Models(chargeOf(c.rooms)), f.Holds.budgetWithRoom(c)
+	if c.isRevocable || atHand.Contains(chosen) {
+		return c.readyAt
+	}
+	atHand = atHand.Max(c.request.Claim()) // as there is no way round a model that it names
+	for model := range chosen.Sub(atHand).All() {
+		other.models = other.models.With(model, atHand.Get(model))
+	}
+	startOf := func(c *choice) time.Duration { return max(c.readyAt, f.quotaReadyAt(c.request, chargeOf(c.rooms))) }
+	if !other.models.IsEmpty() && f.Holds.choose(&other) && startOf(&other) <= startOf(c) {
+		*c = other
+	}
+	return startOf(c)
+}
+
+// avoidClosingAgents chooses again if an agent of c is closed by the time of its quota. It reports false if that fails.
+func (h *Holds) avoidClosingAgents(c *choice, later choice) bool {
+	closes := func(room place.Choice[*books.Agent]) bool { return timeline.ClosesAt(room.Agent) != deadline.Never }
+	if c.readyAt == deadline.Never || !slices.ContainsFunc(c.rooms, closes) || h.books.Ledger.IsEmpty() {
+		return true
+	}
+	charge := chargeOf(c.rooms)
+	if h.budgetWithRoom(c).Contains(c.request.Charge().Max(amounts.Models(charge))) {
+		return true
+	}
+	later.notBefore = h.emptyForecast().quotaReadyAt(c.request, charge)
+	if later.notBefore <= c.readyAt || !c.isClosedAt(later.notBefore) {
+		return true
+	}
+	*c = later
+	return h.choose(c)
+}
+
+// isClosedAt reports whether a window bars a start at some time on any of its agents.
+func (c *choice) isClosedAt(start time.Duration) bool {
+	return slices.ContainsFunc(c.rooms, func(room place.Choice[*books.Agent]) bool {
+		return timeline.ClosureOf(room.Agent, c.limit).Bars(start)
+	})
+}
+
+// budgetWithRoom returns the request's budget once the tasks that free a choice's room have ended.
+// That is mostly enough, which saves a look at all the tasks of the cluster.
+func (h *Holds) budgetWithRoom(c *choice) resources.Quantities {
+	trial := h.books.Ledger.Try()
+	defer trial.RollBack()
+	for _, room := range c.rooms {
+		for al := range room.Agent.Allocations() {
+			if al.End() <= c.readyAt {
+				charged, amount := al.Charged(), al.Used().PlainQuantities()
+				trial.Free(al.Seat.Role.Account, charged.Use, amount, amount)
+				trial.Free(al.Seat.Role.Account, ledger.Recallable, charged.Recallable, resources.Quantities{})
+			}
+		}
+	}
+	return c.request.Role().Budget(c.request.Reach())
+}
