@@ -111,14 +111,23 @@ func (a *Account) LeaveKept(b *Budget, idle resources.Quantities) {
 		allowance.Sub(&p.withKept.kept)
 		allowance.Sub(&owedToOthers)
 		// The guarantees up to here are the least that is left. One above the limit is no claim within it.
-		least := unused
-		if !a.withKept.kept.IsEmpty() {
-			// Nor does its guarantee of one model stand against its own plan for another.
-			byModel := sumOfModels(&unused)
-			least.Sub(&byModel)
-		}
+		least := a.besideOwnPlans(unused, p)
 		clampBeyond(vectorOf(&b.Amount), &allowance, &least)
 		clampBeyond(vectorOf(&b.Entitled), &allowance, &least)
 	}
 	b.Amount = b.Amount.Max(resources.Quantities(assuredOf(whole, vectorOf(&b.Entitled))))
+}
+
+// besideOwnPlans cuts a role's unused guarantees so that they leave its own plans their part of a limit. They would not
+// if they are of another model than the plan's, or if loans use the limit, as those leave a guarantee unused.
+func (a *Account) besideOwnPlans(unused vector.Vector, limiter *Account) vector.Vector {
+	if a.withKept.kept.IsEmpty() {
+		return unused
+	}
+	byModel := sumOfModels(&unused)
+	unused.Sub(&byModel)
+	left := vector.Bounds(limiter.UnusedLimits())
+	left.Sub(&a.withKept.kept)
+	unused.Clamp(&left)
+	return unused
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/allot/allot/allocator/internal/preempt"
 	"github.com/allot/allot/allocator/internal/queue"
 	"github.com/allot/allot/allocator/internal/timeline"
+	"github.com/allot/allot/resources"
 )
 
 // RecallLoans makes a plan for each request that does not fit, and would once some loans were back.
@@ -116,11 +117,23 @@ func (lr *loanRecall) ownerFor(r *job.Request) (owner *timeline.Taker, isBlocked
 	}
 	if lr.line == planner.Guaranteed {
 		owner.IsAssured, owner.Spares = true, lr.plans.PatientHold()
-		return owner, lr.plans.IsAssured(r) && !lr.fits(owner)
+		return owner, lr.plans.IsAssured(r) && !lr.losesGuaranteeToReplacements(r) && !lr.fits(owner)
 	}
 	// The line's own test of limits hides only the requests that it has not tried, which in a
 	// restored allocator is all.
 	return owner, lr.planner.Lines.IsWithinLimits(r) && !lr.fits(owner)
+}
+
+// losesGuaranteeToReplacements reports whether a request is within its guarantee only as its role has just lost tasks.
+// Their replacements go first, but have neither an offer nor a hold yet.
+func (lr *loanRecall) losesGuaranteeToReplacements(r *job.Request) bool {
+	var lost resources.Quantities
+	for _, other := range lr.requests.Gangs.Replacing() {
+		if !r.IsReplacing() && other.Role() == r.Role() && !lr.plans.Has(other) {
+			lost = lost.Add(other.Claim().Times(other.Starts()))
+		}
+	}
+	return !lost.IsEmpty() && !r.Role().Account.Covers(r.Claim().Add(lost), nil)
 }
 
 // fits reports whether the owner's next start needs no victims.
