@@ -25,6 +25,9 @@ func (al *Allocation) IsAway() bool { return al.recalled != 0 || al.isHung || al
 // IsEvicted reports whether it has been recalled to make room.
 func (al *Allocation) IsEvicted() bool { return slices.Contains(EvictionCauses[:], al.recalled) }
 
+// IsBeyondReminding reports whether an eviction would tell the host nothing new of it.
+func (al *Allocation) IsBeyondReminding() bool { return al.IsEvicted() || al.recalled.isForGood() }
+
 // IsAwaited reports whether a plan waits for it to end.
 func (al *Allocation) IsAwaited() bool { return al.isAwaited }
 

@@ -89,7 +89,7 @@ func (sc *scene) leavesOut(al *books.Allocation) bool {
 		return false
 	case sc.plans.Calendar.OfTask(al) != nil:
 		return true // its room was promised
-	case al.IsEvicted() && sc.isAutomatic:
+	case al.IsBeyondReminding() && sc.isAutomatic:
 		return true // it has hung, and asking again would tell the host nothing new
 	case sc.owner != nil:
 		return !al.BorrowsFrom(sc.owner.Role)

@@ -23,6 +23,8 @@ func TestRareCasesOfPromises(t *testing.T) {
 		{11203, "a search of a scope misses a replacement behind a higher priority"},
 		{12772, "moved tasks wait on after the firm request that they have made way for"},
 		{13295, "a request is not tried again when a part of a held device is taken"},
+		{22562, "loans are recalled for a guarantee that a replacement is about to use"},
+		{26025, "a role's small tasks take the limit of its own plan, as loans leave its guarantee unused"},
 	})
 }
 
@@ -45,6 +47,8 @@ func TestRareCasesOfTheCalendar(t *testing.T) {
 		{14041, "victims go for a protected gang that a booking keeps from its limit"},
 		{21526, "whether a gang fits its limit rests on the order of the agents"},
 		{21546, "two holds that borrow a reservation keep a limit from each other"},
+		{22232, "a protected task is offered a part of the last device that a booking could have"},
+		{22362, "a hung task that no eviction can remind keeps other victims from being named"},
 	})
 }
 

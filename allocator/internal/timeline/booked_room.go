@@ -90,7 +90,9 @@ func (c *Calendar) roomAhead(ag *books.Agent, t *Taker, counts func(*Booking) bo
 // keptFor returns what a taker that could not be evicted must leave on an agent, so that a peak has its rooms.
 func (c *Calendar) keptFor(peak Peak, ag *books.Agent, t *Taker) place.Kept {
 	total, booked := ag.Total().Firm(), peak.Room()
-	needed := booked.Plus(place.Keep(StayingAt(c.staysOn(ag), peak.At(), peak.Bookings()...)))
+	staying := StayingAt(c.staysOn(ag), peak.At(), peak.Bookings()...)
+	// A device that a task stays on is of no use to a booking, which then needs another.
+	needed := booked.MovedInto(total.Sub(staying)).Plus(place.Keep(staying))
 	switch {
 	case t.Means == ByFreeRoom:
 		// All else that is in use will have gone by then, or can be recalled.
