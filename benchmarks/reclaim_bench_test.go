@@ -53,6 +53,35 @@ func BenchmarkReclaim(b *testing.B) {
 	}
 }
 
+// One iteration is a borrower's request and its cycle, while an owner waits for a loan to leave each of the other agents.
+func BenchmarkBorrowBesideRecalls(b *testing.B) {
+	atATenthToo(b, "owner=firm", func(b *testing.B, agents int) {
+		borrower := allocator.Framework{ID: "borrower", Roles: []string{"borrower"}, OnRequest: true, Capabilities: allocator.Revocable}
+		whole := allocator.Request{ID: "job", Framework: borrower.ID, Shape: fullAgent.Quantities(), Count: agents, Revocable: true}
+		d := build(b, allocator.Batch(), func(d *driver) {
+			d.addEmptyAgents(agents, fullAgent)
+			d.apply(allocator.AddFramework{Framework: borrower})
+			d.apply(whole)
+			d.cycle()
+			d.launchPlacements(d.takeOffers())
+			d.addClaimant("owner", allocator.Request{Shape: whole.Shape, Count: agents}, true)
+			for i := 0; i < agents && d.Allocator.Stats().Recalls < uint64(agents); i++ {
+				d.cycle()
+			}
+			d.addAgent(agents, smallTask)
+		})
+		small := allocator.Request{ID: "small", Framework: borrower.ID, Shape: smallTask.Quantities(), Revocable: true}
+		for b.Loop() {
+			d.apply(small)
+			d.cycleAfter(0)
+			d.release(d.launchPlacements(d.takeOffers()))
+		}
+		require.NoError(b, d.err)
+		require.Equal(b, b.N, d.Offers)
+		require.EqualValues(b, agents, d.Allocator.Stats().Recalls)
+	})
+}
+
 // addVictims fills agents with the tasks of four roles, the first of which is guaranteed all that it has.
 // If groupSize is above zero, each group has a task on that many agents.
 func (d *driver) addVictims(agents, groupSize int) {

@@ -51,6 +51,9 @@ func (a *Account) FillBudget(b *Budget, reach Reach) {
 	}
 }
 
+// Reach returns that with which it was filled.
+func (b *Budget) Reach() Reach { return b.reach }
+
 // FillBudgetBeforeLimits is FillBudget for a role tree that has none.
 func (a *Account) FillBudgetBeforeLimits(b *Budget, reach Reach) {
 	amount, entitled := vectorOf(&b.Amount), vectorOf(&b.Entitled)

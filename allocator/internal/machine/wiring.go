@@ -130,6 +130,7 @@ func (w *wiring) Timed(al *books.Allocation) {
 
 func (w *wiring) Updated(al *books.Allocation) {
 	w.Requests.TaskUpdated(al)
+	w.Plans.TaskUpdated(al)
 	w.Planner.TaskUpdated(al)
 	w.Bookings.TaskChanged(al)
 	w.Bookings.AgentChanged(al.Agent)

@@ -181,13 +181,22 @@ func (a *attempt) fitsAsTaker() bool {
 
 // fitsClearOfBookings looks for agents from which no booking would have the tasks recalled. A request's own preferences go first.
 func (a *attempt) fitsClearOfBookings() bool {
-	isPreference := func(rule domain.Rule) bool { return rule.Kind == domain.Evenly || rule.Kind == domain.PreferTogether }
-	if a.planner.Plans.Calendar.IsEmpty() || slices.ContainsFunc(a.taker.Request.Rules, isPreference) {
+	if a.planner.Plans.Calendar.IsEmpty() || hasPreference(a.taker.Request) {
 		return false
 	}
 	a.unbookedFor = a.taker.Limit
 	defer func() { a.unbookedFor = 0 }()
 	return a.fitsAnywhere()
+}
+
+// hasPreference reports whether a request, or any part of it, has a rule that only chooses among agents.
+func hasPreference(r *job.Request) bool {
+	for rule := range r.EachRule {
+		if rule.Kind == domain.Evenly || rule.Kind == domain.PreferTogether {
+			return true
+		}
+	}
+	return false
 }
 
 // fitsIn lets a gang make up on other agents for what is not yet free of its room.
@@ -342,7 +351,8 @@ func (a *attempt) fillFromIndex() {
 	a.Need.UnbookedFor = a.unbookedFor
 	mayHaveLent := settings.LendIdle && r.Role().OwnsReservations()
 	isOwner := a.taker.IsAssured || mayHaveLent
-	if p.Plans.MayUseOthers(r, a.atBest || isOwner || a.round.Borrows) {
+	mayUseOwnPlan := a.plan != nil && len(a.Spots) == 0 // or else it has taken that room already
+	if mayUseOwnPlan || p.Plans.MayUseOthers(r, a.atBest || isOwner || a.round.Borrows) {
 		a.Need.ReachKeptRoom(a.Now)
 	}
 	if settings.IsShuffled() {

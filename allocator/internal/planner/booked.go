@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/allot/allot/allocator/internal/amounts"
 	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/allocator/internal/deadline"
 	"github.com/allot/allot/allocator/internal/job"
@@ -170,7 +171,8 @@ func (bk *Booked) fitIn(
 	for i := range gang.Parts {
 		gang.Parts[i].Agents = slices.Values(agents)
 	}
-	gang.Budget.Limits, gang.Rules = limits.Min(bk.allowanceBeside(b, r)), bk.Plans.RulesForStart(r, nil)
+	gang.Budget.Limits = limits.Min(bk.allowanceBeside(b, r)).Min(bk.protectableModels(b, r))
+	gang.Rules = bk.Plans.RulesForStart(r, nil)
 	return gang.Fit()
 }
 
@@ -178,6 +180,20 @@ func (bk *Booked) fitIn(
 // on when its booking is over.
 func (bk *Booked) OutlastsUnguaranteed(b *timeline.Booking, r *job.Request) bool {
 	return bk.endIn(b, r) > b.End && bk.IsBarredByGuarantee(r)
+}
+
+// protectableModels keeps a protected request to the models that its guarantee covers, if it could run on when its
+// booking is over.
+func (bk *Booked) protectableModels(b *timeline.Booking, r *job.Request) (bounds resources.Limits) {
+	if !r.Protected || bk.endIn(b, r) <= b.End {
+		return bounds
+	}
+	all := *bk.books.Totals.Firm()
+	covered := bk.Plans.WithinGuarantee(r, timeline.NextStart, all)
+	for model := range amounts.Models(all).All() {
+		bounds = bounds.With(model, covered.Get(model))
+	}
+	return bounds
 }
 
 // endIn returns when a request's next start would end at the latest. One that a cycle

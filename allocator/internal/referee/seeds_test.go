@@ -49,6 +49,10 @@ func TestRareCasesOfTheCalendar(t *testing.T) {
 		{21546, "two holds that borrow a reservation keep a limit from each other"},
 		{22232, "a protected task is offered a part of the last device that a booking could have"},
 		{22362, "a hung task that no eviction can remind keeps other victims from being named"},
+		{31594, "a protected task that outlasts its booking gets a model that its guarantee does not cover"},
+		{32812, "a hold is doubted for the window of an agent that it has left"},
+		{32831, "a part that is to be spread crowds onto one agent to keep clear of a booking"},
+		{34469, "a gang with parts does not find the room of its own plan"},
 	})
 }
 

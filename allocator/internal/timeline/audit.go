@@ -13,9 +13,11 @@ import (
 func (tl *Timeline) Audit(a *check.Audit) {
 	const where = "the timeline"
 	kept := map[*books.Role]resources.Quantities{}
+	firm := firmStakes{byRole{}, byRole{}}
 	var plots, holdPlots, agents int
 	for _, pl := range tl.All() {
 		pl.audit(a)
+		firm.change(resources.Quantities.Add, pl.firmStakes())
 		for r := pl.Role; r != nil; r = r.Parent {
 			kept[r] = kept[r].Add(pl.Charge())
 		}
@@ -26,6 +28,8 @@ func (tl *Timeline) Audit(a *check.Audit) {
 	}
 	for r := range tl.books.Roles.Values() {
 		check.Same(a, "role "+r.Name, "kept", r.Account.Charged(ledger.Kept), kept[r])
+		check.Same(a, "role "+r.Name, "kept by firm plans", tl.firm.sums().charges[r], firm.charges[r])
+		check.Same(a, "role "+r.Name, "leaving for firm plans", tl.firm.sums().ofVictims[r], firm.ofVictims[r])
 	}
 	var idle resources.Quantities
 	for ag := range tl.books.Agents.Values() {

@@ -169,6 +169,7 @@ func (pl *Plan) End() {
 	isThis := func(other *Plan) bool { return other == pl }
 	pl.hasEnded = true
 	tl.changes++
+	tl.firm.changed(pl)
 	pl.byAge().Delete(pl)
 	tl.ended = append(tl.ended, pl)
 	tl.books.Alarms.Stop(&pl.review)
@@ -214,6 +215,7 @@ func (tl *Timeline) HandOver(from, to *job.Request, most int) {
 	*tl.ofRequest.At(to.Number), *tl.ofRequest.At(from.Number) = slices.Clip(plans[:most]), plans[most:]
 	for _, pl := range tl.Of(to) {
 		pl.Request = to
+		tl.firm.changed(pl)
 	}
 }
 
@@ -223,6 +225,7 @@ func (pl *Plan) WaitFor(victim *books.Allocation) {
 		pl.timeline.victimOf.Put(victim, pl)
 		pl.victims = append(pl.victims, victim)
 		victim.SetAwaited(true)
+		pl.timeline.firm.changed(pl)
 	}
 }
 

@@ -111,6 +111,7 @@ func (pt *Plot) setRoom(room place.Kept) {
 	before := pt.charge()
 	pt.room = room
 	tl.changes++
+	tl.firm.changed(pl)
 	after := pt.charge()
 	pl.Role.Account.Refund(ledger.Kept, before)
 	pl.Role.Account.Charge(ledger.Kept, after)

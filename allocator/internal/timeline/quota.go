@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/allot/allot/allocator/internal/amounts"
 	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/allocator/internal/job"
 	"github.com/allot/allot/allocator/internal/ledger"
@@ -34,30 +33,6 @@ func (tl *Timeline) reachNow(r *job.Request, reach ledger.Reach) ledger.Reach {
 	}
 	return reach
 }
-
-// AwaitedQuota returns what the requests that cannot borrow have victims leaving for. Nobody may borrow in those names.
-// Such a request may need more back than it keeps, as all loans must end before it has any. A new loan would undo that.
-func (tl *Timeline) AwaitedQuota() (awaited resources.Quantities) {
-	tl.evicting.Ascend(func(pl *Plan) bool {
-		if pl.mayAwaitQuota() {
-			var firm ledger.Budget
-			pl.Role.Account.FillBudgetBeforeLimits(&firm, ledger.Firm)
-			awaited = awaited.Add(pl.Charge().Sub(firm.Amount))
-		}
-		return true
-	})
-	return awaited
-}
-
-// CouldTakeOf reports whether a request's next start could be charged in the names of some quota, on any model.
-func CouldTakeOf(quota resources.Quantities, r *job.Request) bool {
-	return !quota.IsEmpty() && amounts.Overlap(quota, r.ClaimIfGiven(amounts.Models(quota)))
-}
-
-// MayAwaitQuota reports whether an eviction for a request, which may be nil, can add to AwaitedQuota.
-func MayAwaitQuota(r *job.Request) bool { return r != nil && !r.IsRecallable() }
-
-func (pl *Plan) mayAwaitQuota() bool { return pl.Evicts && MayAwaitQuota(pl.Request) }
 
 // FillBudget is for the tasks of a request's plan.
 func (pl *Plan) FillBudget(b *ledger.Budget) {
@@ -96,14 +71,14 @@ func (tl *Timeline) passedBy(r *job.Request) (passed []*Plan) {
 
 // leaveKept narrows a role's budget by what plans keep, apart from some that it may draw on.
 func (tl *Timeline) leaveKept(b *ledger.Budget, r *books.Role, open ...*Plan) {
-	idle := tl.idle
-	if len(open) > 0 {
-		trial := tl.books.Ledger.Try()
-		defer trial.RollBack()
-		for _, pl := range open {
-			trial.Free(pl.Role.Account, ledger.Kept, pl.Charge(), resources.Quantities{})
-			idle = idle.Sub(pl.Charge())
-		}
+	trial, idle := tl.books.Ledger.Try(), tl.idle
+	defer trial.RollBack()
+	for _, pl := range open {
+		trial.Free(pl.Role.Account, ledger.Kept, pl.Charge(), resources.Quantities{})
+		idle = idle.Sub(pl.Charge())
+	}
+	if b.Reach() != ledger.Borrowing {
+		tl.firm.setVictimsAside(trial)
 	}
 	r.Account.LeaveKept(b, idle)
 }
@@ -156,6 +131,6 @@ func (tl *Timeline) MayLoosenBudgets(pl *Plan) bool {
 	oldest := tl.oldestHold()
 	isFirst := pl.Evicts || oldest == nil || pl.Serial <= oldest.Serial
 	setsBackfillWindow := isFirst && tl.evicting.Len() == 0
-	mayHaveBarredLoans := pl.hasEnded && pl.mayAwaitQuota()
+	mayHaveBarredLoans := pl.hasEnded && pl.isFirm()
 	return standsForGuarantee || setsBackfillWindow || mayHaveBarredLoans
 }

@@ -13,6 +13,7 @@ import (
 
 // Doubt has the plan checked at the end of the event.
 func (pl *Plan) Doubt() {
+	pl.timeline.firm.changed(pl) // its request may have come to borrow, or ceased to
 	if !pl.isInDoubt {
 		pl.isInDoubt = true
 		pl.timeline.inDoubt = append(pl.timeline.inDoubt, pl)
@@ -122,6 +123,7 @@ func (tl *Timeline) TaskEnding(al *books.Allocation) {
 		tl.victimOf.Delete(al)
 		at := slices.Index(pl.victims, al)
 		pl.victims = slices.Delete(pl.victims, at, at+1)
+		tl.firm.changed(pl)
 		tl.watcher.PlanGainedRoom(pl)
 		if pl.needsAllVictims() {
 			pl.WaitAnew()

@@ -41,6 +41,7 @@ type Timeline struct {
 	ofRequest       index.Beside[[]*Plan] // oldest first
 	ofStanding      index.Beside[standingPlans]
 	victimOf        index.Map[*books.Allocation, Plan]
+	firm            firmPlans
 
 	// These count agents with kept room, the plots of holds, seats with holds, and plans for roles.
 	agents, holdPlots, holdingSeats, forRoles int
@@ -86,7 +87,7 @@ type Watcher interface {
 func New(b *books.Books, requests *job.Requests, watcher Watcher) *Timeline {
 	isOlder := func(a, b *Plan) bool { return a.Serial < b.Serial }
 	tl := &Timeline{books: b, watcher: watcher, holds: btree.NewG(16, isOlder), evicting: btree.NewG(16, isOlder)}
-	tl.Calendar = newCalendar(b, watcher)
+	tl.Calendar, tl.firm = newCalendar(b, watcher), newFirmPlans()
 	tl.onAgent.Follow(&b.Agents.Numbers)
 	tl.ofRequest.Follow(&requests.Numbers)
 	tl.ofStanding.Follow(&b.Roles.Standings)

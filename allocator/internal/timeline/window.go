@@ -72,6 +72,7 @@ func (pl *Plan) WatchWindows() {
 	if pl.review.IsSet() && pl.closesAt() < pl.NextReview() {
 		pl.ReviewAt(pl.NextReview())
 	}
+	pl.timeline.books.Alarms.Stop(&pl.closing) // which may be for an agent that it has left
 	for _, pt := range pl.plots {
 		pl.watchClosing(pt)
 	}
