@@ -126,12 +126,12 @@ func (m *Machine) BeginCycle() (hasWork bool) {
 func (m *Machine) RunCycle() {
 	b := m.Books
 	offers.TakeBackLoans(b)
-	m.Planner.Prepare(m.Reclaimer.RecallLoans)
 	lastPlan := m.Plans.LastSerial()
+	m.Planner.Prepare(m.Reclaimer.RecallLoans)
 	m.Cycle.Run()
 	m.Planner.Finish()
 	if m.Plans.LastSerial() != lastPlan && b.Lending.IsAnyOut() {
-		b.Work.Leftover = true // a request that has just got a hold has quota kept, and may now have loans recalled
+		b.Work.Leftover = true // a new plan changes the quota that is kept, so that more loans may now be recalled
 	}
 	if m.Planner.IsWaiting() && m.Reclaimer.HasLoansToRecall() {
 		b.Work.Leftover = true

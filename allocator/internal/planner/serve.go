@@ -104,12 +104,26 @@ func (sv *serving) serve(in *Round, rival *books.Seat) (hasGranted bool) {
 		}
 		// Those that r is about to overtake may have room held, and r must then look again.
 		if !sv.overtaking.holdAheadOf(r.Seat, r, in, sv.attempt.Spots) {
-			sv.failed.beforeChangeOf(r)
-			sv.grant(&sv.attempt)
+			sv.grantFound(r)
 		}
 		hasGranted = true
 	}
 	return hasGranted
+}
+
+// grantFound is for the request that the attempt has room for. One that uses up a guarantee makes borrowers of the
+// others that drew on it. They may then have room that is held for other guarantees, so they are tried again.
+func (sv *serving) grantFound(r *job.Request) {
+	sv.failed.beforeChangeOf(r)
+	if !sv.round.Borrows {
+		sv.grant(&sv.attempt)
+		return
+	}
+	unmet := r.Role().Account.Unmet()
+	sv.grant(&sv.attempt)
+	if !amounts.InNamesOf(unmet, r.Role().Account.Unmet()).Equal(unmet) {
+		sv.retry()
+	}
 }
 
 // next returns the first request that Try accepts.

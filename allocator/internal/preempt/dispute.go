@@ -172,11 +172,20 @@ func (d *dispute) isCovered(claim resources.Quantities) bool {
 
 func (d *dispute) isProtected(names resources.Quantities) bool {
 	for r := d.stake.Role; r != d.common; r = r.Parent {
-		if r.Account.Protects(d.stake.Charge, names, r.planned.Add(d.setAside)) {
+		if r.Account.Protects(d.stake.Charge, names, d.unusedBy(r)) {
 			return true
 		}
 	}
 	return false
+}
+
+// unusedBy returns what the guarantee of a role is judged without. An offer may never become a task,
+// so none exposes a task that runs.
+func (d *dispute) unusedBy(r *Role) resources.Quantities {
+	if d.victim.Tier == Offered {
+		return r.planned.Add(d.setAside)
+	}
+	return r.Account.Charged(ledger.Offered).Add(d.setAside) // which has all that is planned
 }
 
 // brought returns what a role's guarantee brings of the names that it lacks: the same part of the cluster.
@@ -213,7 +222,7 @@ func (d *dispute) isBroughtByOwnGuarantee() bool {
 		if d.isShortCounted() && !d.Cluster.brought(r).Contains(held) {
 			continue
 		}
-		if r.Account.Protects(charge, charge, r.planned.Add(d.setAside)) || d.stake.Role.HasClaim(d.stop()) {
+		if r.Account.Protects(charge, charge, d.unusedBy(r)) || d.stake.Role.HasClaim(d.stop()) {
 			return true
 		}
 	}

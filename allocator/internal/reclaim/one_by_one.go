@@ -130,6 +130,12 @@ func (s *search) searchOneByOne(r *job.Request, in *preempt.Search) (e eviction,
 	terms := tries[len(tries)-1]
 	terms.TakesOneByOne = true
 	in.Dues = s.duesOf(r.Role())
+	if timeline.MayAwaitQuota(r) {
+		// Its plan will keep the replicas from borrowing that to start again.
+		before := s.scene.awaited
+		s.scene.awaited = before.Add(timeline.AwaitedFor(r.Role(), r.Claim()))
+		defer func() { s.scene.awaited = before }()
+	}
 	stuck := map[*preempt.Victim]bool{}
 	in.MayRestart = func(v *preempt.Victim) bool { return !stuck[v] }
 	for range moveTries {

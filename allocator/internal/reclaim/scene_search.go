@@ -52,12 +52,12 @@ func (sc *scene) searchLike(r *job.Request, task place.Task) *preempt.Search {
 	}
 	// For an owner, promisedOn has seen to all holds.
 	mindsHolds := sc.owner == nil
-	patient := sc.plans.PatientHold()
+	patient, isBesideAvoided := sc.plans.PatientHold(), sc.plans.BesideAvoided(r)
 	isOpen := func(ag *books.Agent) bool {
 		if !sc.plans.StaysOpenForVictims(r, ag) {
 			return false
 		}
-		if ag.Refusals.HasFilterOf(r.Seat) || sc.plans.IsKeptAwayFrom(r, ag) {
+		if ag.Refusals.HasFilterOf(r.Seat) || sc.plans.IsKeptAwayFrom(r, ag) || isBesideAvoided(ag) {
 			return false
 		}
 		hasPatientHold := mindsHolds && patient != nil && patient.PlotOn(ag) != nil

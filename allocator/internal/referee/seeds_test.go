@@ -25,6 +25,11 @@ func TestRareCasesOfPromises(t *testing.T) {
 		{13295, "a request is not tried again when a part of a held device is taken"},
 		{22562, "loans are recalled for a guarantee that a replacement is about to use"},
 		{26025, "a role's small tasks take the limit of its own plan, as loans leave its guarantee unused"},
+		{41349, "replicas go one by one for a firm request, and may not borrow to start again"},
+		{42029, "a task is recalled from a role that only an offer puts above its guarantee"},
+		{43551, "no cycle follows a recall that lets another owner recall"},
+		{44173, "victims go for a task that then keeps an earlier plan off its room"},
+		{51089, "a request is not tried again once another has made it a borrower"},
 	})
 }
 

@@ -136,12 +136,12 @@ func (b *Booking) LimitsBelow(r *books.Role) (left resources.Limits) {
 	return left
 }
 
-// ChargeBookings changes a ledger as if the room that is kept for bookings were on offer to their roles.
+// ChargeBookings changes a ledger as if the roles of bookings used the room that is kept for those.
 // Searches for victims go by that, so that a role cannot have its guarantee twice.
 func (c *Calendar) ChargeBookings(trial *ledger.Trial) {
 	for _, b := range c.live {
 		if r := c.books.Roles.Nearest(b.Role); r != nil && !b.Wanted.IsEmpty() {
-			trial.Take(r.Account, ledger.Offered, b.Wanted, b.Wanted)
+			trial.Take(r.Account, ledger.Allocated, b.Wanted, b.Wanted)
 		}
 	}
 }

@@ -19,11 +19,16 @@ func (pl *Plan) isFirm() bool { return pl.Evicts && MayAwaitQuota(pl.Request) }
 // AwaitedQuota returns what the requests that cannot borrow have victims leaving for. Nobody may borrow in those names.
 func (tl *Timeline) AwaitedQuota() (awaited resources.Quantities) {
 	for role, charge := range tl.firm.sums().charges {
-		var firm ledger.Budget
-		role.Account.FillBudgetBeforeLimits(&firm, ledger.Firm)
-		awaited = awaited.Add(charge.Sub(firm.Amount))
+		awaited = awaited.Add(AwaitedFor(role, charge))
 	}
 	return awaited
+}
+
+// AwaitedFor returns what a role's firm plans with some charge add to AwaitedQuota.
+func AwaitedFor(role *books.Role, charge resources.Quantities) resources.Quantities {
+	var firm ledger.Budget
+	role.Account.FillBudgetBeforeLimits(&firm, ledger.Firm)
+	return charge.Sub(firm.Amount)
 }
 
 // CouldTakeOf reports whether a request's next start could be charged in the names of some quota, on any model.

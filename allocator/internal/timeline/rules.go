@@ -62,6 +62,30 @@ func (tl *Timeline) IsKeptAwayFrom(r *job.Request, ag *books.Agent) bool {
 	return false
 }
 
+// BesideAvoided returns a test for the agents beside which others were evicted for a task that a request must be away
+// from. A plan for the request there would keep that task off its room.
+func (tl *Timeline) BesideAvoided(r *job.Request) func(*books.Agent) bool {
+	type avoided struct {
+		request *job.Request
+		over    domain.Subject
+	}
+	var all []avoided
+	for rule := range r.EachRule {
+		set := r.SetNamed(rule.Set)
+		if rule.Kind != domain.AwayFrom || set == nil {
+			continue
+		}
+		for other := range set.Requests() {
+			if tl.EvictingFor(other) > 0 {
+				all = append(all, avoided{other, rule.Over})
+			}
+		}
+	}
+	return func(ag *books.Agent) bool {
+		return slices.ContainsFunc(all, func(a avoided) bool { return tl.isPlannedBeside(a.request, ag, a.over) })
+	}
+}
+
 func (tl *Timeline) isPlannedBeside(r *job.Request, ag *books.Agent, over domain.Subject) bool {
 	locus, has := ag.AsHost().In(over)
 	isBeside := func(pt *Plot) bool {
