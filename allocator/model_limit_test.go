@@ -78,3 +78,18 @@ func TestAnEstimateDoesNotCountOnIdleDevicesBeyondALimit(t *testing.T) {
 	r.starts("")
 	assert.Equal(t, 20*time.Minute, r.why("any").Start)
 }
+
+func TestNobodyBorrowsHeldRoomOfAModelThatTheGuaranteeDoesNotCover(t *testing.T) {
+	r := queueOn(t, allocator.Config{AgentOrder: allocator.IDOrder, LendIdle: true}, 0, "", "f", "g")
+	r.agent("a100", twoA100)
+	r.agent("t4", twoT4)
+	r.quota("f", "gpus:2;gpus[A100]:1;gpus[T4]:1", "")
+	r.runJob("small", "gpus:1", job{Framework: "g", Count: 4, Revocable: true})
+	r.agent("spare", "gpus[V100#0]:1")
+	r.send("pair", "gpus:2", job{})
+	r.send("later", "gpus:1", job{Framework: "g", Count: 2, Revocable: true, Models: onA100})
+	r.finish("small/0")
+	r.starts("")
+	r.finish("small/1")
+	r.starts("pair/0")
+}

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -384,7 +385,8 @@ func (w *world) repeatCalls(job *work) {
 	}
 	if job.outcome != 0 {
 		// It has been stopped for good since.
-		w.must(job.outcome != jobs.Succeeded || status.State == jobs.Stopping, "the success of %s is lost", job.ID)
+		isKnownToSucceed := job.outcome == jobs.Succeeded && !job.hasEndedShort()
+		w.must(!isKnownToSucceed || status.State == jobs.Stopping, "the success of %s is lost", job.ID)
 		job.isCancelled = true
 	}
 	if job.isCancelled {
@@ -393,6 +395,24 @@ func (w *world) repeatCalls(job *work) {
 		err = w.queue.Change(job.ID, func(j *jobs.Job) { j.Held = job.Held })
 	}
 	w.must(err == nil || errors.Is(err, jobs.ErrFinished), "%v", err)
+}
+
+// hasEndedShort reports whether the rest of a gang succeeded while a lost task awaited its replacement.
+// A report cannot tell that from an eviction of the last task, so a restored queue may run the gang again.
+func (job *work) hasEndedShort() bool {
+	parts := job.Parts
+	if len(parts) == 0 {
+		parts = []allocator.Part{{Count: job.Count, MinCount: job.MinCount}}
+	}
+	return job.ReplaceWithin > 0 && slices.ContainsFunc(parts, func(part allocator.Part) bool {
+		succeeded := 0
+		for place := range job.succeeded {
+			if strings.HasPrefix(place, part.Name+"#") {
+				succeeded++
+			}
+		}
+		return succeeded < cmp.Or(part.MinCount, part.Count, 1)
+	})
 }
 
 // drain mends the cluster, and lets all jobs finish.

@@ -74,6 +74,13 @@ func (h *Holds) willHaveQuota(c *choice) bool {
 	return h.budgetFor(c).Contains(charge)
 }
 
+// isOnUnguaranteedModels reports whether what is left of its role's guarantee is for other models than its rooms.
+// A hold there must not let borrowers in, as its request could not recall them.
+func (c *choice) isOnUnguaranteedModels() bool {
+	account := c.request.Role().Account
+	return !amounts.Models(account.Unmet()).IsEmpty() && !account.Covers(chargeOf(c.rooms), nil)
+}
+
 func chargeOf(rooms []place.Choice[*books.Agent]) (charge resources.Quantities) {
 	for _, room := range rooms {
 		charge = charge.Add(room.Room.Charge())

@@ -44,22 +44,25 @@ func (p *Planner) hasQuotaByModel(r *job.Request) bool {
 	return !amounts.Models(p.books.Ledger.Guaranteed()).IsEmpty()
 }
 
-// avoidLateModels chooses again if c would wait for the quota of some model, and takes that choice unless it starts
-// later. It returns when c has both its room and its models.
+// avoidLateModels chooses again if c would wait for the quota of some model, and takes that choice if it starts
+// sooner, or as soon and with no such wait. It returns when c has both its room and its models.
 func (f *Forecast) avoidLateModels(c *choice, other choice) time.Duration {
-	chosen, atHand := amounts.Models(chargeOf(c.rooms)), f.Holds.budgetWithRoom(c)
-	if c.isRevocable || atHand.Contains(chosen) {
+	if c.isRevocable || f.Holds.hasModelsWithRoom(c) {
 		return c.readyAt
 	}
-	atHand = atHand.Max(c.request.Claim()) // as there is no way round a model that it names
-	for model := range chosen.Sub(atHand).All() {
+	atHand := f.Holds.budgetWithRoom(c).Max(c.request.Claim()) // as there is no way round a model that it names
+	for model := range amounts.Models(chargeOf(c.rooms)).Sub(atHand).All() {
 		other.models = other.models.With(model, atHand.Get(model))
 	}
 	startOf := func(c *choice) time.Duration { return max(c.readyAt, f.quotaReadyAt(c.request, chargeOf(c.rooms))) }
-	if !other.models.IsEmpty() && f.Holds.choose(&other) && startOf(&other) <= startOf(c) {
-		*c = other
+	start := startOf(c)
+	if other.models.IsEmpty() || !f.Holds.choose(&other) {
+		return start
 	}
-	return startOf(c)
+	if otherStart := startOf(&other); otherStart < start || otherStart == start && f.Holds.hasModelsWithRoom(&other) {
+		*c, start = other, otherStart
+	}
+	return start
 }
 
 // avoidClosingAgents chooses again if an agent of c is closed by the time of its quota. It reports false if that fails.
@@ -85,6 +88,10 @@ func (c *choice) isClosedAt(start time.Duration) bool {
 	return slices.ContainsFunc(c.rooms, func(room place.Choice[*books.Agent]) bool {
 		return timeline.ClosureOf(room.Agent, c.limit).Bars(start)
 	})
+}
+
+func (h *Holds) hasModelsWithRoom(c *choice) bool {
+	return h.budgetWithRoom(c).Contains(amounts.Models(chargeOf(c.rooms)))
 }
 
 // budgetWithRoom returns the request's budget once the tasks that free a choice's room have ended.

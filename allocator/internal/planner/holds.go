@@ -21,7 +21,8 @@ type Holds struct {
 
 func (h *Holds) open(c *choice) {
 	r := c.request
-	pl := h.Plans.Open(r.Role(), r, timeline.Traits{IsAssured: c.isAssured, IsRevocable: c.isRevocable})
+	isAssured := c.isAssured && !c.isOnUnguaranteedModels()
+	pl := h.Plans.Open(r.Role(), r, timeline.Traits{IsAssured: isAssured, IsRevocable: c.isRevocable})
 	pl.MoveTo(c.rooms, c.readyAt)
 	pl.Lack = h.lackOf(pl)
 }
@@ -91,14 +92,14 @@ func choiceFor(hold *timeline.Plan) choice {
 	return c
 }
 
-// chooseAgain ends a hold that has nowhere to go, and reports whether it has moved.
+// chooseAgain ends a hold that has nowhere to go on its terms, and reports whether it has moved.
 func (h *Holds) chooseAgain(pl *timeline.Plan) (hasMoved bool) {
 	c := choiceFor(pl)
 	if pl.AwaitsAge {
 		pl.AwaitsAge = false
 		h.books.Work.Changed = true // so that a look may find it other victims to wait for
 	}
-	if !h.chooseForStart(&c) {
+	if !h.chooseForStart(&c) || pl.IsAssured && c.isOnUnguaranteedModels() {
 		pl.End()
 		return false
 	}

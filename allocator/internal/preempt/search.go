@@ -14,7 +14,7 @@ type Search struct {
 	Claimant
 	// Reach is that of the tasks' budget.
 	Reach ledger.Reach
-	// MayNotBorrow holds that budget to what firm tasks could have.
+	// MayNotBorrow holds the budget of tasks that could borrow to the surplus and their role's guarantee.
 	MayNotBorrow bool
 	// WithinGuarantee is set if the tasks are protected. It cuts their budget to the models that they may have.
 	WithinGuarantee func(resources.Quantities) resources.Quantities

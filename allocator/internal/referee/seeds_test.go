@@ -30,6 +30,9 @@ func TestRareCasesOfPromises(t *testing.T) {
 		{43551, "no cycle follows a recall that lets another owner recall"},
 		{44173, "victims go for a task that then keeps an earlier plan off its room"},
 		{51089, "a request is not tried again once another has made it a borrower"},
+		{64418, "a victim starts again on the guarantee of its role's other loans, and so undoes a recall"},
+		{64748, "a replacement within its guarantee loses its room to a hold for another's"},
+		{72511, "a firm request is not tried again once a borrower's plan has become a loan"},
 	})
 }
 

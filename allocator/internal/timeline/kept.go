@@ -158,14 +158,16 @@ func (t *Taker) visits(hold *Plan) bool {
 // ahead by being shorter. The hold stays where it is. Were it handed to each such newcomer, room
 // would idle for many and come together for none.
 //
-// A replacement passes every hold but those of its like, and those for the guarantees of other roles.
+// A replacement passes every hold but those of its like. One that is beyond its role's guarantee
+// does not pass those for the guarantees of other roles either.
 func (pl *Plan) MayBePassedBy(r *job.Request) bool {
 	other := pl.Request
 	if other == nil || pl.Evicts || pl.hasEnded {
 		return false
 	}
 	if r.IsReplacing() {
-		return !other.IsReplacing() && (!pl.IsAssured || pl.Role == r.Role())
+		hasBetterClaim := pl.IsAssured && pl.Role != r.Role() && !r.Role().Account.Covers(r.Claim(), nil)
+		return !other.IsReplacing() && !hasBetterClaim
 	}
 	isPeer := other.Seat == r.Seat && other.Priority == r.Priority
 	return isPeer && pl.Began < r.Queued && r.IsAheadOf(other)

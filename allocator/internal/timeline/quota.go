@@ -29,7 +29,7 @@ func (tl *Timeline) givesBackInTime(t *Taker) bool {
 // reachNow returns how much of its reach a request has for a start now. R may be nil.
 func (tl *Timeline) reachNow(r *job.Request, reach ledger.Reach) ledger.Reach {
 	if reach == ledger.Borrowing && r != nil && tl.evicting.Len() > 0 && CouldTakeOf(tl.AwaitedQuota(), r) {
-		return ledger.Firm
+		return ledger.Guaranteed // as even a firm budget may turn other tasks of its role into borrowers
 	}
 	return reach
 }
@@ -131,6 +131,7 @@ func (tl *Timeline) MayLoosenBudgets(pl *Plan) bool {
 	oldest := tl.oldestHold()
 	isFirst := pl.Evicts || oldest == nil || pl.Serial <= oldest.Serial
 	setsBackfillWindow := isFirst && tl.evicting.Len() == 0
-	mayHaveBarredLoans := pl.hasEnded && pl.isFirm()
-	return standsForGuarantee || setsBackfillWindow || mayHaveBarredLoans
+	// One that evicts has barred loans if it is firm. Otherwise its start is a loan, which firm budgets count on.
+	hasEvicted := pl.hasEnded && pl.Evicts
+	return standsForGuarantee || setsBackfillWindow || hasEvicted
 }
