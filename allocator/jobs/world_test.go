@@ -195,14 +195,11 @@ func (w *world) start(job *work, tasks []jobs.Task) {
 }
 
 func (w *world) checkGangStart(job *work, tasks []jobs.Task) {
-	parts := job.Parts
-	if len(parts) == 0 {
-		parts = []allocator.Part{{Count: job.Count, MinCount: job.MinCount}}
-	} else {
+	if len(job.Parts) > 0 {
 		w.seen["start with parts"]++
 	}
 	size := 0
-	for _, part := range parts {
+	for _, part := range job.parts() {
 		has := len(slices.DeleteFunc(slices.Clone(tasks), func(t jobs.Task) bool { return t.Part != part.Name }))
 		w.must(has >= cmp.Or(part.MinCount, part.Count, 1), "%s starts with %d tasks", job.ID, has)
 		size += max(part.Count, 1)
@@ -399,20 +396,24 @@ func (w *world) repeatCalls(job *work) {
 
 // hasEndedShort reports whether the rest of a gang succeeded while a lost task awaited its replacement.
 // A report cannot tell that from an eviction of the last task, so a restored queue may run the gang again.
-func (job *work) hasEndedShort() bool {
-	parts := job.Parts
-	if len(parts) == 0 {
-		parts = []allocator.Part{{Count: job.Count, MinCount: job.MinCount}}
-	}
-	return job.ReplaceWithin > 0 && slices.ContainsFunc(parts, func(part allocator.Part) bool {
+func (w *work) hasEndedShort() bool {
+	return w.ReplaceWithin > 0 && slices.ContainsFunc(w.parts(), func(part allocator.Part) bool {
 		succeeded := 0
-		for place := range job.succeeded {
+		for place := range w.succeeded {
 			if strings.HasPrefix(place, part.Name+"#") {
 				succeeded++
 			}
 		}
 		return succeeded < cmp.Or(part.MinCount, part.Count, 1)
 	})
+}
+
+// parts returns one for a gang that names none.
+func (w *work) parts() []allocator.Part {
+	if len(w.Parts) == 0 {
+		return []allocator.Part{{Count: w.Count, MinCount: w.MinCount}}
+	}
+	return w.Parts
 }
 
 // drain mends the cluster, and lets all jobs finish.

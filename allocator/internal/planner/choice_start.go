@@ -33,36 +33,51 @@ func (h *Holds) chooseForStart(c *choice) bool {
 
 // hasQuotaByModel reports whether a request's quota may come later for one model than for another.
 func (p *Planner) hasQuotaByModel(r *job.Request) bool {
-	if !p.books.Totals.HasDevices() {
-		return false
-	}
-	for name := range r.Role().Account.Allowance().All() {
+	return p.books.Totals.HasDevices() && (boundsModels(r.Role().Account.Allowance()) || p.guaranteesModels())
+}
+
+func (p *Planner) guaranteesModels() bool {
+	return !amounts.Models(p.books.Ledger.Guaranteed()).IsEmpty()
+}
+
+func boundsModels(limits resources.Limits) bool {
+	for name := range limits.All() {
 		if _, model := vector.SplitModel(name); model != "" {
 			return true
 		}
 	}
-	return !amounts.Models(p.books.Ledger.Guaranteed()).IsEmpty()
+	return false
 }
 
-// avoidLateModels chooses again if c would wait for the quota of some model, and takes that choice if it starts
-// sooner, or as soon and with no such wait. It returns when c has both its room and its models.
-func (f *Forecast) avoidLateModels(c *choice, other choice) time.Duration {
-	if c.isRevocable || f.Holds.hasModelsWithRoom(c) {
-		return c.readyAt
-	}
-	atHand := f.Holds.budgetWithRoom(c).Max(c.request.Claim()) // as there is no way round a model that it names
+// avoidLateModels chooses again if c would wait for the quota of some model.
+// It takes that choice if it starts sooner, or as soon and with no such wait.
+func (f *Forecast) avoidLateModels(c *choice, other choice) {
+	h := &f.Holds
+	atHand := h.budgetWithRoom(c).Max(c.request.Claim()) // as there is no way round a model that it names
 	for model := range amounts.Models(chargeOf(c.rooms)).Sub(atHand).All() {
 		other.models = other.models.With(model, atHand.Get(model))
 	}
-	startOf := func(c *choice) time.Duration { return max(c.readyAt, f.quotaReadyAt(c.request, chargeOf(c.rooms))) }
-	start := startOf(c)
-	if other.models.IsEmpty() || !f.Holds.choose(&other) {
-		return start
+	if c.isRevocable || other.models.IsEmpty() || !h.choose(&other) {
+		return
 	}
-	if otherStart := startOf(&other); otherStart < start || otherStart == start && f.Holds.hasModelsWithRoom(&other) {
-		*c, start = other, otherStart
+	start, otherStart := f.modelsReadyAt(c), f.modelsReadyAt(&other)
+	if otherStart < start || otherStart == start && h.hasModelsWithRoom(&other) {
+		*c = other
 	}
-	return start
+}
+
+// modelsReadyAt returns when a choice has both its room and the quota for its models.
+// It asks only the pools that name models, as each costs a look at all the tasks that feed it.
+func (f *Forecast) modelsReadyAt(c *choice) time.Duration {
+	if f.Holds.hasModelsWithRoom(c) {
+		return c.readyAt
+	}
+	r := c.request
+	pools := f.poolsUnderLimits(r, boundsModels)
+	if f.guaranteesModels() {
+		pools = append(pools, f.poolBesideGuarantees(r))
+	}
+	return max(c.readyAt, f.readyIn(pools, r, chargeOf(c.rooms)))
 }
 
 // avoidClosingAgents chooses again if an agent of c is closed by the time of its quota. It reports false if that fails.

@@ -105,9 +105,14 @@ func (f *Forecast) startByPlan(r *job.Request) time.Duration {
 // quotaReadyAt returns when a request will have the quota for its next start, on the models of some charge,
 // if no other takes any first.
 func (f *Forecast) quotaReadyAt(r *job.Request, charge resources.Quantities) time.Duration {
+	return f.readyIn(f.quotaPoolsOf(r), r, charge)
+}
+
+// readyIn is quotaReadyAt for some of the request's pools.
+func (f *Forecast) readyIn(pools []*pool, r *job.Request, charge resources.Quantities) time.Duration {
 	start, next := f.books.Now(), startOf(r).Job
 	next.Needs = next.Needs.Max(amounts.Models(charge))
-	for _, quota := range f.quotaPoolsOf(r) {
+	for _, quota := range pools {
 		untouched := quota.untouched
 		start = max(start, untouched.Start(next))
 	}

@@ -112,15 +112,21 @@ func (f *Forecast) quotaPoolsOf(r *job.Request) []*pool {
 	if isKnown {
 		return pools
 	}
-	for limiter := r.Role(); limiter != nil; limiter = limiter.Parent {
-		if allowance := r.Role().Account.AllowanceUnder(limiter.Account, r.Reach()); !allowance.IsEmpty() {
-			pools = append(pools, f.poolUnder(limiter, allowance))
-		}
-	}
+	pools = f.poolsUnderLimits(r, func(allowance resources.Limits) bool { return !allowance.IsEmpty() })
 	if !f.books.Ledger.Guaranteed().IsEmpty() {
 		pools = append(pools, f.poolBesideGuarantees(r))
 	}
 	f.quotaPools[key] = pools
+	return pools
+}
+
+// poolsUnderLimits returns one for each role over a request whose allowance passes a test.
+func (f *Forecast) poolsUnderLimits(r *job.Request, counts func(resources.Limits) bool) (pools []*pool) {
+	for limiter := r.Role(); limiter != nil; limiter = limiter.Parent {
+		if allowance := r.Role().Account.AllowanceUnder(limiter.Account, r.Reach()); counts(allowance) {
+			pools = append(pools, f.poolUnder(limiter, allowance))
+		}
+	}
 	return pools
 }
 

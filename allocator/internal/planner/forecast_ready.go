@@ -115,7 +115,8 @@ func (rd *readiness) choose(r *job.Request, notBefore time.Duration) time.Durati
 	case !rd.Holds.choose(&c):
 		return deadline.Never
 	case rd.hasQuotaByModel(r):
-		return rd.forecast.avoidLateModels(&c, blank)
+		rd.forecast.avoidLateModels(&c, blank)
+		return rd.forecast.modelsReadyAt(&c)
 	}
 	return c.readyAt
 }
