@@ -31,6 +31,8 @@ func FuzzRestore(f *testing.F) {
 	saved, with := storedQueue(f)
 	f.Add(saved, true)
 	f.Add(saved, false)
+	f.Add([]byte("null"), true)
+	f.Add([]byte("{}"), true)
 	f.Fuzz(func(t *testing.T, saved []byte, tasksRunOn bool) { restoreAndEmpty(t, with(saved), tasksRunOn) })
 }
 

@@ -119,6 +119,9 @@ func decode(snapshot []byte) (books []byte, saved savedQueue, _ error) {
 	if err := decoder.Decode(&saved); err != nil {
 		return nil, saved, sealed.Damagedf("its jobs cannot be read: %w", err)
 	}
+	if saved.Frameworks == nil { // even an empty queue stores a list, and JSON reads null as a queue with no jobs
+		return nil, saved, sealed.Damagedf("its frameworks are missing")
+	}
 	return body[lengthSize:end], saved, nil
 }
 
