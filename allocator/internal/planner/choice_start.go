@@ -24,7 +24,7 @@ func (h *Holds) chooseForStart(c *choice) bool {
 	if !h.choose(c) {
 		return false
 	}
-	if h.hasQuotaByModel(c.request) {
+	if hasQuotaByModel(c.request) {
 		h.emptyForecast().avoidLateModels(c, blank)
 		blank.models = c.models
 	}
@@ -32,12 +32,13 @@ func (h *Holds) chooseForStart(c *choice) bool {
 }
 
 // hasQuotaByModel reports whether a request's quota may come later for one model than for another.
-func (p *Planner) hasQuotaByModel(r *job.Request) bool {
-	return p.books.Totals.HasDevices() && (boundsModels(r.Role().Account.Allowance()) || p.guaranteesModels())
+func hasQuotaByModel(r *job.Request) bool {
+	b := r.Seat.Books()
+	return b.Totals.HasDevices() && (boundsModels(r.Role().Account.Allowance()) || guaranteesModels(&b.Ledger))
 }
 
-func (p *Planner) guaranteesModels() bool {
-	return !amounts.Models(p.books.Ledger.Guaranteed()).IsEmpty()
+func guaranteesModels(l *ledger.Ledger) bool {
+	return !amounts.Models(l.Guaranteed()).IsEmpty()
 }
 
 func boundsModels(limits resources.Limits) bool {
@@ -74,7 +75,7 @@ func (f *Forecast) modelsReadyAt(c *choice) time.Duration {
 	}
 	r := c.request
 	pools := f.poolsUnderLimits(r, boundsModels)
-	if f.guaranteesModels() {
+	if guaranteesModels(&f.books.Ledger) {
 		pools = append(pools, f.poolBesideGuarantees(r))
 	}
 	return max(c.readyAt, f.readyIn(pools, r, chargeOf(c.rooms)))

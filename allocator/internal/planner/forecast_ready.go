@@ -77,7 +77,7 @@ func (rd *readiness) firstFrom(from time.Duration, r *job.Request, k *Kind) time
 	}
 	like := k.readiness
 	if like.readyBy > from && !like.isSoonest {
-		if over, _ := r.Gathering(); over != "" && !r.HasParts() && !rd.isOneOff(r) && !rd.hasQuotaByModel(r) {
+		if over, _ := r.Gathering(); over != "" && !r.HasParts() && !rd.isOneOff(r) && !hasQuotaByModel(r) {
 			like.readyBy = rd.compareAreas(r, from)
 			like.isSoonest = like.readyBy > from
 		} else {
@@ -93,7 +93,7 @@ func (rd *readiness) likeOf(r *job.Request) *likeReadiness {
 		return new(unknown)
 	}
 	key := readinessKey{access: rd.accessOf(r), size: *r.Lead().Size, atOnce: r.AtOnce()}
-	if rd.hasQuotaByModel(r) {
+	if hasQuotaByModel(r) {
 		key.quota = quotaKey{r.Role(), r.Reach()}
 	}
 	unknown.budget = rd.budgetToCome(r)
@@ -114,7 +114,7 @@ func (rd *readiness) choose(r *job.Request, notBefore time.Duration) time.Durati
 	switch {
 	case !rd.Holds.choose(&c):
 		return deadline.Never
-	case rd.hasQuotaByModel(r):
+	case hasQuotaByModel(r):
 		rd.forecast.avoidLateModels(&c, blank)
 		return rd.forecast.modelsReadyAt(&c)
 	}
