@@ -79,7 +79,9 @@ func (o *outbox) len() int { return len(o.notices) - o.next }
 func (o *outbox) push(n notice) { o.notices = append(o.notices, n) }
 
 // pushOffers queues a callback for each framework's run of offers.
-func (o *outbox) pushOffers(offers []Offer) {
+// It makes room for them at once, from the number of frameworks that there are.
+func (o *outbox) pushOffers(offers []Offer, frameworks int) {
+	o.notices = slices.Grow(o.notices, min(len(offers), frameworks))
 	for len(offers) > 0 {
 		run := 1
 		for run < len(offers) && offers[run].Framework == offers[0].Framework {
@@ -119,7 +121,7 @@ func (s *state) tellOffers(made []Offer) {
 		}
 	}
 	if s.config.OnOffers != nil {
-		s.outbox.pushOffers(made)
+		s.outbox.pushOffers(made, s.Books.Frameworks.Len())
 	}
 }
 

@@ -147,10 +147,14 @@ func (s *siblings[T]) lift(n *Node[T]) {
 		b.nodes[0] = nil
 		return
 	}
-	i, last := slices.Index(b.nodes, n), len(b.nodes)-1
-	copy(b.nodes[i:], b.nodes[i+1:])
-	b.nodes[last] = nil
-	b.nodes = b.nodes[:last]
+	i := slices.Index(b.nodes, n)
+	if i == 0 && s.size > few {
+		// Most grants go to the first in order, which can leave a long list without shifting the rest.
+		b.nodes[0] = nil
+		b.nodes = b.nodes[1:]
+	} else {
+		b.nodes = slices.Delete(b.nodes, i, i+1)
+	}
 	b.deleteMarks(i)
 }
 

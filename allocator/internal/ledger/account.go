@@ -38,6 +38,7 @@ const (
 type Account struct {
 	parent                  *Account
 	hasGuarantee, hasLimits bool
+	hasOnLoan               bool // which spares each budget a read of lending, far from these fields
 	inLimited               list.Link[string]
 	charged                 vector.Vector
 

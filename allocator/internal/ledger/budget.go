@@ -165,7 +165,7 @@ func (a *Account) allowanceUnder(allowance *vector.Bounds, p *Account, reach Rea
 	allowance.Set(&p.limits)
 	allowance.Sub(&p.charged)
 	mayOweOthers := !p.owedBelow.IsEmpty() || p != a && !p.owed.IsEmpty()
-	if !mayOweOthers && p.lending.onLoan.IsEmpty() {
+	if !mayOweOthers && !p.hasOnLoan {
 		return
 	}
 	var claim vector.Vector
@@ -181,7 +181,7 @@ func (a *Account) allowanceUnder(allowance *vector.Bounds, p *Account, reach Rea
 	allowance.Sub(&claim)
 	allowance.Add(&claim)
 	// Loans under p give way to a guarantee, so they come out of what is owed to others first. But until they have, they are there.
-	if !p.lending.onLoan.IsEmpty() {
+	if p.hasOnLoan {
 		unused := p.UnusedLimits()
 		allowance.Tighten((*vector.Bounds)(&unused))
 	}

@@ -52,6 +52,7 @@ func (a *Account) changeRecallable(change func(sum, amount *vector.Vector), amou
 func (a *Account) changeOnLoan(change func(sum, amount *vector.Vector), amount resources.Quantities) {
 	for p := a; p != nil; p = p.parent {
 		change(&p.lending.onLoan, vectorOf(&amount))
+		p.hasOnLoan = !p.lending.onLoan.IsEmpty()
 	}
 }
 
