@@ -25,21 +25,27 @@ func (q *Queue) end(t *task, failure error) {
 		q.lose(t, failure.Error())
 		q.stopIfBroken(e)
 	case failure != nil:
-		q.release(t)
+		q.removeTask(t)
+		q.release(t, false)
 		e.Failed++
 		if !e.isArray() {
 			q.conclude(e, Failed, allocator.GroupEnded, fmt.Sprintf("%s: %v", t.ID, failure))
 		}
 	default:
-		q.release(t)
+		q.removeTask(t)
 		e.Succeeded++
+		q.release(t, e.hasEndedShort())
 	}
 }
 
-// release is for a task that has run its course.
-func (q *Queue) release(t *task) {
-	q.removeTask(t)
-	q.outbox.ended = append(q.outbox.ended, t.ID)
+// release frees the room of a task that has ended. One that is to run
+// again is released as lost, so that the allocator remembers its job's age.
+func (q *Queue) release(t *task, isToRunAgain bool) {
+	if isToRunAgain {
+		q.outbox.lost = append(q.outbox.lost, t.ID)
+	} else {
+		q.outbox.ended = append(q.outbox.ended, t.ID)
+	}
 }
 
 // lose is for a task that is gone without having been told to stop.
@@ -63,11 +69,7 @@ func (q *Queue) stopIfBroken(e *entry) {
 func (q *Queue) endStopped(t *task) {
 	e := t.entry
 	q.removeTask(t)
-	if t.Cause == allocator.OutOfTime || e.Outcome != 0 {
-		q.outbox.ended = append(q.outbox.ended, t.ID)
-	} else {
-		q.outbox.lost = append(q.outbox.lost, t.ID) // so that the allocator remembers the job's age
-	}
+	q.release(t, t.Cause != allocator.OutOfTime && e.Outcome == 0)
 	switch {
 	case e.IsStopping:
 	case e.isArray() && (t.Cause == allocator.OutOfTime || e.isLastTry(t.Try)):

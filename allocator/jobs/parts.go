@@ -117,6 +117,12 @@ func (e *entry) isShort() bool {
 	return slices.ContainsFunc(e.Roster, func(p part) bool { return p.Size-p.lacking() < p.Least })
 }
 
+// hasEndedShort reports whether the rest of a gang has succeeded before a
+// task that it needs was replaced. That task's work is not done, so nor is the job.
+func (e *entry) hasEndedShort() bool {
+	return !e.isArray() && !e.isRunning() && e.Succeeded > 0 && e.isShort()
+}
+
 // hasEnough reports whether these numbers of tasks, by part, are what a gang needs.
 func (e *entry) hasEnough(has map[string]int) bool {
 	return !slices.ContainsFunc(e.Roster, func(p part) bool { return has[p.Name] < p.Least })

@@ -47,6 +47,33 @@ func TestALostTaskIsReplacedOrElseItsGangWaitsAgain(t *testing.T) {
 	r.want(0, "start g[0 1]")
 }
 
+func TestAGangWhoseRestEndsBeforeAReplacementWaitsAgainWithItsAge(t *testing.T) {
+	r := newRig(t, jobs.Config{}, 1, 1)
+	r.submit(job("g", 1, gang(2), replacedWithin(time.Hour)), job("next", 1, after("g")))
+	r.want(time.Minute, "start g[0 1]")
+	r.submit(job("younger", 1, gang(2)))
+	r.ok(r.alloc.RemoveAgent(r.status("g").Tasks[0].Agent))
+	r.want(time.Minute, "shrink g[0]: agent removed")
+	r.endAll("g")
+	r.want(time.Minute)
+	r.addAgent("a3", 1)
+	r.want(time.Minute, "start g[0 1]")
+	r.ok(r.Cancel("younger"))
+	r.endAll("g")
+	r.want(time.Minute, "younger cancelled", "g succeeded", "start next[0]")
+}
+
+func TestAGangThatEndsShortInItsLastTryFails(t *testing.T) {
+	r := newRig(t, jobs.Config{}, 1, 1)
+	r.submit(job("g", 1, gang(2), replacedWithin(time.Hour), tries(1)))
+	r.want(time.Minute, "start g[0 1]")
+	r.ok(r.alloc.RemoveAgent(r.status("g").Tasks[0].Agent))
+	r.endAll("g")
+	r.want(time.Minute, "shrink g[0]: agent removed", "g failed")
+	r.wantState("g", jobs.Failed, "out of tries: agent removed")
+	r.wantEmpty()
+}
+
 func TestAReplacementOutlivesARestart(t *testing.T) {
 	for name, isLossSaved := range map[string]bool{"snapshot before the loss": false, "snapshot after it": true} {
 		t.Run(name, func(t *testing.T) {

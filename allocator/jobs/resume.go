@@ -20,9 +20,9 @@ type Report struct{ Running, Succeeded, Failed []Task }
 
 // Resume brings a queue from [Restore] in line with what the host knows, and lets it go on.
 //
-// A reported task is not started again, even if it was started after the snapshot. One that is not reported is
-// taken to be lost, and waits again. Other calls since the snapshot are not known, so make them again: a task whose
-// job is unknown is stopped. Config.Stop and Config.Done may be told again what they were told after the snapshot.
+// A reported task is kept, even if it was started after the snapshot. One that is not reported is taken to be lost,
+// as by [ErrLost]. Other calls since the snapshot are not known, so make them again: a task whose job is
+// unknown is stopped. Config.Stop and Config.Done may be told again what they were told after the snapshot.
 func (q *Queue) Resume(report Report) error {
 	reported, err := report.byJob()
 	if err != nil {

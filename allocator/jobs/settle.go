@@ -24,6 +24,7 @@ func (q *Queue) settle(changed *entry) {
 // closeTry is for a job with no task. It decides the outcome of one that has run its course, and has
 // an evicted one wait again.
 func (e *entry) closeTry() {
+	isBroken := e.IsStopping || e.hasEndedShort()
 	switch {
 	case e.Outcome != 0:
 	case e.isArray():
@@ -32,9 +33,9 @@ func (e *entry) closeTry() {
 		} else if e.Succeeded+e.Failed == size {
 			e.decide(Failed, fmt.Sprintf("%d of %d tasks failed", e.Failed, size))
 		}
-	case e.IsStopping && e.isLastTry(e.Starts):
+	case isBroken && e.isLastTry(e.Starts):
 		e.decide(Failed, "out of tries: "+e.Reason)
-	case e.IsStopping:
+	case isBroken:
 		e.reset()
 	case e.Succeeded > 0:
 		e.decide(Succeeded, "")

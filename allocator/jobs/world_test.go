@@ -265,7 +265,7 @@ func (w *world) done(status jobs.Status) {
 	var isRight bool
 	switch status.State {
 	case jobs.Succeeded:
-		isRight = len(job.succeeded) > 0 && (!job.isArray() || len(job.succeeded) == job.Count)
+		isRight = job.hasSucceeded()
 	case jobs.Failed:
 		isOutOfTries := job.Tries > 0 && status.Starts == job.Tries
 		isRight = job.isDoomed || isOutOfTries || job.isArray() && job.TimeLimit < job.takes
@@ -382,8 +382,7 @@ func (w *world) repeatCalls(job *work) {
 	}
 	if job.outcome != 0 {
 		// It has been stopped for good since.
-		isKnownToSucceed := job.outcome == jobs.Succeeded && !job.hasEndedShort()
-		w.must(!isKnownToSucceed || status.State == jobs.Stopping, "the success of %s is lost", job.ID)
+		w.must(job.outcome != jobs.Succeeded || status.State == jobs.Stopping, "the success of %s is lost", job.ID)
 		job.isCancelled = true
 	}
 	if job.isCancelled {
@@ -394,10 +393,9 @@ func (w *world) repeatCalls(job *work) {
 	w.must(err == nil || errors.Is(err, jobs.ErrFinished), "%v", err)
 }
 
-// hasEndedShort reports whether the rest of a gang succeeded while a lost task awaited its replacement.
-// A report cannot tell that from an eviction of the last task, so a restored queue may run the gang again.
-func (w *work) hasEndedShort() bool {
-	return w.ReplaceWithin > 0 && slices.ContainsFunc(w.parts(), func(part allocator.Part) bool {
+// hasSucceeded reports whether as many tasks of each part have as it needs.
+func (w *work) hasSucceeded() bool {
+	return !slices.ContainsFunc(w.parts(), func(part allocator.Part) bool {
 		succeeded := 0
 		for place := range w.succeeded {
 			if strings.HasPrefix(place, part.Name+"#") {
