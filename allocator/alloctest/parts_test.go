@@ -81,12 +81,17 @@ func TestAGangThatIsNotReplacedStartsAfresh(t *testing.T) {
 	c.WantRunning("ml", 0)
 }
 
-func TestAGangThatEndsWhileItLacksATaskLeavesNothingWaiting(t *testing.T) {
+func TestAGangThatEndsWhileItLacksATaskRunsAgainWhole(t *testing.T) {
 	c := training(t, 24*time.Hour)
 	c.Apply(allocator.RemoveAgent{Agent: "a1"})
 	c.RunLive(48 * time.Hour)
 	c.WantRunning("ml", 0)
-	c.WantWaiting("ml", 0)
+	c.WantWaiting("ml", 3)
+	c.AddAgent("spare", "gpus:1")
+	c.RunLive(time.Hour)
+	c.WantParts("ml", "head:1;workers:2")
+	c.RunLive(3 * time.Hour)
+	c.WantRunning("ml", 0)
 	assert.Empty(t, c.Allocator().Waiting())
 }
 
