@@ -268,9 +268,9 @@ func (c propChange) nothingIsHeldTwice() error {
 	return nil
 }
 
-func (s propSight) overLimit(role string) resources.Quantities {
+func (s propSight) overLimit(role string, borrowed resources.Quantities) resources.Quantities {
 	r := s.roles[role]
-	return r.Limits.Excess(r.Consumed.Add(r.Offered).Add(r.Owed.Sub(s.mayBeBorrowedIn(role))))
+	return r.Limits.Excess(r.Consumed.Add(r.Offered).Add(r.Owed.Sub(borrowed)))
 }
 
 // mayBeBorrowedIn returns what a role and its descendants may have of each other's idle guarantees.
@@ -311,7 +311,11 @@ func (c propChange) quotaHolds() error {
 		return fmt.Errorf("the headroom was short by %q, and now is by %q", c.before.shortfall, c.after.shortfall)
 	}
 	for role := range c.after.roles {
-		if was, is := c.before.overLimit(role), c.after.overLimit(role); !was.Contains(is) {
+		// What may have been borrowed need not have been. If it is taken back, more is owed and nothing was granted.
+		borrowed := c.before.mayBeBorrowedIn(role)
+		was := c.before.overLimit(role, borrowed)
+		is := c.after.overLimit(role, borrowed.Max(c.after.mayBeBorrowedIn(role)))
+		if !was.Contains(is) {
 			return fmt.Errorf("role %q was over its limit by %q, and now is by %q", role, was, is)
 		}
 	}

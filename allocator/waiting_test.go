@@ -96,7 +96,9 @@ func TestWaitingAgreesWithExplainOnABacklogAndChangesNothing(t *testing.T) {
 			why, err := q.Explain(allocator.Question{Framework: w.Framework, Request: w.Request})
 			require.NoError(t, err)
 			require.Equal(t, []any{why.Place, why.HasStart, why.Start}, []any{w.Place, w.HasStart, w.Start}, w.Request)
-			require.Equal(t, w.Reason.Obstacle == 0, len(why.Openings) > 0, w.Request)
+			if w.Reason.Obstacle != allocator.OthersAhead { // which is said both of those that fit and of those that do not
+				require.Equal(t, w.Reason.Obstacle == 0, len(why.Openings) > 0, w.Request)
+			}
 			reasons[w.Reason.Obstacle]++
 		}
 		q.runFor(2 * time.Hour)

@@ -75,7 +75,7 @@ func (c *Cycle) Run() {
 	b.Offers.Expect(c.agenda.Len(agenda.Due))
 	c.agenda.Begin(mix.Pair(b.Settings.Seed, b.Cycle()))
 	c.planner.Booked.ServeAll()
-	c.planner.ServeReplacements()
+	c.planner.ServeOutOfTurn()
 	for i := range c.stages {
 		in := &c.stages[i]
 		in.visitAgents(c, in)

@@ -12,8 +12,9 @@ type Claimant struct {
 	// Priority is that of the tasks, for ForPriority, and Dues the role's, for ForFairShare.
 	Priority int
 	Dues     Dues
-	// OutranksOwnOnly has that priority count against no other role of the scope.
-	OutranksOwnOnly bool
+	// HasGoneRound says that the role has been taking room in turn with others. That priority then counts against
+	// no other role of the scope, and its guarantee takes nothing that another guarantee would take back.
+	HasGoneRound bool
 	// Spares, if set, reports whether a victim is out of the question.
 	Spares func(*Victim) bool
 	// Waiter is the tasks' job, and MayMove reports whether a victim might find other room. Only ForMove needs that.

@@ -30,6 +30,9 @@ func (d dispute) isWonByGuarantee() bool {
 	if !d.isCovered(claim) || d.isProtected(d.contestedByModel(claim)) {
 		return false
 	}
+	if d.HasGoneRound && d.leavesAClaim() {
+		return false
+	}
 	taken := amounts.InNamesOf(d.stake.Counted, d.short)
 	if d.isCovered(amounts.InNamesOf(claim, taken)) {
 		return true

@@ -100,7 +100,7 @@ func (c *Claimant) groundsOpen(v *Victim) Grounds {
 }
 
 func (c *Claimant) outranks(v *Victim) bool {
-	if c.OutranksOwnOnly && (v.role() != c.Role || len(v.Stakes) > 1) {
+	if c.HasGoneRound && (v.role() != c.Role || len(v.Stakes) > 1) {
 		return false
 	}
 	isSpareOfAPeer := v.Priority == c.Priority && v.Gang != nil && v.role() == c.Role

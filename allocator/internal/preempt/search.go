@@ -117,6 +117,9 @@ func (s *Search) tasks(terms Terms) (Plan, Failure) {
 	return Plan{s.victims, s.spots}, failure
 }
 
+// HasBoughtGround reports whether one of the role's own victims in the last plan goes only so that others may.
+func (s *Search) HasBoughtGround() bool { return s.hasBoughtGround }
+
 // takeOwn takes all that the tasks outrank, in their scope's order.
 func (s *Search) takeOwn() {
 	var own []*Victim

@@ -64,9 +64,9 @@ func (rc *Reclaimer) fitsAsItIs(r *job.Request, line planner.Line, spared *timel
 	return rc.plans.EvictingFor(r) == 0 && rc.planner.Fits(r, line, spared)
 }
 
-// hasVictimOn reports whether any offer or task is to go on that ground.
-func (e *eviction) hasVictimOn(ground preempt.Grounds) bool {
-	return slices.ContainsFunc(e.victims, func(v victim) bool { return v.ground == ground })
+// hasVictimOn reports whether any offer or task is to go on one of some grounds.
+func (e *eviction) hasVictimOn(grounds preempt.Grounds) bool {
+	return slices.ContainsFunc(e.victims, func(v victim) bool { return grounds.Has(v.ground) })
 }
 
 // endsTaskForFairShare leaves offers out, as they lose no work.
@@ -115,9 +115,9 @@ func (rc *Reclaimer) evict(evictions []eviction) {
 
 // restrain tells package restraint of an eviction.
 func (rc *Reclaimer) restrain(e *eviction) {
-	isForMore := e.endsTaskForFairShare() || e.hasVictimOn(preempt.ForPriority) || e.hasVictimOn(preempt.ForMove)
-	if isForMore || e.hasVictimOn(preempt.ForLoan) || e.hasVictimOn(preempt.ForGuarantee) {
-		rc.restraint.CountTaking(e.role, !isForMore)
+	const mayChaseRound = preempt.ForLoan | preempt.ForGuarantee | preempt.ForPriority | preempt.ForMove
+	if e.hasVictimOn(mayChaseRound) || e.endsTaskForFairShare() {
+		rc.restraint.CountTaking(e.role)
 	}
 	for _, v := range e.victims {
 		rc.restraint.CountLosses(e.role, v.allocations)

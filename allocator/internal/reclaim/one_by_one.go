@@ -145,6 +145,9 @@ func (s *search) searchOneByOne(r *job.Request, in *preempt.Search) (e eviction,
 		}
 		blocked := s.scene.firstWithoutRoom(found.Victims)
 		in.Undo()
+		if in.HasBoughtGround() {
+			break // its own victims would start again, and so end its claim to the next replica
+		}
 		if s.scene.inPlaceOf == nil {
 			// A budget that is used up before any has gone may stay so, and the others would have gone in vain.
 			blocked = cmp.Or(blocked, firstBeyondBudget(found.Victims))

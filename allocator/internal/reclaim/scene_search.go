@@ -28,7 +28,7 @@ func (sc *scene) searchLike(r *job.Request, task place.Task) *preempt.Search {
 	in := sc.searchForRole(r.Role(), []*books.Seat{r.Seat}, task)
 	in.Reach, in.Priority = r.Reach(), r.Priority
 	in.MayNotBorrow = timeline.CouldTakeOf(sc.awaited, r)
-	in.OutranksOwnOnly = sc.restraint.HasGoneRound(r.Role())
+	in.HasGoneRound = sc.restraint.HasGoneRound(r.Role())
 	if r.HasRules() {
 		sc.ListAll() // as the order of areas, and what the rules count, rest on all victims
 	}

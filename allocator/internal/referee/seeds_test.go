@@ -15,7 +15,9 @@ type rareCase struct {
 func TestRareCasesOfPromises(t *testing.T) {
 	t.Parallel()
 	playRareCases(t, Generate, []rareCase{
+		{594, "a victim starts again ahead of the request that it has left for, and takes its quota"},
 		{2959, "a task is moved for quota that it takes back"},
+		{6000, "a recall takes a task too many, as it is searched for before a cleared plan has started"},
 		{6060, "a hold waits for good on guests that stay"},
 		{6469, "tasks are moved for a guarantee on a model that it does not cover"},
 		{7232, "a hung replica counts as away more than once"},
@@ -25,6 +27,7 @@ func TestRareCasesOfPromises(t *testing.T) {
 		{13295, "a request is not tried again when a part of a held device is taken"},
 		{22562, "loans are recalled for a guarantee that a replacement is about to use"},
 		{26025, "a role's small tasks take the limit of its own plan, as loans leave its guarantee unused"},
+		{34449, "two elastic gangs evict each other in turn, each for its guarantee"},
 		{41349, "replicas go one by one for a firm request, and may not borrow to start again"},
 		{42029, "a task is recalled from a role that only an offer puts above its guarantee"},
 		{43551, "no cycle follows a recall that lets another owner recall"},
@@ -53,6 +56,7 @@ func TestRareCasesOfTheCalendar(t *testing.T) {
 		{13389, "a task is evicted for a request that may not borrow its room"},
 		{13625, "a hold stays for good for a moved task that has hung"},
 		{14041, "victims go for a protected gang that a booking keeps from its limit"},
+		{14553, "replicas go one by one on a ground that lasts only while the role's own victims are gone"},
 		{21526, "whether a gang fits its limit rests on the order of the agents"},
 		{21546, "two holds that borrow a reservation keep a limit from each other"},
 		{22232, "a protected task is offered a part of the last device that a booking could have"},

@@ -9,22 +9,21 @@ import (
 // This file ends that.
 //
 // While nothing changes but that evicted tasks are requested again, a role may lose tasks and take others only so many
-// times. It then keeps the grounds of its guarantee alone, until anything else happens. A guarantee and a reservation
-// can chase each other too, through a gang that has some of each. So those grounds end as well, but far later.
+// times. Until anything else happens it then keeps only the grounds of its guarantee, and only against roles that would
+// not be left below theirs. A guarantee and a reservation can still chase each other, through a gang that has some of
+// each. So those grounds end as well, but far later.
 // It may always take its own lower priorities. Those cannot take the room back, so that chases nothing round.
 
-// A role's score grows with each such round: by roundForGuarantee if it has taken for that alone.
+// These are numbers of such rounds.
 const (
-	round             = 4
-	roundForGuarantee = 1
-	goneRoundAt       = 4 * round
-	barredAt          = 8 * round
+	goneRoundAt = 4
+	barredAt    = 20
 )
 
 // Churn is what a role has been through since the last change that no eviction led to.
 type Churn struct {
-	// Score counts the times that it has taken after losing to another role.
-	Score int
+	// Rounds counts the times that it has taken after losing to another role.
+	Rounds int
 	// HasLost says that it has lost again since.
 	HasLost bool
 	// Evicted counts its tasks that have yet to be requested again.
@@ -32,26 +31,18 @@ type Churn struct {
 }
 
 // HasGoneRound reports whether a role has no more ground against others than its guarantee.
-func (x *Restraint) HasGoneRound(r *books.Role) bool { return x.churn[r].Score >= goneRoundAt }
+func (x *Restraint) HasGoneRound(r *books.Role) bool { return x.churn[r].Rounds >= goneRoundAt }
 
 // IsBarred reports whether a role has none against others at all.
 func (x *Restraint) IsBarred(r *books.Role) bool {
-	return x.OwesProof(r) || x.churn[r].Score >= barredAt
+	return x.OwesProof(r) || x.churn[r].Rounds >= barredAt
 }
 
 // CountTaking is for each eviction, before CountLosses.
-func (x *Restraint) CountTaking(taker *books.Role, isForGuarantee bool) {
-	own := x.churn[taker]
-	if !own.HasLost {
-		return
+func (x *Restraint) CountTaking(taker *books.Role) {
+	if own := x.churn[taker]; own.HasLost {
+		x.churn[taker] = Churn{Rounds: own.Rounds + 1, Evicted: own.Evicted}
 	}
-	if isForGuarantee {
-		own.Score += roundForGuarantee
-	} else {
-		own.Score += round
-	}
-	own.HasLost = false
-	x.churn[taker] = own
 }
 
 // CountLosses is told of the victims of each eviction, before they are recalled.

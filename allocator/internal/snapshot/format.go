@@ -101,7 +101,7 @@ func codeRole(c *wire.Coder, r *roleImage) {
 	if c.Version >= 3 {
 		wire.Int(c, &r.restraint.Pauses)
 		wire.Int(c, &r.restraint.PauseEnds)
-		wire.Int(c, &r.restraint.Churn.Score)
+		wire.Int(c, &r.restraint.Churn.Rounds)
 		wire.Int(c, &r.restraint.Churn.Evicted)
 		wire.Flags(c, &r.restraint.Churn.HasLost)
 	}

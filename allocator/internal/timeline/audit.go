@@ -15,6 +15,8 @@ func (tl *Timeline) Audit(a *check.Audit) {
 	kept := map[*books.Role]resources.Quantities{}
 	firm := firmStakes{byRole{}, byRole{}}
 	var plots, holdPlots, agents int
+	cleared := slices.DeleteFunc(tl.Evicting(), func(pl *Plan) bool { return !pl.isCleared() })
+	a.Require(slices.Equal(tl.Cleared(), cleared), where, "the list of those whose victims have left is off")
 	for _, pl := range tl.All() {
 		pl.audit(a)
 		firm.change(resources.Quantities.Add, pl.firmStakes())

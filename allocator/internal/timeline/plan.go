@@ -142,6 +142,7 @@ func (pl *Plan) byAge() *btree.BTreeG[*Plan] {
 func (pl *Plan) add(reviewAt time.Duration) {
 	tl, r := pl.timeline, pl.Request
 	pl.byAge().ReplaceOrInsert(pl)
+	pl.victimsChanged()
 	pl.ReviewAt(reviewAt)
 	if r == nil {
 		tl.ofStanding.At(pl.Role.Number()).plan = pl
@@ -169,7 +170,7 @@ func (pl *Plan) End() {
 	isThis := func(other *Plan) bool { return other == pl }
 	pl.hasEnded = true
 	tl.changes++
-	tl.firm.changed(pl)
+	pl.victimsChanged()
 	pl.byAge().Delete(pl)
 	tl.ended = append(tl.ended, pl)
 	tl.books.Alarms.Stop(&pl.review)
@@ -225,8 +226,24 @@ func (pl *Plan) WaitFor(victim *books.Allocation) {
 		pl.timeline.victimOf.Put(victim, pl)
 		pl.victims = append(pl.victims, victim)
 		victim.SetAwaited(true)
-		pl.timeline.firm.changed(pl)
+		pl.victimsChanged()
 	}
+}
+
+// victimsChanged must follow any change to them, and the plan's beginning and end.
+func (pl *Plan) victimsChanged() {
+	tl := pl.timeline
+	tl.firm.changed(pl)
+	if pl.isCleared() {
+		tl.cleared.ReplaceOrInsert(pl)
+	} else {
+		tl.cleared.Delete(pl)
+	}
+}
+
+func (pl *Plan) isCleared() bool {
+	isForRequest := pl.Evicts && pl.Request != nil
+	return isForRequest && !pl.hasEnded && len(pl.victims) == 0
 }
 
 // planAwaiting returns nil if the task is no plan's victim.

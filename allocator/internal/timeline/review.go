@@ -123,7 +123,7 @@ func (tl *Timeline) TaskEnding(al *books.Allocation) {
 		tl.victimOf.Delete(al)
 		at := slices.Index(pl.victims, al)
 		pl.victims = slices.Delete(pl.victims, at, at+1)
-		tl.firm.changed(pl)
+		pl.victimsChanged()
 		tl.watcher.PlanGainedRoom(pl)
 		if pl.needsAllVictims() {
 			pl.WaitAnew()

@@ -34,6 +34,7 @@ type Timeline struct {
 	watcher Watcher
 
 	holds, evicting *btree.BTreeG[*Plan] // by age
+	cleared         *btree.BTreeG[*Plan] // likewise; see Cleared
 	protected       []*Plan              // those of protected requests
 	lastSerial      uint64
 	changes         uint64
@@ -87,6 +88,7 @@ type Watcher interface {
 func New(b *books.Books, requests *job.Requests, watcher Watcher) *Timeline {
 	isOlder := func(a, b *Plan) bool { return a.Serial < b.Serial }
 	tl := &Timeline{books: b, watcher: watcher, holds: btree.NewG(16, isOlder), evicting: btree.NewG(16, isOlder)}
+	tl.cleared = btree.NewG(16, isOlder)
 	tl.Calendar, tl.firm = newCalendar(b, watcher), newFirmPlans()
 	tl.onAgent.Follow(&b.Agents.Numbers)
 	tl.ofRequest.Follow(&requests.Numbers)
@@ -126,6 +128,9 @@ func (tl *Timeline) Holds() []*Plan { return listOf(tl.holds) }
 
 // Evicting returns the others, oldest first.
 func (tl *Timeline) Evicting() []*Plan { return listOf(tl.evicting) }
+
+// Cleared returns the plans of requests that evict and have no victims left, oldest first.
+func (tl *Timeline) Cleared() []*Plan { return listOf(tl.cleared) }
 
 // AnyEvicting reports whether any plan that evicts passes a test.
 func (tl *Timeline) AnyEvicting(test func(*Plan) bool) (isFound bool) {
