@@ -19,6 +19,15 @@ const (
 	Borrowing
 )
 
+// WithoutBorrowing is for a task that must not borrow for now. A recallable one does not even keep the reach
+// of a firm one, as that may turn other tasks of its role into borrowers.
+func (r Reach) WithoutBorrowing() Reach {
+	if r == Borrowing {
+		return Guaranteed
+	}
+	return r
+}
+
 // Budget is what a role may be given of plain scalars.
 type Budget struct {
 	Amount resources.Quantities

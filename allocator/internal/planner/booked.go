@@ -176,16 +176,19 @@ func (bk *Booked) fitIn(
 	return gang.Fit()
 }
 
-// OutlastsUnguaranteed reports whether a request is protected beyond its guarantee, and could run
-// on when its booking is over.
+// OutlastsUnguaranteed reports whether a request needs its guarantee, and too little is left of that.
 func (bk *Booked) OutlastsUnguaranteed(b *timeline.Booking, r *job.Request) bool {
-	return bk.endIn(b, r) > b.End && bk.IsBarredByGuarantee(r)
+	return bk.needsGuarantee(b, r) && bk.IsBarredByGuarantee(r)
 }
 
-// protectableModels keeps a protected request to the models that its guarantee covers, if it could run on when its
-// booking is over.
+// needsGuarantee reports whether a request is protected, and could run on when its booking is over.
+func (bk *Booked) needsGuarantee(b *timeline.Booking, r *job.Request) bool {
+	return r.Protected && bk.endIn(b, r) > b.End
+}
+
+// protectableModels keeps a request that needs its guarantee to the models that this covers.
 func (bk *Booked) protectableModels(b *timeline.Booking, r *job.Request) (bounds resources.Limits) {
-	if !r.Protected || bk.endIn(b, r) <= b.End {
+	if !bk.needsGuarantee(b, r) {
 		return bounds
 	}
 	all := *bk.books.Totals.Firm()

@@ -53,12 +53,15 @@ func boundsModels(limits resources.Limits) bool {
 // avoidLateModels chooses again if c would wait for the quota of some model.
 // It takes that choice if it starts sooner, or as soon and with no such wait.
 func (f *Forecast) avoidLateModels(c *choice, other choice) {
+	if c.isRevocable {
+		return
+	}
 	h := &f.Holds
 	atHand := h.budgetWithRoom(c).Max(c.request.Claim()) // as there is no way round a model that it names
 	for model := range amounts.Models(chargeOf(c.rooms)).Sub(atHand).All() {
 		other.models = other.models.With(model, atHand.Get(model))
 	}
-	if c.isRevocable || other.models.IsEmpty() || !h.choose(&other) {
+	if other.models.IsEmpty() || !h.choose(&other) {
 		return
 	}
 	start, otherStart := f.modelsReadyAt(c), f.modelsReadyAt(&other)

@@ -12,8 +12,8 @@ import (
 func (s *Search) budget() resources.Quantities {
 	var b ledger.Budget
 	reach := s.Reach
-	if s.MayNotBorrow && reach == ledger.Borrowing {
-		reach = ledger.Guaranteed
+	if s.MayNotBorrow {
+		reach = reach.WithoutBorrowing()
 	}
 	s.Role.Account.FillBudget(&b, reach)
 	if s.WithinGuarantee != nil {

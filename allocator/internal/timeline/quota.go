@@ -29,7 +29,7 @@ func (tl *Timeline) givesBackInTime(t *Taker) bool {
 // reachNow returns how much of its reach a request has for a start now. R may be nil.
 func (tl *Timeline) reachNow(r *job.Request, reach ledger.Reach) ledger.Reach {
 	if reach == ledger.Borrowing && r != nil && tl.evicting.Len() > 0 && CouldTakeOf(tl.AwaitedQuota(), r) {
-		return ledger.Guaranteed // as even a firm budget may turn other tasks of its role into borrowers
+		return reach.WithoutBorrowing()
 	}
 	return reach
 }
