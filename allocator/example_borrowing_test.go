@@ -106,8 +106,8 @@ func Example_borrowing() {
 	//   speech uses 6 and borrows 2
 	//   vision uses 6 and borrows 2
 	// search asks for 2
-	//   vision loses a task: loan recalled
 	//   speech loses a task: loan recalled
+	//   vision loses a task: loan recalled
 	//   search uses 2 and borrows 0
 	//   speech uses 5 and borrows 1
 	//   vision uses 5 and borrows 1

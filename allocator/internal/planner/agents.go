@@ -174,9 +174,16 @@ func (as *Agents) placeInOrder(ag *books.Agent) uint64 {
 	return ag.Rank()
 }
 
-// measureReturning has what is free, leaving or recallable.
+// measureReturning has what is free, leaving or recallable, less what single tasks have had others evicted for.
+// It does not take off the room of a gang, as a change on another agent may open that to the gang again.
 func (as *Agents) measureReturning(ag *books.Agent, facts *place.Facts) {
-	room := place.SizeOfRoom(freeWithout(ag, (*books.Allocation).MayBeRecalled))
+	var paid place.Kept
+	for _, pt := range as.plans.On(ag) {
+		if r := pt.Plan.Request; pt.Plan.Evicts && r != nil && !r.Gang {
+			paid = paid.Plus(*pt.Room())
+		}
+	}
+	room := place.SizeOfRoom(paid.Leaves(freeWithout(ag, (*books.Allocation).MayBeRecalled)))
 	facts.Bounds = place.Bounds{Near: room, Far: room, ClosesAt: timeline.ClosesAt(ag)}
 	facts.Major = as.placeInOrder(ag)
 }

@@ -6,12 +6,14 @@ import (
 	"github.com/allot/allot/allocator/internal/books"
 	"github.com/allot/allot/allocator/internal/job"
 	"github.com/allot/allot/allocator/internal/place"
+	"github.com/allot/allot/allocator/internal/timeline"
 	"github.com/allot/allot/domain"
 )
 
 // This file is what package reclaim asks of the indexes of agents.
 
-// Lenders are agents on which a request's task would fit once the loans there were back.
+// Lenders are agents on which a request's task would fit once the loans there were back,
+// beside the tasks that others have been evicted for.
 type Lenders struct {
 	Agents []*books.Agent
 	// Slots is how many tasks would fit in all.
@@ -22,8 +24,10 @@ type Lenders struct {
 func (as *Agents) LendersTo(r *job.Request, tasks job.Tasks, wantsMore func(*Lenders, *books.Agent) bool) (found Lenders) {
 	task := tasks.Task(false)
 	isLent := func(al *books.Allocation) bool { return al.BorrowsFrom(r.Role()) }
+	rules := as.plans.RulesWithPlans(r, r.RulesLater(), (*timeline.Plan).IsPaidFor).OfPart(tasks.Name)
 	for ag := range tasks.EachAllowed(r.AgentsIn(as.returning.read()), &place.Need{Size: *tasks.Size}) {
-		if fit := task.Count(r.Seat.Usable(ag, freeWithout(ag, isLent)), tasks.AtOnce); fit > 0 {
+		room := as.plans.PaidFor(ag, nil).Leaves(freeWithout(ag, isLent))
+		if fit := task.Count(r.Seat.Usable(ag, room), tasks.AtOnce); fit > 0 && !isBarredByOwnSet(rules, ag) {
 			found.Agents = append(found.Agents, ag)
 			found.Slots += fit
 		}
@@ -32,6 +36,15 @@ func (as *Agents) LendersTo(r *job.Request, tasks job.Tasks, wantsMore func(*Len
 		}
 	}
 	return found
+}
+
+// isBarredByOwnSet reports whether a rule keeps a task off an agent whatever others leave it.
+func isBarredByOwnSet(rules job.Rules, ag *books.Agent) bool {
+	if rules.Arrangement == nil {
+		return false
+	}
+	broken, isBroken := rules.Broken(ag.AsHost())
+	return isBroken && broken.Set == ""
 }
 
 // For yields the active agents that could have one of some tasks, were they empty.

@@ -125,6 +125,9 @@ func (a *attempt) borrow() bool {
 // But once others have been evicted for them, they go where that has made room.
 func (a *attempt) fits() bool {
 	taker := a.taker
+	if r := taker.Request; (r.Protected || r.HasRules()) && !a.planner.Agents.mayFit(a.leastNeed()) {
+		return false // which spares these a look at the plans of their like
+	}
 	if a.runsFor == deadline.Never && a.planner.Plans.EvictsBeforeWindow(taker.Request) {
 		a.runsFor = timeline.LeastRun(a.runsFor)
 	}
@@ -137,6 +140,9 @@ func (a *attempt) fits() bool {
 	a.taker, a.runsFor = taker, timeline.LeastRun(a.runsFor)
 	return a.fitsWhileUp()
 }
+
+// leastNeed is room for one task, kept or not.
+func (a *attempt) leastNeed() *place.Need { return &place.Need{Size: *a.lead.Size, Far: true} }
 
 // fitsWhileUp looks in the room of the request's plans, and then anywhere.
 func (a *attempt) fitsWhileUp() bool {
@@ -202,8 +208,7 @@ func hasPreference(r *job.Request) bool {
 // fitsIn lets a gang make up on other agents for what is not yet free of its room.
 func (a *attempt) fitsIn(pl *timeline.Plan) bool {
 	r, plots := a.taker.Request, pl.Plots()
-	need := place.Need{Size: *a.lead.Size, Far: true}
-	if !r.StartsAsGang() && len(plots) > 0 && !a.planner.Agents.boundsOf(plots[0].Agent).MayFit(&need, 0) {
+	if !r.StartsAsGang() && len(plots) > 0 && !a.planner.Agents.boundsOf(plots[0].Agent).MayFit(a.leastNeed(), 0) {
 		return false
 	}
 	a.plan = pl

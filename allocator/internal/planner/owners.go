@@ -23,6 +23,22 @@ func (p *Planner) FirstOwner(line Line, try func(*job.Request) bool) (isFound bo
 	return isFound
 }
 
+// LikeAfter returns the requests that directly follow one in a line, up to that many,
+// and that need just what it needs. None of them is a gang, or has a plan.
+func (ls *Lines) LikeAfter(r *job.Request, line Line, most int) (like []*job.Request) {
+	if r.Gang || ls.plans.Has(r) {
+		return nil
+	}
+	for next := range ls.entryOf(r, line).Following {
+		isLike := next.HasSameTasks(r) && next.Priority == r.Priority && !ls.plans.Has(next)
+		if !isLike || len(like) == most {
+			break
+		}
+		like = append(like, next)
+	}
+	return like
+}
+
 // owners is the seeker of those searches.
 type owners struct {
 	*Planner

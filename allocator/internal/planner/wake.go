@@ -290,8 +290,8 @@ func (p *Planner) PlanEnded(pl *timeline.Plan) {
 		p.Agents.planEnded(pt.Agent)
 		p.wakeNeighbours(pt.Agent)
 	}
-	if r := pl.Request; r != nil && r.OwnSet() != nil && pl.Evicts {
-		p.rulesChanged(r.OwnSet().Requests()) // which counted its tasks
+	if r := pl.Request; r != nil && r.OwnSet() != nil && pl.Evicts && !pl.IsUsedUp() {
+		p.rulesChanged(r.OwnSet().Requests()) // which counted its tasks where they have not gone
 	}
 	if r := pl.Request; r != nil && r.Expected() > 0 {
 		p.lostPlans = append(p.lostPlans, r)

@@ -170,12 +170,17 @@ func (e *Entry[H, R]) SetWait(wait Wait) {
 // Place returns how many requests of its seat come before it.
 func (e *Entry[H, R]) Place() int { return e.node.Rank() }
 
+// Following yields the requests of its seat that come after it, in order.
+func (e *Entry[H, R]) Following(yield func(R) bool) { requestsFrom(e.node.Next(), yield) }
+
 // Requests yields a seat's requests in order. The loop must add and remove none.
 func (h *Holder[H, R]) Requests(yield func(R) bool) {
-	if h == nil {
-		return
+	if h != nil {
+		requestsFrom(h.entries.First(), yield)
 	}
-	n := h.entries.First()
+}
+
+func requestsFrom[H, R any](n *tree.Node[entrySummary[H, R]], yield func(R) bool) {
 	for n != nil && yield(n.Value.request) {
 		n = n.Next()
 	}

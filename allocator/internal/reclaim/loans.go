@@ -1,6 +1,7 @@
 package reclaim
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/allot/allot/allocator/internal/amounts"
@@ -36,7 +37,7 @@ type loanRecall struct {
 	*Reclaimer
 	line     planner.Line
 	failures planner.Failures
-	// evictions are for the request that was tried last.
+	// evictions are for the request that was tried last, and for like ones behind it.
 	evictions []eviction
 	// breaksBudget says that one of them does.
 	breaksBudget bool
@@ -245,10 +246,9 @@ func (lr *loanRecall) searchIn(sc *scene, mayBreakBudgets bool) (failure preempt
 	if mayBreakBudgets {
 		tries = append(tries, sc.triesBeyondBudgets(tries[0])...)
 	}
-	planned := lr.plans.EvictingFor(r)
 	// A hold's quota is the request's own, so its tasks do not count against what is left.
-	holds := len(lr.plans.Of(r)) - planned
-	for starts := range min(r.Starts()-planned, MaxCount) {
+	holds := len(lr.plans.Of(r)) - lr.plans.EvictingFor(r)
+	for starts, r := range lr.startsFrom(r) {
 		if owner.IsAssured && starts >= holds && !owner.Role.Account.CoversBesideKept(owner.Charge) {
 			break
 		}
@@ -275,6 +275,23 @@ func (lr *loanRecall) searchIn(sc *scene, mayBreakBudgets bool) (failure preempt
 	lr.steps += sc.Steps
 	lr.hasMetBudgets = lr.hasMetBudgets || sc.hasBudgets
 	return failure
+}
+
+// startsFrom numbers a request's starts that have no victims yet, and then those of the like requests
+// behind it. They share one scene, as each costs a look at all plans that evict.
+func (lr *loanRecall) startsFrom(first *job.Request) iter.Seq2[int, *job.Request] {
+	return func(yield func(int, *job.Request) bool) {
+		like := lr.planner.Lines.LikeAfter(first, lr.line, lendersCompared)
+		starts := 0
+		for _, r := range slices.Insert(like, 0, first) {
+			for range r.Starts() - lr.plans.EvictingFor(r) {
+				if starts == MaxCount || !yield(starts, r) {
+					return
+				}
+				starts++
+			}
+		}
+	}
 }
 
 // takesFromSiblings reports whether the owner's next start would go beyond its due of a guarantee

@@ -82,6 +82,11 @@ func (pl *Plan) IsFree() bool {
 	return !slices.ContainsFunc(pl.plots, func(pt *Plot) bool { return !pt.IsFree() })
 }
 
+// IsUsedUp reports whether all its room has been given out.
+func (pl *Plan) IsUsedUp() bool {
+	return !slices.ContainsFunc(pl.plots, func(pt *Plot) bool { return !pt.room.IsEmpty() })
+}
+
 // IsPaidFor reports whether victims have been named for all its tasks.
 // A gang's plan that has lost an agent has room for only some.
 func (pl *Plan) IsPaidFor() bool {

@@ -160,7 +160,7 @@ func (pt *Plot) Use(given resources.Resources) {
 	pt.setRoom(pt.room.After(given))
 	if pl := pt.Plan; pl.Request == nil {
 		pl.timeline.watcher.QuotaOpened()
-		if !slices.ContainsFunc(pl.plots, func(other *Plot) bool { return !other.room.IsEmpty() }) {
+		if pl.IsUsedUp() {
 			pl.End()
 		}
 	}

@@ -40,6 +40,9 @@ func (tl *Timeline) RulesForStart(r *job.Request, own *Plan) job.Rules {
 	if !r.HasRules() {
 		return job.Rules{}
 	}
+	if own != nil && own.Evicts && !r.StartsAsGang() {
+		return r.RulesNow() // its one task goes to a place that all other plans have left to it
+	}
 	if own == nil {
 		own = tl.EndedByStart(r)
 	}
