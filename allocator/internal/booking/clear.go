@@ -147,10 +147,7 @@ func (d *Desk) neededOn(ag *books.Agent, b *timeline.Booking, room place.Kept, b
 // goesByItself reports whether a task will have left in time for a booking.
 // One that is recalled has the notice to leave in, so it is not given up as hung before the last call.
 func (d *Desk) goesByItself(al *books.Allocation, b *timeline.Booking) bool {
-	if al.Recalled() == 0 {
-		return al.End() <= b.Start
-	}
-	return al.IsLeaving() || d.books.Now() < d.lastCall(b)
+	return b.IsLeftInTimeBy(al) || al.Recalled() != 0 && d.books.Now() < d.lastCall(b)
 }
 
 // comingFree leaves out a booking's own tasks while all its room is to be free, as it will then want theirs too.

@@ -151,6 +151,9 @@ func (w *wiring) LeavingChanged(al *books.Allocation) {
 	w.Requests.Sets.LeavingChanged(al)
 	w.Planner.AgentChanged(al.Agent)
 	w.Bookings.AgentUsed(al.Agent)
+	if len(w.Plans.Calendar.On(al.Agent)) > 0 {
+		w.Planner.RoomOpened(al.Agent) // as a booking may now keep another device
+	}
 }
 
 func (w *wiring) LastOfGangLeaving(al *books.Allocation) { w.Planner.LastOfGangLeaving(al) }

@@ -55,6 +55,7 @@ func (p *Planner) WindowChanged(ag *books.Agent) {
 	if !p.isStarted {
 		return
 	}
+	p.CalendarChanges++
 	for _, pt := range p.Plans.On(ag) {
 		pt.Plan.Doubt()
 		pt.Plan.WatchWindows()

@@ -93,7 +93,7 @@ func (s *search) carryOut(found [][]eviction, failed [][]*job.Request) {
 }
 
 // notLeftToCycle returns those of a turn's evictions that need a plan. A look may see room before any cycle has,
-// as when a window ends. Requests that need nothing else must wait for the cycle, which serves guarantees first.
+// as when a task has just ended. Requests that need nothing else must wait for the cycle, which serves guarantees first.
 func (rc *Reclaimer) notLeftToCycle(evictions []eviction) []eviction {
 	if slices.ContainsFunc(evictions, func(e eviction) bool { return len(e.victims) > 0 }) {
 		return evictions

@@ -132,13 +132,20 @@ func (rc *Reclaimer) lookAt(at time.Duration) {
 }
 
 // LookIfDue is automatic preemption. The clock has just moved on from since.
-func (rc *Reclaimer) LookIfDue(since time.Duration) {
+//
+// If a window or a booking has thereby opened room, a cycle gets to hand that out first. It serves
+// guarantees before all others, where a look might give their room away and then evict for them.
+func (rc *Reclaimer) LookIfDue(since time.Duration, mayHaveOpenedRoom bool) {
 	l, period := &rc.looks, rc.lookPeriod()
 	// The step may itself have given a request grounds, as by timing an offer out.
 	hasPassedAChance := since/period < rc.books.Now()/period
 	isDue := l.isDue || hasPassedAChance && rc.couldEvict() && rc.activity() != l.seen
 	l.isDue = false
 	if !isDue || !rc.couldEvict() || !rc.books.Admission.IsOpen() {
+		return
+	}
+	if mayHaveOpenedRoom {
+		rc.lookAt(rc.books.In(rc.books.Settings.Interval))
 		return
 	}
 	rc.planner.Tidy() // the offers that have just timed out may have broken gangs

@@ -50,6 +50,7 @@ func TestRareCasesOfTheCalendar(t *testing.T) {
 		{6027, "a booked and protected request waits behind a hold"},
 		{6125, "a booking stays off a part of a device for one that is not yet live"},
 		{6488, "a booking counts on the room of its own leaving task twice"},
+		{7234, "a look gives away the room of a window that has just ended, and evicts for a guarantee"},
 		{9169, "a task is evicted for a gang that is evicted itself"},
 		{9404, "a start shuns the room made for it as its agent has a window"},
 		{12691, "a protected task runs into a booking whose follower has a longer notice"},
@@ -65,6 +66,7 @@ func TestRareCasesOfTheCalendar(t *testing.T) {
 		{32812, "a hold is doubted for the window of an agent that it has left"},
 		{32831, "a part that is to be spread crowds onto one agent to keep clear of a booking"},
 		{34469, "a gang with parts does not find the room of its own plan"},
+		{102756, "a task starts on the idle part of a device that a booking counts on, and is recalled again and again"},
 	})
 }
 

@@ -50,14 +50,36 @@ func (c *Calendar) liveRoom(ag *books.Agent, t *Taker, counts func(*Booking) boo
 func (l liveRoom) all() place.Kept { return l.loose.Plus(place.Kept{Exact: l.pinned}) }
 
 // keptFrom returns all of it. But for a taker of free room, it names the very devices that are kept of what is free.
-// Those then stay the same, whatever else is kept beside them.
+// Those then stay the same, whatever else is kept beside them. If too few are free, it names those that are coming
+// free, as package booking counts on these: a task on the idle part of one would be recalled at once.
 func (l liveRoom) keptFrom(t *Taker, ag *books.Agent) place.Kept {
-	if t.Means == ByFreeRoom {
-		free := ag.Free().Resources
-		l.pinned = l.pinned.Intersect(free)
-		l.loose = l.loose.MovedInto(free.Sub(l.pinned))
+	if t.Means != ByFreeRoom {
+		return l.all()
 	}
+	free := ag.Free().Resources
+	if !l.loose.Exact.IsEmpty() {
+		l.loose = l.loose.MovedInto(free.Add(l.by.leftInTimeOn(ag)).Sub(l.pinned))
+	}
+	l.pinned = l.pinned.Intersect(free)
+	l.loose = l.loose.MovedInto(free.Sub(l.pinned))
 	return l.all()
+}
+
+// IsLeftInTimeBy reports whether a task is leaving, or will have ended by the booking's start.
+func (b *Booking) IsLeftInTimeBy(al *books.Allocation) bool {
+	if al.Recalled() == 0 {
+		return al.End() <= b.Start
+	}
+	return al.IsLeaving()
+}
+
+func (b *Booking) leftInTimeOn(ag *books.Agent) (room resources.Resources) {
+	for al := range ag.Allocations() {
+		if b.IsLeftInTimeBy(al) {
+			room = room.Add(al.Taken())
+		}
+	}
+	return room
 }
 
 // WouldStayInto reports whether a taker could neither be evicted for a booking, nor be gone by its start.
