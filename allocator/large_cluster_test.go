@@ -19,14 +19,17 @@ func TestALargeClusterRecallsAllLoansOfAnOwnerWithoutWaitingForALook(t *testing.
 	for name, c := range map[string]struct {
 		requests int
 		each     job
+		edit     editLoan
 	}{
-		"one request":         {1, job{Count: 400}},
-		"like requests":       {400, job{Count: 1}},
-		"gangs":               {50, job{Count: 8, Gang: true}},
-		"replicas, one apart": {100, job{Count: 1, Set: "service", Rules: onePerHost}},
+		"one request":                   {requests: 1, each: job{Count: 400}},
+		"like requests":                 {requests: 400, each: job{Count: 1}},
+		"gangs":                         {requests: 50, each: job{Count: 8, Gang: true}},
+		"replicas, one for each host":   {requests: 100, each: job{Count: 1, Set: "service", Rules: onePerHost}},
+		"past a set that can spare one": {requests: 1, each: job{Count: 400}, edit: withBudgetButOnEachFourth},
+		"reservations":                  {requests: 1, each: job{Count: 480}, edit: reservedOnEachFourth},
 	} {
 		t.Run(name, func(t *testing.T) {
-			a := lentGPUs(t)
+			a := lentGPUs(t, c.edit)
 			c.each.Framework, c.each.Shape = "owner", qty("gpus:1")
 			for i := range c.requests {
 				c.each.ID = allocator.RequestID(fmt.Sprint("job", i))
@@ -42,8 +45,24 @@ func TestALargeClusterRecallsAllLoansOfAnOwnerWithoutWaitingForALook(t *testing.
 	}
 }
 
+// editLoan changes a task of the nth agent, and perhaps that agent.
+type editLoan func(nth int, agent *allocator.Agent, loan *allocator.Allocation)
+
+func withBudgetButOnEachFourth(nth int, _ *allocator.Agent, loan *allocator.Allocation) {
+	if nth%4 > 0 {
+		loan.Set, loan.MaxAway = "service", 1
+	}
+}
+
+func reservedOnEachFourth(nth int, agent *allocator.Agent, loan *allocator.Allocation) {
+	if nth%4 == 0 {
+		agent.Resources = res("gpus(owner):8")
+		loan.Resources, loan.Borrowed = res("gpus{REV}:1"), res("gpus(owner):1")
+	}
+}
+
 // lentGPUs has 240 agents of 8 GPUs, with a recallable task on each GPU. The role "owner" is guaranteed 400.
-func lentGPUs(t *testing.T) *allocator.Allocator {
+func lentGPUs(t *testing.T, edit editLoan) *allocator.Allocator {
 	t.Helper()
 	a, err := allocator.New(allocator.Batch())
 	require.NoError(t, err)
@@ -55,6 +74,9 @@ func lentGPUs(t *testing.T) *allocator.Allocator {
 			loans[gpu] = allocator.Allocation{
 				ID: allocator.AllocationID(fmt.Sprint(agent.ID, "/", gpu)), Framework: "borrower", Role: "borrower",
 				Resources: res("gpus:1"), Recallable: true,
+			}
+			if edit != nil {
+				edit(i, &agent, &loans[gpu])
 			}
 		}
 		require.NoError(t, a.AddAgent(agent, loans...))

@@ -20,13 +20,15 @@ type Lenders struct {
 	Slots int
 }
 
-// LendersTo is for some of a request's tasks. It goes on for as long as wantsMore, which is told of each agent that it has looked at.
-func (as *Agents) LendersTo(r *job.Request, tasks job.Tasks, wantsMore func(*Lenders, *books.Agent) bool) (found Lenders) {
+// LendersTo is for some of a request's tasks, and the loans that pass a test.
+// It goes on for as long as wantsMore, which is told of each agent that it has looked at.
+func (as *Agents) LendersTo(
+	r *job.Request, tasks job.Tasks, mayGo func(*books.Allocation) bool, wantsMore func(*Lenders, *books.Agent) bool,
+) (found Lenders) {
 	task := tasks.Task(false)
-	isLent := func(al *books.Allocation) bool { return al.BorrowsFrom(r.Role()) }
 	rules := as.plans.RulesWithPlans(r, r.RulesLater(), (*timeline.Plan).IsPaidFor).OfPart(tasks.Name)
 	for ag := range tasks.EachAllowed(r.AgentsIn(as.returning.read()), &place.Need{Size: *tasks.Size}) {
-		room := as.plans.PaidFor(ag, nil).Leaves(freeWithout(ag, isLent))
+		room := as.plans.PaidFor(ag, nil).Leaves(freeWithout(ag, mayGo))
 		if fit := task.Count(r.Seat.Usable(ag, room), tasks.AtOnce); fit > 0 && !isBarredByOwnSet(rules, ag) {
 			found.Agents = append(found.Agents, ag)
 			found.Slots += fit

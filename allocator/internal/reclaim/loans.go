@@ -28,9 +28,6 @@ func (rc *Reclaimer) RecallLoans() {
 	}
 }
 
-// lendersCompared is how many agents a recall chooses among at first, beyond the number of tasks.
-const lendersCompared = 128
-
 // loanRecall is the search for victims on the ground ForLoan alone. It is for the requests
 // that are within their guarantee, or whose role's reservations are lent.
 type loanRecall struct {
@@ -152,7 +149,7 @@ func (lr *loanRecall) findVictims(owner *timeline.Taker) bool {
 	if mayStopShort {
 		most = lendersCompared/4 + 2*r.AtOnce()
 	}
-	lenders, areEnough := lr.lendersTo(r, most, mayStopShort)
+	lenders, areEnough := lr.lendersTo(owner, most, mayStopShort)
 	if !areEnough {
 		return false
 	}
@@ -171,26 +168,6 @@ func (lr *loanRecall) findVictims(owner *timeline.Taker) bool {
 		lr.evictions = nil
 	}
 	return lr.hasFound()
-}
-
-// lendersTo returns up to that many agents for each part of a request, on which a task would fit once loans were back.
-func (lr *loanRecall) lendersTo(r *job.Request, most int, mayStopShort bool) (agents []*books.Agent, areEnough bool) {
-	trial := lr.books.Ledger.Try()
-	defer trial.RollBack()
-	lr.plans.Calendar.ChargeBookings(trial)
-	for tasks := range r.Next {
-		lenders := lr.planner.Agents.LendersTo(r, tasks, func(found *planner.Lenders, ag *books.Agent) bool {
-			lr.steps += stepsToPass * weightOf(ag)
-			return len(found.Agents) < most && (!mayStopShort || lr.steps <= mostSteps)
-		})
-		if lenders.Slots < tasks.AtOnce {
-			return nil, false
-		}
-		known := agents
-		isKnown := func(ag *books.Agent) bool { return slices.Contains(known, ag) }
-		agents = append(agents, slices.DeleteFunc(lenders.Agents, isKnown)...)
-	}
-	return agents, true
 }
 
 func (lr *loanRecall) hasFound() bool { return slices.ContainsFunc(lr.evictions, lr.isNeeded) }
