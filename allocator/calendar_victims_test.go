@@ -83,7 +83,7 @@ func TestABookingDoesNotCountOnTheDeviceOfTheOneBesideIt(t *testing.T) {
 	r.runJob("run", "gpus:1", job{Booking: "whole"})
 }
 
-// Once its victims have left, the gang's role is first in line. It must not find room that another was counted in.
+// The cycle hands the room out first, and the look then evicts only for what still waits.
 func TestNobodyIsEvictedInVainAsAWindowEnds(t *testing.T) {
 	for _, back := range []allocator.AgentID{"a", "b"} {
 		r := queueOn(t, allocator.Batch(), 1, "gpus:7", "f", "g")
@@ -96,7 +96,10 @@ func TestNobodyIsEvictedInVainAsAWindowEnds(t *testing.T) {
 		r.send("other", "gpus:2;fpgas:1", job{Framework: "g"})
 		r.starts("")
 		r.after(time.Hour)
+		r.hasRecalledNone()
+		r.starts("other/0")
+		r.after(time.Second)
 		require.Equal(t, 2, r.finishRecalled())
-		r.starts("gang/0 gang/1 gang/2 gang/3 other/0")
+		r.starts("gang/0 gang/1 gang/2 gang/3")
 	}
 }

@@ -111,23 +111,20 @@ func (a *Account) LeaveKept(b *Budget, idle resources.Quantities) {
 		allowance.Sub(&p.withKept.kept)
 		allowance.Sub(&owedToOthers)
 		// The guarantees up to here are the least that is left. One above the limit is no claim within it.
-		least := a.besideOwnPlans(unused, p)
-		clampBeyond(vectorOf(&b.Amount), &allowance, &least)
-		clampBeyond(vectorOf(&b.Entitled), &allowance, &least)
+		clampBeyond(vectorOf(&b.Amount), &allowance, &unused)
+		clampBeyond(vectorOf(&b.Entitled), &allowance, &unused)
 	}
 	b.Amount = b.Amount.Max(resources.Quantities(assuredOf(whole, vectorOf(&b.Entitled))))
+	a.leaveOwnKept(b)
 }
 
-// besideOwnPlans cuts a role's unused guarantees so that they leave its own plans their part of a limit. They would not
-// if they are of another model than the plan's, or if loans use the limit, as those leave a guarantee unused.
-func (a *Account) besideOwnPlans(unused vector.Vector, limiter *Account) vector.Vector {
+// leaveOwnKept has a role leave its own plans their part of each limit. Its guarantee is no claim against those.
+func (a *Account) leaveOwnKept(b *Budget) {
 	if a.withKept.kept.IsEmpty() {
-		return unused
+		return
 	}
-	byModel := sumOfModels(&unused)
-	unused.Sub(&byModel)
-	left := vector.Bounds(limiter.UnusedLimits())
-	left.Sub(&a.withKept.kept)
-	unused.Clamp(&left)
-	return unused
+	for p := a; p != nil; p = p.parent {
+		left := p.UnusedLimits().Sub(resources.Quantities(a.withKept.kept))
+		b.Amount, b.Entitled = left.Clamp(b.Amount), left.Clamp(b.Entitled)
+	}
 }

@@ -82,7 +82,7 @@ func (m *Machine) NoteRoutine() { m.isRoutine = true }
 // Advance moves the clock, and does what has come due.
 func (m *Machine) Advance(by time.Duration) error {
 	m.NoteRoutine()
-	since, calendarChanges := m.Books.Now(), m.Planner.CalendarChanges
+	since, reopenings := m.Books.Now(), m.Planner.Reopenings
 	if err := m.Books.Advance(by); err != nil {
 		return err
 	}
@@ -90,7 +90,7 @@ func (m *Machine) Advance(by time.Duration) error {
 		m.settle() // so that no review or look goes by a booking that has begun or ended
 	}
 	m.Plans.Review(m.Planner.Holds.Review)
-	m.Reclaimer.LookIfDue(since, m.Planner.CalendarChanges != calendarChanges)
+	m.Reclaimer.LookIfDue(since, m.Planner.Reopenings != reopenings)
 	return nil
 }
 

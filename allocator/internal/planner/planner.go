@@ -34,8 +34,8 @@ type Planner struct {
 	Agents   Agents
 	// Plans is the timeline, which tells the planner of its changes.
 	Plans *timeline.Timeline
-	// CalendarChanges counts the times that a window or a booking has changed what is open on an agent.
-	CalendarChanges uint64
+	// Reopenings counts the times that a window or a booking may have opened idle room on an agent.
+	Reopenings uint64
 
 	books     *books.Books
 	requests  *job.Requests

@@ -55,7 +55,7 @@ func (p *Planner) WindowChanged(ag *books.Agent) {
 	if !p.isStarted {
 		return
 	}
-	p.CalendarChanges++
+	countReopening(p, ag)
 	for _, pt := range p.Plans.On(ag) {
 		pt.Plan.Doubt()
 		pt.Plan.WatchWindows()
@@ -64,6 +64,12 @@ func (p *Planner) WindowChanged(ag *books.Agent) {
 	p.restraint.ForgetChurn()
 	p.reindex(ag)
 	p.AgentFreed(ag)
+}
+
+func countReopening(p *Planner, ag *books.Agent) {
+	if timeline.HasRoom(ag) {
+		p.Reopenings++
+	}
 }
 
 // TotalChanged must follow any change to an agent's total.

@@ -67,6 +67,7 @@ func TestRareCasesOfTheCalendar(t *testing.T) {
 		{32831, "a part that is to be spread crowds onto one agent to keep clear of a booking"},
 		{34469, "a gang with parts does not find the room of its own plan"},
 		{102756, "a task starts on the idle part of a device that a booking counts on, and is recalled again and again"},
+		{201321, "a victim starts again within its guarantee, on the model that its role's limit keeps for a plan"},
 	})
 }
 
