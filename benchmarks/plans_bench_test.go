@@ -3,6 +3,7 @@ package benchmarks
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -23,39 +24,36 @@ func BenchmarkManyPlans(b *testing.B) {
 		{"protected", allocator.Request{Protected: true}},
 		{"one-set", allocator.Request{Set: "service", Rules: onePerHost}},
 	} {
-		for _, agents := range []int{200, 2000} {
-			name := fmt.Sprintf("requests=%s/agents=%d", kind.name, agents)
-			b.Run(name+"/step=recall", func(b *testing.B) {
-				for b.Loop() {
-					b.StopTimer()
-					d, _ := lentCluster(b, agents, kind.request)
-					b.StartTimer()
-					d.recallAll(b, agents)
-				}
-			})
-			b.Run(name+"/step=list", func(b *testing.B) {
-				d, _ := lentCluster(b, agents, kind.request)
-				d.recallAll(b, agents)
-				for b.Loop() {
-					require.Len(b, d.Allocator.Waiting(), agents)
-				}
-			})
-			b.Run(name+"/step=start", func(b *testing.B) {
-				for b.Loop() {
-					b.StopTimer()
-					d, loans := lentCluster(b, agents, kind.request)
-					d.recallAll(b, agents)
-					b.StartTimer()
-					d.release(loans)
-					d.cycle()
-					require.Len(b, d.takeOffers(), agents)
-				}
+		for _, agents := range []int{scaled(200), 10 * scaled(200)} {
+			b.Run(fmt.Sprintf("requests=%s/agents=%d", kind.name, agents), func(b *testing.B) {
+				benchmarkPlans(b, agents, kind.request)
 			})
 		}
 	}
 }
 
+// benchmarkPlans reports three steps apart: the cycles that recall all loans, a listing, and the cycle that starts all.
+func benchmarkPlans(b *testing.B, agents int, like allocator.Request) {
+	spent := map[string]time.Duration{}
+	step := func(name string, do func()) {
+		began := time.Now()
+		do()
+		spent[name] += time.Since(began)
+	}
+	for b.Loop() {
+		d, loans := lentCluster(b, agents, like)
+		step("recall", func() { d.recallAll(b, agents) })
+		step("list", func() { require.Len(b, d.Allocator.Waiting(), agents) })
+		d.release(loans)
+		step("start", func() { require.Equal(b, agents, d.cycle()) })
+	}
+	for name, total := range spent {
+		b.ReportMetric(1000*total.Seconds()/float64(b.N), "ms/"+name)
+	}
+}
+
 // lentCluster has a loan on each agent, and as many requests of their owner that are like one.
+// If that has a Kind, each gets another.
 func lentCluster(b *testing.B, agents int, like allocator.Request) (_ *driver, loans []allocator.AllocationID) {
 	borrower := allocator.Framework{ID: "borrower", Roles: []string{"borrower"}, OnRequest: true, Capabilities: allocator.Revocable}
 	owner := allocator.Framework{ID: "owner", Roles: []string{"owner"}, OnRequest: true}

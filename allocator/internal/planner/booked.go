@@ -226,7 +226,7 @@ func (bk *Booked) allowanceBeside(b *timeline.Booking, r *job.Request) (allowanc
 
 // CalendarChanged implements timeline.Watcher.
 func (p *Planner) CalendarChanged(ag *books.Agent) {
-	countReopening(p, ag)
+	p.Reopenings.count(ag)
 	p.Plans.MarkStaleOn(ag, deadline.Never)
 	for _, pt := range p.Plans.On(ag) {
 		pt.Plan.Doubt()

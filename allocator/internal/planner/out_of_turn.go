@@ -22,7 +22,7 @@ func (p *Planner) ServeOutOfTurn() {
 // they pass. But any start changes what may be borrowed, and one of a victim could leave them without quota again.
 func (sv *serving) serveClearedPlans() {
 	for _, pl := range sv.Plans.Cleared() {
-		if pl.HasEnded() || !pl.IsFree() {
+		if pl.HasEnded() || !pl.IsPaidFor() || !pl.IsFree() {
 			continue
 		}
 		a := &sv.attempt

@@ -34,8 +34,8 @@ type Planner struct {
 	Agents   Agents
 	// Plans is the timeline, which tells the planner of its changes.
 	Plans *timeline.Timeline
-	// Reopenings counts the times that a window or a booking may have opened idle room on an agent.
-	Reopenings uint64
+	// Reopenings tells a look for victims whether a cycle should come first.
+	Reopenings Reopenings
 
 	books     *books.Books
 	requests  *job.Requests

@@ -55,7 +55,7 @@ func (p *Planner) WindowChanged(ag *books.Agent) {
 	if !p.isStarted {
 		return
 	}
-	countReopening(p, ag)
+	p.Reopenings.count(ag)
 	for _, pt := range p.Plans.On(ag) {
 		pt.Plan.Doubt()
 		pt.Plan.WatchWindows()
@@ -66,9 +66,12 @@ func (p *Planner) WindowChanged(ag *books.Agent) {
 	p.AgentFreed(ag)
 }
 
-func countReopening(p *Planner, ag *books.Agent) {
+// Reopenings counts the times that a window or a booking may have opened idle room on an agent.
+type Reopenings uint64
+
+func (n *Reopenings) count(ag *books.Agent) {
 	if timeline.HasRoom(ag) {
-		p.Reopenings++
+		*n++
 	}
 }
 
