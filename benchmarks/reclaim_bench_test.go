@@ -54,6 +54,7 @@ func BenchmarkReclaim(b *testing.B) {
 }
 
 // One iteration is a borrower's request and its cycle, while an owner waits for a loan to leave each of the other agents.
+// The free agent is not lent meanwhile, and each budget of the cycle must find that out from all those plans.
 func BenchmarkBorrowBesideRecalls(b *testing.B) {
 	atATenthToo(b, "owner=firm", func(b *testing.B, agents int) {
 		borrower := allocator.Framework{ID: "borrower", Roles: []string{"borrower"}, OnRequest: true, Capabilities: allocator.Revocable}
@@ -74,10 +75,10 @@ func BenchmarkBorrowBesideRecalls(b *testing.B) {
 		for b.Loop() {
 			d.apply(small)
 			d.cycleAfter(0)
-			d.release(d.launchPlacements(d.takeOffers()))
+			d.apply(allocator.CancelRequest{Framework: borrower.ID, Request: small.ID})
 		}
 		require.NoError(b, d.err)
-		require.Equal(b, b.N, d.Offers)
+		require.Zero(b, d.Offers)
 		require.EqualValues(b, agents, d.Allocator.Stats().Recalls)
 	})
 }
