@@ -65,7 +65,7 @@ func TestAGangWhoseRestEndsBeforeAReplacementWaitsAgainWithItsAge(t *testing.T) 
 
 func TestAGangThatEndsShortInItsLastTryFails(t *testing.T) {
 	r := newRig(t, jobs.Config{}, 1, 1)
-	r.submit(job("g", 1, gang(2), replacedWithin(time.Hour), tries(1)))
+	r.submit(job("g", 1, gang(2), replacedWithin(10*time.Minute), tries(1)))
 	r.want(time.Minute, "start g[0 1]")
 	r.ok(r.alloc.RemoveAgent(r.status("g").Tasks[0].Agent))
 	r.endAll("g")
